@@ -2,7 +2,15 @@ import type { EventType } from './events.js';
 
 /** Later servers may add reasons. */
 export type DenialReason =
-  'unknown_verb' | 'principal_suspended' | 'blocked' | 'originator_not_entitled' | (string & {});
+  | 'unknown_verb'
+  | 'scope_missing'
+  | 'actor_suspended'
+  | 'run_stopped'
+  | 'session_revoked'
+  | 'principal_suspended'
+  | 'blocked'
+  | 'originator_not_entitled'
+  | (string & {});
 
 export type Decision = { allowed: true; reason: 'granted' } | { allowed: false; reason: DenialReason };
 

@@ -1,3 +1,5 @@
+import type { Time } from './events.js';
+
 export type Properties = Readonly<Record<string, unknown>>;
 
 export interface SaysoOptions {
@@ -35,10 +37,40 @@ export interface CheckDetails {
   context?: Properties;
 }
 
-export interface Check extends CheckDetails, Freshness {
-  principal: string;
+/** Something that the principal must be allowed. */
+export interface Requirement extends CheckDetails {
   verb: string;
   resource: string;
+}
+
+/** An agent acting for the principal, as a token that you verified has it. */
+export interface Delegation {
+  actor: string;
+  /** Each covers the verb that it equals. */
+  scopes: readonly string[];
+  /** The other agents in the chain, the latest first. A suspended one denies, as `actor` does. */
+  priorActors?: readonly string[];
+  /** When the principal signed in. Without it, `sessions.revoked` is not applied. */
+  issuedAt?: Time;
+  run?: string;
+}
+
+export interface DelegatedDetails {
+  /** Makes the check wait for the feed, unless it says otherwise, and puts it in the audit log. */
+  delegation?: Delegation;
+  /** Repeats a check that allowed work still in progress, so the audit log takes it only if it denies. */
+  recheck?: boolean;
+}
+
+export interface Check extends Requirement, DelegatedDetails, Freshness {
+  principal: string;
+}
+
+/** A check without a resource, for work that filters its own results. */
+export interface DelegationCheck extends DelegatedDetails, Freshness {
+  principal: string;
+  verb: string;
+  delegation: Delegation;
 }
 
 export interface WatchOptions {

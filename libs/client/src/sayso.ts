@@ -7,6 +7,8 @@ import type {
   CallOptions,
   Check,
   CheckDetails,
+  DelegatedDetails,
+  DelegationCheck,
   ReadOptions,
   SaysoOptions,
   WatchOptions,
@@ -35,7 +37,7 @@ export class Sayso {
     principal: string,
     verb: string,
     resource: string,
-    options: CheckDetails & ReadOptions = {},
+    options: CheckDetails & DelegatedDetails & ReadOptions = {},
   ): Promise<boolean> {
     return (await this.check({ principal, verb, resource }, options)).allowed;
   }
@@ -48,6 +50,11 @@ export class Sayso {
   /** Up to 1,000 checks, answered at one revision. */
   async checkBatch(checks: readonly Check[], options: ReadOptions = {}): Promise<BatchAnswer> {
     return this.#read('/v1/check/batch', { checks }, options, isBatchAnswerTo(checks.length));
+  }
+
+  /** Does the delegation stand for this verb? An allow says nothing of any resource. */
+  async checkDelegation(check: DelegationCheck, options: ReadOptions = {}): Promise<CheckAnswer> {
+    return this.#read('/v1/check/delegation', check, options, isCheckAnswer);
   }
 
   /** All that a principal holds, directly or through groups. For showing; decide with `check`. */

@@ -1,11 +1,7 @@
 import type { Provenance } from '../answers.js';
-import type { CheckDetails } from '../requests.js';
+import type { Requirement } from '../requests.js';
 
-/** Something that the principal must be allowed. */
-export interface Requirement extends CheckDetails {
-  verb: string;
-  resource: string;
-}
+export type { Requirement };
 
 /** On whose behalf a tool is called. It comes from your session or a verified token, never from the model. */
 export interface Caller {
