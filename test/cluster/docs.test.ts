@@ -48,9 +48,9 @@ async function readersMachine() {
 }
 
 describe.each(['README.md', ...PAGES])('%s', (page) => {
-  // `.ci/run` and `world.test.ts` run the README's two `npm` commands.
+  // Other tests run the `npm` commands, and type-check the `ts` blocks.
   const examples = [...read(page).matchAll(FENCED)].filter(
-    ([, language, code]) => language !== 'text' && !code.startsWith('npm ci'),
+    ([, language, code]) => !['text', 'ts'].includes(language) && !/^npm (ci|run (-s )?demo)\b/.test(code),
   );
   if (examples.length === 0) return;
 
