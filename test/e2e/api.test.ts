@@ -72,8 +72,7 @@ describe.each(TRANSPORTS)('over $name', ({ connect, refusal }) => {
 
     it.each([
       ['a missing field', { verb: undefined }, 'invalid_request', 'verb: is required'],
-      ['a delegation', { delegation: { actor: 'agent', scopes: [] } }, 'unsupported', 'delegation'],
-      ['an empty delegation', { delegation: {} }, 'unsupported', 'delegation'],
+      ['an empty delegation', { delegation: {} }, 'invalid_request', 'delegation.actor: is required'],
       [
         'a context that nests too deep',
         { context: nested(33) },
@@ -154,7 +153,12 @@ describe.each(TRANSPORTS)('over $name', ({ connect, refusal }) => {
     it.each([
       ['1,001 checks', Array(1001).fill(read('u_read')), 'too_large', 'checks: a batch holds at most 1000'],
       ['one bad check', [read('u_read'), read('u_read', 'ws\n')], 'invalid_request', 'checks[1]: resource'],
-      ['one delegation', [{ ...read('u_read'), delegation: {} }], 'unsupported', 'checks[0]: delegation'],
+      [
+        'one bad delegation',
+        [{ ...read('u_read'), delegation: {} }],
+        'invalid_request',
+        'checks[0]: delegation',
+      ],
       ['too many bytes', [read('x'.repeat(4_200_000))], 'too_large', '4194304 bytes'],
     ])('is refused whole for %s', (_, checks, code, detail) =>
       expectRefused(() => sayso.batch(checks), code, detail),

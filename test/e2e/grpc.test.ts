@@ -97,7 +97,7 @@ describe('the check stream', () => {
     expect(await ask(read('u_stream'))).toMatchObject({ answer: { allowed: true } });
     expect(await ask()).toMatchObject({ id: 'one', problem: { code: 'invalid_request' } });
     expect(await ask({ ...read('u_stream'), delegation: {} })).toMatchObject({
-      problem: { code: 'unsupported' },
+      problem: { code: 'invalid_request', detail: 'delegation.actor: is required' },
     });
     const { revision } = await api.send(revoke('u_stream'));
     expect(await ask(read('u_stream'))).toMatchObject({ answer: { allowed: false, revision } });

@@ -1,19 +1,22 @@
 import { createHmac } from 'node:crypto';
-import type { BareFact, Loaded, RecordKey, Version } from '#core';
+import { type BareFact, KINDS_READ, type Loaded, type RecordKey, type Version } from '#core';
 import type { ChangeWindow } from './change-window.js';
 import { type Entry, entryOf, isPinned } from './memory.js';
 import type { RedisLink } from './redis-link.js';
 
 const ENTRY = /^(\d+) (\S+) (.*)$/s;
 
+const KINDS = KINDS_READ.join();
+
 const redisKey = (key: RecordKey): string => `sayso:1:${key}`;
 
 /**
  * The key of the seal is the token of the commit that the record was read at, which never leaves the
  * store and the nodes. So an entry that was altered, or comes from an abandoned history, does not verify.
+ * Nor does one from a version of Sayso that reads other kinds of fact, and so may have left out a revocation.
  */
 function seal(key: RecordKey, facts: string, { token }: Version): string {
-  return createHmac('sha256', token).update(`${key}\n`).update(facts).digest('base64url');
+  return createHmac('sha256', token).update(`${KINDS}\n${key}\n`).update(facts).digest('base64url');
 }
 
 /** Records that nodes leave for each other in Redis. Nothing is ever invalidated there, or believed. */

@@ -11,6 +11,7 @@ export * from './json.js';
 export * from './limits.js';
 export * from './policy.js';
 export * from './read/decide.js';
+export type { Delegation } from './read/delegation.js';
 export * from './read/holdings.js';
 export * from './read/records.js';
 export * from './schemas.js';

@@ -8,6 +8,8 @@ export const LIMITS = {
   propertiesBytes: 16 * KIB,
   propertiesDepth: 32,
   checksPerBatch: 1000,
+  priorActors: 16,
+  scopes: 1000,
   eventsPerRequest: 10_000,
   policyRoles: 10_000,
   /** Pairs of a role and a verb, once includes are followed. */

@@ -11,6 +11,7 @@ import {
   type CheckAnswer,
   checkAnswerSchema,
   checkSchema,
+  delegationCheckSchema,
   type SnapshotAnswer,
   snapshotAnswerSchema,
   snapshotSchema,
@@ -29,6 +30,16 @@ export class ChecksController {
   })
   check(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<CheckAnswer> {
     return this.checks.one(caller, body);
+  }
+
+  @Route('POST /v1/check/delegation', {
+    summary: 'Does the delegation stand for the verb? An allow says nothing of any resource',
+    requires: 'check',
+    body: delegationCheckSchema,
+    answer: checkAnswerSchema,
+  })
+  checkDelegation(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<CheckAnswer> {
+    return this.checks.delegation(caller, body);
   }
 
   @Route('POST /v1/check/batch', {

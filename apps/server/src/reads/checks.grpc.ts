@@ -12,6 +12,7 @@ import { Checks } from './checks.js';
 import type { BatchAnswer, CheckAnswer, SnapshotAnswer } from './requests.js';
 
 interface CheckMessage {
+  delegation?: { scopes?: string[] };
   properties?: Partial<Record<'principal' | 'resource' | 'action', Struct>>;
   context?: Struct;
 }
@@ -29,7 +30,9 @@ type StreamResponse = { id?: string } & (
 const MAX_OPEN_PER_STREAM = 1000;
 
 function asJson(check: CheckMessage = {}): object {
-  const { properties: given, context } = check;
+  const { delegation, properties: given, context } = check;
+  // On the wire, an empty list is an absent one.
+  if (delegation) delegation.scopes ??= [];
   if (!given && !context) return check;
   const properties = given && {
     principal: fromStruct(given.principal),
@@ -50,6 +53,11 @@ export class ChecksGrpcController {
   @Rpc('Check', 'check')
   check(request: Incoming<CheckMessage>): Promise<CheckAnswer> {
     return this.checks.one(callerOf(request), asJson(request.decode()));
+  }
+
+  @Rpc('CheckDelegation', 'check')
+  checkDelegation(request: Incoming<CheckMessage>): Promise<CheckAnswer> {
+    return this.checks.delegation(callerOf(request), asJson(request.decode()));
   }
 
   @Rpc('CheckBatch', 'check')

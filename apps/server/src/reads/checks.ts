@@ -1,10 +1,14 @@
 import { Injectable } from '@nestjs/common';
-import { type ApiKey, decide, holdingsOf, validate } from '#core';
+import type { Computation } from '#cache';
+import { type ApiKey, decide, decideIntent, type Decision, holdingsOf, validate } from '#core';
 import { Metrics } from '../platform/metrics.js';
 import { type Demand, Reads } from './reads.js';
 import {
   type BatchAnswer,
+  type Check,
   type CheckAnswer,
+  type DelegationCheck,
+  delegationCheckSchema,
   parseBatch,
   parseCheck,
   type SnapshotAnswer,
@@ -19,21 +23,21 @@ export class Checks {
     private readonly metrics: Metrics,
   ) {}
 
-  async one(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
+  one(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
     const check = parseCheck(input);
-    const { value, revision, feedBypassed } = await this.reads.answer(
-      caller,
-      this.reads.demandOf(check),
-      (world) => decide(world, check, Date.now()),
-    );
-    this.metrics.decisions.inc({ reason: value.reason });
-    return { allowed: value.allowed, reason: value.reason, revision, feedBypassed };
+    return this.judge(caller, check, (world) => decide(world, check, Date.now()));
+  }
+
+  delegation(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
+    const check = validate(delegationCheckSchema, input, 'invalid_request');
+    return this.judge(caller, check, (world) => decideIntent(world, check));
   }
 
   async batch(caller: ApiKey, input: unknown): Promise<BatchAnswer> {
     const { checks, ...batch } = parseBatch(input);
-    const demands = checks.map(({ waitForFeed, maxStaleMs }) =>
+    const demands = checks.map(({ waitForFeed, maxStaleMs, delegation }) =>
       this.reads.demandOf({
+        delegation,
         waitForFeed: waitForFeed ?? batch.waitForFeed,
         maxStaleMs: maxStaleMs ?? batch.maxStaleMs,
       }),
@@ -59,6 +63,20 @@ export class Checks {
       (world) => holdingsOf(world, request.principal, Date.now()),
     );
     return { ...provenance, ...holdings };
+  }
+
+  private async judge(
+    caller: ApiKey,
+    check: Check | DelegationCheck,
+    compute: Computation<Decision>,
+  ): Promise<CheckAnswer> {
+    const { value, revision, feedBypassed } = await this.reads.answer(
+      caller,
+      this.reads.demandOf(check),
+      compute,
+    );
+    this.metrics.decisions.inc({ reason: value.reason });
+    return { allowed: value.allowed, reason: value.reason, revision, feedBypassed };
   }
 }
 

@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { type Computation, FactCache } from '#cache';
-import { type ApiKey, SaysoError } from '#core';
+import { type ApiKey, type Intent, SaysoError } from '#core';
 import { Access } from '../access/access.js';
 import { FeedBarrier } from '../feed/feed-barrier.js';
 import { within } from '../platform/lifetime.js';
@@ -36,8 +36,9 @@ export class Reads {
     @Inject(SETTINGS_TOKEN) private readonly settings: Settings,
   ) {}
 
-  demandOf({ waitForFeed, maxStaleMs }: Freshness): Demand {
-    const waits = waitForFeed ?? this.settings.waitForFeed === 'all';
+  demandOf({ waitForFeed, maxStaleMs, delegation }: Freshness & Pick<Intent, 'delegation'>): Demand {
+    const byDefault = this.settings.waitForFeed;
+    const waits = waitForFeed ?? (delegation ? byDefault !== 'none' : byDefault === 'all');
     return { maxStaleMs: maxStaleMs ?? 0, maxFeedStaleMs: waits ? (maxStaleMs ?? 0) : Infinity };
   }
 

@@ -1,16 +1,8 @@
 import { z } from 'zod';
-import {
-  idSchema,
-  isJsonObject,
-  LIMITS,
-  parseEach,
-  propertiesSchema,
-  REASONS,
-  SaysoError,
-  validate,
-} from '#core';
+import { idSchema, LIMITS, parseEach, propertiesSchema, REASONS, SaysoError, validate } from '#core';
 import { named } from '../http/components.js';
 import { revisionSchema } from '../http/route.js';
+import { delegationSchema } from './delegation.js';
 
 export const freshnessShape = {
   waitForFeed: z
@@ -22,6 +14,11 @@ export const freshnessShape = {
 
 export type Freshness = z.infer<z.ZodObject<typeof freshnessShape>>;
 
+const recheckSchema = z
+  .boolean()
+  .nullish()
+  .describe('Repeats a check that allowed work still in progress. The audit log takes it only if it denies.');
+
 // Strict, because a misspelt field could be the one that would have denied.
 export const checkSchema = named(
   'Check',
@@ -30,6 +27,8 @@ export const checkSchema = named(
     verb: idSchema,
     resource: idSchema,
     parent: idSchema.nullish().describe('Places a resource that was never registered.'),
+    delegation: delegationSchema.nullish(),
+    recheck: recheckSchema,
     properties: z
       .strictObject({
         principal: propertiesSchema.nullish(),
@@ -45,6 +44,16 @@ export const checkSchema = named(
 const compiledCheckSchema = z.compile(checkSchema, { strict: true });
 
 export type Check = z.infer<typeof checkSchema>;
+
+export const delegationCheckSchema = z.strictObject({
+  principal: idSchema,
+  verb: idSchema,
+  delegation: delegationSchema,
+  recheck: recheckSchema,
+  ...freshnessShape,
+});
+
+export type DelegationCheck = z.infer<typeof delegationCheckSchema>;
 
 export const batchSchema = z.strictObject({
   checks: z.array(checkSchema).max(LIMITS.checksPerBatch),
@@ -90,9 +99,6 @@ export type BatchAnswer = z.infer<typeof batchAnswerSchema>;
 export type SnapshotAnswer = z.infer<typeof snapshotAnswerSchema>;
 
 export function parseCheck(input: unknown): Check {
-  if (isJsonObject(input) && input.delegation !== undefined) {
-    throw new SaysoError('unsupported', 'delegation: this version does not judge delegations');
-  }
   return validate(compiledCheckSchema, input, 'invalid_request');
 }
 

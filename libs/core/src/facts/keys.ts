@@ -21,6 +21,7 @@ export const EVERYTHING = resourceKey(ALL);
 
 export const isGroupKey = (key: string): key is GroupKey => key.startsWith('group:');
 export const isResourceKey = (key: string): key is ResourceKey => key.startsWith('resource:');
+export const isRunKey = (key: string): key is RunKey => key.startsWith('run:');
 export const isSubjectKey = (key: string): key is SubjectKey =>
   key.startsWith('principal:') || isGroupKey(key);
 

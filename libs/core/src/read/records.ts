@@ -3,9 +3,11 @@ import { BLOCKED, type Fact, type FactKind, NEVER, SUSPENDED } from '../facts/fa
 import {
   type GroupKey,
   isResourceKey,
+  isRunKey,
   isSubjectKey,
   type RecordKey,
   type ResourceKey,
+  type RunKey,
   type SubjectKey,
 } from '../facts/keys.js';
 import { compilePolicy, NO_POLICY, type Policy, type PolicyDocument } from '../policy.js';
@@ -21,11 +23,13 @@ export const KINDS_READ: readonly FactKind[] = [
   'block',
   'membership',
   'suspension',
+  'sessionCutoff',
   'type',
   'parent',
   'inherit',
   'grantCutoff',
   'deletion',
+  'stop',
   'document',
   'apiKey',
 ];
@@ -50,6 +54,8 @@ export interface Membership extends Expiring {
  */
 export interface SubjectRecord {
   readonly suspended: boolean;
+  /** Outlasts a deletion, as a suspension does. */
+  readonly sessionsEndedAt: Stamp | undefined;
   readonly deletedAt: Stamp;
   readonly memberships: readonly Membership[];
   readonly grants: ReadonlyMap<ResourceKey, readonly Grant[]>;
@@ -68,17 +74,23 @@ export interface ResourceRecord {
   readonly linkedAt: Stamp;
 }
 
-export type AnyRecord = SubjectRecord | ResourceRecord | Policy | Keyring;
+export interface RunRecord {
+  readonly stopped: boolean;
+}
+
+export type AnyRecord = SubjectRecord | ResourceRecord | RunRecord | Policy | Keyring;
 
 export type RecordOf<Key extends RecordKey> = Key extends SubjectKey
   ? SubjectRecord
   : Key extends ResourceKey
     ? ResourceRecord
-    : Key extends 'policy'
-      ? Policy
-      : Key extends 'keyring'
-        ? Keyring
-        : never;
+    : Key extends RunKey
+      ? RunRecord
+      : Key extends 'policy'
+        ? Policy
+        : Key extends 'keyring'
+          ? Keyring
+          : never;
 
 /** Every record as it stood at one revision. A key that no fact names has an empty record. */
 export type World = <Key extends RecordKey>(key: Key) => RecordOf<Key>;
@@ -89,6 +101,7 @@ const NONE: ReadonlyMap<never, never> = new Map<never, never>();
 export function buildRecord(key: RecordKey, facts: readonly BareFact[]): AnyRecord {
   if (isSubjectKey(key)) return buildSubject(facts);
   if (isResourceKey(key)) return buildResource(facts);
+  if (isRunKey(key)) return { stopped: facts.some((fact) => fact.kind === 'stop') };
   const documents = facts.flatMap(({ value }) => (value === null ? [] : [JSON.parse(value) as unknown]));
   if (key === 'policy') return compilePolicy((documents[0] as PolicyDocument | undefined) ?? NO_POLICY);
   if (key === 'keyring') return new Map((documents as ApiKey[]).map((apiKey) => [apiKey.hash, apiKey]));
@@ -148,6 +161,7 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
   }
   return {
     suspended: facts.some((fact) => fact.kind === 'suspension' && fact.value === SUSPENDED),
+    sessionsEndedAt: facts.find((fact) => fact.kind === 'sessionCutoff')?.stamp,
     deletedAt,
     memberships,
     grants: grants.size > 0 ? grants : NONE,

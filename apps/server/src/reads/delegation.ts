@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { idSchema, LIMITS, parseInstant, quote, type Stamp, stampOf } from '#core';
+import { named } from '../http/components.js';
+
+/** An identity provider's clock may be this far ahead. A later time would escape every `sessions.revoked`. */
+const MAX_MINUTES_AHEAD = 5;
+
+const TIME = 'an RFC 3339 time or a number of seconds since 1970';
+
+function stampOfClaim(time: string | number): Stamp | undefined {
+  if (typeof time === 'number') return Math.floor(time * 1_000_000);
+  const instant = parseInstant(time);
+  return instant && stampOf(instant.milliseconds, instant.microseconds);
+}
+
+const issuedAtSchema = z
+  .union([z.string().meta({ format: 'date-time' }), z.number()], `must be ${TIME}`)
+  .transform((time, context) => {
+    const stamp = stampOfClaim(time);
+    if (stamp !== undefined && stamp <= stampOf(Date.now() + MAX_MINUTES_AHEAD * 60_000)) return stamp;
+    const unit = typeof time === 'number' ? '; a number counts seconds, not milliseconds' : '';
+    const problem =
+      stamp === undefined ? `not ${TIME}` : `over ${MAX_MINUTES_AHEAD} minutes in the future${unit}`;
+    context.addIssue(`${quote(String(time))} is ${problem}`);
+    return z.NEVER;
+  });
+
+export const delegationSchema = named(
+  'Delegation',
+  z.strictObject({
+    actor: idSchema.describe('The agent that is acting.'),
+    // Not ids: a token may carry any scope, and one that is no verb simply covers nothing.
+    scopes: z
+      .array(z.string())
+      .max(LIMITS.scopes, `must hold at most ${LIMITS.scopes}`)
+      .describe('Each covers the verb that it equals.'),
+    priorActors: z
+      .array(idSchema)
+      .max(LIMITS.priorActors, `must hold at most ${LIMITS.priorActors}`)
+      .nullish()
+      .describe('The other agents in the chain, the latest first.'),
+    issuedAt: issuedAtSchema
+      .nullish()
+      .describe("The token's auth_time, else its iat. Without it, sessions.revoked is not applied."),
+    run: idSchema.nullish(),
+    spend: idSchema.nullish().describe('Has no effect while the policy has no budgets.'),
+  }),
+);
