@@ -4,6 +4,7 @@ export { testServers } from './environment.js';
 export { createTopic } from './kafka-admin.js';
 export { kafkaConsoleProducer } from './kafka-console-producer.js';
 export { startKafka } from './kafka.js';
+export { startKeycloak } from './keycloak.js';
 export { freePort } from './ports.js';
 export { startPostgres } from './postgres.js';
 export { startRedis } from './redis.js';

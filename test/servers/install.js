@@ -1,4 +1,5 @@
 import { fetchKafkaJars, hasKafkaJars } from './kafka-jars.js';
+import { fetchKeycloakJars, hasKeycloakJars } from './keycloak-jars.js';
 import { findProgram, runProgram } from './programs.js';
 
 const MINIMUM_JAVA = 17;
@@ -8,8 +9,15 @@ const PACKAGES = {
   postgres: { initdb: 'postgresql', ps: 'procps' },
   redis: { 'redis-server': 'redis-server', ps: 'procps' },
   kafka: { java: 'default-jre-headless', mvn: 'maven', kcat: 'kcat', openssl: 'openssl', ps: 'procps' },
+  keycloak: { java: 'default-jre-headless', mvn: 'maven', ps: 'procps' },
   compose: { 'docker-compose': 'docker-compose' },
   benchmark: { wrk: 'wrk' },
+};
+
+/** The needs that run on Java, and come from Maven. */
+const JARS = {
+  kafka: { title: 'Apache Kafka', isFetched: hasKafkaJars, fetch: fetchKafkaJars },
+  keycloak: { title: 'Keycloak', isFetched: hasKeycloakJars, fetch: fetchKeycloakJars },
 };
 
 /** Installs what is missing for the given needs, by default all of them. */
@@ -25,12 +33,11 @@ export async function install(needs = Object.keys(PACKAGES)) {
     await aptGet('update');
     await aptGet('install', '--yes', '--no-install-recommends', ...packages);
   }
-  if (needs.includes('kafka')) {
-    await requireRecentJava();
-    if (!hasKafkaJars()) {
-      console.error('Fetching Apache Kafka with Maven');
-      await fetchKafkaJars();
-    }
+  for (const { title, isFetched, fetch } of needs.flatMap((need) => JARS[need] ?? [])) {
+    await requireRecentJava(title);
+    if (isFetched()) continue;
+    console.error(`Fetching ${title} with Maven`);
+    await fetch();
   }
 }
 
@@ -41,9 +48,9 @@ function aptGet(...args) {
   return runProgram('sudo', ['env', ...command]);
 }
 
-async function requireRecentJava() {
+async function requireRecentJava(title) {
   const major = Number(/version "(\d+)/.exec(await runProgram('java', ['-version']))?.[1]);
   if (major < MINIMUM_JAVA) {
-    throw new Error(`Kafka needs Java ${MINIMUM_JAVA} or later, but ${findProgram('java')} is older.`);
+    throw new Error(`${title} needs Java ${MINIMUM_JAVA} or later, but ${findProgram('java')} is older.`);
   }
 }
