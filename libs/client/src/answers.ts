@@ -10,6 +10,8 @@ export type DenialReason =
   | 'principal_suspended'
   | 'blocked'
   | 'originator_not_entitled'
+  /** From the harness: the identity provider gave no token with the scope. */
+  | 'provider_refused'
   | (string & {});
 
 export type Decision = { allowed: true; reason: 'granted' } | { allowed: false; reason: DenialReason };

@@ -3,9 +3,9 @@ import { RefusedError, UnavailableError } from './errors.js';
 /** Beyond this, `setTimeout` fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export function validTimeout(timeoutMs: number): number {
+export function validTimeout(timeoutMs: number, option = 'timeoutMs'): number {
   if (timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS) return timeoutMs;
-  throw new RefusedError('invalid_option', `timeoutMs: must be above 0 and at most ${LONGEST_TIMER_MS}`);
+  throw new RefusedError('invalid_option', `${option}: must be above 0 and at most ${LONGEST_TIMER_MS}`);
 }
 
 export interface Deadline {

@@ -24,6 +24,8 @@ export type UnavailableCode =
   | 'timeout'
   | 'bad_response'
   | 'publish_failed'
+  | 'provider_unavailable'
+  | 'unconfirmed'
   | 'unavailable'
   | 'feed_unavailable'
   | 'overloaded'
@@ -90,12 +92,17 @@ export class UnavailableError extends SaysoError<UnavailableCode> {
 export interface Denial {
   readonly principal: string;
   readonly verb: string;
-  readonly resource: string;
+  /** Undefined for a search. */
+  readonly resource?: string;
   readonly reason: DenialReason;
   readonly revision: string;
+  /** The tool's own `whenDenied`. */
+  readonly advice?: string;
+  /** The tool's body had begun, and may have done some or all of its work. */
+  readonly interrupted?: boolean;
 }
 
-/** Sayso answered, and the answer is no. It is not a `SaysoError`, so that no handler of outages catches it. */
+/** The answer is no. It is not a `SaysoError`, so that no handler of outages catches it. */
 export class NotEntitledError extends Error implements Denial {
   static {
     shareIdentity(this, 'NotEntitledError');
@@ -104,17 +111,38 @@ export class NotEntitledError extends Error implements Denial {
   readonly code = 'not_entitled';
   readonly principal: string;
   readonly verb: string;
-  readonly resource: string;
+  readonly resource: string | undefined;
   readonly reason: DenialReason;
   readonly revision: string;
+  readonly advice: string | undefined;
+  readonly interrupted: boolean;
 
-  constructor({ principal, verb, resource, reason, revision }: Denial) {
-    super(`${principal} may not ${verb} on ${resource} (${reason})`);
+  constructor({ principal, verb, resource, reason, revision, advice, interrupted = false }: Denial) {
+    super(`${principal} may not ${verb}${resource === undefined ? '' : ` on ${resource}`} (${reason})`);
     this.principal = principal;
     this.verb = verb;
     this.resource = resource;
     this.reason = reason;
     this.revision = revision;
+    this.advice = advice;
+    this.interrupted = interrupted;
+  }
+}
+
+/** The run is over: nothing more can be done in the user's name until they sign in again. */
+export class SignInRequiredError extends Error {
+  static {
+    shareIdentity(this, 'SignInRequiredError');
+  }
+
+  readonly code = 'sign_in_required';
+
+  constructor(
+    why: string,
+    /** Entra's claims challenge, which the next sign-in has to carry. */
+    readonly claims?: string,
+  ) {
+    super(`the user must sign in again: ${why}`);
   }
 }
 

@@ -28,7 +28,7 @@ export class Sayso {
   readonly #transport: Transport;
 
   constructor(options: SaysoOptions = {}) {
-    refuseStrayOptions(options);
+    refuseStrayOptions(options, ['url', 'key', 'timeoutMs', 'fetch']);
     this.#transport = new Transport(options);
   }
 

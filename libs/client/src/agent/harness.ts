@@ -1,57 +1,141 @@
-import type { Provenance } from '../answers.js';
-import { NotEntitledError, RefusedError } from '../errors.js';
-import type { Sayso } from '../sayso.js';
-import type { Caller, Requirement, Tool, ToolDefinition } from './tool.js';
+import { validTimeout } from '../deadline.js';
+import { RefusedError } from '../errors.js';
+import { refuseStrayOptions, webUrlOf } from '../http/options.js';
+import { Call, type Services } from './call.js';
+import type { Provider } from './provider.js';
+import { Run, type RunOptions } from './run.js';
+import type { Authority } from './sentinel.js';
+import { SignIn, type User } from './sign-in.js';
+import { Tokens } from './tokens.js';
+import type {
+  Caller,
+  StreamingTool,
+  StreamingToolDefinition,
+  Tool,
+  ToolDefinition,
+  ToolPolicy,
+} from './tool.js';
 
 export interface HarnessOptions {
-  sayso: Pick<Sayso, 'checkBatch'>;
+  sayso: Authority;
+  /** The agent's id, which is its client id at the provider. With one, every call belongs to a run. */
+  actor?: string;
+  /** Where tools with an audience get their tokens. */
+  provider?: Provider;
+  /** How long a running call goes on without a new answer from Sayso. By default 3 s; at least 1 s. */
+  maxUnconfirmedMs?: number;
 }
 
 /**
- * Wraps an agent's tools so that each call needs the principal's authority as it stands at that call.
+ * Wraps an agent's tools so that each call needs the user's authority as it stands, for as long as it runs.
  *
  * @example
- * const invite = new Harness({ sayso }).tool({
+ * const harness = new Harness({ sayso, actor: 'assistant', provider: tokenExchange(client) });
+ * const invite = harness.tool({
+ *   audience: { name: 'workspaces', url: 'https://workspaces.example' },
  *   requires: ({ workspace }: Invitation) => ({ verb: 'members:invite', resource: workspace }),
- *   execute: ({ workspace, email }) => members.invite(workspace, email),
+ *   execute: async (invitation, { fetch }) => (await fetch('/invitations', post(invitation))).json(),
  * });
- * await invite({ workspace: 'ws_finance', email }, { principal: session.userId });
+ * await harness.run({ principal, accessToken }).call(invite, { workspace: 'ws_finance', email });
  */
 export class Harness {
-  readonly #sayso: HarnessOptions['sayso'];
+  readonly #services: Services;
+  readonly #actor: string | undefined;
+  readonly #provider: Provider | undefined;
 
-  constructor({ sayso }: HarnessOptions) {
-    this.#sayso = sayso;
-  }
-
-  tool<Args, Result>(definition: ToolDefinition<Args, Result>): Tool<Args, Result> {
-    return async (args, given) => {
-      const caller = callerOf(given);
-      const provenance = await this.#authorize(caller, [definition.requires(args)].flat());
-      caller.signal?.throwIfAborted();
-      return definition.execute(args, { ...caller, ...provenance });
+  constructor(options: HarnessOptions) {
+    refuseStrayOptions(options, ['sayso', 'actor', 'provider', 'maxUnconfirmedMs']);
+    const { sayso, actor, provider, maxUnconfirmedMs = 3000 } = options;
+    if (provider && !actor) throw new RefusedError('invalid_option', 'actor: is required with a provider');
+    if (!(maxUnconfirmedMs >= 1000))
+      throw new RefusedError('invalid_option', 'maxUnconfirmedMs: must be at least 1000');
+    this.#actor = actor;
+    this.#provider = provider;
+    this.#services = {
+      sayso,
+      tokens: provider && new Tokens(provider),
+      maxUnconfirmedMs: validTimeout(maxUnconfirmedMs, 'maxUnconfirmedMs'),
     };
   }
 
-  async #authorize({ principal, signal }: Caller, requirements: Requirement[]): Promise<Provenance> {
-    if (requirements.length === 0) {
-      throw new RefusedError('invalid_request', 'requires: gave no requirement, so nothing allows the call');
-    }
-    // These come last, so that a requirement spread from the model's arguments cannot replace them.
-    const checks = requirements.map((each) => ({ ...each, principal, waitForFeed: true, maxStaleMs: 0 }));
-    const { results, ...provenance } = await this.#sayso.checkBatch(checks, { signal });
-    for (const [index, check] of checks.entries()) {
-      const { allowed, reason } = results[index] ?? { allowed: false, reason: 'originator_not_entitled' };
-      if (!allowed) throw new NotEntitledError({ ...check, reason, revision: provenance.revision });
-    }
-    return provenance;
+  /** Starts a piece of work for the user. It asks nobody anything until a tool is called. */
+  run(user: User, options: RunOptions = {}): Run {
+    refuseStrayOptions(options, ['id', 'scopes', 'signal']);
+    if (!this.#actor) throw new RefusedError('invalid_option', 'actor: the harness needs one to start a run');
+    return new Run(new SignIn(user, this.#provider), { ...options, actor: this.#actor }, user.delegation);
   }
-}
 
-function callerOf(given: (Caller & { delegation?: unknown }) | undefined): Caller {
-  if (!given) throw new RefusedError('invalid_request', 'caller: is required, as { principal }');
-  if (given.delegation !== undefined) {
-    throw new RefusedError('unsupported', 'delegation: this version does not judge delegations');
+  tool<Args, Result>(definition: ToolDefinition<Args, Result>): Tool<Args, Result> {
+    this.#validate(definition);
+    return async (args, caller) => {
+      const call = new Call(this.#services, definition, args, this.#callerOf(caller));
+      try {
+        const told = await call.begin();
+        return await call.release(await call.step(() => definition.execute(args, told)));
+      } finally {
+        call.end();
+      }
+    };
   }
-  return { principal: given.principal, signal: given.signal };
+
+  /** A tool whose `execute` yields its result in parts. */
+  streamingTool<Args, Part>(definition: StreamingToolDefinition<Args, Part>): StreamingTool<Args, Part> {
+    this.#validate(definition);
+    const callOf = (args: Args, caller: Caller): Call<Args, Part> =>
+      new Call(this.#services, definition, args, this.#callerOf(caller));
+
+    async function* stream(args: Args, caller: Caller): AsyncGenerator<Part, void> {
+      const call = callOf(args, caller);
+      const end = (): void => call.end();
+      let parts: AsyncIterator<Part> | undefined;
+      // A reader that gives up may never come back to end the iteration.
+      call.signal.addEventListener('abort', end);
+      try {
+        const told = await call.begin();
+        const source = (parts = await call.step(() =>
+          definition.execute(args, told)[Symbol.asyncIterator](),
+        ));
+        for (;;) {
+          const part = await call.step(() => source.next());
+          call.signal.throwIfAborted();
+          if (part.done) return;
+          yield await call.release(part.value);
+          call.signal.throwIfAborted();
+        }
+      } finally {
+        call.signal.removeEventListener('abort', end);
+        await call.step(() => parts?.return?.()).finally(end);
+      }
+    }
+    return Object.assign(stream, { streams: true as const });
+  }
+
+  #validate<Args, Result>(definition: ToolPolicy<Args, Result>): void {
+    refuseStrayOptions(definition, [
+      'audience',
+      'requires',
+      'filter',
+      'optionalScopes',
+      'whenDenied',
+      'execute',
+    ]);
+    const { audience, requires } = definition;
+    if (typeof requires !== 'function')
+      throw new RefusedError('invalid_option', 'requires: must be a function');
+    if (audience === undefined) return;
+    if (!audience.name) throw new RefusedError('invalid_option', 'audience: must be { name, url }');
+    webUrlOf('audience.url', audience.url);
+    if (!this.#provider)
+      throw new RefusedError('invalid_option', 'audience: the harness has no provider to ask for a token');
+  }
+
+  /** A call that is taken as the person's own would pass by the agent's scopes, its suspension and the audit log. */
+  #callerOf(given: (Caller & { delegation?: unknown }) | undefined): Caller {
+    if (!given) throw new RefusedError('invalid_request', 'caller: is required, as a run or { principal }');
+    if (given instanceof Run) return { principal: given.principal, run: given };
+    if (!given.run && (this.#actor !== undefined || given.delegation !== undefined)) {
+      throw new RefusedError('invalid_request', "caller: an agent's call needs a run, from harness.run()");
+    }
+    return given;
+  }
 }

@@ -1,3 +1,19 @@
-export { NotEntitledError, RefusedError, SaysoError, UnavailableError } from '../errors.js';
+export { type Needs, NO_RESOURCE, type Place } from '../authority.js';
+export {
+  NotEntitledError,
+  RefusedError,
+  SaysoError,
+  SignInRequiredError,
+  UnavailableError,
+} from '../errors.js';
+export type { Requirement } from '../requests.js';
+export { forLangChain, forVercel, type RunSource } from './adapters.js';
+export { delegatedFetch, delegatedHeaders } from './credential.js';
+export type { Denied } from './denied.js';
 export { Harness, type HarnessOptions } from './harness.js';
+export type * from './provider.js';
+export { onBehalfOf, tokenExchange, type TokenExchangeOptions } from './providers.js';
+export type { Run, RunOptions, SubAgentOptions } from './run.js';
+export type { User } from './sign-in.js';
+export type { ProviderOptions } from './token-endpoint.js';
 export type * from './tool.js';

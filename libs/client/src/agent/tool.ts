@@ -1,22 +1,58 @@
 import type { Provenance } from '../answers.js';
-import type { Requirement } from '../requests.js';
-
-export type { Requirement };
+import type { Needs, Place } from '../authority.js';
+import type { Run } from './run.js';
 
 /** On whose behalf a tool is called. It comes from your session or a verified token, never from the model. */
 export interface Caller {
   readonly principal: string;
   readonly signal?: AbortSignal;
+  /** The run that the call belongs to. A `Run` is itself a caller. */
+  readonly run?: Run;
 }
 
-/** What a tool's body is told of the call, and of the answer that allowed it. */
-export interface ToolCall extends Caller, Readonly<Provenance> {}
+/** What a tool's body is told of the call, and of the answer that allowed it. Pass it on to a nested tool. */
+export interface ToolCall extends Caller, Readonly<Provenance> {
+  /** Fires when the authority is revoked, expires or can no longer be confirmed, or the caller gives up. */
+  readonly signal: AbortSignal;
+  /** Those of the tool's scopes that its token has. Empty without an audience. */
+  readonly scopes: readonly string[];
+  /** Resolves a path against the audience, adds the credential for that origin alone, and obeys `signal`. */
+  readonly fetch: typeof fetch;
+}
 
-export interface ToolDefinition<Args, Result> {
-  /** What a call with these arguments needs. Of several, every one must be allowed. */
-  readonly requires: (args: Args) => Requirement | readonly Requirement[];
+/** The service that a tool calls. */
+export interface Audience {
+  /** As the identity provider knows it. */
+  readonly name: string;
+  readonly url: string;
+}
+
+export interface ToolPolicy<Args, Result> {
+  /** Without one the tool is undelegated: it is checked like any other, and gets no credential. */
+  readonly audience?: Audience;
+  /** What a call with these arguments needs. Of several, every one must be allowed. The verbs are its scopes. */
+  readonly requires: (args: Args) => Needs;
+  /** For a search, whose result is an array: the resource of a row. Rows that the user may not see are dropped. */
+  readonly filter?: (row: Result extends readonly (infer Row)[] ? Row : never) => Place;
+  /** Asked for too, and done without if the run or the provider withholds them. */
+  readonly optionalScopes?: readonly string[];
+  /** What the model is to tell a user who lacks the entitlement. */
+  readonly whenDenied?: string | ((args: Args) => string);
+}
+
+export interface ToolDefinition<Args, Result> extends ToolPolicy<Args, Result> {
   readonly execute: (args: Args, call: ToolCall) => Result | Promise<Result>;
 }
 
-/** Rejects with a `NotEntitledError` if denied, and a `SaysoError` if there was no answer. The body has then not run. */
+export interface StreamingToolDefinition<Args, Part> extends ToolPolicy<Args, Part> {
+  readonly execute: (args: Args, call: ToolCall) => AsyncIterable<Part>;
+}
+
+/** Rejects with a `NotEntitledError` if denied, and a `SaysoError` if there was no answer. */
 export type Tool<Args, Result> = (args: Args, caller: Caller) => Promise<Result>;
+
+/** The call begins at the first `next()`, and lasts until the iteration ends or is left. */
+export interface StreamingTool<Args, Part> {
+  (args: Args, caller: Caller): AsyncGenerator<Part, void>;
+  readonly streams: true;
+}

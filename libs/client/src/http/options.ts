@@ -4,31 +4,33 @@ export const DEFAULT_URL = 'http://127.0.0.1:7710';
 
 // No message here repeats the value, which may be or hold a secret.
 
-const OPTIONS = ['url', 'key', 'timeoutMs', 'fetch'];
-
 /** An option that is dropped in silence, such as `waitForFeed`, would pass for one that holds. */
-export function refuseStrayOptions(options: unknown): void {
+export function refuseStrayOptions(options: unknown, known: readonly string[]): void {
   if (typeof options !== 'object' || options === null || options instanceof URL) {
-    throw new RefusedError('invalid_option', 'options: must be an object, such as { url, key }');
+    throw new RefusedError(
+      'invalid_option',
+      `options: must be an object, such as { ${known.slice(0, 2).join(', ')} }`,
+    );
   }
-  const stray = Object.keys(options).find((name) => !OPTIONS.includes(name));
+  const stray = Object.keys(options).find((name) => !known.includes(name));
   if (stray === undefined) return;
-  throw new RefusedError(
-    'invalid_option',
-    `${stray}: is not one of the client's options, ${OPTIONS.join(', ')}`,
-  );
+  throw new RefusedError('invalid_option', `${stray}: is not one of the options, ${known.join(', ')}`);
+}
+
+export function webUrlOf(option: string, text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
+    throw new RefusedError('invalid_option', `${option}: must be an http or https URL`);
+  }
+  if (url.username || url.password || url.search || url.hash) {
+    throw new RefusedError('invalid_option', `${option}: cannot have credentials, a query or a fragment`);
+  }
+  return url;
 }
 
 /** Without a trailing slash. */
 export function baseUrlOf(given: string | undefined): string {
-  const text = given ?? (process.env.SAYSO_URL || DEFAULT_URL);
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
-    throw new RefusedError('invalid_option', `url: must be an http or https URL, such as ${DEFAULT_URL}`);
-  }
-  if (url.username || url.password || url.search || url.hash) {
-    throw new RefusedError('invalid_option', 'url: cannot have credentials, a query or a fragment');
-  }
+  const url = webUrlOf('url', given ?? (process.env.SAYSO_URL || DEFAULT_URL));
   return url.origin + url.pathname.replace(/\/$/, '');
 }
 

@@ -1,0 +1,138 @@
+import { isSearch, judge, listOf, type Need, type Party, sift } from '../authority.js';
+import { type Denial, NotEntitledError, RefusedError } from '../errors.js';
+import { CallCredential } from './call-credential.js';
+import { fetchOf, withCredential } from './credential.js';
+import { delegationOf, type Run, signInOf } from './run.js';
+import { errorWithout, resultWithout } from './secrecy.js';
+import { type Authority, Sentinel } from './sentinel.js';
+import type { Tokens } from './tokens.js';
+import type { Caller, ToolCall, ToolPolicy } from './tool.js';
+
+export interface Services {
+  readonly sayso: Authority;
+  readonly tokens: Tokens | undefined;
+  readonly maxUnconfirmedMs: number;
+}
+
+/** One call of a tool: checked, given its credential, then watched until it ends. */
+export class Call<Args, Result> {
+  readonly signal: AbortSignal;
+  readonly #services: Services;
+  readonly #policy: ToolPolicy<Args, Result>;
+  readonly #run: Run | undefined;
+  readonly #party: Party;
+  readonly #needs: readonly Need[];
+  readonly #advice: string | undefined;
+  /** Fires when the authority is lost, as opposed to the caller giving up. */
+  readonly #lost = new AbortController();
+  #credential: CallCredential | undefined;
+  #unwatch: (() => void) | undefined;
+  #begun = false;
+
+  constructor(
+    services: Services,
+    policy: ToolPolicy<Args, Result>,
+    args: Args,
+    { principal, run, signal }: Caller,
+  ) {
+    const { requires, filter, optionalScopes = [], whenDenied } = policy;
+    this.#services = services;
+    this.#policy = policy;
+    this.#run = run;
+    this.#needs = listOf(requires(args));
+    if (this.#needs.some(isSearch) !== (filter !== undefined)) {
+      throw new RefusedError(
+        'invalid_option',
+        'filter: goes with a requirement on NO_RESOURCE, and each needs the other',
+      );
+    }
+    const verbs = [...new Set([...this.#needs.map(({ verb }) => verb), ...optionalScopes])];
+    this.#party = run ? { principal: run.principal, delegation: delegationOf(run, verbs) } : { principal };
+    this.#advice = typeof whenDenied === 'function' ? whenDenied(args) : whenDenied;
+    this.signal = AbortSignal.any([this.#lost.signal, run?.signal ?? [], signal ?? []].flat());
+  }
+
+  /** Resolves only if the body may run, with what it is to be told. */
+  async begin(): Promise<ToolCall> {
+    const { sayso, maxUnconfirmedMs } = this.#services;
+    const [run, party, needs, signal] = [this.#run, this.#party, this.#needs, this.signal];
+    const verdict = await judge(sayso, party, needs, { signal });
+    if (!verdict.allowed) throw this.#deny(verdict.denial);
+
+    const { revision, feedBypassed } = verdict;
+    this.#unwatch = Sentinel.of(sayso).watch({
+      ...{ party, needs, revision, maxUnconfirmedMs },
+      denied: (denial) => void this.#deny(denial),
+      unconfirmed: (error) => this.#lost.abort(error),
+    });
+    if (run) await signInOf(run).accessToken(signal);
+    this.#credential = this.#credentialAt(revision);
+    const scopes = (await this.#credential?.token())?.scopes ?? [];
+
+    signal.throwIfAborted();
+    this.#begun = true;
+    const fetch = fetchOf(this.#credential, signal);
+    return {
+      principal: party.principal,
+      run,
+      signal,
+      scopes,
+      fetch,
+      revision,
+      ...(feedBypassed && { feedBypassed }),
+    };
+  }
+
+  /** Runs the tool's own code. Once the authority is lost, whatever comes of that is withheld. */
+  async step<Value>(work: () => Value | Promise<Value>): Promise<Value> {
+    let value: Value;
+    try {
+      value = await withCredential(this.#credential, async () => work());
+    } catch (error) {
+      this.#lost.signal.throwIfAborted();
+      throw errorWithout(this.#credential?.secrets() ?? [], error);
+    }
+    this.#lost.signal.throwIfAborted();
+    return value;
+  }
+
+  /** What the caller gets of a result. */
+  async release(given: Result): Promise<Result> {
+    const result = resultWithout(this.#credential?.secrets() ?? [], given);
+    const { filter } = this.#policy;
+    if (!filter) return result;
+    if (!Array.isArray(result))
+      throw new RefusedError('invalid_request', 'execute: a search must give an array');
+    let rows = result as Parameters<typeof filter>[0][];
+    for (const { verb } of this.#needs.filter(isSearch)) {
+      const kept = await sift(this.#services.sayso, this.#party, verb, rows, filter, { signal: this.signal });
+      if (!Array.isArray(kept)) throw this.#deny(kept);
+      rows = kept;
+    }
+    return rows as Result;
+  }
+
+  end(): void {
+    this.#credential?.close();
+    this.#unwatch?.();
+  }
+
+  #credentialAt(revision: string): CallCredential | undefined {
+    const { audience } = this.#policy;
+    const { tokens } = this.#services;
+    const { principal, delegation } = this.#party;
+    if (!audience || !tokens || !delegation || !this.#run) return undefined;
+    return new CallCredential(tokens, {
+      ...{ signIn: signInOf(this.#run), delegation, audience, signal: this.signal },
+      required: [...new Set(this.#needs.map(({ verb }) => verb))],
+      withheld: (verb) => this.#deny({ principal, verb, reason: 'provider_refused', revision }),
+    });
+  }
+
+  #deny(denial: Denial): NotEntitledError {
+    const error = new NotEntitledError({ ...denial, advice: this.#advice, interrupted: this.#begun });
+    this.#services.tokens?.drop(denial.principal);
+    this.#lost.abort(error);
+    return error;
+  }
+}

@@ -1,0 +1,36 @@
+import type { DenialReason } from '../answers.js';
+import { NotEntitledError } from '../errors.js';
+
+/** A denial as a tool's result, in words that a model can relay. */
+export interface Denied {
+  denied: true;
+  reason: DenialReason;
+  message: string;
+  /** The tool had begun, and may have done some or all of its work. */
+  interrupted?: true;
+}
+
+/** For these, nobody else's entitlement would help, so the tool's own advice does not apply. */
+const MESSAGES = new Map<DenialReason, string>([
+  ['unknown_verb', 'This action is not set up, so nobody can do it.'],
+  ['scope_missing', 'The assistant was not given permission to do this for the user.'],
+  ['actor_suspended', 'The assistant has been suspended.'],
+  ['run_stopped', 'This run has been stopped.'],
+  ['session_revoked', 'The user has been signed out, and must sign in again.'],
+  ['principal_suspended', "The user's account is suspended."],
+]);
+
+const INTERRUPTED = 'The action was stopped while it ran, and may be partly or wholly done.';
+
+/** Anything but a denial is thrown on: an outage must not read as a no. */
+export function asDenied(error: unknown): Denied {
+  if (!(error instanceof NotEntitledError)) throw error;
+  const { verb, resource, advice, interrupted } = error;
+  // That someone has blocked them is not the user's to know.
+  const reason = error.reason === 'blocked' ? 'originator_not_entitled' : error.reason;
+  const where = resource === undefined ? '' : ` on ${JSON.stringify(resource)}`;
+  const message = MESSAGES.get(reason) ?? advice ?? `The user does not have the permission ${verb}${where}.`;
+  return interrupted
+    ? { denied: true, reason, message: `${INTERRUPTED} ${message}`, interrupted }
+    : { denied: true, reason, message };
+}

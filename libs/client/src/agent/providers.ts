@@ -1,0 +1,51 @@
+import type { ExchangeRequest, Provider } from './provider.js';
+import { type ProviderOptions, TokenEndpoint } from './token-endpoint.js';
+
+const ACCESS_TOKEN = 'urn:ietf:params:oauth:token-type:access_token';
+
+export interface TokenExchangeOptions extends ProviderOptions {
+  /** More parameters for an exchange, such as `resource`, or `actor_token` with `actor_token_type`. */
+  parameters?: (audience: string) => Record<string, string> | Promise<Record<string, string>>;
+}
+
+/** RFC 8693, as Keycloak, Okta and Auth0 offer it. */
+export function tokenExchange(options: TokenExchangeOptions): Provider {
+  const endpoint = new TokenEndpoint(options, 'ClientSecretBasic');
+  return {
+    async exchange({ subjectToken, audience, scopes }: ExchangeRequest) {
+      const granted = await endpoint.grant('urn:ietf:params:oauth:grant-type:token-exchange', {
+        ...(await options.parameters?.(audience)),
+        subject_token: subjectToken,
+        subject_token_type: ACCESS_TOKEN,
+        requested_token_type: ACCESS_TOKEN,
+        audience,
+        scope: scopes.join(' '),
+      });
+      // The answer names its scopes only if they differ from those asked for.
+      return granted === 'refused' ? granted : { ...granted, scopes: granted.scope?.split(' ') ?? scopes };
+    },
+    refresh: (token) => endpoint.grant('refresh_token', { refresh_token: token }),
+  };
+}
+
+/** Microsoft Entra ID's flow. An audience's name is its Application ID URI, such as `api://workspaces`. */
+export function onBehalfOf(options: ProviderOptions): Provider {
+  const endpoint = new TokenEndpoint(options, 'ClientSecretPost');
+  return {
+    async exchange({ subjectToken, audience, scopes }: ExchangeRequest) {
+      const qualified = (scope: string): string => `${audience}/${scope}`;
+      const granted = await endpoint.grant('urn:ietf:params:oauth:grant-type:jwt-bearer', {
+        requested_token_use: 'on_behalf_of',
+        assertion: subjectToken,
+        scope: scopes.map(qualified).join(' '),
+      });
+      if (granted === 'refused') return granted;
+      const named = granted.scope?.split(' ') ?? scopes;
+      return {
+        ...granted,
+        scopes: scopes.filter((scope) => named.includes(qualified(scope)) || named.includes(scope)),
+      };
+    },
+    refresh: (token) => endpoint.grant('refresh_token', { refresh_token: token }),
+  };
+}

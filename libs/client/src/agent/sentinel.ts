@@ -1,0 +1,192 @@
+import type { Change, WatchMessage } from '../answers.js';
+import {
+  checkOf,
+  denialOf,
+  inBatches,
+  isSearch,
+  type Judge,
+  judgeSearch,
+  type Need,
+  type Party,
+} from '../authority.js';
+import { type Denial, UnavailableError } from '../errors.js';
+import type { Sayso } from '../sayso.js';
+import { withCredential } from './credential.js';
+
+export type Authority = Judge & Pick<Sayso, 'watch'>;
+
+/** A call in progress. */
+export interface Ward {
+  readonly party: Party;
+  readonly needs: readonly Need[];
+  /** That of the answer that allowed it. */
+  readonly revision: string;
+  readonly maxUnconfirmedMs: number;
+  denied(denial: Denial): void;
+  unconfirmed(error: UnavailableError): void;
+}
+
+interface Watched {
+  readonly ward: Ward;
+  readonly deadline: NodeJS.Timeout;
+  confirmedAt: number;
+}
+
+/** Bounds how late an expiry is seen, or any change while the stream is down. */
+const ROUND_MS = 500;
+const RECHECK_TIMEOUT_MS = 2500;
+
+const sentinels = new WeakMap<Authority, Sentinel>();
+
+/**
+ * Stops calls whose authority is gone. Only a new answer from Sayso confirms or ends a call, so the change
+ * stream is never trusted: it says when to ask before the next round would.
+ */
+export class Sentinel {
+  readonly #sayso: Authority;
+  readonly #watched = new Set<Watched>();
+  readonly #due = new Set<Watched>();
+  #rounds: NodeJS.Timeout | undefined;
+  #stream: AbortController | undefined;
+  /** The stream will not speak of changes up to this revision again. */
+  #streamedTo = 0;
+  #asking = false;
+  #wasIdle = false;
+  #trouble: unknown;
+
+  private constructor(sayso: Authority) {
+    this.#sayso = sayso;
+  }
+
+  /** All harnesses on one client share it, and so one stream. */
+  static of(sayso: Authority): Sentinel {
+    const sentinel = sentinels.get(sayso) ?? new Sentinel(sayso);
+    sentinels.set(sayso, sentinel);
+    return sentinel;
+  }
+
+  /** Gives the function that ends the watch. */
+  watch(ward: Ward): () => void {
+    // What starts here outlives the call, and fires other runs' abort listeners.
+    return withCredential(undefined, () => {
+      const deadline = setTimeout(() => {
+        const message = `the call's authority has not been confirmed for ${ward.maxUnconfirmedMs} ms`;
+        if (this.#release(watched))
+          ward.unconfirmed(new UnavailableError('unconfirmed', message, { cause: this.#trouble }));
+      }, ward.maxUnconfirmedMs);
+      const watched: Watched = { ward, deadline, confirmedAt: Number(ward.revision) };
+      this.#watched.add(watched);
+      this.#wasIdle = false;
+      this.#rounds ??= setInterval(() => this.#round(), ROUND_MS).unref();
+      // A call that ends at once never needs a stream.
+      if (!this.#stream) setImmediate(() => void this.#follow());
+      else if (watched.confirmedAt < this.#streamedTo) void this.#recheck([watched]);
+      return () => void this.#release(watched);
+    });
+  }
+
+  #release(watched: Watched): boolean {
+    clearTimeout(watched.deadline);
+    this.#due.delete(watched);
+    return this.#watched.delete(watched);
+  }
+
+  #round(): void {
+    // An open stream keeps the process alive, so it is closed after a whole round without a call.
+    if (this.#wasIdle) {
+      clearInterval(this.#rounds);
+      this.#rounds = undefined;
+      this.#stream?.abort();
+    }
+    this.#wasIdle = this.#watched.size === 0;
+    void this.#follow();
+    void this.#recheck(this.#watched);
+  }
+
+  async #follow(): Promise<void> {
+    if (this.#stream || this.#watched.size === 0) return;
+    const { signal } = (this.#stream = new AbortController());
+    try {
+      // It begins with a heartbeat, which covers all that happened before.
+      for await (const message of this.#sayso.watch({ signal })) this.#hear(message);
+    } catch {
+      // The next round opens another.
+    } finally {
+      this.#stream = undefined;
+      this.#streamedTo = 0;
+    }
+  }
+
+  #hear(message: WatchMessage): void {
+    const revision = (this.#streamedTo = Number(message.revision));
+    const mayAffect = message.type === 'change' ? reachOf(message) : () => true;
+    void this.#recheck(
+      [...this.#watched].filter(({ confirmedAt, ward }) => confirmedAt < revision && mayAffect(ward.party)),
+    );
+  }
+
+  /** A call that falls due while its question is on the way is asked about again: that answer may be too old. */
+  async #recheck(calls: Iterable<Watched>): Promise<void> {
+    for (const watched of calls) this.#due.add(watched);
+    if (this.#asking) return;
+    this.#asking = true;
+    while (this.#due.size > 0) {
+      const due = [...this.#due];
+      this.#due.clear();
+      await this.#ask(due).catch((error: unknown) => (this.#trouble = error));
+    }
+    this.#asking = false;
+  }
+
+  async #ask(due: readonly Watched[]): Promise<void> {
+    const options = { timeoutMs: RECHECK_TIMEOUT_MS };
+    let oldest = Infinity;
+    const heed = (watched: Watched | undefined, denial: Denial | undefined, revision: string): void => {
+      oldest = Math.min(oldest, Number(revision));
+      // The call may have spent the last of its budget itself.
+      if (!watched || !denial || denial.reason === 'approval_required') return;
+      if (this.#release(watched)) watched.ward.denied(denial);
+    };
+
+    const questions = due.flatMap((watched) => watched.ward.needs.map((need) => ({ watched, need })));
+    const askers = new Map(
+      questions.flatMap(({ watched, need }) =>
+        isSearch(need) ? [] : [[{ ...checkOf(watched.ward.party, need), recheck: true }, watched] as const],
+      ),
+    );
+    await Promise.all([
+      ...[...inBatches(askers.keys())].map(async (checks) => {
+        const answer = await this.#sayso.checkBatch(checks, options);
+        for (const [index, check] of checks.entries()) {
+          heed(askers.get(check as never), denialOf(check, answer.results[index], answer), answer.revision);
+        }
+      }),
+      ...questions
+        .filter(({ need }) => isSearch(need))
+        .map(async ({ watched, need }) => {
+          const verdict = await judgeSearch(this.#sayso, watched.ward.party, need.verb, {
+            ...options,
+            recheck: true,
+          });
+          if (verdict.allowed) heed(watched, undefined, verdict.revision);
+          else heed(watched, verdict.denial, verdict.denial.revision);
+        }),
+    ]);
+
+    this.#trouble = undefined;
+    for (const watched of due.filter((each) => this.#watched.has(each))) {
+      watched.confirmedAt = oldest;
+      watched.deadline.refresh();
+    }
+  }
+}
+
+/** Any event may bear on anyone, through groups and ancestors, unless it names its principal or its run. */
+function reachOf({ events }: Change): (party: Party) => boolean {
+  const named = new Set(events.map(({ data }) => data.principal ?? data.run));
+  if (named.size === 0 || named.has(undefined)) return () => true;
+  return ({ principal, delegation }) =>
+    [principal, delegation?.run, delegation?.actor, ...(delegation?.priorActors ?? [])].some((id) =>
+      named.has(id),
+    );
+}

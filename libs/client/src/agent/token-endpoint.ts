@@ -1,0 +1,126 @@
+import type * as OpenId from 'openid-client';
+import { validTimeout } from '../deadline.js';
+import { RefusedError, SignInRequiredError, UnavailableError } from '../errors.js';
+import { webUrlOf } from '../http/options.js';
+import type { UserTokens } from './provider.js';
+
+export interface ProviderOptions {
+  /** Its token endpoint is found by OpenID discovery. It must be https, or on loopback. */
+  issuer: string;
+  clientId: string;
+  clientSecret?: string;
+  /** In place of a secret, one of openid-client's methods, such as `PrivateKeyJwt(key)`. */
+  clientAuth?: (...args: never[]) => unknown;
+  /** Lets users' tokens and the secret travel to an http issuer that is not on loopback. */
+  allowInsecureHttp?: boolean;
+  /** For each request. By default 10 s. */
+  timeoutMs?: number;
+  /** Replaces the global `fetch`, for a proxy, a private CA or tracing. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+export interface Granted extends UserTokens {
+  readonly scope: string | undefined;
+}
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const WANTS_THE_USER = new Set(['interaction_required', 'login_required', 'mfa_required']);
+const OUR_FAULT = new Set(['invalid_client', 'unauthorized_client', 'unsupported_grant_type']);
+const PASSING = new Set(['server_error', 'temporarily_unavailable']);
+
+/** One client at one provider. No error from here keeps a cause or a description, which may quote a token. */
+export class TokenEndpoint {
+  readonly #issuer: URL;
+  readonly #options: ProviderOptions;
+  readonly #secretMethod: 'ClientSecretBasic' | 'ClientSecretPost';
+  #configuration: Promise<OpenId.Configuration> | undefined;
+
+  constructor(options: ProviderOptions, secretMethod: 'ClientSecretBasic' | 'ClientSecretPost') {
+    const { clientId, clientSecret, clientAuth, allowInsecureHttp, timeoutMs = 10_000 } = options;
+    this.#issuer = webUrlOf('issuer', options.issuer);
+    if (this.#issuer.protocol === 'http:' && !allowInsecureHttp && !LOOPBACK.test(this.#issuer.hostname)) {
+      throw new RefusedError('invalid_option', 'issuer: must be https, unless allowInsecureHttp is set');
+    }
+    if (!clientId) throw new RefusedError('invalid_option', 'clientId: is required');
+    if (!clientSecret === !clientAuth) {
+      throw new RefusedError('invalid_option', 'clientSecret and clientAuth: exactly one is required');
+    }
+    this.#options = { ...options, timeoutMs: validTimeout(timeoutMs) };
+    this.#secretMethod = secretMethod;
+  }
+
+  async grant(type: string, parameters: Record<string, string>): Promise<Granted | 'refused'> {
+    // Loaded late, so that a harness without a provider needs no ES-only module.
+    const openId = await import('openid-client');
+    const configuration = await (this.#configuration ??= this.#discover(openId));
+    const askedAt = Date.now();
+    let answer: OpenId.TokenEndpointResponse;
+    try {
+      answer = await openId.genericGrantRequest(configuration, type, parameters);
+    } catch (error) {
+      return this.#refusalIn(openId, error);
+    }
+    if (answer.token_type !== 'bearer' || !/^[\x21-\x7e]+$/.test(answer.access_token)) {
+      throw new UnavailableError(
+        'bad_response',
+        `${this.#issuer.href} issued something other than a bearer token`,
+      );
+    }
+    return {
+      accessToken: answer.access_token,
+      refreshToken: answer.refresh_token,
+      scope: answer.scope,
+      expiresAt: answer.expires_in === undefined ? undefined : new Date(askedAt + answer.expires_in * 1000),
+    };
+  }
+
+  async #discover(openId: typeof OpenId): Promise<OpenId.Configuration> {
+    const { clientId, clientSecret, clientAuth, timeoutMs = 0, fetch } = this.#options;
+    const authentication =
+      (clientAuth as OpenId.ClientAuth | undefined) ?? openId[this.#secretMethod](clientSecret);
+    try {
+      return await openId.discovery(this.#issuer, clientId, undefined, authentication, {
+        timeout: timeoutMs / 1000,
+        [openId.customFetch]: fetch as OpenId.CustomFetch | undefined,
+        // eslint-disable-next-line @typescript-eslint/no-deprecated -- Marked so only to stand out.
+        execute: this.#issuer.protocol === 'http:' ? [openId.allowInsecureRequests] : [],
+      });
+    } catch (error) {
+      this.#configuration = undefined;
+      throw this.#unavailable(openId, error);
+    }
+  }
+
+  #refusalIn(openId: typeof OpenId, error: unknown): 'refused' {
+    const refusesUs = (code: string): RefusedError =>
+      new RefusedError(
+        'unauthenticated',
+        `${this.#issuer.href} refuses the client ${this.#options.clientId} (${code})`,
+      );
+    if (error instanceof openId.WWWAuthenticateChallengeError && error.status === 401)
+      throw refusesUs('invalid_client');
+    if (!(error instanceof openId.ResponseBodyError) || error.status === 429 || PASSING.has(error.error)) {
+      throw this.#unavailable(openId, error);
+    }
+    const { claims } = error.cause;
+    if (WANTS_THE_USER.has(error.error) || typeof claims === 'string') {
+      throw new SignInRequiredError(
+        'the identity provider asks for it',
+        typeof claims === 'string' ? claims : undefined,
+      );
+    }
+    if (OUR_FAULT.has(error.error)) throw refusesUs(error.error);
+    return 'refused';
+  }
+
+  #unavailable(openId: typeof OpenId, error: unknown): UnavailableError {
+    const { cause, status = (cause as Partial<Response> | undefined)?.status } = Object(error) as {
+      cause?: unknown;
+      status?: number;
+    };
+    const systemCode = /^[A-Z_]+$/.exec(String((Object(cause) as { code?: unknown }).code))?.[0];
+    const what = error instanceof openId.ClientError ? error.message : (systemCode ?? 'the request failed');
+    const message = `${this.#issuer.href} gave no usable answer: ${status === undefined ? what : `status ${status}`}`;
+    return new UnavailableError('provider_unavailable', message, { status });
+  }
+}

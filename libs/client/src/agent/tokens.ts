@@ -1,0 +1,103 @@
+import { RefusedError } from '../errors.js';
+import type { IssuedToken, Provider } from './provider.js';
+import type { SignIn } from './sign-in.js';
+
+export interface Wanted {
+  readonly audience: string;
+  readonly required: readonly string[];
+  readonly optional: readonly string[];
+}
+
+type Outcome = IssuedToken | 'refused';
+
+interface Entry {
+  readonly outcome: Promise<Outcome>;
+  /** Infinity while the exchange is under way. */
+  usableUntil: number;
+}
+
+const MAX_USERS = 10_000;
+const UNSTATED_LIFETIME_MS = 60_000;
+const RETIRE_EARLY_MS = 30_000;
+
+/** Exchanged tokens, by user, audience and scopes. A token is no authority: each call is checked before it asks here. */
+export class Tokens {
+  readonly #provider: Provider;
+  /** The least recently used first. */
+  readonly #byUser = new Map<string, Map<string, Entry>>();
+
+  constructor(provider: Provider) {
+    this.#provider = provider;
+  }
+
+  /** Undefined if the provider refuses. */
+  async get(signIn: SignIn, wanted: Wanted, signal: AbortSignal): Promise<IssuedToken | undefined> {
+    const subjectToken = await signIn.accessToken(signal);
+    if (subjectToken === undefined) {
+      throw new RefusedError('invalid_request', "accessToken: a tool with an audience needs the user's");
+    }
+    const held = this.#heldFor(signIn.principal);
+    // A token from an earlier sign-in would be refused after `sessions.revoked`, though this run stands.
+    const key = JSON.stringify([
+      signIn.fingerprint,
+      wanted.audience,
+      wanted.required.toSorted(),
+      wanted.optional,
+    ]);
+    let entry = held.get(key);
+    if (!entry) {
+      const started: Entry = { outcome: this.#exchange(subjectToken, wanted), usableUntil: Infinity };
+      started.outcome.then(
+        (outcome) => (started.usableUntil = usableUntil(outcome)),
+        () => (started.usableUntil = 0),
+      );
+      held.set(key, (entry = started));
+    }
+    const outcome = await signIn.waitFor(entry.outcome, signal);
+    return outcome === 'refused' ? undefined : outcome;
+  }
+
+  /** Exchanges under way are dropped too. */
+  drop(principal: string): void {
+    this.#byUser.delete(principal);
+  }
+
+  #heldFor(principal: string): Map<string, Entry> {
+    const held = this.#byUser.get(principal) ?? new Map<string, Entry>();
+    this.#byUser.delete(principal);
+    this.#byUser.set(principal, held);
+    for (const oldest of this.#byUser.keys()) {
+      if (this.#byUser.size <= MAX_USERS) break;
+      this.#byUser.delete(oldest);
+    }
+    for (const [key, entry] of held) if (entry.usableUntil <= Date.now()) held.delete(key);
+    return held;
+  }
+
+  /** Some providers leave out a scope that the user lacks, and others refuse the whole request. */
+  async #exchange(subjectToken: string, { audience, required, optional }: Wanted): Promise<Outcome> {
+    const ask = async (scopes: readonly string[]): Promise<Outcome> => {
+      const issued = await this.#provider.exchange({ subjectToken, audience, scopes });
+      if (issued === 'refused') return issued;
+      const { accessToken, expiresAt } = issued;
+      return { accessToken, expiresAt, scopes: scopes.filter((scope) => issued.scopes.includes(scope)) };
+    };
+    const whole = await ask([...required, ...optional]);
+    if (whole !== 'refused' || optional.length === 0) return whole;
+
+    let best = await ask(required);
+    if (best === 'refused' || optional.length === 1) return best;
+    for (const scope of optional) {
+      const wider: Outcome = await ask([...new Set([...required, ...best.scopes, scope])]);
+      if (wider !== 'refused') best = wider;
+    }
+    return best;
+  }
+}
+
+function usableUntil(outcome: Outcome): number {
+  if (outcome === 'refused') return 0;
+  const now = Date.now();
+  const expiresAt = outcome.expiresAt?.getTime() ?? now + UNSTATED_LIFETIME_MS;
+  return expiresAt - Math.min(RETIRE_EARLY_MS, (expiresAt - now) / 2);
+}
