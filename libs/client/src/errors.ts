@@ -39,7 +39,7 @@ export interface Circumstances {
 }
 
 /** A program can load this package twice, as ESM and as CommonJS. `instanceof` has to hold across the copies. */
-function shareIdentity(errorClass: { prototype: Error }, name: string): void {
+export function shareIdentity(errorClass: { prototype: Error }, name: string): void {
   const mark = Symbol.for(`@sayso/client/${name}`);
   Object.defineProperties(errorClass.prototype, {
     [mark]: { value: true },

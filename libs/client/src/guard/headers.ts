@@ -1,0 +1,69 @@
+import { PRIOR_ACTORS_HEADER, RUN_HEADER } from '../chain-headers.js';
+import { fromJson, isObject } from '../json.js';
+import { GuardError } from './guard-error.js';
+import { ID_RULE, isId } from './ids.js';
+
+type WebHeaders = { get(name: string): string | null };
+type NodeHeaders = Readonly<Record<string, string | readonly string[] | undefined>>;
+
+/** Node's request, a framework's, or a web `Request`. */
+export interface IncomingRequest {
+  readonly headers: NodeHeaders | WebHeaders;
+}
+
+/** Gives a header by its name, with repeated values joined by commas. */
+export type HeaderReader = (name: string) => string | undefined;
+
+export function headerReaderOf({ headers }: IncomingRequest): HeaderReader {
+  if (typeof headers.get === 'function') return (name) => (headers as WebHeaders).get(name) ?? undefined;
+  return (name) => {
+    const value = (headers as NodeHeaders)[name.toLowerCase()];
+    return typeof value === 'string' ? value : value?.join(', ');
+  };
+}
+
+export function bearerOf(header: HeaderReader): string | undefined {
+  const [scheme, token, ...more] = (header('authorization') ?? '').trim().split(/\s+/);
+  if (scheme?.toLowerCase() !== 'bearer') return undefined;
+  if (token !== undefined && more.length === 0) return token;
+  throw new GuardError('invalid_request', 'Authorization: must be "Bearer" and one token');
+}
+
+/** Goes by the first part alone, so that a JWT that was cut short or tampered with is still one. */
+export function isJwt(token: string): boolean {
+  const [header = ''] = token.split('.', 1);
+  return isObject(fromJson(Buffer.from(header, 'base64url').toString()));
+}
+
+/** What the request says of its run and agents. Nobody vouches for it. */
+export interface ClaimedChain {
+  run: string | undefined;
+  actors: string[];
+}
+
+export function claimedChainOf(header: HeaderReader): ClaimedChain | undefined {
+  const run = header(RUN_HEADER);
+  const actors = header(PRIOR_ACTORS_HEADER);
+  if (run === undefined && actors === undefined) return undefined;
+  return {
+    run: run === undefined ? undefined : decodeId('Sayso-Run', run),
+    actors: actors?.split(',').map((actor) => decodeId('Sayso-Prior-Actors', actor.trim())) ?? [],
+  };
+}
+
+/** Printable ASCII but the comma, which is how two headers would pass for one unknown run. */
+const ENCODED = /^[\x21-\x2b\x2d-\x7e]+$/;
+
+function decodeId(header: string, encoded: string): string {
+  const id = ENCODED.test(encoded) ? percentDecoded(encoded) : undefined;
+  if (isId(id)) return id;
+  throw new GuardError('invalid_request', `${header}: an id ${ID_RULE}, percent-encoded`);
+}
+
+function percentDecoded(text: string): string | undefined {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return undefined;
+  }
+}

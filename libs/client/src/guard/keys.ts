@@ -1,0 +1,73 @@
+import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from 'jose';
+import { RefusedError, rootMessageOf, UnavailableError } from '../errors.js';
+import { fromJson, isObject } from '../json.js';
+import type { Settings } from './options.js';
+
+const TIMEOUT_MS = 5000;
+/** A new key works within this time, and tokens with made-up key ids cause no more fetches than one in it. */
+const COOLDOWN_MS = 1000;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** Finds a token's key among the issuer's. If they cannot be had, it rejects with an `UnavailableError`. */
+export function keysOf(settings: Settings): JWTVerifyGetKey {
+  const keySet = keySetSourceOf(settings);
+  return async (header, token) => {
+    try {
+      const keyOf = await keySet();
+      return await keyOf(header, token);
+    } catch (error) {
+      const isTokensFault =
+        error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWKSMultipleMatchingKeys;
+      if (isTokensFault) throw error;
+      const message = `the keys of ${settings.issuer} could not be had: ${rootMessageOf(error)}`;
+      throw new UnavailableError('unreachable', message);
+    }
+  };
+}
+
+function keySetSourceOf(settings: Settings): () => Promise<JWTVerifyGetKey> {
+  if (settings.jwksUri !== undefined) {
+    const keySet = keySetAt(safeUrl('jwksUri', settings.jwksUri, settings), settings);
+    return () => Promise.resolve(keySet);
+  }
+  const url = safeUrl(
+    'issuer',
+    `${settings.issuer.replace(/\/$/, '')}/.well-known/openid-configuration`,
+    settings,
+  );
+  let discovered: Promise<JWTVerifyGetKey> | undefined;
+  return () =>
+    (discovered ??= discover(url, settings).catch((error: unknown) => {
+      discovered = undefined;
+      throw error;
+    }));
+}
+
+async function discover(url: URL, settings: Settings): Promise<JWTVerifyGetKey> {
+  const { fetch, issuer } = settings;
+  const response = await fetch(url.href, { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const metadata = fromJson(await response.text());
+  if (!response.ok || !isObject(metadata)) {
+    throw new Error(`${url.href} answered ${response.status} without a discovery document`);
+  }
+  if (metadata.issuer !== issuer)
+    throw new Error(`discovery names the issuer ${JSON.stringify(metadata.issuer)}`);
+  return keySetAt(safeUrl('jwks_uri', String(metadata.jwks_uri), settings), settings);
+}
+
+function keySetAt(url: URL, { keysMaxAgeMs, fetch }: Settings): JWTVerifyGetKey {
+  return createRemoteJWKSet(url, {
+    cacheMaxAge: keysMaxAgeMs,
+    cooldownDuration: COOLDOWN_MS,
+    timeoutDuration: TIMEOUT_MS,
+    [customFetch]: fetch,
+  });
+}
+
+/** Whoever can change the keys on their way can sign as anyone. */
+function safeUrl(name: string, text: string, { allowInsecureHttp }: Settings): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === 'https:') return url;
+  if (url?.protocol === 'http:' && (allowInsecureHttp || LOOPBACK.test(url.hostname))) return url;
+  throw new RefusedError('invalid_option', `${name}: must be an https URL, or http with allowInsecureHttp`);
+}
