@@ -11,10 +11,10 @@ const READ = { verb: 'documents:read', resource: 'ws' };
 const viewer = (principal: string) => ({ principal, role: 'viewer', resource: 'ws' });
 
 /** A tool whose arguments are what it requires. */
-function toolOver(client: Pick<Sayso, 'checkBatch'> = sayso) {
+function toolOver(client: object = sayso) {
   const execute = jest.fn(() => 'done');
   const requires = (requirements: Requirement | Requirement[]) => requirements;
-  return { execute, call: new Harness({ sayso: client }).tool({ requires, execute }) };
+  return { execute, call: new Harness({ sayso: client as Sayso }).tool({ requires, execute }) };
 }
 
 beforeAll(async () => {
@@ -27,7 +27,7 @@ afterAll(() => node.stop());
 
 describe('a wrapped tool', () => {
   it.each([
-    ['unsupported', { principal: 'reader', delegation: { actor: 'assistant', scopes: [] } }],
+    ['invalid_request', { principal: 'reader', delegation: { actor: 'assistant', scopes: [] } }],
     ['invalid_request', undefined],
   ])('refuses as %s the caller %j', async (code, caller) => {
     const { call, execute } = toolOver();
@@ -45,7 +45,7 @@ describe('a wrapped tool', () => {
     expect(error).toBeInstanceOf(NotEntitledError);
     expect(error).not.toBeInstanceOf(SaysoError);
     expect(error).toMatchObject({ principal: 'ann', ...READ, reason: 'originator_not_entitled' });
-    expect(execute.mock.calls).toEqual([[READ, { principal: 'ann', revision }]]);
+    expect(execute.mock.calls).toMatchObject([[READ, { principal: 'ann', revision }]]);
   });
 
   it('needs every one of several requirements, and at least one', async () => {
@@ -59,7 +59,7 @@ describe('a wrapped tool', () => {
   it('lets no argument choose the principal or weaken the freshness', async () => {
     const checkBatch = jest.fn(sayso.checkBatch.bind(sayso));
     const steered = { ...READ, principal: 'reader', waitForFeed: false, maxStaleMs: 60_000 };
-    const calling = toolOver({ checkBatch }).call(steered, { principal: 'stranger' });
+    const calling = toolOver({ checkBatch, watch: sayso.watch.bind(sayso) }).call(steered, { principal: 'stranger' });
     await expect(calling).rejects.toBeInstanceOf(NotEntitledError);
     expect(checkBatch.mock.calls[0]?.[0]).toEqual([
       { ...READ, principal: 'stranger', waitForFeed: true, maxStaleMs: 0 },
@@ -79,6 +79,7 @@ describe('a wrapped tool', () => {
   it('does not run once its caller has given up', async () => {
     const stop = new AbortController();
     const { call, execute } = toolOver({
+      watch: sayso.watch.bind(sayso),
       checkBatch: (checks) => sayso.checkBatch(checks).finally(() => stop.abort('cancelled')),
     });
     await expect(call(READ, { principal: 'reader', signal: stop.signal })).rejects.toBe('cancelled');

@@ -35,7 +35,7 @@ export async function delegatedFetch(target: Target, init?: RequestInit): Promis
   if (!credential) return fetch(target, init);
 
   const request = target instanceof Request ? target : undefined;
-  const url = new URL(request?.url ?? (target as string | URL), credential.audience);
+  const url = new URL(request?.url ?? target, credential.audience);
   const headers = new Headers(init?.headers ?? request?.headers);
   for (const [name, value] of Object.entries(await delegatedHeaders(url))) headers.set(name, value);
   // The Fetch standard drops `Authorization` for good at a redirect that leaves the origin.

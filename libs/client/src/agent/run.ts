@@ -45,7 +45,8 @@ export class Run implements Caller {
   readonly signal: AbortSignal;
 
   constructor(signIn: SignIn, { id, actor, scopes, signal }: RunOptions & SubAgentOptions, parent?: Parent) {
-    if (scopes !== undefined && !Array.isArray(scopes as unknown)) {
+    // A string's `includes` would match any part of a verb.
+    if (typeof scopes === 'string') {
       throw new RefusedError('invalid_option', 'scopes: must be an array of verbs');
     }
     const chain = new Set(parent ? [parent.actor, ...(parent.priorActors ?? [])] : []);
