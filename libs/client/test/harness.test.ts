@@ -59,7 +59,9 @@ describe('a wrapped tool', () => {
   it('lets no argument choose the principal or weaken the freshness', async () => {
     const checkBatch = jest.fn(sayso.checkBatch.bind(sayso));
     const steered = { ...READ, principal: 'reader', waitForFeed: false, maxStaleMs: 60_000 };
-    const calling = toolOver({ checkBatch, watch: sayso.watch.bind(sayso) }).call(steered, { principal: 'stranger' });
+    const calling = toolOver({ checkBatch, watch: sayso.watch.bind(sayso) }).call(steered, {
+      principal: 'stranger',
+    });
     await expect(calling).rejects.toBeInstanceOf(NotEntitledError);
     expect(checkBatch.mock.calls[0]?.[0]).toEqual([
       { ...READ, principal: 'stranger', waitForFeed: true, maxStaleMs: 0 },

@@ -1,0 +1,66 @@
+import { asDenied } from '../agent/denied.js';
+import type { Harness } from '../agent/harness.js';
+import type { Run } from '../agent/run.js';
+import type { Tool } from '../agent/tool.js';
+import { RefusedError, UnavailableError } from '../errors.js';
+import { isObject, type JsonObject } from '../json.js';
+import type { AuthInfo } from './auth.js';
+
+/** What the SDK passes last to a tool's callback. Version 2 nests what version 1 has at the top. */
+interface Context {
+  authInfo?: Partial<AuthInfo>;
+  signal?: AbortSignal;
+  http?: { authInfo?: Partial<AuthInfo> };
+  mcpReq?: { signal: AbortSignal };
+}
+
+// Not an interface, which would lack the index signature that the SDK asks for.
+type TextResult = {
+  content: { type: 'text'; text: string }[];
+  structuredContent?: JsonObject;
+  isError?: true;
+};
+
+function asText(result: unknown): TextResult {
+  const text = typeof result === 'string' ? result : JSON.stringify(result ?? null);
+  return { content: [{ type: 'text', text }], ...(isObject(result) && { structuredContent: result }) };
+}
+
+/**
+ * A tool as the callback of `registerTool`. Given the harness, each request is a run for the caller that
+ * `mcpAuth` verified, whose token is exchanged and never passed on. On stdio, give it the run.
+ *
+ * @example
+ * server.registerTool('invite', { inputSchema }, forMcp(invite, harness));
+ */
+export function forMcp<Args, Result, Presented = TextResult>(
+  tool: Tool<Args, Result>,
+  runs: Pick<Harness, 'run'> | Run,
+  present: (result: Result) => Presented | TextResult = asText,
+): (args: Args, context?: unknown) => Promise<Presented | TextResult> {
+  return async (first, second) => {
+    // A tool without an input schema is given the context alone.
+    const [args, context] = (second === undefined ? [{}, first] : [first, second]) as [Args, Context];
+    const run = 'run' in runs ? runs.run(userIn(context)) : runs;
+    const signal = context.mcpReq?.signal ?? context.signal;
+    try {
+      return present(await tool(args, { principal: run.principal, run, signal }));
+    } catch (error) {
+      // The SDK sends an error's message to the client, and this one's names our own hosts.
+      if (error instanceof UnavailableError) {
+        throw new UnavailableError(error.code, 'authority cannot be confirmed at the moment', {
+          cause: error,
+        });
+      }
+      return { ...asText(asDenied(error).message), isError: true };
+    }
+  };
+}
+
+function userIn(context: Context): Parameters<Harness['run']>[0] {
+  const { token, extra } = context.http?.authInfo ?? context.authInfo ?? {};
+  if (!extra?.caller) throw new RefusedError('unauthenticated', 'the request has not passed mcpAuth');
+  const { principal, issuedAt, expiresAt, delegation, claims } = extra.caller;
+  // Without claims it was one of the service's own keys, which the provider must not see.
+  return { principal, issuedAt, expiresAt, delegation, accessToken: claims && token };
+}

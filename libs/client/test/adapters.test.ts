@@ -1,0 +1,277 @@
+import { once } from 'node:events';
+import { describe, expect, it } from '@jest/globals';
+import { tool as langChainTool } from '@langchain/core/tools';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { McpServer as McpServerV1 } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { createMcpHandler, InMemoryTransport, McpServer } from '@modelcontextprotocol/server';
+import { generateText, stepCountIs, streamText, tool as vercelTool } from 'ai';
+import { convertArrayToReadableStream, MockLanguageModelV3 } from 'ai/test';
+import express from 'express';
+import { z } from 'zod';
+import { forLangChain, forVercel, type Run } from '../src/agent/index.js';
+import { Guard } from '../src/guard/index.js';
+import { forMcp, mcpAuth, mcpAuthForExpress } from '../src/mcp/index.js';
+import { INVITE, on, READ, useAgentWorld } from './agent-world.js';
+import { withFakeServer } from './fake-server.js';
+
+const world = useAgentWorld();
+
+const schema = z.object({ workspace: z.string() });
+const whenDenied = 'An admin must invite into this workspace.';
+const DENIED = { denied: true, reason: 'originator_not_entitled', message: whenDenied };
+
+const inviting = (harness = world.harness) =>
+  harness.tool({
+    audience: world.workspaces.audience,
+    requires: ({ workspace }: z.infer<typeof schema>) => ({ verb: INVITE, resource: workspace }),
+    whenDenied,
+    execute: async (_args, { fetch }) => (await fetch('/')).json(),
+  });
+
+/** A tool that runs until its signal fires, and promises of its start and of that. */
+function waiting() {
+  let begin;
+  const begun = new Promise<AbortSignal>((resolve) => (begin = resolve));
+  const tool = world.harness.tool({
+    requires: on(READ),
+    execute: (_args: object, { signal }) => (begin(signal), once(signal, 'abort')),
+  });
+  return { tool, begun, aborted: begun.then((signal) => once(signal, 'abort')) };
+}
+
+describe('the Vercel AI SDK', () => {
+  const usage = { inputTokens: {}, outputTokens: {} } as never;
+  const finishReason = { unified: 'tool-calls', raw: undefined } as const;
+  const toolCall = {
+    type: 'tool-call',
+    toolCallId: 'call',
+    toolName: 'act',
+    input: '{"workspace":"ws"}',
+  } as const;
+  const model = () =>
+    new MockLanguageModelV3({
+      doGenerate: async () => ({ content: [toolCall], finishReason, usage, warnings: [] }),
+      doStream: async () => ({
+        stream: convertArrayToReadableStream([toolCall, { type: 'finish', finishReason, usage }]),
+      }),
+    });
+
+  it('gives the model a result, then a denial, and never a token', async () => {
+    const user = await world.user();
+    const execute = forVercel(inviting(), (options) => options.experimental_context as Run);
+    const asked = model();
+    const { steps } = await generateText({
+      model: asked,
+      prompt: 'Invite them.',
+      tools: { act: vercelTool({ inputSchema: schema, execute }) },
+      experimental_context: world.harness.run(user),
+      onStepFinish: async () => void (await user.revoke()),
+      stopWhen: stepCountIs(3),
+    });
+    expect(steps.map(({ toolResults }) => toolResults[0]?.output)).toEqual([
+      { user: user.principal },
+      DENIED,
+      DENIED,
+    ]);
+    const seen = JSON.stringify([asked.doGenerateCalls, steps]);
+    expect(seen).toContain(whenDenied);
+    for (const token of [user.accessToken, world.workspaces.requests.at(-1)!.token])
+      expect(seen).not.toContain(token);
+  });
+
+  it("streams a tool's parts as they come", async () => {
+    const counting = world.harness.streamingTool({
+      requires: on(READ),
+      async *execute() {
+        yield* [1, 2];
+      },
+    });
+    const execute = forVercel(counting, world.harness.run(await world.user()));
+    const { fullStream } = streamText({
+      model: model(),
+      prompt: 'Count.',
+      tools: { act: vercelTool({ inputSchema: schema, execute }) },
+    });
+    const results: unknown[] = [];
+    for await (const part of fullStream)
+      if (part.type === 'tool-result') results.push([part.output, part.preliminary ?? false]);
+    expect(results).toEqual([
+      [1, true],
+      [2, true],
+      [2, false],
+    ]);
+  });
+
+  it('passes its abort signal on', async () => {
+    const { tool, begun, aborted } = waiting();
+    const stop = new AbortController();
+    const tools = {
+      act: vercelTool({
+        inputSchema: schema,
+        execute: forVercel(tool, world.harness.run(await world.user())),
+      }),
+    };
+    const generating = generateText({ model: model(), prompt: 'Wait.', tools, abortSignal: stop.signal });
+    const signal = await begun;
+    stop.abort('enough');
+    await Promise.allSettled([generating, aborted]);
+    expect(signal.reason).toBe('enough');
+  });
+});
+
+describe('LangChain.js', () => {
+  it('gives the model a result or a denial, for the run in its context', async () => {
+    const execute = forLangChain(inviting(), (config) => (config.context as { run: Run }).run);
+    const tool = langChainTool(execute, { name: 'invite', schema });
+    const invoke = async (user) => {
+      const call = { type: 'tool_call', id: 'call', name: 'invite', args: { workspace: 'ws' } } as const;
+      const message = await tool.invoke(call, { context: { run: world.harness.run(user) } } as never);
+      return JSON.parse(message.content as string);
+    };
+    const admin = await world.user();
+    expect(await invoke(admin)).toEqual({ user: admin.principal });
+    expect(await invoke(await world.user({ role: 'viewer' }))).toEqual(DENIED);
+  });
+
+  it('passes its abort signal on', async () => {
+    const { tool, begun, aborted } = waiting();
+    const stop = new AbortController();
+    const execute = forLangChain(tool, world.harness.run(await world.user()));
+    const invoking = langChainTool(execute, { name: 'wait', schema }).invoke(
+      { workspace: 'ws' },
+      { signal: stop.signal },
+    );
+    const signal = await begun;
+    stop.abort('enough');
+    await Promise.allSettled([invoking, aborted]);
+    expect(signal.reason).toBe('enough');
+  });
+});
+
+describe('an MCP server', () => {
+  const resourceMetadataUrl = 'https://tools.example/.well-known/oauth-protected-resource';
+  // The server is the provider's client `assistant`, and the audience of the tokens that it is called with.
+  const guard = () => new Guard({ sayso: world.sayso, issuer: world.idp.issuer, audience: 'assistant' });
+
+  /** Version 2 behind a web handler, without a socket. */
+  function serve(register: (server: McpServer) => unknown) {
+    const authenticate = mcpAuth(guard(), { resourceMetadataUrl });
+    const handler = createMcpHandler(() => {
+      const server = new McpServer({ name: 'tools', version: '1' });
+      register(server);
+      return server;
+    });
+    return async (url, init?) => {
+      const request = new Request(url, init);
+      const authInfo = await authenticate(request);
+      return authInfo instanceof Response ? authInfo : handler.fetch(request, { authInfo });
+    };
+  }
+
+  async function callAs(
+    { accessToken },
+    { url = 'http://127.0.0.1/mcp', fetch, headers = {}, signal }: Record<string, any>,
+  ) {
+    // eslint-disable-line @typescript-eslint/no-explicit-any
+    const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+    const requestInit = { headers: { authorization: `Bearer ${accessToken}`, ...headers } };
+    await client.connect(new StreamableHTTPClientTransport(new URL(url), { fetch, requestInit }));
+    return client
+      .callTool({ name: 'act', arguments: { workspace: 'ws' } }, { signal })
+      .finally(() => client.close());
+  }
+
+  async function expectStory(reach: object) {
+    const admin = await world.user();
+    const headers = { 'sayso-run': 'planned', 'sayso-prior-actors': 'planner' };
+    expect(await callAs(admin, { ...reach, headers })).toMatchObject({
+      structuredContent: { user: admin.principal },
+    });
+    expect(world.workspaces.requests.at(-1)).toMatchObject({
+      claims: { aud: 'workspaces', scope: INVITE },
+      'sayso-run': 'planned',
+      'sayso-prior-actors': 'assistant, planner',
+    });
+    await admin.revoke();
+    expect(await callAs(admin, reach)).toMatchObject({
+      isError: true,
+      content: [{ type: 'text', text: whenDenied }],
+    });
+  }
+
+  it("on version 2 exchanges the caller's token, keeps the chain, and checks each call", () =>
+    expectStory({
+      fetch: serve((server) =>
+        server.registerTool('act', { inputSchema: schema }, forMcp(inviting(), world.harness)),
+      ),
+    }));
+
+  it('on version 1 does the same, behind Express', async () => {
+    const app = express().post('/mcp', mcpAuthForExpress(guard()), async (request, response) => {
+      const server = new McpServerV1({ name: 'tools', version: '1' });
+      server.registerTool('act', { inputSchema: schema.shape }, forMcp(inviting(), world.harness));
+      const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+      await server.connect(transport);
+      await transport.handleRequest(request, response);
+    });
+    await withFakeServer(app, async (url) => {
+      await expectStory({ url: `${url}/mcp` });
+      expect((await fetch(`${url}/mcp`, { method: 'POST' })).status).toBe(401);
+    });
+  });
+
+  it('points a caller without a token, or with one for another service, to its metadata', async () => {
+    const { accessToken } = await world.idp.signIn((await world.user()).principal, {
+      audience: 'workspaces',
+    });
+    const challengeTo = async (headers) =>
+      (await serve(() => {})('http://127.0.0.1/mcp', { headers })).headers.get('www-authenticate');
+    const pointer = `resource_metadata="${resourceMetadataUrl}"`;
+    expect(await challengeTo({})).toBe(`Bearer ${pointer}`);
+    expect(await challengeTo({ authorization: `Bearer ${accessToken}` })).toBe(
+      `Bearer error="invalid_token", ${pointer}`,
+    );
+  });
+
+  it('stops a tool without an input schema when its client cancels', async () => {
+    const { tool, begun, aborted } = waiting();
+    const stop = new AbortController();
+    const fetch = serve((server) => server.registerTool('act', {}, forMcp(tool, world.harness)));
+    const calling = callAs(await world.user(), { fetch, signal: stop.signal });
+    const signal = await begun;
+    stop.abort();
+    await Promise.allSettled([calling, aborted]);
+    expect(signal.aborted).toBe(true);
+  });
+
+  it('names none of its own hosts in an outage', async () => {
+    const harness = world.harnessWith({
+      sayso: world.connect({ fetch: () => Promise.reject(new Error('down')) }),
+    });
+    const fetch = serve((server) =>
+      server.registerTool('act', { inputSchema: schema }, forMcp(inviting(harness), harness)),
+    );
+    expect(await callAs(await world.user(), { fetch })).toMatchObject({
+      isError: true,
+      content: [{ text: 'authority cannot be confirmed at the moment' }],
+    });
+  });
+
+  it('off HTTP acts for the run that it is given, and without one for nobody', async () => {
+    const user = await world.user();
+    const server = new McpServer({ name: 'tools', version: '1' });
+    server.registerTool('given', { inputSchema: schema }, forMcp(inviting(), world.harness.run(user)));
+    server.registerTool('unknown', { inputSchema: schema }, forMcp(inviting(), world.harness));
+    const [near, far] = InMemoryTransport.createLinkedPair();
+    const client = new Client({ name: 'test', version: '1' });
+    await Promise.all([server.connect(far), client.connect(near)]);
+    const call = (name) => client.callTool({ name, arguments: { workspace: 'ws' } });
+    expect(await call('given')).toMatchObject({ structuredContent: { user: user.principal } });
+    expect(await call('unknown')).toMatchObject({
+      isError: true,
+      content: [{ text: 'the request has not passed mcpAuth' }],
+    });
+    await client.close();
+  });
+});
