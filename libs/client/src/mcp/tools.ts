@@ -37,7 +37,7 @@ export function forMcp<Args, Result, Presented = TextResult>(
   tool: Tool<Args, Result>,
   runs: Pick<Harness, 'run'> | Run,
   present: (result: Result) => Presented | TextResult = asText,
-): (args: Args, context?: unknown) => Promise<Presented | TextResult> {
+): (args: Args, context?: unknown) => Promise<NoInfer<Presented> | TextResult> {
   return async (first, second) => {
     // A tool without an input schema is given the context alone.
     const [args, context] = (second === undefined ? [{}, first] : [first, second]) as [Args, Context];
