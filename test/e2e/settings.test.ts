@@ -44,7 +44,7 @@ describe('reading settings', () => {
     ['SAYSO_REDIS_URL', 'localhost:6379', 'must be a redis://'],
     ['SAYSO_KAFKA_BROKERS', 'localhost', 'must be host:port pairs'],
     ['SAYSO_KAFKA_CONSUME', 'yes', 'must be one of true, false'],
-    ['SAYSO_AUDIT', 'all', 'must be one of delegated, none'],
+    ['SAYSO_AUDIT', 'some', 'must be one of delegated, all, none'],
     ['SAYSO_CHANGE_RETENTION', '7', 'must be a duration'],
     ['SAYSO_FEED_DEADLINE', '2m', 'must be at most 60s'],
     ['SAYSO_TLS_CERT', 'cert.pem', 'needs SAYSO_TLS_KEY'],

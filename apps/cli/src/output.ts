@@ -23,6 +23,11 @@ export function report({ json }: OutputFlags, answer: unknown, lines: readonly s
   process.stdout.write(asText(json ? [JSON.stringify(answer)] : lines));
 }
 
+/** Part of a long result. It waits for the reader, so that a slow one does not fill the memory. */
+export function print(lines: readonly string[]): Promise<unknown> {
+  return new Promise((resolve) => process.stdout.write(asText(lines), resolve));
+}
+
 /** Anything that is not the result, on standard error. */
 export function note(...lines: string[]): void {
   process.stderr.write(asText(lines));

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { addAudit } from './commands/audit.js';
 import { addChanges } from './commands/changes.js';
 import { addCheck } from './commands/check.js';
 import { addDeadLetters } from './commands/dead-letters.js';
@@ -44,6 +45,7 @@ export function createProgram(): Command {
   addServe(program);
   addCheck(program);
   addSnapshot(program);
+  addAudit(program);
   addChanges(program);
   addPolicy(program);
   addKeys(program);

@@ -9,7 +9,7 @@ import type { OutputFlags } from './output.js';
 export interface RemoteFlags extends ConnectionFlags, OutputFlags {}
 
 export interface ReadFlags extends RemoteFlags {
-  waitForFeed?: true;
+  waitForFeed?: boolean;
   /** In milliseconds. */
   maxStale?: number;
 }
@@ -45,6 +45,7 @@ export function remoteCommand(parent: Command, usage: string, help: Help): Comma
 export function readCommand(parent: Command, usage: string, help: Help): Command {
   return remoteCommand(parent, usage, help)
     .option('--wait-for-feed', 'also reflect all that Kafka has acknowledged')
+    .option('--no-wait-for-feed', 'do not, even if the node would by default')
     .option('--max-stale <duration>', 'accept an answer proven fresh this long ago', duration);
 }
 

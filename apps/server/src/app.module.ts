@@ -1,6 +1,7 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
+import { AuditModule } from './audit/audit.module.js';
 import { FeedModule } from './feed/feed.module.js';
 import { IngestModule } from './ingest/ingest.module.js';
 import { OperationsModule } from './operations/operations.module.js';
@@ -11,7 +12,16 @@ import { ReadsModule } from './reads/reads.module.js';
 import { WatchModule } from './watch/watch.module.js';
 
 @Module({
-  imports: [AccessModule, ReadsModule, IngestModule, PolicyModule, WatchModule, FeedModule, OperationsModule],
+  imports: [
+    AccessModule,
+    ReadsModule,
+    AuditModule,
+    IngestModule,
+    PolicyModule,
+    WatchModule,
+    FeedModule,
+    OperationsModule,
+  ],
   providers: [{ provide: APP_FILTER, useClass: ProblemFilter }],
 })
 export class AppModule {

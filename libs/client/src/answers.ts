@@ -50,6 +50,25 @@ export interface Snapshot extends Provenance {
   blocks: HeldBlock[];
 }
 
+/** A decision, as the audit log keeps it. */
+export type AuditEntry = CheckAnswer & {
+  time: string;
+  principal: string;
+  /** Null for a check without a delegation. */
+  actor: string | null;
+  priorActors: string[];
+  run: string | null;
+  verb: string;
+  /** Null for a delegation check. */
+  resource: string | null;
+};
+
+export interface AuditPage {
+  items: AuditEntry[];
+  /** Absent on the last page. Until then, even an empty page is not the end. */
+  cursor?: string;
+}
+
 export interface EventResult {
   /** `superseded`: a later event had already settled the matter. `duplicate`: its source and id were seen before. */
   outcome: 'applied' | 'superseded' | 'duplicate';

@@ -28,6 +28,7 @@ export type UnavailableCode =
   | 'unconfirmed'
   | 'unavailable'
   | 'feed_unavailable'
+  | 'audit_unavailable'
   | 'overloaded'
   | 'internal'
   | (string & {});

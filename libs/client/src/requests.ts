@@ -73,6 +73,24 @@ export interface DelegationCheck extends DelegatedDetails, Freshness {
   delegation: Delegation;
 }
 
+/** An entry has to pass every filter that is given. */
+export interface AuditQuery {
+  principal?: string;
+  /** An agent anywhere in the chain. */
+  actor?: string;
+  run?: string;
+  resource?: string;
+  allowed?: boolean;
+  /** At or after this time. */
+  since?: Time;
+  /** Before this time. */
+  until?: Time;
+  /** Up to 1,000. By default 100. */
+  limit?: number;
+  /** From the page before. Send the same filters with it. */
+  cursor?: string;
+}
+
 export interface WatchOptions {
   /** The last revision that was seen. By default the watch starts from now. */
   since?: string;

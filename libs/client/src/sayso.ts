@@ -1,9 +1,10 @@
-import type { BatchAnswer, CheckAnswer, Receipt, Snapshot, WatchMessage } from './answers.js';
+import type { AuditPage, BatchAnswer, CheckAnswer, Receipt, Snapshot, WatchMessage } from './answers.js';
 import type { SaysoEvent } from './events.js';
 import { refuseStrayOptions } from './http/options.js';
 import { Transport } from './http/transport.js';
 import { toJson } from './json.js';
 import type {
+  AuditQuery,
   CallOptions,
   Check,
   CheckDetails,
@@ -13,7 +14,14 @@ import type {
   SaysoOptions,
   WatchOptions,
 } from './requests.js';
-import { isBatchAnswerTo, isCheckAnswer, isReceiptFor, isSnapshot, type Shape } from './shapes.js';
+import {
+  isAuditPage,
+  isBatchAnswerTo,
+  isCheckAnswer,
+  isReceiptFor,
+  isSnapshot,
+  type Shape,
+} from './shapes.js';
 import { watch } from './watch.js';
 
 /**
@@ -60,6 +68,14 @@ export class Sayso {
   /** All that a principal holds, directly or through groups. For showing; decide with `check`. */
   async snapshot(principal: string, options: ReadOptions = {}): Promise<Snapshot> {
     return this.#read('/v1/snapshot', { principal }, options, isSnapshot);
+  }
+
+  /** A page of recorded decisions, newest first. */
+  async audit(query: AuditQuery = {}, { signal, timeoutMs }: CallOptions = {}): Promise<AuditPage> {
+    // By way of JSON, which spells out a Date and leaves out what is undefined.
+    const fields = JSON.parse(toJson(query, 'invalid_request')) as Record<string, string>;
+    const path = `/v1/audit?${new URLSearchParams(fields).toString()}`;
+    return this.#transport.json({ method: 'GET', path, signal, timeoutMs }, isAuditPage);
   }
 
   /** Applies up to 10,000 events, all or none. Once it resolves, every node's answers reflect them. */

@@ -1,5 +1,5 @@
 /** What each answer has to look like before it is believed. Fields that later servers add are let through. */
-import type { BatchAnswer, Change, CheckAnswer, Heartbeat, Receipt, Snapshot } from './answers.js';
+import type { AuditPage, BatchAnswer, Change, CheckAnswer, Heartbeat, Receipt, Snapshot } from './answers.js';
 import { isObject, type JsonObject } from './json.js';
 
 export type Shape<Answer> = (value: unknown) => value is Answer;
@@ -35,6 +35,11 @@ export function isReceiptFor(count: number): Shape<Receipt> {
 export function isSnapshot(value: unknown): value is Snapshot {
   if (!isRevised(value) || typeof value.suspended !== 'boolean') return false;
   return [value.groups, value.grants, value.blocks].every(Array.isArray);
+}
+
+export function isAuditPage(value: unknown): value is AuditPage {
+  if (!isObject(value) || !Array.isArray(value.items)) return false;
+  return value.items.every(isCheckAnswer) && (value.cursor === undefined || typeof value.cursor === 'string');
 }
 
 export function isChange(value: unknown): value is Omit<Change, 'type'> {

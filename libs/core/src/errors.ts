@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'too_large'
   | 'unavailable'
   | 'feed_unavailable'
+  | 'audit_unavailable'
   | 'overloaded'
   | 'internal';
 

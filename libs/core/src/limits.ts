@@ -10,6 +10,7 @@ export const LIMITS = {
   checksPerBatch: 1000,
   priorActors: 16,
   scopes: 1000,
+  auditPage: 1000,
   eventsPerRequest: 10_000,
   policyRoles: 10_000,
   /** Pairs of a role and a verb, once includes are followed. */

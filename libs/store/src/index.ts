@@ -1,3 +1,5 @@
+export { AUDIT_ID, type AuditEntry, auditIds, timeOfAuditId } from './audit/entry.js';
+export type { AuditQuery } from './audit/search.js';
 export type { LoggedChange } from './change-log.js';
 export type { DeadLetter, FeedRecord } from './dead-letters.js';
 export { Store, type StoreLocation } from './store.js';

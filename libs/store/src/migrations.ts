@@ -1,14 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { sql } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import type { Engine } from './engines/engine.js';
 import type { Database } from './tables.js';
 
 type Migration = (database: Database, engine: Engine['name']) => Promise<void>;
 
+function dialectOf(engine: Engine['name']): Record<'key' | 'clustered', RawBuilder<unknown>> {
+  return {
+    // Both engines then order ids by their bytes, whatever the database's locale.
+    key: sql.raw(engine === 'postgres' ? 'text collate "C"' : 'text'),
+    clustered: sql.raw(engine === 'postgres' ? '' : 'without rowid'),
+  };
+}
+
 async function createTables(database: Database, engine: Engine['name']): Promise<void> {
-  // Both engines then order ids by their bytes, whatever the database's locale.
-  const key = sql.raw(engine === 'postgres' ? 'text collate "C"' : 'text');
-  const clustered = sql.raw(engine === 'postgres' ? '' : 'without rowid');
+  const { key, clustered } = dialectOf(engine);
   const statements = [
     sql`create table head (
       id integer primary key check (id = 1),
@@ -53,8 +59,33 @@ async function createTables(database: Database, engine: Engine['name']): Promise
   for (const statement of statements) await statement.execute(database);
 }
 
+async function createAudit(database: Database, engine: Engine['name']): Promise<void> {
+  const { key, clustered } = dialectOf(engine);
+  const statements = [
+    sql`create table audit (
+      id ${key} primary key,
+      principal ${key} not null,
+      actor text,
+      prior_actors text not null,
+      run ${key},
+      verb text not null,
+      resource ${key},
+      reason text not null,
+      revision bigint not null,
+      feed_bypassed smallint not null
+    ) ${clustered}`,
+    sql`create index audit_by_principal on audit (principal, id)`,
+    sql`create index audit_by_run on audit (run, id) where run is not null`,
+    sql`create index audit_by_resource on audit (resource, id) where resource is not null`,
+    sql`create index audit_denials on audit (id) where reason <> 'granted'`,
+    sql`create table audit_actors (id ${key} not null, actor ${key} not null, primary key (id, actor)) ${clustered}`,
+    sql`create index audit_by_actor on audit_actors (actor, id)`,
+  ];
+  for (const statement of statements) await statement.execute(database);
+}
+
 /** Version n is the n-th. Append only: a released migration never changes. */
-const MIGRATIONS: readonly Migration[] = [createTables];
+const MIGRATIONS: readonly Migration[] = [createTables, createAudit];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */
 export function migrate(engine: Engine): Promise<void> {

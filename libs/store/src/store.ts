@@ -13,6 +13,9 @@ import {
   SaysoError,
   type Version,
 } from '#core';
+import type { AuditEntry } from './audit/entry.js';
+import { type AuditPage, type AuditQuery, searchAudit } from './audit/search.js';
+import { appendAudit, pruneAudit } from './audit/write.js';
 import { ChangeLog, type LoggedChange } from './change-log.js';
 import { type DeadLetter, selectDeadLetters } from './dead-letters.js';
 import type { Engine } from './engines/engine.js';
@@ -27,7 +30,7 @@ export type StoreLocation = { readonly databaseUrl: string } | { readonly dataDi
 const READ_FAILED = 'the store could not be read';
 const WRITE_FAILED = 'the store did not confirm the write, which may or may not have been applied';
 
-/** The facts, their change log and the feed's progress. Every failure is a SaysoError. */
+/** The facts, their change log, the feed's progress and the audit log. Every failure is a SaysoError. */
 export class Store implements History {
   private readonly facts: FactTable;
   private readonly changeLog: ChangeLog;
@@ -103,6 +106,20 @@ export class Store implements History {
       'the store could not be pruned',
       this.engine.writing((database) => prune(database, cutoffs)),
     );
+  }
+
+  /** Makes no revision. After a failure, the same entries can be appended again. */
+  appendAudit(entries: readonly AuditEntry[]): Promise<void> {
+    return orUnavailable('the store did not confirm audit entries', appendAudit(this.engine, entries));
+  }
+
+  searchAudit(query: AuditQuery): Promise<AuditPage> {
+    return orUnavailable(READ_FAILED, searchAudit(this.engine, query));
+  }
+
+  /** Deletes some of the entries from before `cutoff`, in milliseconds. True if there may be more. */
+  pruneAudit(cutoff: number): Promise<boolean> {
+    return orUnavailable('the audit log could not be pruned', pruneAudit(this.engine, cutoff));
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Fact, FactKind } from '#core';
+import type { Fact, FactKind, Reason } from '#core';
 import type { Kysely } from 'kysely';
 
 /** One row, whose lock puts all writes in order. */
@@ -48,6 +48,20 @@ interface DeadLettersTable {
   record: string;
 }
 
+interface AuditTable {
+  id: string;
+  principal: string;
+  actor: string | null;
+  /** As a JSON array. */
+  prior_actors: string;
+  run: string | null;
+  verb: string;
+  resource: string | null;
+  reason: Reason;
+  revision: number;
+  feed_bypassed: 0 | 1;
+}
+
 export interface Tables {
   schema_versions: { version: number };
   head: HeadTable;
@@ -55,6 +69,9 @@ export interface Tables {
   changes: ChangesTable;
   seen_events: SeenEventsTable;
   dead_letters: DeadLettersTable;
+  audit: AuditTable;
+  /** A row for each agent in an entry's chain. */
+  audit_actors: { id: string; actor: string };
 }
 
 export type Database = Kysely<Tables>;

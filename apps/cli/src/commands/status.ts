@@ -29,12 +29,13 @@ interface Status {
   revision: string;
   store: string;
   redis: Part;
+  audit: Part;
   feed: Feed;
 }
 
 export function addStatus(program: Command): void {
   remoteCommand(program, 'status', {
-    summary: 'show the store, Redis and the Kafka feed, as one node sees them',
+    summary: 'show the store, Redis, the audit log and the Kafka feed, as one node sees them',
     examples: ['status', 'status --json --url http://127.0.0.1:7720'],
   }).action(async (flags: RemoteFlags) => {
     const status = await request<Status>(flags, { method: 'GET', path: '/v1/status' }, 'feed');
@@ -42,12 +43,13 @@ export function addStatus(program: Command): void {
   });
 }
 
-function summaryOf({ revision, store, redis, feed }: Status): string[][] {
+function summaryOf({ revision, store, redis, audit, feed }: Status): string[][] {
   const { openDeadLetters, bypassUntil } = feed;
   return [
     ['revision', revision],
     ['store', store],
     ['redis', describe(redis)],
+    ['audit', describe(audit)],
     ['feed', describe({ state: stateOf(feed), problem: feed.problem })],
     ['consumer', describe(feed.consumer)],
     ['dead letters', openDeadLetters > 0 ? `${openDeadLetters}; see "sayso dead-letters list"` : 'none'],

@@ -45,7 +45,7 @@ export class HealthController {
   }
 
   @Route('GET /v1/status', {
-    summary: 'The store, Redis and the feed, as this node sees them',
+    summary: 'The store, Redis, the audit log and the feed, as this node sees them',
     requires: 'admin',
     answer: statusSchema,
   })

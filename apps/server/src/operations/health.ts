@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { FactCache, RedisLink } from '#cache';
 import { formatMilliseconds, messageOf } from '#core';
 import { Store } from '#store';
+import { AuditLog } from '../audit/audit-log.js';
+import { auditStateSchema } from '../audit/schemas.js';
 import { Consumer } from '../feed/consumer.js';
 import { FeedBarrier } from '../feed/feed-barrier.js';
 import { TopicInspector } from '../feed/topic-inspector.js';
@@ -34,12 +36,14 @@ export const readinessSchema = z.object({
   problem,
   redis: redisSchema,
   feed: feedSchema,
+  audit: auditStateSchema,
 });
 
 export const statusSchema = z.object({
   revision: revisionSchema,
   store: z.enum(['sqlite', 'postgres']),
   redis: redisSchema,
+  audit: auditStateSchema,
   feed: feedSchema.extend({
     warnings: z.array(z.string()),
     topics: z.array(
@@ -60,6 +64,7 @@ export class Health {
     private readonly consumer: Consumer,
     private readonly inspector: TopicInspector,
     private readonly lifetime: Lifetime,
+    private readonly auditLog: AuditLog,
     metrics: Metrics,
     @Optional() private readonly redis?: RedisLink,
   ) {
@@ -67,7 +72,7 @@ export class Health {
       metrics.gauge('sayso_redis_up', '1 while Redis is in use', () => Number(redis.problem === undefined));
   }
 
-  /** Only the store decides it. Kafka and Redis are the same for every node, and many checks need neither. */
+  /** Only reading the store decides it. Other trouble is the same for every node, and spares many checks. */
   async readiness(): Promise<Readiness> {
     const trouble = this.lifetime.signal.aborted
       ? 'this node is stopping'
@@ -77,6 +82,7 @@ export class Health {
       problem: trouble,
       redis: this.redisState(),
       feed: this.feedState(),
+      audit: this.auditLog.state,
     };
   }
 
@@ -86,6 +92,7 @@ export class Health {
       revision: String(this.cache.version.revision),
       store: this.store.kind,
       redis: this.redisState(),
+      audit: this.auditLog.state,
       feed: { ...this.feedState(), warnings, topics },
     };
   }

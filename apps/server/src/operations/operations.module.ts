@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
+import { AuditModule } from '../audit/audit.module.js';
 import { FeedModule } from '../feed/feed.module.js';
 import { OpenApiController } from '../http/openapi.js';
 import { HealthController } from './health.controller.js';
@@ -7,7 +8,7 @@ import { Health } from './health.js';
 import { Retention } from './retention.js';
 
 @Module({
-  imports: [DiscoveryModule, FeedModule],
+  imports: [AuditModule, DiscoveryModule, FeedModule],
   controllers: [HealthController, OpenApiController],
   providers: [Health, Retention],
 })

@@ -10,7 +10,7 @@ const AT_MOST_EVERY_MS = 1000;
 /** Lets other writes have the store between two deletions. */
 const BREATHER_MS = 20;
 
-/** Prunes the change log and the ids kept for de-duplication. Every node does, and they need not agree. */
+/** Prunes the change log, the ids kept for de-duplication and the audit log. Every node does, and they need not agree. */
 @Injectable()
 export class Retention implements OnApplicationBootstrap {
   private readonly trouble: Condition;
@@ -22,15 +22,15 @@ export class Retention implements OnApplicationBootstrap {
     @Inject(LOG) log: Log,
   ) {
     this.trouble = new Condition(log, {
-      began: 'old changes cannot be pruned',
+      began: 'old entries cannot be pruned',
       ended: 'pruning works again',
     });
   }
 
   onApplicationBootstrap(): void {
-    const { changeRetention, eventIdRetention } = this.settings;
+    const { changeRetention, eventIdRetention, auditRetention } = this.settings;
     const everyMs = Math.max(
-      Math.min(changeRetention, eventIdRetention, AT_LEAST_EVERY_MS),
+      Math.min(changeRetention, eventIdRetention, auditRetention, AT_LEAST_EVERY_MS),
       AT_MOST_EVERY_MS,
     );
     this.lifetime.repeat(everyMs, async () => this.trouble.set(await this.prune().catch(messageOf)));
@@ -43,6 +43,8 @@ export class Retention implements OnApplicationBootstrap {
       changes: now - this.settings.changeRetention,
       eventIds: now - this.settings.eventIdRetention,
     };
+    const auditCutoff = now - this.settings.auditRetention;
     while (!signal.aborted && (await this.store.prune(cutoffs))) await pause(BREATHER_MS, signal);
+    while (!signal.aborted && (await this.store.pruneAudit(auditCutoff))) await pause(BREATHER_MS, signal);
   }
 }

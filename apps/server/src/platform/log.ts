@@ -20,6 +20,11 @@ export async function createLog({ logLevel }: Settings): Promise<Log> {
   return pino(options, pretty({ singleLine: true, sync: true }));
 }
 
+/** Resolves once the lines so far have left the process. An exit would cut off those that wait for a pipe. */
+export function logWritten(): Promise<unknown> {
+  return new Promise((resolve) => process.stdout.write('', resolve));
+}
+
 /** Nest's own messages are about its wiring, and its start-up errors are thrown as well. */
 export function nestLogger(log: Log): LoggerService {
   const debug = (message: unknown): void => log.debug(message);

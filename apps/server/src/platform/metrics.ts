@@ -34,6 +34,12 @@ export class Metrics {
     'result',
   );
   readonly shed = this.counter('sayso_shed_reads_total', 'Reads refused because too many were in progress');
+  readonly auditEntries = this.counter('sayso_audit_entries_total', 'Audit entries written to the store');
+  readonly auditFailures = this.counter('sayso_audit_failures_total', 'Writes of audit entries that failed');
+  readonly auditRefusals = this.counter(
+    'sayso_audit_refusals_total',
+    'Requests refused because the audit buffer was full',
+  );
 
   constructor(cache: FactCache) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });

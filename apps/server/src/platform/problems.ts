@@ -20,6 +20,7 @@ export const STATUSES: Readonly<Record<ErrorCode, { http: number; grpc: Grpc }>>
   internal: { http: 500, grpc: Grpc.INTERNAL },
   unavailable: { http: 503, grpc: Grpc.UNAVAILABLE },
   feed_unavailable: { http: 503, grpc: Grpc.UNAVAILABLE },
+  audit_unavailable: { http: 503, grpc: Grpc.UNAVAILABLE },
   overloaded: { http: 503, grpc: Grpc.UNAVAILABLE },
 };
 

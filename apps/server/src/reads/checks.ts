@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Computation } from '#cache';
 import { type ApiKey, decide, decideIntent, type Decision, holdingsOf, validate } from '#core';
+import { type Audited, AuditLog } from '../audit/audit-log.js';
 import { Metrics } from '../platform/metrics.js';
 import { type Demand, Reads } from './reads.js';
 import {
@@ -20,6 +21,7 @@ import {
 export class Checks {
   constructor(
     private readonly reads: Reads,
+    private readonly auditLog: AuditLog,
     private readonly metrics: Metrics,
   ) {}
 
@@ -51,6 +53,12 @@ export class Checks {
       },
       Math.max(checks.length, 1),
     );
+    const audited: [Audited, Decision][] = [];
+    results.forEach((decision, index) => {
+      const check = checks[index] as Check;
+      if (this.auditLog.takes(check, decision)) audited.push([check, decision]);
+    });
+    if (audited.length > 0) this.auditLog.record(audited, provenance);
     for (const { reason } of results) this.metrics.decisions.inc({ reason });
     return { ...provenance, results };
   }
@@ -75,6 +83,7 @@ export class Checks {
       this.reads.demandOf(check),
       compute,
     );
+    if (this.auditLog.takes(check, value)) this.auditLog.record([[check, value]], { revision, feedBypassed });
     this.metrics.decisions.inc({ reason: value.reason });
     return { allowed: value.allowed, reason: value.reason, revision, feedBypassed };
   }

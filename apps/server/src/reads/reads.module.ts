@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { AuditModule } from '../audit/audit.module.js';
 import { FeedModule } from '../feed/feed.module.js';
 import { CheckRoute } from '../http/check-route.js';
 import { ChecksController } from './checks.controller.js';
@@ -7,7 +8,7 @@ import { Checks } from './checks.js';
 import { Reads } from './reads.js';
 
 @Module({
-  imports: [FeedModule],
+  imports: [AuditModule, FeedModule],
   controllers: [ChecksController, ChecksGrpcController],
   providers: [Reads, Checks, CheckRoute],
   exports: [Reads],

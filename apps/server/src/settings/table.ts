@@ -138,10 +138,22 @@ export const SETTINGS = {
     parse: oneOf('delegated', 'all', 'none'),
   },
   audit: {
-    about: 'which decisions to record; this version judges no delegation, so it records none',
-    hint: 'delegated|none',
+    about: 'which decisions to record',
+    hint: 'delegated|all|none',
     default: 'delegated',
-    parse: oneOf('delegated', 'none'),
+    parse: oneOf('delegated', 'all', 'none'),
+  },
+  auditBufferMb: {
+    about: 'memory for audit entries not yet written, beyond which audited checks are refused',
+    hint: 'megabytes',
+    default: '32',
+    parse: positive,
+  },
+  auditRetention: {
+    about: 'how long audit entries are kept',
+    hint: 'duration',
+    default: '90d',
+    parse: parseDuration,
   },
   feedDeadline: {
     about: 'how long a read waits for the feed',

@@ -18,6 +18,8 @@ export interface Engine {
   migrating<Result>(work: Work<Result>): Promise<Result>;
   /** A durable transaction that no other write runs beside, on any node. */
   writing<Result>(work: Work<Result>): Promise<Result>;
+  /** A durable transaction on tables that no revision covers. It holds up no check. */
+  writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
   /** Tells the engine that a write holds this many rows in memory, and may rightly be slow. */
   allowTimeFor(database: Database, rows: number): Promise<void>;
   /** A read-only transaction. A `lengthy` one takes no connection that checks need. */

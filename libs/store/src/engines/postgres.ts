@@ -18,12 +18,19 @@ export class PostgresEngine implements Engine {
   readonly barrier: Database;
   readonly reader: Database;
   private readonly writer: Database;
+  private readonly aside: Database;
   private readonly lengthy: Database;
 
   constructor(url: string) {
     this.barrier = openPool(url, { connections: 1, timeoutMs: 2000, preparedAs: 'barrier' });
     this.reader = openPool(url, { connections: 8, timeoutMs: 10_000 });
     this.lengthy = openPool(url, { connections: 2, timeoutMs: 60_000 });
+    // A transaction that was cut off must end soon, since its retry waits for the same keys.
+    this.aside = openPool(url, {
+      connections: 1,
+      timeoutMs: 5000,
+      settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
+    });
     this.writer = openPool(url, {
       connections: 1,
       timeoutMs: 30_000,
@@ -55,6 +62,12 @@ export class PostgresEngine implements Engine {
     }
   }
 
+  writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void> {
+    return readCommitted(this.aside, async (database) => {
+      for (const statement of statements) await statement.execute(database);
+    });
+  }
+
   async allowTimeFor(database: Database, rows: number): Promise<void> {
     const allowance = String(Math.ceil(STALL_MS + rows * STALL_MS_PER_ROW));
     await sql`select set_config('idle_in_transaction_session_timeout', ${allowance}, true)`.execute(database);
@@ -80,7 +93,8 @@ export class PostgresEngine implements Engine {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.barrier, this.reader, this.writer, this.lengthy].map((pool) => pool.destroy()));
+    const pools = [this.barrier, this.reader, this.writer, this.aside, this.lengthy];
+    await Promise.all(pools.map((pool) => pool.destroy()));
   }
 
   /** A node that stalls halfway through sending or receiving a statement is not idle, so no timeout ends it. */

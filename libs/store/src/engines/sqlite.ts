@@ -3,6 +3,7 @@ import Sqlite from 'better-sqlite3';
 import { Kysely, type RawBuilder, sql, SqliteDialect } from 'kysely';
 import type { Database, Tables } from '../tables.js';
 import type { Columns, Engine, Row, Work } from './engine.js';
+import { SqliteThread } from './sqlite-thread.js';
 
 const BUSY_TIMEOUT_MS = 10_000;
 
@@ -11,12 +12,14 @@ export class SqliteEngine implements Engine {
   readonly reader: Database;
   readonly barrier: Database;
   private readonly writer: Database;
+  private readonly thread: SqliteThread;
 
   private constructor(
     private readonly file: string,
     writer: Sqlite.Database,
   ) {
     this.writer = over(writer);
+    this.thread = new SqliteThread({ file, busyTimeoutMs: BUSY_TIMEOUT_MS });
     this.reader = over(this.openReader());
     this.barrier = over(this.openReader());
   }
@@ -48,6 +51,13 @@ export class SqliteEngine implements Engine {
     });
   }
 
+  writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void> {
+    // The file takes one writer at a time. Holding this thread's, idle, makes others queue rather than block.
+    return this.writer
+      .connection()
+      .execute((database) => this.thread.commit(statements.map((statement) => statement.compile(database))));
+  }
+
   allowTimeFor(): Promise<void> {
     return Promise.resolve();
   }
@@ -74,6 +84,7 @@ export class SqliteEngine implements Engine {
   }
 
   async close(): Promise<void> {
+    await this.writer.connection().execute(() => this.thread.close());
     // The writer goes last, so that it can fold the log back into the file.
     for (const database of [this.barrier, this.reader, this.writer]) {
       await sql`select 1`.execute(database); // Kysely closes only a connection that it has used.

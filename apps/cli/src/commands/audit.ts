@@ -1,0 +1,83 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { AuditEntry, AuditQuery } from '#client';
+import { clientOf } from '../connection.js';
+import { note, print, table } from '../output.js';
+import { duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
+
+interface AuditFlags
+  extends RemoteFlags, Pick<AuditQuery, 'principal' | 'actor' | 'run' | 'resource' | 'since' | 'until'> {
+  allowed?: true;
+  denied?: true;
+  limit: number;
+  all?: true;
+}
+
+const PAGE = 1000;
+const HEADING = ['TIME', 'PRINCIPAL', 'ACTORS', 'RUN', 'VERB', 'RESOURCE', 'REASON', 'REVISION'];
+
+export function addAudit(program: Command): void {
+  remoteCommand(program, 'audit', {
+    summary: 'list recorded decisions, newest first; --json prints one a line',
+    examples: [
+      'audit --denied --since 1h',
+      'audit --actor assistant --principal u_read',
+      'audit --all --json',
+    ],
+  })
+    .option('--principal <id>', 'made for this principal')
+    .option('--actor <id>', 'with this agent anywhere in the chain')
+    .option('--run <id>', 'of this run')
+    .option('--resource <id>', 'on this very resource')
+    .addOption(new Option('--allowed', 'only allows').conflicts('denied'))
+    .option('--denied', 'only denials')
+    .option('--since <time>', 'at or after an RFC 3339 time, or a duration ago', time)
+    .option('--until <time>', 'before an RFC 3339 time, or a duration ago', time)
+    .option('--limit <count>', 'how many to list', count, 50)
+    .addOption(new Option('--all', 'list every one').conflicts('limit'))
+    .action(list);
+}
+
+async function list(flags: AuditFlags): Promise<void> {
+  const { principal, actor, run, resource, since, until } = flags;
+  const filters = {
+    principal,
+    actor,
+    run,
+    resource,
+    since,
+    until,
+    allowed: flags.denied ? false : flags.allowed,
+  };
+  const wanted = flags.all ? Infinity : flags.limit;
+  const sayso = clientOf(flags);
+  let listed = 0;
+  let cursor: string | undefined;
+  do {
+    const page = await sayso.audit({ ...filters, limit: Math.min(wanted - listed, PAGE), cursor });
+    await print(flags.json ? page.items.map((entry) => JSON.stringify(entry)) : tableOf(page.items));
+    listed += page.items.length;
+    cursor = page.cursor;
+  } while (cursor !== undefined && listed < wanted);
+  if (listed === 0) note('no entries');
+  if (cursor !== undefined) note('there are more: raise --limit, or add --all');
+}
+
+/** Each page has a heading of its own, as its columns are as wide as its own entries. */
+function tableOf(entries: readonly AuditEntry[]): string[] {
+  const rows = entries.map(({ time, principal, actor, priorActors, run, verb, resource, ...decision }) => [
+    ...[time, principal, [actor ?? '-', ...priorActors].join(' < '), run ?? '-', verb, resource ?? '-'],
+    decision.reason,
+    decision.feedBypassed ? `${decision.revision}, feed bypassed` : decision.revision,
+  ]);
+  return rows.length > 0 ? table([HEADING, ...rows]) : [];
+}
+
+/** Whatever starts like a date is left for the server to judge. */
+function time(text: string): string {
+  return /^\d{4}-/.test(text) ? text : new Date(Math.max(Date.now() - duration(text), 0)).toISOString();
+}
+
+function count(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number above 0.');
+}

@@ -1,0 +1,159 @@
+import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import { Barrier } from '#cache';
+import { type Decision, type Intent, messageOf, SaysoError } from '#core';
+import { type AuditEntry, auditIds, Store } from '#store';
+import { pause, within } from '../platform/lifetime.js';
+import { Condition, LOG, type Log, logWritten } from '../platform/log.js';
+import { Metrics } from '../platform/metrics.js';
+import type { Provenance } from '../reads/requests.js';
+import { type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
+import { type AuditState, describeEntry } from './schemas.js';
+
+export interface Audited extends Intent {
+  readonly resource?: string;
+  readonly recheck?: boolean | null;
+}
+
+const GATHER_MS = 100;
+const RETRY_MS = 500;
+const DRAIN_MS = 5000;
+const ENTRIES_PER_WRITE = 1000;
+const BYTES_PER_ENTRY = 400;
+
+/** An estimate of the heap that it takes. */
+function bytesOf({ principal, actor, priorActors, run, verb, resource }: AuditEntry): number {
+  const texts = [principal, actor, run, verb, resource, ...priorActors];
+  return texts.reduce((sum, text) => sum + (text?.length ?? 0), BYTES_PER_ENTRY);
+}
+
+/**
+ * Takes decisions without making them wait, and writes them to the store in batches.
+ *
+ * Invariant: an entry leaves `pending` only once the store has confirmed it, or the node's log holds it.
+ */
+@Injectable()
+export class AuditLog implements OnApplicationShutdown {
+  private readonly pending: AuditEntry[] = [];
+  private readonly writes = new Barrier(() => this.writePending());
+  private readonly nextId = auditIds();
+  private readonly trouble: Condition;
+  private pendingBytes = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly metrics: Metrics,
+    @Inject(SETTINGS_TOKEN) private readonly settings: Settings,
+    @Inject(LOG) private readonly log: Log,
+  ) {
+    this.trouble = new Condition(log, {
+      began: 'audit entries cannot be written, and wait in memory',
+      ended: 'audit entries are written again',
+    });
+    metrics.gauge('sayso_audit_pending', 'Audit entries not yet in the store', () => this.pending.length);
+  }
+
+  get state(): AuditState {
+    const { problem } = this.trouble;
+    const working = this.settings.audit === 'none' ? 'off' : 'ok';
+    const state = this.isFull ? 'full' : problem === undefined ? working : 'failing';
+    return { state, pending: this.pending.length, problem };
+  }
+
+  /** Whether this decision belongs in the log. */
+  takes({ delegation, recheck }: Audited, { allowed }: Decision): boolean {
+    const { audit } = this.settings;
+    return (delegation ? audit !== 'none' : audit === 'all') && !(recheck && allowed);
+  }
+
+  /** Takes all of one answer's decisions or throws, in which case the answer must not be given. */
+  record(decided: readonly (readonly [Audited, Decision])[], { revision, feedBypassed }: Provenance): void {
+    if (this.closed) throw new SaysoError('unavailable', 'this node is stopping');
+    if (this.isFull) {
+      this.metrics.auditRefusals.inc();
+      const cause = this.trouble.problem ?? 'entries come faster than the store takes them';
+      throw new SaysoError(
+        'audit_unavailable',
+        `the audit buffer is full, so the decision cannot be recorded: ${cause}`,
+      );
+    }
+    const now = Date.now();
+    for (const [{ principal, verb, resource, delegation }, { reason }] of decided) {
+      const entry: AuditEntry = {
+        id: this.nextId(now),
+        principal,
+        actor: delegation?.actor ?? null,
+        priorActors: delegation?.priorActors ?? [],
+        run: delegation?.run ?? null,
+        verb,
+        resource: resource ?? null,
+        reason,
+        revision: Number(revision),
+        feedBypassed: feedBypassed ?? false,
+      };
+      this.pending.push(entry);
+      this.pendingBytes += bytesOf(entry);
+    }
+    this.writeAfter(GATHER_MS);
+  }
+
+  /** Resolves once the store holds all that was recorded before this call. */
+  flush(): Promise<void> {
+    return this.writes.pass();
+  }
+
+  /** Runs after the last request has been answered, and before the store is closed. */
+  async onApplicationShutdown(): Promise<void> {
+    this.closed = true;
+    clearTimeout(this.timer);
+    await within(DRAIN_MS, this.drain(), undefined);
+    const unwritten = this.pending.splice(0);
+    if (unwritten.length === 0) return;
+
+    // Whatever level is set, since nothing else will hold these.
+    const log = this.log.child({}, { level: 'error' });
+    const summary = { count: unwritten.length, problem: this.trouble.problem };
+    log.error(summary, 'the store did not take the last audit entries; they follow in this log');
+    for (const entry of unwritten) log.error({ entry: describeEntry(entry) }, 'unwritten audit entry');
+    await logWritten();
+  }
+
+  private get isFull(): boolean {
+    return this.pendingBytes >= this.settings.auditBufferMb * 1024 * 1024;
+  }
+
+  private async drain(): Promise<void> {
+    while (this.pending.length > 0) await this.flush().catch(() => pause(RETRY_MS));
+  }
+
+  private writeAfter(milliseconds: number): void {
+    if (this.closed) return;
+    this.timer ??= setTimeout(() => void this.writeBehind(), milliseconds);
+  }
+
+  private async writeBehind(): Promise<void> {
+    const wait = await this.flush().then(
+      () => GATHER_MS,
+      () => RETRY_MS,
+    );
+    this.timer = undefined;
+    if (this.pending.length > 0) this.writeAfter(wait);
+  }
+
+  private async writePending(): Promise<void> {
+    for (let due = this.pending.length; due > 0 && this.pending.length > 0; due -= ENTRIES_PER_WRITE) {
+      const batch = this.pending.slice(0, ENTRIES_PER_WRITE);
+      try {
+        await this.store.appendAudit(batch);
+      } catch (error) {
+        this.metrics.auditFailures.inc();
+        this.trouble.set(messageOf(error));
+        throw error;
+      }
+      for (const entry of this.pending.splice(0, batch.length)) this.pendingBytes -= bytesOf(entry);
+      this.metrics.auditEntries.inc(batch.length);
+      this.trouble.set(undefined);
+    }
+  }
+}
