@@ -9,7 +9,7 @@
 x-node: &node
   build: .
   restart: unless-stopped
-  # A node gives requests in progress 10 s.
+  # A node gives requests in progress 10 s, and then its audit log 5 s.
   stop_grace_period: 20s
   environment:
     SAYSO_ADMIN_KEY: ${SAYSO_ADMIN_KEY:?set it to a long random value}
