@@ -1,16 +1,28 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import Sqlite from 'better-sqlite3';
-import type { Statement, ThreadOptions } from './sqlite-thread.js';
+import type { Outcome, Statement, ThreadOptions } from './sqlite-thread.js';
 
 const { file, busyTimeoutMs } = workerData as ThreadOptions;
-const database = new Sqlite(file, { timeout: busyTimeoutMs, fileMustExist: true });
-database.pragma('synchronous = FULL');
+let connection: Sqlite.Database | undefined;
 
-const transaction = database.transaction((statements: readonly Statement[]) => {
-  for (const { sql, parameters } of statements) database.prepare(sql).run(parameters);
-});
+function connect(): Sqlite.Database {
+  const database = new Sqlite(file, { timeout: busyTimeoutMs, fileMustExist: true });
+  database.pragma('synchronous = FULL');
+  return database;
+}
 
-parentPort?.on('message', (statements: readonly Statement[]) => {
-  transaction.immediate(statements);
-  parentPort?.postMessage('committed');
-});
+function commit(statements: readonly Statement[]): Outcome {
+  try {
+    const database = (connection ??= connect());
+    const transaction = database.transaction(() => {
+      for (const { sql, parameters } of statements) database.prepare(sql).run(parameters);
+    });
+    transaction.immediate();
+    return {};
+  } catch (error) {
+    // The driver's errors lose their message on the way to another thread.
+    return { failure: (error as Error).message };
+  }
+}
+
+parentPort?.on('message', (statements: readonly Statement[]) => parentPort?.postMessage(commit(statements)));

@@ -6,6 +6,10 @@ export interface Statement {
   readonly parameters: readonly unknown[];
 }
 
+export interface Outcome {
+  readonly failure?: string;
+}
+
 export interface ThreadOptions {
   readonly file: string;
   readonly busyTimeoutMs: number;
@@ -22,17 +26,19 @@ export class SqliteThread {
 
   /** One call at a time. */
   async commit(statements: readonly Statement[]): Promise<void> {
-    const worker = (this.worker ??= new Worker(PROGRAM, { workerData: this.options, execArgv: [] }));
+    const worker = (this.worker ??= this.start());
     worker.postMessage(statements.map(({ sql, parameters }) => ({ sql, parameters })));
-    try {
-      await once(worker, 'message');
-    } catch (error) {
-      this.worker = undefined; // A failure ends the thread.
-      throw error;
-    }
+    const [{ failure }] = (await once(worker, 'message')) as [Outcome];
+    if (failure !== undefined) throw new Error(failure);
   }
 
   async close(): Promise<void> {
     await this.worker?.terminate();
+  }
+
+  private start(): Worker {
+    const worker = new Worker(PROGRAM, { workerData: this.options, execArgv: [] });
+    // The commit in progress fails with the error, and the next starts another thread.
+    return worker.on('error', () => (this.worker = undefined));
   }
 }
