@@ -70,7 +70,7 @@ function catalog(star) {
     'principal.suspended': [1, shape({ principal })],
     'principal.reinstated': [2, shape({ principal })],
     'principal.deleted': [1, shape({ principal })],
-    'sessions.revoked': [1, shape({ principal })],
+    'sessions.revoked': [2, shape({ principal })],
     'run.stopped': [1, shape({ run: fc.constant('run') })],
   };
 }

@@ -87,7 +87,7 @@ export function compareWithModel(emptyStore) {
     cleanups.push(original.remove, other.remove);
     [roomy, tiny, copy] = await Promise.all(
       [original.env, { ...original.env, ...TINY_CACHE }, other.env].map(async (env) => {
-        const node = await startNode({ env });
+        const node = await startNode({ env: { ...env, SAYSO_AUDIT: 'none' } });
         cleanups.push(node.kill);
         return apiOf(node);
       }),

@@ -105,10 +105,20 @@ export class Model {
     this.#events.push({ source, id, type, data, stamp: time != null ? microsecondsOf(time) : afterAll() });
   }
 
-  check({ principal, verb, resource, parent }, nowMs = Date.now()) {
+  check({ principal, verb, resource, parent, delegation }, nowMs = Date.now()) {
     const deny = (reason) => ({ allowed: false, reason });
     const roles = Object.keys(this.#policy.roles);
     if (!roles.some((role) => this.#verbsOf(role).includes(verb))) return deny('unknown_verb');
+    if (delegation) {
+      const { actor, scopes, priorActors = [], issuedAt, run } = delegation;
+      const about = (wanted) => this.#events.filter(({ type }) => type === wanted);
+      const endsSession = ({ stamp, data }) =>
+        data.principal === principal && microsecondsOf(issuedAt) <= stamp;
+      if (!scopes.includes(verb)) return deny('scope_missing');
+      if ([actor, ...priorActors].some((agent) => this.#isSuspended(agent))) return deny('actor_suspended');
+      if (about('run.stopped').some(({ data }) => data.run === run)) return deny('run_stopped');
+      if (issuedAt && about('sessions.revoked').some(endsSession)) return deny('session_revoked');
+    }
     const { suspended, grants, blocks } = this.snapshot(principal, nowMs);
     if (suspended) return deny('principal_suspended');
 
@@ -129,9 +139,8 @@ export class Model {
     const subjects = [`principal ${principal}`, ...groups.map((group) => `group ${group}`)];
     const held = this.#events.filter(({ data }) => subjects.includes(subjectOf(data)));
     const about = (type) => held.filter((event) => event.type === type);
-    const suspension = latest(about('principal.suspended'));
     return {
-      suspended: !!suspension && !about('principal.reinstated').some(({ stamp }) => stamp > suspension.stamp),
+      suspended: this.#isSuspended(principal),
       groups: groups.filter((group) => group !== '*').sort(bytewise),
       grants: held
         .filter((event) => givesRole(event) && this.#grantStands(event) && nowMs < expiryOf(event.data))
@@ -146,6 +155,13 @@ export class Model {
         .filter((event) => this.#blockStands(event))
         .map(({ data }) => ({ ...viaGroup(data), resource: data.resource })),
     };
+  }
+
+  #isSuspended(principal) {
+    const about = (wanted) =>
+      this.#events.filter(({ type, data }) => type === wanted && data.principal === principal);
+    const suspension = latest(about('principal.suspended'));
+    return !!suspension && !about('principal.reinstated').some(({ stamp }) => stamp > suspension.stamp);
   }
 
   #verbsOf(role) {

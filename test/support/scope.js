@@ -1,6 +1,6 @@
-import { PRINCIPALS, RESOURCES, VERBS } from './histories.js';
+import { EXPIRED, PRINCIPALS, RESOURCES, TICKS, VERBS } from './histories.js';
 
-const ID_FIELDS = ['principal', 'group', 'subgroup', 'resource', 'parent', 'workspace', 'to', 'run'];
+const ID_FIELDS = ['principal', 'group', 'subgroup', 'resource', 'parent', 'workspace', 'to', 'run', 'actor'];
 const PLACES = [
   ...[...RESOURCES, '*'].map((resource) => ({ resource })),
   { resource: 'unregistered', parent: RESOURCES[2] },
@@ -13,9 +13,13 @@ let scopes = 0;
 export class Scope {
   #prefix = `${++scopes}|`;
   #second;
+  #issuedAt;
+  #checks;
 
   constructor(startMs = Date.UTC(2020, 0, 1) + scopes * 1000) {
     this.#second = new Date(startMs).toISOString().slice(0, 19);
+    // Amid the stamps, unless those are ahead of the clock and so of an untimed `sessions.revoked`.
+    this.#issuedAt = startMs < Date.now() ? this.#time(TICKS / 2 + 2) : EXPIRED;
   }
 
   /** Every scope shares the two ids `*`. These events end what earlier scopes said of them. */
@@ -32,9 +36,13 @@ export class Scope {
   }
 
   get checks() {
-    return PRINCIPALS.flatMap((principal) =>
-      VERBS.flatMap((verb) => PLACES.map((place) => this.#rename({ principal, verb, ...place }))),
-    );
+    return (this.#checks ??= PRINCIPALS.flatMap((principal) => [
+      ...VERBS.flatMap((verb) => PLACES.map((place) => this.#rename({ principal, verb, ...place }))),
+      ...this.#delegationsOf(principal).map((delegation, index) => ({
+        ...this.#rename({ principal, verb: VERBS[index === 0 ? 1 : 0], ...PLACES[index] }),
+        delegation: this.#rename(delegation),
+      })),
+    ]));
   }
 
   /** Generated events as a sender would write them. One without a tick is untimed. */
@@ -45,6 +53,22 @@ export class Scope {
       ...(tick !== undefined && { time: this.#time(tick + 2) }),
       ...(id !== undefined && { id, source: this.#prefix }),
     }));
+  }
+
+  /** From every way to be denied down to none. The other principal, whom events suspend, is an agent. */
+  #delegationsOf(principal) {
+    const other = PRINCIPALS.find((id) => id !== principal);
+    const bare = { actor: 'agent', scopes: [VERBS[0]] };
+    const issued = { ...bare, issuedAt: this.#issuedAt };
+    const running = { ...issued, run: 'run' };
+    return [
+      { ...running, actor: other },
+      { ...running, actor: other },
+      { ...running, priorActors: ['agent', this.#prefix + other] },
+      running,
+      issued,
+      bare,
+    ];
   }
 
   #time(microsecond) {
