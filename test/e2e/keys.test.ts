@@ -61,10 +61,12 @@ describe('scopes', () => {
     expect(linesOf('write')).toEqual(['POST /v1/events']);
     expect(linesOf('approve')).toEqual([]);
     expect(linesOf('check')).toEqual([
+      'GET /v1/audit',
       'GET /v1/policy',
       'GET /v1/watch',
       'POST /v1/check',
       'POST /v1/check/batch',
+      'POST /v1/check/delegation',
       'POST /v1/snapshot',
     ]);
   });

@@ -85,6 +85,12 @@ describe('docs/openapi.json', () => {
     ['POST /v1/check', false, read('x'.repeat(513))],
     ['POST /v1/check/batch', true, { checks: [read('u')], waitForFeed: true }],
     ['POST /v1/check/batch', false, { checks: [{}] }],
+    [
+      'POST /v1/check/delegation',
+      true,
+      { principal: 'u', verb: 'v', delegation: { actor: 'a', scopes: [''], issuedAt: 1 } },
+    ],
+    ['POST /v1/check/delegation', false, { ...read('u'), delegation: { actor: 'a', scopes: [] } }],
     ['POST /v1/snapshot', true, { principal: 'u' }],
     ['POST /v1/snapshot', false, { principal: '' }],
     ['PUT /v1/policy', true, POLICY],

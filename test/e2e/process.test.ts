@@ -36,6 +36,7 @@ describe('a node', () => {
     expect(await api.ok('GET /readyz')).toEqual({
       ready: true,
       redis: { state: 'off' },
+      audit: { state: 'ok', pending: 0 },
       feed: { current: true, openDeadLetters: 0, consumer: { state: 'off' } },
     });
   });

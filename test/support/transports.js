@@ -10,6 +10,8 @@ import { fromStruct, grpcOf, Refusal, refusalOf, toStruct } from './grpc.js';
  * Each rejects with a `Refusal`.
  * @typedef {object} Transport
  * @property {(check: object) => Promise<any>} check
+ * @property {(check: object) => Promise<any>} checkDelegation
+ * @property {(query: object) => Promise<any>} audit
  * @property {(checks: object[], more?: object) => Promise<any>} batch
  * @property {(principal: string) => Promise<any>} snapshot
  * @property {(...events: object[]) => Promise<any>} send
@@ -57,6 +59,8 @@ export function overHttp(node, key = node.adminKey) {
 
   return {
     check: (check) => post('/v1/check', check),
+    checkDelegation: (check) => post('/v1/check/delegation', check),
+    audit: async (query) => (await request(`GET /v1/audit?${new URLSearchParams(query)}`)).body,
     batch: (checks, more) => post('/v1/check/batch', { checks, ...more }),
     snapshot: (principal) => post('/v1/snapshot', { principal }),
     send: (...events) => post('/v1/events', events),
@@ -109,6 +113,15 @@ export function overGrpc(node, key = node.adminKey) {
 
   return {
     check: (check) => call('Check', checkMessage(check)),
+    checkDelegation: (check) => call('CheckDelegation', check),
+    async audit(query) {
+      const { items, cursor } = await call('ListAudit', query);
+      const absent = { actor: null, run: null, resource: null };
+      return {
+        items: items.map((item) => ({ ...absent, ...item, feedBypassed: item.feedBypassed || undefined })),
+        cursor,
+      };
+    },
     batch: (checks, more) => call('CheckBatch', { checks: checks.map(checkMessage), ...more }),
     snapshot: (principal) => call('Snapshot', { principal }),
     send: (...events) => call('SendEvents', { events: events.map(withData(toStruct)) }),

@@ -42,10 +42,46 @@ describe('check', () => {
     expect(JSON.parse(stdout)).toEqual({ allowed: true, reason: 'granted', revision: expect.any(String) });
   });
 
+  it('does not answer for the principal alone when half of a delegation is given', async () => {
+    const result = await sayso('check reader documents:read ws --run r');
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('need --actor') });
+  });
+
   it('does not end as an allow when a principal is spelt like an option', async () => {
     expect((await sayso('check --help documents:read ws')).code).toBe(2);
     expect((await sayso('check --version documents:read ws')).code).toBe(2);
     expect((await sayso('check -- --help documents:read ws')).code).toBe(1);
+  });
+});
+
+describe('audit', () => {
+  const delegated = (principal: string, run: string) => ({
+    ...{ principal, verb: 'documents:read', resource: 'ws' },
+    delegation: { actor: 'assistant', scopes: ['documents:read'], run },
+  });
+
+  it('shows a delegated check in a table, where no id can drive the terminal', async () => {
+    const flags =
+      '--actor sub --prior-actor top\u202e --scope documents:read --scope x --run r1 --no-wait-for-feed';
+    expect((await sayso(`check reader documents:read ws ${flags}`)).code).toBe(0);
+    await api.ok('POST /v1/check', delegated('stranger', 'r1'));
+    const { stdout } = await sayso('audit --run r1 --allowed --since 1h');
+    expect(stdout).toMatch(
+      /^TIME .*\n\S+Z +reader +sub < top\\u202e +r1 +documents:read +ws +granted +\d+\n$/,
+    );
+  });
+
+  it('follows cursors up to its limit, with a line of JSON for each entry', async () => {
+    for (const principal of ['first', 'second']) {
+      await api.ok('POST /v1/check/batch', { checks: Array(600).fill(delegated(principal, 'long')) });
+    }
+    const { stdout, stderr } = await sayso('audit --run long --denied --limit 1100 --json');
+    const principals = stdout
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line).principal);
+    expect(principals).toEqual([...Array(600).fill('second'), ...Array(500).fill('first')]);
+    expect(stderr).toMatch(/there are more/);
   });
 });
 
@@ -144,6 +180,6 @@ describe('keys', () => {
 
 describe('status', () => {
   it('describes an embedded node', async () => {
-    expect((await sayso('status')).stdout).toMatch(/store +sqlite\nredis +off\nfeed +off\n/);
+    expect((await sayso('status')).stdout).toMatch(/store +sqlite\nredis +off\naudit +ok\nfeed +off\n/);
   });
 });

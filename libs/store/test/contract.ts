@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
 import { type Fact, ownClaim, type RecordKey, SaysoError } from '#core';
 import type { DeadLetter, Store, Transaction } from '#store';
+import { describeAuditContract } from './audit-contract.js';
 import { fixtures, headOf, type Place, suspendedAmong, suspending } from './helpers.js';
 
 const LETTER: DeadLetter = {
@@ -282,6 +283,8 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
       expect([await store.prune(cutoffs), await store.prune(cutoffs)]).toEqual([true, false]);
     });
   });
+
+  describeAuditContract(emptyPlace);
 
   describe('dead letters', () => {
     it('keep the bytes of their record, whatever those are', async () => {
