@@ -22,6 +22,7 @@ import {
   isSnapshot,
   type Shape,
 } from './shapes.js';
+import { SharedChecks } from './shared-checks.js';
 import { watch } from './watch.js';
 
 /**
@@ -34,10 +35,12 @@ import { watch } from './watch.js';
  */
 export class Sayso {
   readonly #transport: Transport;
+  readonly #checks: SharedChecks;
 
   constructor(options: SaysoOptions = {}) {
     refuseStrayOptions(options, ['url', 'key', 'timeoutMs', 'fetch']);
     this.#transport = new Transport(options);
+    this.#checks = new SharedChecks(this.#transport);
   }
 
   /** May the principal do the verb on the resource? */
@@ -50,9 +53,9 @@ export class Sayso {
     return (await this.check({ principal, verb, resource }, options)).allowed;
   }
 
-  /** As `has`, with the reason and the revision. */
-  async check(check: Check, options: ReadOptions = {}): Promise<CheckAnswer> {
-    return this.#read('/v1/check', check, options, isCheckAnswer);
+  /** As `has`, with the reason and the revision. Calls that are made together share a request. */
+  async check(check: Check, { signal, timeoutMs, ...details }: ReadOptions = {}): Promise<CheckAnswer> {
+    return this.#checks.ask(joined(check, details), { signal, timeoutMs });
   }
 
   /** Up to 1,000 checks, answered at one revision. */
@@ -96,16 +99,21 @@ export class Sayso {
     return watch(this.#transport, options);
   }
 
-  /** Fields that this client does not know are sent too: the server refuses one that might have denied. */
   #read<Answer>(
     path: string,
     question: object,
     { signal, timeoutMs, ...details }: ReadOptions,
     isAnswer: Shape<Answer>,
   ): Promise<Answer> {
-    // A field left undefined in the question must not erase an option such as `waitForFeed`.
-    const asked = Object.entries(question).filter(([, value]) => value !== undefined);
-    const body = toJson({ ...details, ...Object.fromEntries(asked) }, 'invalid_request');
+    const body = toJson(joined(question, details), 'invalid_request');
     return this.#transport.json({ method: 'POST', path, body, signal, timeoutMs }, isAnswer);
   }
+}
+
+/** Fields that this client does not know are kept: the server refuses one that might have denied. */
+function joined<Question extends object>(question: Question, details: object): Question {
+  if (Object.keys(details).length === 0) return question;
+  // A field left undefined in the question must not erase an option such as `waitForFeed`.
+  const asked = Object.entries(question).filter(([, value]) => value !== undefined);
+  return { ...details, ...Object.fromEntries(asked) } as Question;
 }

@@ -17,6 +17,75 @@ beforeAll(async () => {
 });
 afterAll(() => node.stop());
 
+describe('checks that are made together', () => {
+  /** A client that keeps the number of checks in each request, and lets `onAnswer` hold up each answer. */
+  function counting(onAnswer = async () => {}) {
+    const sizes: number[] = [];
+    const fetch = async (url, init) => {
+      sizes.push(JSON.parse(init.body).checks?.length ?? 1);
+      return globalThis.fetch(url, init).finally(onAnswer);
+    };
+    return { sizes, client: new Sayso({ url: node.url, key: node.adminKey, fetch }) };
+  }
+
+  it('share requests, and each gets its own answer', async () => {
+    const { sizes, client } = counting();
+    const principals = Array.from({ length: 300 }, (_, index) =>
+      index % 7 ? `stranger ${index}` : 'auth0|7',
+    );
+    const answers = await Promise.all(
+      principals.map((principal) => client.has(principal, 'documents:read', 'ws')),
+    );
+    expect(answers).toEqual(principals.map((principal) => principal === 'auth0|7'));
+    expect(sizes).toEqual([128, 128, 44]);
+  });
+
+  it('never join a request that has left', async () => {
+    await sayso.send({ type: 'role.granted', data: viewer('leaver') });
+    let later;
+    const { client } = counting(async () => {
+      if (later) return;
+      await sayso.send({ type: 'role.revoked', data: viewer('leaver') });
+      later = client.has('leaver', 'documents:read', 'ws');
+    });
+    expect(await client.has('leaver', 'documents:read', 'ws')).toBe(true);
+    expect(await later).toBe(false);
+  });
+
+  it('do not wait for the feed, or go stale, because another does', async () => {
+    const { sizes, client } = counting();
+    const delegation = { actor: 'assistant', scopes: [] };
+    const kinds = [{}, { waitForFeed: true }, { maxStaleMs: 100 }, { delegation }];
+    await Promise.all(
+      [...kinds, ...kinds].map((more) => client.has('auth0|7', 'documents:read', 'ws', more)),
+    );
+    expect(sizes).toEqual([2, 2, 2, 2]);
+  });
+
+  it("are not failed by another's bad input or signal", async () => {
+    const stop = new AbortController();
+    const asking = Promise.allSettled([
+      sayso.check(reading('auth0|7')),
+      sayso.check(reading('')),
+      sayso.check(reading('auth0|7'), { signal: stop.signal }),
+    ]);
+    stop.abort('enough');
+    expect(await asking).toMatchObject([
+      { value: { allowed: true } },
+      {
+        reason: { code: 'invalid_request', index: undefined, message: expect.stringMatching(/^principal: /) },
+      },
+      { reason: 'enough' },
+    ]);
+  });
+
+  it('all hear of a failure of their request', async () => {
+    const client = new Sayso({ url: node.url, key: 'mistaken' });
+    const outcomes = await Promise.allSettled([client.check(reading('ann')), client.check(reading('bob'))]);
+    expect(outcomes).toMatchObject([{ reason: { status: 401 } }, { reason: { status: 401 } }]);
+  });
+});
+
 describe('reads', () => {
   it('gives a denial as a value', async () => {
     expect(await sayso.has('auth0|7', 'documents:read', 'ws')).toBe(true);

@@ -65,6 +65,10 @@ export class Transport {
     }
   }
 
+  deadlineOf({ signal, timeoutMs = this.#timeoutMs }: CallOptions): Deadline {
+    return { peer: this.url, timeoutMs, signal };
+  }
+
   errorOf({ code, detail, index }: Problem, isRefusal: boolean, status?: number): SaysoError {
     return new (isRefusal ? RefusedError : UnavailableError)(code, this.#redact(detail), { status, index });
   }
@@ -94,9 +98,8 @@ export class Transport {
     throw this.badResponse(`something other than ${accept}`, status);
   }
 
-  #wait<Value>({ signal, timeoutMs = this.#timeoutMs }: Call, step: () => Promise<Value>): Promise<Value> {
-    const deadline: Deadline = { peer: this.url, timeoutMs, signal };
-    return within(deadline, () =>
+  #wait<Value>(call: Call, step: () => Promise<Value>): Promise<Value> {
+    return within(this.deadlineOf(call), () =>
       step().catch((error: unknown) => {
         if (error instanceof SaysoError) throw error;
         // Not kept as the cause: a replaced `fetch` may hang the request, with its headers, on its errors.
