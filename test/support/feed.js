@@ -7,6 +7,7 @@ import { apiOf } from './api.js';
 import { read } from './grants.js';
 import { kafkaClients, recordOf } from './kafka.js';
 import { startNode } from './node.js';
+import { startWarmNode } from './warm-node.js';
 
 const undoings = [];
 
@@ -41,18 +42,18 @@ export async function createFeed({ topic, postgres, brokers = testServers().kafk
 
   /** The node and its API in one, with the policy applied. */
   async function start(env = {}, nodeArgs = []) {
-    const node = await startNode({
-      nodeArgs,
-      env: {
-        SAYSO_DATABASE_URL: database.url,
-        SAYSO_KAFKA_BROKERS: brokers.join(','),
-        SAYSO_KAFKA_TOPICS: topic,
-        // Long, so that a busy machine fails no test. Those that expect a refusal shorten it.
-        SAYSO_FEED_DEADLINE: '20s',
-        ...env,
-      },
-    });
-    afterTest(node.kill);
+    const settings = {
+      SAYSO_DATABASE_URL: database.url,
+      SAYSO_KAFKA_BROKERS: brokers.join(','),
+      SAYSO_KAFKA_TOPICS: topic,
+      // Long, so that a busy machine fails no test. Those that expect a refusal shorten it.
+      SAYSO_FEED_DEADLINE: '20s',
+      ...env,
+    };
+    const node = await (nodeArgs.length > 0
+      ? startNode({ env: settings, nodeArgs })
+      : startWarmNode(settings));
+    afterTest(node.release ?? node.kill);
     const api = apiOf(node);
     await api.applyPolicy();
     const question = (principal, more) => ({ ...read(principal), waitForFeed: true, ...more });

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { EventEmitter } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -25,31 +25,47 @@ export function cleanEnvironment() {
  * @param {string[]} [options.args] Flags for `serve`.
  * @param {string[]} [options.nodeArgs] Flags for Node.js.
  */
-export async function startNode({ env = {}, args = [], nodeArgs = [] } = {}) {
+export function startNode({ env = {}, args = [], nodeArgs = [] } = {}) {
+  return launchNode(env, (settings) =>
+    spawn(process.execPath, [...nodeArgs, SAYSO_BIN, 'serve', ...args], {
+      env: { ...cleanEnvironment(), ...settings },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    }),
+  );
+}
+
+/** Completes the settings, and follows the child process that `launch` gives them to. */
+export async function launchNode(env, launch) {
   const dataDir = env.SAYSO_DATA_DIR ?? (await mkdtemp(join(tmpdir(), 'sayso-node-')));
   const settings = { SAYSO_HTTP_PORT: '0', SAYSO_GRPC_PORT: '0', SAYSO_ADMIN_KEY: ADMIN_KEY, ...env };
-  const child = spawn(process.execPath, [...nodeArgs, SAYSO_BIN, 'serve', ...args], {
-    env: { ...cleanEnvironment(), ...settings, SAYSO_DATA_DIR: dataDir },
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
+  const child = launch({ ...settings, SAYSO_DATA_DIR: dataDir });
   running.add(child);
   let stderr = '';
   child.stderr.on('data', (chunk) => (stderr += chunk));
-  const exited = once(child, 'close').then(async ([code, signal]) => {
-    running.delete(child);
-    if (!env.SAYSO_DATA_DIR) await rm(dataDir, { recursive: true, force: true });
-    return code ?? signal;
+  const log = [];
+  const entries = new EventEmitter();
+  const lines = createInterface(child.stdout).on('line', (line) => {
+    log.push(JSON.parse(line));
+    entries.emit(log.at(-1).msg, log.at(-1));
   });
 
-  const log = [];
-  const { url, grpcAddress } = await new Promise((resolve, reject) => {
-    createInterface(child.stdout).on('line', (line) => {
-      const entry = JSON.parse(line);
-      log.push(entry);
-      if (entry.msg === 'listening') resolve(entry);
-    });
-    exited.then((status) => reject(new Error(`sayso serve ended with ${status}: ${stderr}`)));
+  async function detach() {
+    lines.close();
+    child.stderr.removeAllListeners('data');
+    child.removeAllListeners('close');
+    running.delete(child);
+    if (!env.SAYSO_DATA_DIR) await rm(dataDir, { recursive: true, force: true });
+  }
+  const exited = new Promise((resolve) => {
+    child.once('close', (code, signal) => resolve(detach().then(() => code ?? signal)));
   });
+  const logs = (message) =>
+    new Promise((resolve, reject) => {
+      entries.once(message, resolve);
+      exited.then((status) => reject(new Error(`sayso serve ended with ${status}: ${stderr}`)));
+    });
+
+  const { url, grpcAddress } = await logs('listening');
   const signal = (name) => void child.kill(name);
   const end = (name) => {
     signal(name);
@@ -65,7 +81,11 @@ export async function startNode({ env = {}, args = [], nodeArgs = [] } = {}) {
     pid: child.pid,
     /** Its log so far, one object a line. */
     log,
+    /** Resolves with the next entry that has this message. */
+    logs,
     stderr: () => stderr,
+    /** Stops following the process, and removes the data folder. */
+    detach,
     /** Each resolves with the exit code, or the name of the signal that ended it. */
     exited,
     stop: () => end('SIGTERM'),
