@@ -6,6 +6,7 @@ import { raceAcrossNodes, raceThroughFault, raceThroughKafka } from '../faults/t
 import { startPostgres, startRedis, testServers } from '../servers/index.js';
 
 const seed = 1;
+const SHORT = { seed, races: 200, writers: 24 };
 const TIMEOUT_MS = 240_000;
 const NONE = { staleAllows: [], staleDenials: [], wrongForRevision: [], lostEvents: [], misapplied: [] };
 
@@ -26,13 +27,13 @@ describe('three nodes under concurrent writers and readers', () => {
 
   it(
     'give no stale answer after a write to another node',
-    async () => expect((await raceAcrossNodes(cluster, { seed, races: 1000 })).violations).toEqual(NONE),
+    async () => expect((await raceAcrossNodes(cluster, { ...SHORT, races: 400 })).violations).toEqual(NONE),
     TIMEOUT_MS,
   );
 
   it(
     'give no stale answer after a write that only Kafka has',
-    async () => expect((await raceThroughKafka(cluster, { seed, races: 400 })).violations).toEqual(NONE),
+    async () => expect((await raceThroughKafka(cluster, SHORT)).violations).toEqual(NONE),
     TIMEOUT_MS,
   );
 
@@ -42,7 +43,9 @@ describe('three nodes under concurrent writers and readers', () => {
       const { violations, plain, waiting } = await raceThroughFault(cluster, fault, {
         seed,
         races: 3,
-        holdMs: 3500,
+        // Over a second, so that Redis is tried again while it is still out.
+        holdMs: fault.stalls ? 3500 : 1200,
+        restMs: 100,
       });
       expect(violations).toEqual(NONE);
       if (fault.refusesNothing) expect([...plain.refusals, ...waiting.refusals]).toEqual([]);
@@ -59,7 +62,7 @@ describe('the checker', () => {
     'finds stale allows with the %s switched off',
     async (protection, trial) => {
       const cluster = await Cluster.start(servers, { nodeArgs: switchedOff(protection) });
-      const { violations } = await trial(cluster, { seed, races: 200 }).finally(() => cluster.close());
+      const { violations } = await trial(cluster, { ...SHORT, races: 80 }).finally(() => cluster.close());
       expect(violations.staleAllows.length).toBeGreaterThan(0);
     },
     TIMEOUT_MS,

@@ -17,6 +17,7 @@ export class Cluster {
   /** While true, an unreadable record goes ahead of each write to Kafka. */
   poisoning = false;
   #undoings = [];
+  #logReadTo = '0';
 
   /**
    * @param {{ postgres: { url: string }, redis: { url: string }, kafka: { brokers: string[] } }} servers
@@ -109,13 +110,14 @@ export class Cluster {
     }
   }
 
-  /** The revisions at which each event id was applied, from the whole change log. */
+  /** The revisions at which each event id was applied, from the change log since the last call. */
   async appliedEvents() {
     const sayso = new Sayso({ url: this.nodes[0].process.url, key: ADMIN_KEY, timeoutMs: 60_000 });
     const { revision: head } = await sayso.snapshot('anyone');
     const applied = new Map();
-    for await (const { revision, events = [] } of sayso.watch({ since: '0' })) {
+    for await (const { revision, events = [] } of sayso.watch({ since: this.#logReadTo })) {
       for (const { id } of events) applied.set(id, [...(applied.get(id) ?? []), Number(revision)]);
+      this.#logReadTo = revision;
       if (Number(revision) >= Number(head)) break;
     }
     return applied;

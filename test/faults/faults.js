@@ -44,7 +44,10 @@ async function withRedisInUse(cluster, fault) {
   await eventually(async () => assert.equal(await cluster.metric('sayso_redis_up'), cluster.nodes.length));
 }
 
-/** `refusesNothing` is a promise about the nodes that were left alone. */
+/**
+ * `refusesNothing` is a promise about the nodes that were left alone.
+ * One that `stalls` the store has to last for over 3 s to meet the limit on that.
+ */
 export const FAULTS = [
   {
     name: 'A node killed in mid-batch',
@@ -76,6 +79,7 @@ export const FAULTS = [
   },
   {
     name: 'A node paused inside a write, and resumed',
+    stalls: true,
     async inject(cluster, hold) {
       const [, victim] = cluster.nodes;
       await victim.disturb(async (node) => {
@@ -89,6 +93,7 @@ export const FAULTS = [
   {
     name: 'The link to PostgreSQL frozen',
     proxied: true,
+    stalls: true,
     async inject({ link }, hold) {
       link.freeze();
       await hold();

@@ -47,10 +47,10 @@ const EVENTS = [
   event('workspace.migrated', { workspace: '@ws', to: '@away', directGrants: 'revoke-subtree' }),
 ];
 
-function answersAfter(writes) {
+function answersAfter(writes, questions = QUESTIONS) {
   const model = new Model(POLICY);
   for (const one of writes.flat()) model.apply(one);
-  return QUESTIONS.map((question) => model.check(question).reason);
+  return questions.map((question) => model.check(question).reason);
 }
 
 /**
@@ -60,7 +60,7 @@ function answersAfter(writes) {
  */
 function scriptFrom(candidates) {
   const [writes, answers] = [[SETUP], [answersAfter([SETUP])]];
-  const allows = (...more) => answersAfter([...writes, ...more])[0] === 'granted';
+  const allows = (...more) => answersAfter([...writes, ...more], QUESTIONS.slice(0, 1))[0] === 'granted';
   while (writes.length <= WRITES_PER_SCRIPT) {
     const write = candidates.next().value;
     const wasAllowed = answers.at(-1)[0] === 'granted';

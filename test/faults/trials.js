@@ -9,8 +9,8 @@ const MIXED = {
 };
 
 /** Races with the revocation sent to another node. */
-export function raceAcrossNodes(cluster, { seed, races }) {
-  return new Workload(cluster, { seed, channels: { http: { writers: 96, races } } }).result();
+export function raceAcrossNodes(cluster, { seed, races, writers = 96 }) {
+  return new Workload(cluster, { seed, channels: { http: { writers, races } } }).result();
 }
 
 /** Races with the revocation sent only to Kafka: a tenth in transactions, and a tenth in a foreign schema. */
@@ -24,8 +24,8 @@ export function raceThroughKafka(cluster, { seed, races }) {
 }
 
 /** Every channel runs `races` before the fault and as many after it, which shows that the cluster recovered. */
-export async function raceThroughFault(cluster, fault, { seed, races, holdMs }) {
-  const workload = new Workload(cluster, { seed, channels: MIXED });
+export async function raceThroughFault(cluster, fault, { seed, races, holdMs, restMs }) {
+  const workload = new Workload(cluster, { seed, channels: MIXED, restMs });
   let from;
   try {
     await workload.progress(races);

@@ -35,6 +35,7 @@ export class Workload {
   /** Checks that got no answer from a node that was left alone, and when the others got theirs. */
   availability = { plain: { refusals: [], answeredAt: [] }, waiting: { refusals: [], answeredAt: [] } };
   #cluster;
+  #restMs;
   #stories = [];
   #writing;
   #reading;
@@ -42,11 +43,13 @@ export class Workload {
 
   /**
    * @param {import('./cluster.js').Cluster} cluster
-   * @param {{ seed: number, channels: Record<string, { writers: number, races?: number }> }} plan
+   * @param {{ seed: number, channels: Record<string, { writers: number, races?: number }>, restMs?: number }} plan
    *   A channel's writers stop once they have run its races, or else at `finish()`.
+   *   With `restMs`, readers and writers rest between rounds, and leave the processor to a node that restarts.
    */
-  constructor(cluster, { seed, channels }) {
+  constructor(cluster, { seed, channels, restMs }) {
     this.#cluster = cluster;
+    this.#restMs = restMs;
     const writers = Object.entries(channels).flatMap(([channel, { writers: count, races = Infinity }]) => {
       this.races[channel] = 0;
       const plan = {
@@ -108,6 +111,7 @@ export class Workload {
         let attempts = 0;
         await insist(() => this.#check(story, attempts++ ? (node = this.#cluster.readableNode()) : node, 1));
         if (attempts === 1 && story.revokes(index)) this.races[channel]++;
+        if (this.#restMs) await sleep(this.#restMs);
       }
     }
   }
@@ -119,6 +123,7 @@ export class Workload {
       const story = anyOf(recent.filter(({ channel }) => (channel !== 'http') === waiting));
       const checking = story && this.#check(story, this.#cluster.readableNode(), story.questions.length);
       await (checking?.catch(() => sleep(RETRY_EVERY_MS)) ?? sleep(RETRY_EVERY_MS));
+      if (this.#restMs) await sleep(this.#restMs);
     }
   }
 
