@@ -1,31 +1,23 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeEach, describe, expect, it } from '@jest/globals';
-import { Kafka, logLevel, Partitioners } from 'kafkajs';
-import { cliOf, scratchFolder } from '../../apps/cli/test/cli.js';
-import { createDatabase, createTopic, testServers } from '../servers/index.js';
-import { apiOf, eventually } from '../support/api.js';
-import { startNode } from '../support/node.js';
-
-const brokers = testServers().kafkaBrokers;
-const kafka = new Kafka({ brokers, logLevel: logLevel.NOTHING });
-const admin = kafka.admin();
-const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
+import { beforeEach, describe, expect, it } from '@jest/globals';
+import { cliOf } from '../../apps/cli/test/cli.js';
+import { createTopic } from '../servers/index.js';
+import { eventually } from '../support/api.js';
+import { createFeed, scratchFolder } from '../support/feed.js';
 
 const CHECK = 'check ann documents:read ws --wait-for-feed';
 const REVOCATION = { type: 'role.revoked', data: { principal: 'ann', role: 'viewer', resource: 'ws' } };
 
-let database, topic, node, sayso;
+let feed, topic, node, sayso;
 
 async function restart(settings = {}) {
-  await node?.stop();
-  const env = { SAYSO_DATABASE_URL: database.url, SAYSO_KAFKA_BROKERS: brokers.join(',') };
-  node = await startNode({ env: { ...env, SAYSO_KAFKA_TOPICS: topic, ...settings } });
+  await node?.release();
+  node = await feed.start({ SAYSO_FEED_DEADLINE: '', ...settings });
   sayso = cliOf(node);
 }
 
-const produce = (...values: string[]) =>
-  producer.send({ topic, messages: values.map((value) => ({ value })) });
+const produce = (...values: string[]) => feed.publish(...values.map((value) => ({ value })));
 
 const eventuallyPrints = (command: string, pattern: RegExp) =>
   eventually(async () => {
@@ -34,17 +26,12 @@ const eventuallyPrints = (command: string, pattern: RegExp) =>
   });
 
 beforeEach(async () => {
-  [database, topic] = await Promise.all([createDatabase(), createTopic(), producer.connect()]);
+  feed = await createFeed();
+  topic = feed.topic;
   await restart();
-  await apiOf(node).applyPolicy();
-  await apiOf(node).send({ ...REVOCATION, type: 'role.granted' });
+  await node.send({ ...REVOCATION, type: 'role.granted' });
   await eventuallyPrints(CHECK, /^allowed/);
 });
-afterEach(async () => {
-  await node?.stop();
-  await database?.drop();
-});
-afterAll(() => Promise.all([admin.disconnect(), producer.disconnect()]));
 
 describe('the CLI and the feed', () => {
   it('shows dead letters without their control characters, and retries and drops them', async () => {
@@ -84,6 +71,7 @@ describe('the CLI and the feed', () => {
     expect((await sayso('feed bypass --end')).code).toBe(0);
     expect((await sayso(CHECK)).code).toBe(2);
 
+    const admin = await feed.kafka.admin();
     await admin.fetchTopicOffsets(topic); // kafkajs deletes only from a topic whose metadata it has loaded.
     await admin.deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '1' }] });
     await restart();

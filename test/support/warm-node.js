@@ -30,5 +30,6 @@ export async function startWarmNode(env = {}) {
     idle.push(host);
   }
 
-  return { ...node, release };
+  let released;
+  return { ...node, release: () => (released ??= release()) };
 }

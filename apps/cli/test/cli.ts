@@ -14,7 +14,8 @@ interface Options {
 }
 
 export function spawnSayso(args: string[], { env, input, cwd }: Options = {}) {
-  const child = spawn(process.execPath, [SAYSO_BIN, ...args], {
+  // Node.js would spend a quarter of each command on optimising the HTTP parser of `fetch`.
+  const child = spawn(process.execPath, ['--liftoff-only', SAYSO_BIN, ...args], {
     env: { ...cleanEnvironment(), ...env },
     cwd,
   });
