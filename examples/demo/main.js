@@ -1,0 +1,101 @@
+/** `npm run demo`: the confused deputy, and its end. Every outcome that it prints is a real response. */
+import { ALL_SCOPES, setStage } from './stage.js';
+import { inviteWithToken } from './tools.js';
+
+const workspace = 'ws_finance';
+
+const say = (text) => console.log(`   ${text}`);
+
+function table(rows) {
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  for (const row of rows)
+    say(
+      row
+        .map((cell, column) => cell.padEnd(widths[column]))
+        .join('  ')
+        .trimEnd(),
+    );
+}
+
+/** An assistant that checks nothing itself, so that the outcome is the service's alone. */
+async function askThroughAssistant({ sayso, identity, provider, guarded, confused }) {
+  console.log(`1. u_read, a viewer, invites a guest to ${workspace}.`);
+  const rows = [['through', 'service checks', 'answer', 'guest got in']];
+  async function attempt(through, service, token) {
+    const guest = `u_friend_${rows.length}`;
+    const response = await inviteWithToken(service.url, token, { workspace, guest });
+    const { code = response.statusText } = await response.json();
+    const gotIn = await sayso.has(guest, 'documents:read', workspace);
+    const checks = service === guarded ? 'scope and person' : 'scope';
+    rows.push([through, checks, `${response.status} ${code}`, gotIn ? 'YES' : 'no']);
+  }
+
+  const own = await identity.signIn('u_read', { clientId: 'web-app', audience: 'workspaces' });
+  await attempt('the front door', guarded, own.accessToken);
+  const { accessToken: subjectToken } = await identity.signIn('u_read');
+  for (const service of [confused, guarded]) {
+    for (const [breadth, scopes] of Object.entries({ broad: ALL_SCOPES, narrow: ['members:invite'] })) {
+      const token = await provider.exchange({ subjectToken, audience: 'workspaces', scopes });
+      await attempt(`assistant, ${breadth} scope`, service, token.accessToken);
+    }
+  }
+  table(rows);
+}
+
+async function migrateDuringRun({ sayso, identity, harness, tools }) {
+  console.log('\n2. u_admin has the assistant invite twelve guests.');
+  const run = harness.run(await identity.signIn('u_admin'), { id: 'run_onboard' });
+  const invited = [];
+  for (let call = 1; call <= 12; call++) {
+    const result = await run.call(tools.invite, { workspace, guest: `u_${call}` });
+    if (result.denied) return say(`call ${call}: ${result.reason}. "${result.message}"`);
+    invited.push(result.invited);
+    if (call === 6) {
+      say(`calls 1 to ${call}: invited ${invited.join(', ')}`);
+      const { results } = await sayso.send({
+        type: 'workspace.migrated',
+        data: { workspace, to: 'org_globex' },
+      });
+      say(
+        `workspace.migrated ${results[0].outcome}: ${workspace} is in org_globex, where u_admin is a viewer`,
+      );
+    }
+  }
+  say(`all ${invited.length} were invited`);
+}
+
+async function revokeDuringCall({ sayso, identity, harness, tools }) {
+  console.log(`\n3. u_read has the assistant export ${workspace}, a call of 30 seconds.`);
+  const run = harness.run(await identity.signIn('u_read'), { id: 'run_export' });
+  let onProgress;
+  const firstPart = new Promise((resolve) => (onProgress = resolve));
+  const call = run.call(tools.exportWorkspace, { workspace, onProgress });
+  const endedAt = call.then(() => performance.now());
+  say(`receiving ${String(await Promise.race([firstPart, endedAt])).split('\n')[0]}`);
+
+  const revokedAt = performance.now();
+  const data = { principal: 'u_read', role: 'viewer', resource: workspace };
+  const { results } = await sayso.send({ type: 'role.revoked', data });
+  say(`role.revoked ${results[0].outcome}: u_read is no longer a viewer`);
+  const { interrupted, reason } = await call;
+  const delay = Math.round((await endedAt) - revokedAt);
+  say(interrupted ? `aborted ${delay} ms after the event was sent: ${reason}` : 'the export was not aborted');
+}
+
+async function showAudit({ sayso }) {
+  const { items } = await sayso.audit();
+  const refusals = items.filter(({ allowed }) => !allowed).reverse();
+  console.log(`\n4. The audit log holds ${items.length} decisions made for an agent. These were refusals:`);
+  const columns = ['principal', 'actor', 'run', 'verb', 'resource', 'reason'];
+  table([columns, ...refusals.map((entry) => columns.map((column) => entry[column] ?? '-'))]);
+}
+
+// Left to its default, Ctrl-C would skip the exit handler that removes the data.
+process.once('SIGINT', () => process.exit(130));
+
+const stage = await setStage();
+await askThroughAssistant(stage);
+await migrateDuringRun(stage);
+await revokeDuringCall(stage);
+await showAudit(stage);
+await stage.stop();

@@ -1,0 +1,69 @@
+import { NO_RESOURCE } from '@sayso/client/agent';
+
+/** The assistant's tools, for the workspace service at `url`. */
+export function toolsOf(harness, url) {
+  const audience = { name: 'workspaces', url };
+  return {
+    invite: harness.tool({
+      audience,
+      requires: ({ workspace }) => ({ verb: 'members:invite', resource: workspace }),
+      whenDenied: 'An admin must invite into this workspace.',
+      execute: (args, { fetch }) => fetch(...invitation(args)).then(jsonOf),
+    }),
+
+    exportWorkspace: harness.tool({
+      audience,
+      requires: ({ workspace }) => ({ verb: 'documents:read', resource: workspace }),
+      async execute({ workspace, onProgress }, { fetch }) {
+        const { body } = accepted(await fetch(`/workspaces/${encodeURIComponent(workspace)}/export`));
+        let text = '';
+        for await (const part of body.pipeThrough(new TextDecoderStream())) {
+          text += part;
+          onProgress?.(part);
+        }
+        return text;
+      },
+    }),
+
+    searchEmployees: harness.tool({
+      audience,
+      requires: () => ({ verb: 'employees:read', resource: NO_RESOURCE }),
+      optionalScopes: ['salaries:read'],
+      filter: (employee) => employee.id,
+      execute: ({ title }, { fetch }) => fetch(`/employees?${new URLSearchParams({ title })}`).then(jsonOf),
+    }),
+
+    readSalary: harness.tool({
+      audience,
+      requires: ({ employee }) => ({ verb: 'salaries:read', resource: employee }),
+      execute: ({ employee }, { fetch }) =>
+        fetch(`/employees/${encodeURIComponent(employee)}/salary`).then(jsonOf),
+    }),
+  };
+}
+
+/** What an agent without the harness does: it sends the invitation with whatever token it holds. */
+export function inviteWithToken(url, accessToken, args, headers = {}) {
+  const [path, request] = invitation(args, { ...headers, authorization: `Bearer ${accessToken}` });
+  return fetch(url + path, request);
+}
+
+function invitation({ workspace, guest }, headers = {}) {
+  return [
+    `/workspaces/${encodeURIComponent(workspace)}/members`,
+    {
+      method: 'POST',
+      headers: { ...headers, 'content-type': 'application/json' },
+      body: JSON.stringify({ guest }),
+    },
+  ];
+}
+
+function accepted(response) {
+  if (response.ok) return response;
+  throw new Error(`The workspace service answered ${response.status}.`);
+}
+
+function jsonOf(response) {
+  return accepted(response).json();
+}
