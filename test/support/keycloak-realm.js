@@ -7,14 +7,18 @@ const REALM_FILE = new URL('../../examples/keycloak/acme-realm.json', import.met
 
 /**
  * Starts Keycloak with the example realm, and adds only what a deployment would: people, secrets and an operator.
- * The assistant also gets a service account, so that it can ask for a token with nobody behind it.
+ * The assistant also gets two grants that it should not have, for tokens with no person or no `auth_time`.
  * @param {Record<string, string[]>} users The realm roles of each user, by the id that its tokens carry.
  */
 export async function startExampleRealm(users) {
   const secret = randomUUID();
   const realm = JSON.parse(await readFile(REALM_FILE, 'utf8'));
   const clientOf = (id) => realm.clients.find(({ clientId }) => clientId === id);
-  Object.assign(clientOf('assistant'), { secret, serviceAccountsEnabled: true });
+  Object.assign(clientOf('assistant'), {
+    secret,
+    serviceAccountsEnabled: true,
+    directAccessGrantsEnabled: true,
+  });
   realm.clients.push({ clientId: 'operator', secret, serviceAccountsEnabled: true });
   realm.passwordPolicy = 'hashAlgorithm(pbkdf2-sha256) and hashIterations(1)';
   realm.users = Object.entries(users).map(([id, realmRoles]) => ({
@@ -52,6 +56,12 @@ export async function startExampleRealm(users) {
     connect,
     signOut: (user) => administer('POST', `/users/${user}/logout`),
     setTokenSeconds: (accessTokenLifespan) => administer('PUT', '', { accessTokenLifespan }),
+
+    async signInWithPassword(username) {
+      const client = await connect('assistant');
+      const tokens = await oidc.genericGrantRequest(client, 'password', { username, password: secret });
+      return { principal: username, accessToken: tokens.access_token };
+    },
 
     /** Signs in as a browser does, through the login form. */
     async signIn(user, clientId = 'assistant') {
