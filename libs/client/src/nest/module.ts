@@ -1,0 +1,62 @@
+import {
+  type DynamicModule,
+  type FactoryProvider,
+  Inject,
+  Module,
+  type ModuleMetadata,
+} from '@nestjs/common';
+import { GUARDS_METADATA, INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
+import { ApplicationConfig, ModulesContainer } from '@nestjs/core';
+import { Guard } from '../guard/guard.js';
+import type { GuardOptions } from '../guard/options.js';
+import { refuseUndeclared, supervise } from './enhancers.js';
+import { holdMessages } from './hold-messages.js';
+
+export type SaysoAsyncOptions = Pick<ModuleMetadata, 'imports'> &
+  Pick<FactoryProvider<GuardOptions>, 'inject' | 'useFactory'>;
+
+const OPTIONS = Symbol('GuardOptions');
+const GUARDS = [holdMessages, refuseUndeclared];
+
+/** Once it is imported, every handler needs `@Requires` or `@Public`, and `Guard` can be injected anywhere. */
+@Module({})
+export class SaysoModule {
+  static forRoot(options: GuardOptions): DynamicModule {
+    return SaysoModule.forRootAsync({ useFactory: () => options });
+  }
+
+  static forRootAsync({ imports, inject, useFactory }: SaysoAsyncOptions): DynamicModule {
+    return {
+      module: SaysoModule,
+      global: true,
+      imports,
+      providers: [
+        { provide: OPTIONS, inject, useFactory },
+        { provide: Guard, inject: [OPTIONS], useFactory: (options: GuardOptions) => new Guard(options) },
+      ],
+      exports: [Guard],
+    };
+  }
+
+  constructor(
+    @Inject(ApplicationConfig) config: ApplicationConfig,
+    @Inject(ModulesContainer) modules: ModulesContainer,
+  ) {
+    // Nest adds each APP_INTERCEPTOR after it has built the modules, so this one is outside them all.
+    config.useGlobalGuards(...GUARDS);
+    config.useGlobalInterceptors(supervise);
+
+    // A microservice that is connected without `inheritAppConfig` has no global enhancers.
+    const controllers = [...modules.values()].flatMap((module) => [...module.controllers.values()]);
+    for (const { metatype } of controllers) {
+      if (!metatype) continue;
+      putFirst(GUARDS, GUARDS_METADATA, metatype);
+      putFirst([supervise], INTERCEPTORS_METADATA, metatype);
+    }
+  }
+}
+
+function putFirst(ours: readonly object[], key: string, controller: object): void {
+  const theirs = (Reflect.getMetadata(key, controller) ?? []) as unknown[];
+  Reflect.defineMetadata(key, [...new Set([...ours, ...theirs])], controller);
+}

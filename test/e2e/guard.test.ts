@@ -1,0 +1,334 @@
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
+import express from 'express';
+import Fastify from 'fastify';
+import { Sayso } from '#client';
+import {
+  callerOf,
+  expressErrorHandler,
+  fastifyErrorHandler,
+  forExpress,
+  forFastify,
+  Guard,
+} from '../../libs/client/src/guard/index.js';
+import { eventually } from '../support/api.js';
+import { call, DOCUMENTS, itGuardsRoutes, type World } from '../support/guarded-routes.js';
+import { grant, startGuardedWorld } from '../support/guarded.js';
+
+const INVITE = { verb: 'members:invite', resource: 'ws_finance' };
+const SEARCH = { verb: 'documents:read', resource: null };
+const WRITE = { verb: 'documents:write', resource: 'ws_finance' };
+
+let world: World;
+let guard: Guard;
+const invited: unknown[] = [];
+
+beforeAll(async () => {
+  world = await startGuardedWorld();
+  guard = new Guard(world.options);
+});
+beforeEach(() => {
+  world.reset();
+  invited.length = 0;
+});
+afterAll(() => world.stop());
+
+async function agentOf(sub: string, scope?: string, claims = {}, headers = {}) {
+  return guard.authenticate({ headers: { ...(await world.headersFor(sub, scope, claims)), ...headers } });
+}
+const person = (sub: string, headers = {}) => agentOf(sub, 'openid', { client_id: 'web-app' }, headers);
+const refusalOf = (attempt: Promise<unknown>) =>
+  attempt.then(
+    () => 'allowed',
+    (error) => error,
+  );
+const codeOf = async (attempt: Promise<unknown>) => (await refusalOf(attempt)).code ?? 'allowed';
+
+describe('require', () => {
+  it('asks only entitlement of a person, and scope too of an agent', async () => {
+    const callers = [
+      person('u_admin'),
+      person('u_read'),
+      agentOf('u_admin'),
+      agentOf('u_read'),
+      agentOf('u_admin', ''),
+    ];
+    expect(
+      await Promise.all(callers.map(async (caller) => codeOf(guard.require(await caller, INVITE)))),
+    ).toEqual([
+      'allowed',
+      'originator_not_entitled',
+      'allowed',
+      'originator_not_entitled',
+      'insufficient_scope',
+    ]);
+  });
+
+  it("holds a machine to its own grants and its token's scopes", async () => {
+    const machine = (scope) => agentOf('billing-job', scope, { client_id: 'billing-job' });
+    expect(await codeOf(guard.require(await machine('members:invite'), INVITE))).toBe(
+      'originator_not_entitled',
+    );
+    await world.api.send(grant('svc_billing', 'admin', 'ws_finance'));
+    expect(await codeOf(guard.require(await machine('members:invite'), INVITE))).toBe('allowed');
+    expect(await codeOf(guard.require(await machine(''), INVITE))).toBe('insufficient_scope');
+  });
+
+  it('needs all of several, asks in one batch, and names every scope', async () => {
+    const caller = await agentOf('u_admin');
+    expect(await codeOf(guard.require(caller, [INVITE, { ...INVITE, resource: 'ws_legal' }]))).toBe(
+      'originator_not_entitled',
+    );
+    expect(world.asked).toHaveLength(1);
+    expect((await refusalOf(guard.require(caller, [INVITE, INVITE, WRITE, SEARCH]))).headers).toEqual({
+      'WWW-Authenticate':
+        'Bearer error="insufficient_scope", scope="members:invite documents:write documents:read"',
+    });
+  });
+
+  it('keeps a verb that is no scope out of the challenge', async () => {
+    await world.api.applyPolicy({
+      roles: { ...(await world.api.ok('GET /v1/policy')).roles, odd: { verbs: ['say "é"'] } },
+    });
+    const refusal = await refusalOf(
+      guard.require(await agentOf('u_admin'), [WRITE, { ...WRITE, verb: 'say "é"' }]),
+    );
+    expect(refusal.headers['WWW-Authenticate']).toBe(
+      'Bearer error="insufficient_scope", scope="documents:write"',
+    );
+  });
+
+  it('lets no requirement say who asks, or how freshly', async () => {
+    const body = {
+      principal: 'u_admin',
+      delegation: undefined,
+      waitForFeed: false,
+      maxStaleMs: 9e6,
+      recheck: true,
+    };
+    expect(await codeOf(guard.require(await person('u_read'), { ...INVITE, ...body }))).toBe(
+      'originator_not_entitled',
+    );
+    expect(world.asked[0]?.body).toEqual({
+      waitForFeed: true,
+      maxStaleMs: 0,
+      checks: [{ ...INVITE, principal: 'u_read' }],
+    });
+    expect(await codeOf(guard.require(await agentOf('u_admin', ''), { ...INVITE, ...body }))).toBe(
+      'insufficient_scope',
+    );
+  });
+
+  it.each<[string, unknown]>([
+    ['an empty list', []],
+    ['a list with a hole', new Array(1)],
+    ['nothing', undefined],
+    ['an undefined resource', { verb: 'members:invite' }],
+    ['a long resource', { ...INVITE, resource: 'é'.repeat(257) }],
+    ['a control character', { ...INVITE, resource: 'ws_finance\n' }],
+    ['half a surrogate pair', { ...INVITE, parent: '\ud800' }],
+    ['too large a context', { ...INVITE, context: { text: 'x'.repeat(20_000) } }],
+    ['more than a batch holds', new Array(1001).fill(INVITE)],
+  ])('answers 400 to %s', async (_name, requirements) => {
+    const refusal = await refusalOf(guard.require(await agentOf('u_admin'), requirements as never));
+    expect(refusal).toMatchObject({ status: 400, code: 'invalid_request' });
+  });
+
+  it('answers the same for a blocked, a foreign and a missing resource', async () => {
+    await world.api.send(grant('u_blocked', 'admin', 'ws_audit'), {
+      type: 'access.blocked',
+      data: { principal: 'u_blocked', resource: 'ws_audit' },
+    });
+    const caller = await agentOf('u_blocked');
+    const [blocked, ...others] = await Promise.all(
+      ['ws_audit', 'ws_finance', 'ws_none'].map((resource) =>
+        refusalOf(guard.require(caller, { ...INVITE, resource })),
+      ),
+    );
+    expect(blocked).toMatchObject({ status: 403, reason: 'blocked' });
+    expect(others.map(({ body }) => body)).toEqual([blocked.body, blocked.body]);
+  });
+
+  it.each([
+    ['run_stopped', { type: 'run.stopped', data: { run: 'run 7/é' } }, { 'sayso-run': 'run%207%2F%C3%A9' }],
+    [
+      'actor_suspended',
+      { type: 'principal.suspended', data: { principal: 'a,b' } },
+      { 'sayso-prior-actors': 'a%2Cb' },
+    ],
+  ])('answers a plain 403 %s for what a header names', async (code, event, headers) => {
+    const caller = await agentOf('u_admin', undefined, {}, headers);
+    await guard.require(caller, INVITE);
+    await world.api.send(event);
+    const refusal = await refusalOf(guard.require(caller, INVITE));
+    expect([refusal.status, refusal.code, refusal.headers]).toEqual([403, code, {}]);
+    expect(await codeOf(guard.require(caller, SEARCH))).toBe(code);
+    expect(await codeOf(guard.filter(caller, 'documents:read', DOCUMENTS, (row) => row))).toBe(code);
+    expect(await codeOf(guard.filter(caller, 'documents:read', [], String))).toBe(code);
+  });
+
+  it('sends an agent to sign in again after sessions.revoked, which leaves a person alone', async () => {
+    const now = Math.floor(Date.now() / 1000);
+    await world.api.send(grant('u_out', 'admin', 'ws_finance'), {
+      type: 'sessions.revoked',
+      time: new Date((now - 100) * 1000).toISOString(),
+      data: { principal: 'u_out' },
+    });
+    const signedInAt = (auth_time, client_id = 'assistant') =>
+      agentOf('u_out', undefined, { auth_time, client_id });
+    expect(await refusalOf(guard.require(await signedInAt(now - 200), INVITE))).toMatchObject({
+      status: 401,
+      code: 'session_revoked',
+      headers: { 'WWW-Authenticate': 'Bearer error="invalid_token"' },
+    });
+    expect(await codeOf(guard.require(await signedInAt(now - 50), INVITE))).toBe('allowed');
+    expect(await codeOf(guard.require(await signedInAt(now - 200, 'web-app'), INVITE))).toBe('allowed');
+  });
+
+  it('leaves even a missing scope in the audit log, with its run and chain', async () => {
+    const headers = { 'sayso-run': 'audited', 'sayso-prior-actors': 'assistant, planner' };
+    await refusalOf(guard.require(await agentOf('u_admin', '', {}, headers), INVITE));
+    await eventually(async () => {
+      expect((await world.api.ok('GET /v1/audit?run=audited')).items).toMatchObject([
+        {
+          ...INVITE,
+          principal: 'u_admin',
+          actor: 'assistant',
+          priorActors: ['planner'],
+          reason: 'scope_missing',
+        },
+      ]);
+    });
+  });
+
+  it('keeps a suspended person from a route that filters', async () => {
+    const caller = await person('u_gone');
+    await guard.require(caller, SEARCH);
+    await world.api.send({ type: 'principal.suspended', data: { principal: 'u_gone' } });
+    expect(await refusalOf(guard.require(caller, SEARCH))).toMatchObject({
+      status: 403,
+      reason: 'principal_suspended',
+    });
+  });
+
+  it('refuses a caller whose token has expired since', async () => {
+    const caller = { ...(await agentOf('u_admin')), expiresAt: new Date(Date.now() - 6000) };
+    expect(await codeOf(guard.require(caller, INVITE))).toBe('invalid_token');
+    expect(await codeOf(guard.filter(caller, 'documents:read', DOCUMENTS, (row) => row))).toBe(
+      'invalid_token',
+    );
+  });
+
+  it("takes a wrong Sayso key for an outage, and tells only the service's log", async () => {
+    const misconfigured = new Guard({
+      ...world.options,
+      sayso: new Sayso({ url: world.node.url, key: 'wrong' }),
+    });
+    const refusal = await refusalOf(misconfigured.require(await agentOf('u_admin'), INVITE));
+    expect(refusal.body).toMatchObject({
+      status: 503,
+      detail: 'authority cannot be confirmed at the moment',
+    });
+    expect(world.errors).toMatchObject([{ code: 'unauthenticated' }]);
+  });
+});
+
+describe('filter', () => {
+  it('keeps the order of any number of rows, and asks about each resource once', async () => {
+    const rows = Array.from({ length: 2400 }, (_, index) => ({
+      index,
+      resource: `doc_${index % 1200}`,
+      parent: index % 3 ? 'ws_legal' : 'ws_finance',
+    }));
+    const visible = await guard.filter(await person('u_read'), 'documents:read', rows, (row) => row);
+    expect(visible).toEqual(rows.filter(({ parent }) => parent === 'ws_finance'));
+    expect(world.asked.map(({ body }) => body.checks.length)).toEqual([1000, 200]);
+  });
+
+  it('tells apart one id under two parents', async () => {
+    const parents = ['ws_legal', 'ws_finance'];
+    const placed = (parent) => ({ resource: 'doc_1', parent });
+    expect(await guard.filter(await agentOf('u_read'), 'documents:read', parents, placed)).toEqual([
+      'ws_finance',
+    ]);
+  });
+
+  it('rejects, and gives no empty list, for a missing scope, a bad id or an outage', async () => {
+    const filter = async (scope, rows) =>
+      codeOf(guard.filter(await agentOf('u_read', scope), 'documents:read', rows, (row: string) => row));
+    expect(await filter('', ['ws_finance'])).toBe('insufficient_scope');
+    expect(await filter('documents:read', [7])).toBe('invalid_request');
+    world.isCutOff = true;
+    expect(await filter('documents:read', ['ws_finance'])).toBe('unavailable');
+  });
+});
+
+const inviteByPath = (request) => ({ verb: 'members:invite', resource: request.params.id });
+const inviteByBody = (request) => ({ verb: 'members:invite', resource: request.body.workspace });
+const throwNothing = () => Promise.reject(undefined);
+
+const ROUTES = [
+  ['post', '/workspaces/:id/members', inviteByPath, invite],
+  ['post', '/members', inviteByBody, invite],
+  ['post', '/broken', throwNothing, invite],
+  [
+    'get',
+    '/documents',
+    SEARCH,
+    (request) => guard.filter(callerOf(request), 'documents:read', DOCUMENTS, (row) => row),
+  ],
+  ['post', '/documents', () => SEARCH, (request) => guard.require(callerOf(request), WRITE)],
+] as const;
+
+async function invite(request) {
+  invited.push(request.params.id ?? request.body.workspace);
+  return { by: request.caller.principal };
+}
+
+async function serveExpress() {
+  const app = express().use(express.json());
+  for (const [method, path, declared, handle] of ROUTES) {
+    app[method](path, forExpress(guard, declared), async (request, response) =>
+      response.json(await handle(request)),
+    );
+  }
+  const server = app.use(expressErrorHandler).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    stop: () => once(server.close(), 'close'),
+  };
+}
+
+async function serveFastify() {
+  const app = Fastify().setErrorHandler(fastifyErrorHandler);
+  // A refusal that is still on its way out must not let the handler start.
+  app.addHook('onSend', () => nextTurn());
+  for (const [method, path, declared, handle] of ROUTES) {
+    app[method](path, { preHandler: forFastify(guard, declared) }, handle);
+  }
+  return { url: await app.listen({ host: '127.0.0.1', port: 0 }), stop: () => app.close() };
+}
+
+describe.each([
+  ['Express', serveExpress],
+  ['Fastify', serveFastify],
+])('%s', (_name, serve) => {
+  let service;
+  beforeAll(async () => void (service = await serve()));
+  afterAll(() => service.stop());
+
+  itGuardsRoutes(() => ({ world, url: service.url, invited }));
+
+  it('sends a refusal as a problem document', async () => {
+    const { headers } = await call(service.url, 'GET /documents');
+    expect(headers.get('content-type')).toMatch(/^application\/problem\+json/);
+  });
+
+  it('does not go on when a declaration throws something falsy', async () => {
+    expect((await call(service.url, 'POST /broken', await world.headersFor('u_admin'))).status).toBe(500);
+    expect(invited).toEqual([]);
+  });
+});
