@@ -20,6 +20,28 @@ it('the reason is the first that applies', async () => {
   ]);
 });
 
+it("a delegation's reasons come before the principal's own, and outlast their deletion", async () => {
+  const ledger = await after(
+    ...['ann', 'agent'].map((id) => suspend(id)),
+    { type: 'run.stopped', data: { run: 'run' } },
+    { type: 'sessions.revoked', data: { principal: 'ann' } },
+    { type: 'principal.deleted', data: { principal: 'ann' } },
+  );
+  const delegation = { actor: 'agent', scopes: [], run: 'run', issuedAt: 0 };
+  const reasons = [ledger.reason('ann', 'fly', 'doc', { delegation })];
+  for (const repair of [{}, { scopes: ['read'] }, { actor: 'other' }, { run: null }, { issuedAt: null }]) {
+    reasons.push(ledger.reason('ann', 'read', 'doc', { delegation: Object.assign(delegation, repair) }));
+  }
+  expect(reasons).toEqual([
+    'unknown_verb',
+    'scope_missing',
+    'actor_suspended',
+    'run_stopped',
+    'session_revoked',
+    'principal_suspended',
+  ]);
+});
+
 describe('ids', () => {
   it('are case-sensitive', async () => {
     const ledger = await after(grant('ann', 'viewer', 'doc'));

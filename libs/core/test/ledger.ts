@@ -4,6 +4,7 @@ import {
   buildRecord,
   compilePolicy,
   decide,
+  type Delegation,
   Draft,
   type Fact,
   type FactSource,
@@ -88,8 +89,8 @@ export class Ledger {
     return this.facts.find((fact) => fact.owner === owner && fact.kind === kind)?.value;
   }
 
-  reason(principal: string, verb: string, resource: string, { parent, now = NOW / 1000 }: Asked = {}) {
-    return decide(this.world, { principal, verb, resource, parent }, now).reason;
+  reason(principal: string, verb: string, resource: string, { now = NOW / 1000, ...more }: Asked = {}) {
+    return decide(this.world, { principal, verb, resource, ...more }, now).reason;
   }
 
   /** Those of the tree's resources on which the principal may do the verb. */
@@ -145,5 +146,6 @@ export class Ledger {
 
 interface Asked {
   parent?: string;
+  delegation?: Delegation;
   now?: number;
 }

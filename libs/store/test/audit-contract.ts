@@ -117,7 +117,8 @@ export function describeAuditContract(emptyPlace: () => Promise<Place>) {
       });
       const denied = entryAt(2, { reason: 'blocked' });
       const common = Array.from({ length: AUDIT_ROWS_PER_PAGE + 600 }, () => entryAt(3, { actor: null }));
-      await store.appendAudit([rare, denied, ...common]);
+      await store.appendAudit([rare, denied]);
+      while (common.length > 0) await store.appendAudit(common.splice(0, 2000));
 
       const filters = [
         { principal: 'bob' },

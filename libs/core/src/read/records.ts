@@ -104,8 +104,7 @@ export function buildRecord(key: RecordKey, facts: readonly BareFact[]): AnyReco
   if (isRunKey(key)) return { stopped: facts.some((fact) => fact.kind === 'stop') };
   const documents = facts.flatMap(({ value }) => (value === null ? [] : [JSON.parse(value) as unknown]));
   if (key === 'policy') return compilePolicy((documents[0] as PolicyDocument | undefined) ?? NO_POLICY);
-  if (key === 'keyring') return new Map((documents as ApiKey[]).map((apiKey) => [apiKey.hash, apiKey]));
-  throw new TypeError(`Nothing reads the record ${key}`);
+  return new Map((documents as ApiKey[]).map((apiKey) => [apiKey.hash, apiKey]));
 }
 
 /** The records that whoever reads this one goes on to. */
