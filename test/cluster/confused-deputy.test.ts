@@ -110,6 +110,11 @@ async function inviteDirectly(token, headers?) {
 const audited = (filter, entries) =>
   eventually(async () => expect((await sayso.audit(filter)).items).toMatchObject(entries));
 
+const ASK_AN_ADMIN = {
+  denied: true,
+  reason: 'originator_not_entitled',
+  message: 'An admin must invite into this workspace.',
+};
 const CREATED = { status: 201 };
 const NOT_ENTITLED = { status: 403, code: 'originator_not_entitled', challenge: null };
 
@@ -122,11 +127,7 @@ describe('the confused deputy', () => {
 
   it('refuses the viewer who asks the assistant, and audits that', async () => {
     const [run, invitation] = [await runFor('u_read'), newInvitation()];
-    expect(await run.call(tools.invite, invitation)).toEqual({
-      denied: true,
-      reason: 'originator_not_entitled',
-      message: 'An admin must invite into this workspace.',
-    });
+    expect(await run.call(tools.invite, invitation)).toEqual(ASK_AN_ADMIN);
     expect(await gotIn(invitation)).toBe(false);
     await audited({ run: run.id }, [
       {
@@ -184,7 +185,8 @@ describe('the confused deputy', () => {
     } finally {
       await rival.end();
     }
-    expect(await calls).toMatchObject([{ denied: true, reason: 'originator_not_entitled' }, NOT_ENTITLED]);
+    // Not `interrupted`: the tool never began.
+    expect(await calls).toEqual([ASK_AN_ADMIN, expect.objectContaining(NOT_ENTITLED)]);
 
     await publish('role.granted');
     expect(await inviteDirectly(token)).toMatchObject(CREATED);
