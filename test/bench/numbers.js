@@ -1,9 +1,13 @@
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
-export const sum = (values) => values.reduce((total, value) => total + value, 0);
-
 export function* chunksOf(items, size) {
-  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+  let chunk = [];
+  for (const item of items) {
+    if (chunk.push(item) < size) continue;
+    yield chunk;
+    chunk = [];
+  }
+  if (chunk.length > 0) yield chunk;
 }
 
 /** Gives `below(limit)`, which draws the same whole numbers on every run. */
@@ -24,5 +28,9 @@ export function median(values) {
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
 }
 
-/** Divides round by round, since the machine's speed drifts between rounds. */
-export const ratios = (above, below) => above.map((value, round) => value / below[round]);
+/** Divides round by round, since the machine's speed drifts. Undefined if either side did not run. */
+export const ratios = (above, below) => below && above?.map((value, round) => value / below[round]);
+
+/** The best of several series in each round, or undefined if there is no series. */
+export const bestOf = (series, pick = Math.max) =>
+  series[0]?.map((_, round) => pick(...series.map((values) => values[round])));

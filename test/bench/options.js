@@ -11,17 +11,25 @@ function count(text) {
   throw new InvalidArgumentError('Give a whole number from 1 to 9999.');
 }
 
-export function readOptions({ sections }) {
+export function readOptions({ sections, systems }) {
   const given = new Command('npm run bench --')
-    .option('--only <names>', `some of ${sections.join(', ')}`, someOf(sections))
+    .option('--only <names>', `some of ${sections.join(', ')} (default: all but soak)`, someOf(sections))
+    .option('--systems <names>', `some of ${systems.join(', ')}; Sayso always runs`, someOf(systems))
+    .option(
+      '--workloads <names>',
+      'some of wide, hot, writes, for compare',
+      someOf(['wide', 'hot', 'writes']),
+    )
     .option('--rounds <count>', 'rounds of each timed load (default: 3)', count)
     .option('--seconds <count>', 'the length of a round (default: 3)', count)
-    .option('--quick', 'a small, short run, to see that the benchmark works')
+    .option('--profile', 'runs Sayso under --cpu-prof, which slows it')
+    .option('--quick', 'a hundredth of the world and one short round, to see that the benchmark works')
     .parse()
     .opts();
   return {
-    only: sections,
-    ...(given.quick ? { rounds: 1, seconds: 1 } : { rounds: 3, seconds: 3 }),
+    only: sections.filter((name) => name !== 'soak'),
+    systems,
+    ...(given.quick ? { scale: 0.01, rounds: 1, seconds: 1 } : { scale: 1, rounds: 3, seconds: 3 }),
     ...given,
   };
 }

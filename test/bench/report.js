@@ -29,6 +29,7 @@ export const factor = (ratio) => `${digits(ratio)}×`;
 
 /** The median of some rounds, and their range. */
 export function spread(values, format = whole) {
+  if (values.length === 1) return format(values[0]);
   return `${format(median(values))} (${format(Math.min(...values))} to ${format(Math.max(...values))})`;
 }
 
@@ -37,8 +38,12 @@ const bound = (word, holds) => (name, measured, limit, format) => {
   const aim = `${word} ${format(limit)}`;
   if (measured === undefined) return { name, aim, figure: '', verdict: 'not measured' };
   const values = [measured].flat();
-  const figure = values.length > 1 ? spread(values, format) : format(values[0]);
-  return { name, aim, figure, verdict: holds(median(values), limit) ? 'met' : 'missed' };
+  return {
+    name,
+    aim,
+    figure: spread(values, format),
+    verdict: holds(median(values), limit) ? 'met' : 'missed',
+  };
 };
 
 export const atLeast = bound('at least', (value, limit) => value >= limit);

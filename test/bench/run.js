@@ -1,30 +1,60 @@
 // Measures every speed that Sayso aims for. Run it on an idle Linux machine; `--help` has the options.
 import { availableParallelism, cpus } from 'node:os';
+import { install } from '../servers/install.js';
 import { readOptions } from './options.js';
 import { markdownOf, progress } from './report.js';
-import { saveResult } from './results.js';
+import { resultsFolder, saveResult } from './results.js';
 import { abort } from './sections/abort.js';
+import { client } from './sections/client.js';
+import { cold } from './sections/cold.js';
+import { compare } from './sections/compare.js';
+import { delegated } from './sections/delegated.js';
+import { extremes } from './sections/extremes.js';
+import { guard } from './sections/guard.js';
+import { idle } from './sections/idle.js';
+import { ingest } from './sections/ingest.js';
+import { move } from './sections/move.js';
+import { quiet } from './sections/quiet.js';
+import { soak } from './sections/soak.js';
+import { stale } from './sections/stale.js';
+import { tenfold } from './sections/tenfold.js';
 import { Stage } from './stage.js';
+import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 
-const SECTIONS = { abort };
+// Those that need Kafka come last, so that its broker takes nothing from the others.
+const SECTIONS = {
+  ...{ compare, stale, client, cold, move, extremes, tenfold },
+  ...{ delegated, guard, quiet, ingest, abort, idle, soak },
+};
 
-const options = readOptions({ sections: Object.keys(SECTIONS) });
+// A paused server cannot act on Ctrl-C. It is killed by an exit handler, which a signal alone would skip.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
+
+const options = readOptions({ sections: Object.keys(SECTIONS), systems: SYSTEM_NAMES });
+await install(['benchmark']);
 const machine = `Node.js ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0].model}`;
-console.log(`${machine}${options.quick ? '. This is a quick run: its figures mean nothing.' : ''}\n`);
+const systems = await describeSystems(options);
+console.log(`${machine}. ${systems}\n`);
+if (options.quick) console.log('This is a quick run, so its figures mean nothing.\n');
 
 const stage = new Stage(options);
-const targets = [];
-try {
-  for (const name of Object.keys(SECTIONS).filter((each) => options.only.includes(each))) {
-    progress(`Section ${name}`);
+const rows = [];
+for (const name of Object.keys(SECTIONS).filter((each) => options.only.includes(each))) {
+  progress(`Section ${name}`);
+  try {
     const report = await SECTIONS[name](stage);
     console.log(markdownOf(report));
-    await saveResult(options, name, { time: new Date(), machine, options, ...report });
-    targets.push(...report.targets);
+    await saveResult(options, name, { time: new Date(), machine, systems, options, ...report });
+    rows.push(...report.targets.map(({ name, aim, figure, verdict }) => [name, aim, figure, verdict]));
+  } catch (error) {
+    console.error(error);
+    rows.push([`Section \`${name}\``, '', '', 'failed']);
+    process.exitCode = 1;
   }
-} finally {
-  await stage.close();
+  await stage.endSection();
 }
+await stage.close();
 
-const rows = targets.map(({ name, aim, figure, verdict }) => [name, aim, figure, verdict]);
-console.log(markdownOf({ title: 'Targets', table: [['Target', 'Aim', 'Measured', 'Verdict'], ...rows] }));
+const table = [['Target', 'Aim', 'Measured', 'Verdict'], ...rows];
+console.log(markdownOf({ title: 'Targets', table, notes: [systems] }));
+progress(`The raw results are in ${resultsFolder(options)}`);

@@ -1,14 +1,31 @@
+import { runSql } from '../servers/database.js';
 import { createDatabase, createTopic, startKafka, startPostgres, startRedis } from '../servers/index.js';
 import { install } from '../servers/install.js';
 import { kafkaClients } from '../support/kafka.js';
 import { progress } from './report.js';
 
-const SERVERS = { postgres: startPostgres, kafka: startKafka, redis: startRedis };
+const SERVERS = { postgres: startRoomyPostgres, kafka: startKafka, redis: startRedis };
+
+/** Every system's data fits in its buffers, and no load's log forces a checkpoint. */
+async function startRoomyPostgres() {
+  const postgres = await startPostgres();
+  await runSql(
+    postgres.url,
+    "ALTER SYSTEM SET shared_buffers = '1GB'",
+    "ALTER SYSTEM SET max_wal_size = '8GB'",
+  );
+  await postgres.restart();
+  return postgres;
+}
+
+/** Gives the planner its statistics, and does now what PostgreSQL would do during someone's round. */
+export const settle = (databaseUrl) => runSql(databaseUrl, 'VACUUM ANALYZE', 'CHECKPOINT');
 
 /** What the sections of a run share. Each part starts when it is first asked for. */
 export class Stage {
   #shared = new Map();
   #undoings = [];
+  #sectionUndoings = [];
 
   constructor(options) {
     this.options = options;
@@ -23,6 +40,15 @@ export class Stage {
   /** Runs `undo` when the run ends, before whatever was registered earlier. */
   defer(undo) {
     this.#undoings.push(undo);
+  }
+
+  /** Runs `undo` when the current section ends, even in failure. */
+  afterSection(undo) {
+    this.#sectionUndoings.push(undo);
+  }
+
+  async endSection() {
+    for (const undo of this.#sectionUndoings.splice(0).reverse()) await undo();
   }
 
   async close() {
@@ -45,12 +71,12 @@ export class Stage {
     return (await createDatabase((await this.server('postgres')).url)).url;
   }
 
-  /** A new topic: the settings of a node that consumes it, and a producer that waits for all replicas. */
+  /** A topic for one section: the settings of a node that consumes it, and a producer that waits for all replicas. */
   async feed() {
     const { brokers } = await this.server('kafka');
     const topic = await createTopic({ brokers, partitions: 3 });
     const clients = kafkaClients(brokers);
-    this.defer(clients.close);
+    this.afterSection(clients.close);
     const producer = await clients.producer();
     return {
       env: { SAYSO_KAFKA_BROKERS: brokers.join(','), SAYSO_KAFKA_TOPICS: topic },

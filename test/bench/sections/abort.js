@@ -8,6 +8,7 @@ import { grant, revoke } from '../../support/grants.js';
 import { startNode } from '../../support/node.js';
 import { percentile, seeded, times } from '../numbers.js';
 import { ms, under, whole } from '../report.js';
+import { profileArgs } from '../systems/sayso.js';
 
 const BYSTANDERS = 100;
 const LONGEST_PAUSE_MS = 60;
@@ -22,8 +23,9 @@ export async function abort(stage) {
     SAYSO_DATABASE_URL: await stage.database(),
     SAYSO_REDIS_URL: (await stage.server('redis')).url,
   };
-  const nodes = await Promise.all([startNode({ env }), startNode({ env })]);
-  const [watched, other] = nodes;
+  const nodeArgs = profileArgs(stage, 'abort');
+  const [watched, other] = await Promise.all([startNode({ env, nodeArgs }), startNode({ env })]);
+  stage.afterSection(() => Promise.all([watched.stop(), other.stop()]));
   await apiOf(other).applyPolicy();
   const startCall = callsOn(watched);
   const ways = {
@@ -58,7 +60,6 @@ export async function abort(stage) {
   assert.equal(running.filter(({ firedAt }) => firedAt).length, 0, 'A bystander was stopped.');
   await apiOf(other).send(...bystanders.map((principal) => revoke(principal)));
   await Promise.all(running.map(({ result }) => result));
-  await Promise.all(nodes.map((node) => node.stop()));
   return reportOf(raw);
 }
 

@@ -1,0 +1,85 @@
+import { findProgram, runProgram } from '../../servers/programs.js';
+import { load, verify } from '../load/index.js';
+import { perSecond, progress } from '../report.js';
+import { awake } from '../rounds.js';
+import { worldOf } from '../world.js';
+import { startFloor } from './floor.js';
+import { startOpa } from './opa.js';
+import { startOpenFga } from './openfga.js';
+import { warmSayso } from './sayso.js';
+import { startSpiceDb } from './spicedb.js';
+
+/**
+ * @typedef {object} System A server in one mode, loaded with the world.
+ * @property {string} name
+ * @property {'sayso' | 'floor' | 'opa' | 'fresh peer' | 'cached peer'} kind
+ * @property {{ pid: number, pause(): void, resume(): void }} server Paused, except within `awake`.
+ * @property {import('../load/index.js').Endpoint} endpoint
+ * @property {(event: object) => Promise<unknown>} [write] Grants or revokes a role.
+ * @property {number} [leadIn] The seconds of load that its caches need, if they expire.
+ */
+
+const PEERS = { opa: startOpa, spicedb: startSpiceDb, openfga: startOpenFga };
+export const SYSTEM_NAMES = ['sayso', 'floor', ...Object.keys(PEERS)];
+
+/** How many answers are verified of a peer that reads PostgreSQL. They include the hot ones. */
+export const SAMPLE = 2000;
+
+export async function describeSystems({ systems }) {
+  const describe = async (name) => {
+    if (!systems.includes(name)) return `\`${name}\` was left out`;
+    if (!findProgram(name)) return `\`${name}\` is missing from PATH`;
+    const args = name === 'spicedb' ? ['version', '--skip-release-check'] : ['version'];
+    const version = /\bv?\d+\.\d+\.\d+/.exec(await runProgram(name, args))?.[0];
+    return `\`${name}\` is ${version ?? 'a build with no version'}`;
+  };
+  return `${(await Promise.all(Object.keys(PEERS).map(describe))).join(', ')}.`;
+}
+
+/** The node with default settings that several sections share. */
+export const sharedSayso = (stage) =>
+  stage.once('sayso', () => warmSayso(stage, { profile: 'default', isShared: true }));
+
+/** The floor, if it was chosen, as a list. */
+export const floors = (stage) =>
+  stage.once('floor', async () => (stage.options.systems.includes('floor') ? [await startFloor(stage)] : []));
+
+/** Each mode of the named peers that were chosen and are installed. */
+export async function peers(stage, names = Object.keys(PEERS)) {
+  const systems = [];
+  for (const name of names.filter((each) => stage.options.systems.includes(each) && findProgram(each))) {
+    systems.push(...(await stage.once(name, () => startPeer(stage, name))));
+  }
+  return systems;
+}
+
+export async function freshPeers(stage) {
+  return (await peers(stage, ['spicedb', 'openfga'])).filter(({ kind }) => kind === 'fresh peer');
+}
+
+async function startPeer(stage, name) {
+  progress(`Loading the world into ${name}`);
+  const modes = await PEERS[name](stage);
+  for (const { server } of modes) server.pause();
+  for (const mode of modes) mode.endpoint = await awake(mode, () => warmUp(stage, mode));
+  return modes;
+}
+
+/** Verifies and warms a mode, and gives its faster endpoint. */
+async function warmUp(stage, { name, kind, endpoints }) {
+  const { wide, hot } = worldOf(stage);
+  const seconds = stage.options.quick ? 1 : 2;
+  const rates = [];
+  for (const endpoint of endpoints) {
+    // Hot questions, just asked, so that neither transport gains by what the other left in a cache.
+    await verify(endpoint, hot);
+    rates.push((await load(endpoint, hot, { seconds })).rate);
+  }
+  progress(
+    `${name}: ${endpoints.map(({ transport }, at) => `${transport} ${perSecond(rates[at])}`).join(', ')}`,
+  );
+  const faster = endpoints[rates.indexOf(Math.max(...rates))];
+  await verify(faster, kind === 'opa' ? wide : wide.slice(0, SAMPLE));
+  await load(faster, wide, { seconds });
+  return faster;
+}
