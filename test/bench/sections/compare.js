@@ -13,20 +13,19 @@ const ANY_PEER = ['fresh peer', 'cached peer', 'opa'];
 export async function compare(stage) {
   const { wide, hot } = worldOf(stage);
   const systems = [await sharedSayso(stage), ...(await peers(stage)), ...(await floors(stage))];
-  const deciders = systems.filter(({ write }) => write);
   const workloads = {
-    wide: () => alternate(stage, systems, (system) => turn(stage, system, wide)),
-    hot: () => alternate(stage, systems, (system) => turn(stage, system, hot, { leadIn: 1 })),
-    writes: () =>
-      alternate(stage, deciders, (system) => whileWriting(system, wide, () => turn(stage, system, wide))),
+    wide: (system) => turn(stage, system, wide),
+    hot: (system) => turn(stage, system, hot, { leadIn: 1 }),
+    writes: (system) => whileWriting(system, wide, () => turn(stage, system, wide)),
   };
 
   const results = {};
   for (const name of stage.options.workloads ?? Object.keys(workloads)) {
     progress(`Workload ${name}`);
-    results[name] = await workloads[name]();
+    const entrants = systems.filter((system) => system.workloads?.includes(name) ?? true);
+    results[name] = await alternate(stage, entrants, workloads[name]);
   }
-  for (const system of deciders) await awake(system, () => verify(system.endpoint, hot));
+  for (const system of results.writes ?? []) await awake(system, () => verify(system.endpoint, hot));
 
   /** Sayso's rate over that of the fastest system of these kinds. */
   const lead = (workload, kinds) => {

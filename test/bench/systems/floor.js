@@ -30,5 +30,11 @@ export async function startFloor(stage) {
     headers: jsonHeaders('key'),
     encode: JSON.stringify,
   };
-  return { name: '`node:http`, deciding nothing', kind: 'floor', server, endpoint };
+  return {
+    name: '`node:http`, deciding nothing',
+    kind: 'floor',
+    workloads: ['wide', 'hot'],
+    server,
+    endpoint,
+  };
 }

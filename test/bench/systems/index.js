@@ -16,6 +16,7 @@ import { startSpiceDb } from './spicedb.js';
  * @property {{ pid: number, pause(): void, resume(): void }} server Paused, except within `awake`.
  * @property {import('../load/index.js').Endpoint} endpoint
  * @property {(event: object) => Promise<unknown>} [write] Grants or revokes a role.
+ * @property {string[]} [workloads] Those of the comparison that it takes part in, if not all.
  * @property {number} [leadIn] The seconds of load that its caches need, if they expire.
  */
 

@@ -40,14 +40,22 @@ function dataOf(world) {
   return { verbs, parents, groups, grants };
 }
 
-export async function startOpa(stage) {
+// The store that reads faster takes tens of times as long over a write, so each serves where it is better.
+const MODES = [
+  { name: 'OPA, store tuned for reads', workloads: ['wide', 'hot'], isForReads: true },
+  { name: 'OPA, default store', workloads: ['writes'], isForReads: false },
+];
+
+export const startOpa = (stage) => Promise.all(MODES.map((mode) => startMode(stage, mode)));
+
+async function startMode(stage, { isForReads, ...mode }) {
   const address = await freeAddress();
   const call = jsonCaller(`http://${address}`);
   const flags = flagsOf({
     addr: address,
     'skip-version-check': true,
     'log-level': 'error',
-    'optimize-store-for-read-speed': true,
+    'optimize-store-for-read-speed': isForReads,
   });
   const server = await startPeerServer(stage, 'opa', ['run', '--server', ...flags], () =>
     call('GET /health'),
@@ -66,5 +74,5 @@ export async function startOpa(stage) {
     const path = `/v1/data/world/grants/${principal}/${resource}/${role}`;
     return type === 'role.granted' ? call(`PUT ${path}`, true) : call(`DELETE ${path}`);
   }
-  return [{ name: 'OPA, data in memory', kind: 'opa', server, endpoints: [endpoint], write }];
+  return { ...mode, kind: 'opa', server, endpoints: [endpoint], write };
 }
