@@ -54,7 +54,7 @@ export async function compare(stage) {
       `${IN_FLIGHT} checks are in flight. Wide is ${whole(wide.length)} distinct questions, hot is ${hot.length}, and ` +
         `writes is wide with ${WRITES_PER_SECOND} writes a second offered. Each figure is the median of ` +
         `${stage.options.rounds} rounds of ${stage.options.seconds} s, with the range in brackets. Server CPU leaves out ` +
-        "PostgreSQL's, and generator CPU is a share of one core.",
+        "PostgreSQL's, and generator CPU is a share of one core. On gRPC that includes the writer, which all have.",
       `Every answer of Sayso and OPA was verified first, and ${whole(Math.min(SAMPLE, wide.length))} of each other mode's.`,
     ],
     targets: [

@@ -70,6 +70,7 @@ async function startPeer(stage, name) {
 async function warmUp(stage, { name, kind, endpoints }) {
   const { wide, hot } = worldOf(stage);
   const seconds = stage.options.quick ? 1 : 2;
+  await load(endpoints[0], wide, { seconds: 2 * seconds });
   const rates = [];
   for (const endpoint of endpoints) {
     // Hot questions, just asked, so that neither transport gains by what the other left in a cache.
@@ -81,6 +82,5 @@ async function warmUp(stage, { name, kind, endpoints }) {
   );
   const faster = endpoints[rates.indexOf(Math.max(...rates))];
   await verify(faster, kind === 'opa' ? wide : wide.slice(0, SAMPLE));
-  await load(faster, wide, { seconds });
   return faster;
 }

@@ -81,6 +81,8 @@ async function startServer(stage, datastore, caches) {
     'datastore-min-open-conns': CONNECTIONS,
     'max-tuples-per-write': TUPLES_PER_WRITE,
     'request-timeout': '30s',
+    // Not yet the default, but faster on this model.
+    experimentals: 'weighted_graph_check',
   });
   const call = jsonCaller(`http://${http}`);
   const server = await startPeerServer(stage, 'openfga', ['run', ...flags], () => call('GET /healthz'));
