@@ -7,8 +7,8 @@ const WORKSPACES_PER_GROUP = 4;
 const FEWEST_WORKSPACES = 40;
 const [QUESTIONS, HOT_QUESTIONS] = [10_000, 300];
 
-/** An id begins with its type, as in `ws_7`. */
-export const typeOf = (id) => id.split('_')[0];
+/** An id begins with its type, as in `doc_7`. SpiceDB takes no type name as short as `ws`. */
+export const typeOf = (id) => (id.startsWith('ws_') ? 'workspace' : id.split('_')[0]);
 
 export const place = (resource, parent) => ({
   type: 'resource.upserted',

@@ -32,11 +32,11 @@ const MODEL = {
     definition('group', { member: [{ type: 'user' }] }),
     definition('org', { viewer: HOLDERS, editor: HOLDERS }, { union: { child: ROLES } }),
     definition(
-      'ws',
+      'workspace',
       { parent: [{ type: 'org' }], viewer: HOLDERS, editor: HOLDERS },
       { union: { child: [...ROLES, FROM_PARENT] } },
     ),
-    definition('doc', { parent: [{ type: 'ws' }] }, FROM_PARENT),
+    definition('doc', { parent: [{ type: 'workspace' }] }, FROM_PARENT),
   ],
 };
 

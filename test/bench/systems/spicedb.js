@@ -20,7 +20,7 @@ definition org {
   permission read = viewer + editor
 }
 
-definition ws {
+definition workspace {
   relation parent: org
   relation viewer: user | group#member
   relation editor: user | group#member
@@ -28,7 +28,7 @@ definition ws {
 }
 
 definition doc {
-  relation parent: ws
+  relation parent: workspace
   permission read = parent->read
 }`;
 
