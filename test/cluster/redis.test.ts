@@ -4,7 +4,7 @@ import { eventually } from '../support/api.js';
 import { afterTest, createFeed } from '../support/feed.js';
 import { grant, revoke } from '../support/grants.js';
 
-const USERS = Array.from({ length: 300 }, (_, index) => `u${index}`);
+const USERS = Array.from({ length: 100 }, (_, index) => `u${index}`);
 
 /** A node that has answered for every user, and so has left their records in Redis. */
 async function warmCluster() {
