@@ -1,7 +1,7 @@
 /** The service behind the assistant's tools. Its Sayso key can add anyone to any workspace: it is the deputy. */
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expressErrorHandler, forExpress } from '@sayso/client/guard';
+import { expressErrorHandler, forExpress, NO_RESOURCE } from '@sayso/client/guard';
 import express from 'express';
 import { createRemoteJWKSet, jwtVerify } from 'jose';
 import { EMPLOYEES } from './world.js';
@@ -13,7 +13,7 @@ const MS_PER_PAGE = 100;
 export function startWorkspaceService({ sayso, guard }) {
   const app = express();
   const needs = (verb) => forExpress(guard, (request) => ({ verb, resource: request.params.id }));
-  const searches = (verb) => forExpress(guard, { verb, resource: null });
+  const searches = (verb) => forExpress(guard, { verb, resource: NO_RESOURCE });
 
   app.post('/workspaces/:id/members', needs('members:invite'), express.json(), addMember(sayso));
 

@@ -16,7 +16,14 @@ import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import protobuf from 'protobufjs';
 import { concatMap, firstValueFrom, type Observable, of } from 'rxjs';
-import { Caller, Guard, Public, Requires, SaysoModule } from '../../libs/client/src/nest/index.js';
+import {
+  Caller,
+  Guard,
+  NO_RESOURCE,
+  Public,
+  Requires,
+  SaysoModule,
+} from '../../libs/client/src/nest/index.js';
 import { freePort } from '../servers/ports.js';
 import { call, DOCUMENTS, itGuardsRoutes, type World } from '../support/guarded-routes.js';
 import { startGuardedWorld } from '../support/guarded.js';
@@ -60,13 +67,13 @@ class Workspaces {
   }
 
   @Get('documents')
-  @Requires({ verb: 'documents:read', resource: null })
+  @Requires({ verb: 'documents:read', resource: NO_RESOURCE })
   search(@Caller() caller) {
     return this.guard.filter(caller, 'documents:read', DOCUMENTS, (row) => row);
   }
 
   @Post('documents')
-  @Requires({ verb: 'documents:read', resource: null })
+  @Requires({ verb: 'documents:read', resource: NO_RESOURCE })
   write(@Caller() caller) {
     return this.guard.require(caller, { verb: 'documents:write', resource: 'ws_finance' });
   }
@@ -167,7 +174,7 @@ class Members {
   }
 
   @GrpcStreamMethod()
-  @Requires({ verb: 'members:invite', resource: null })
+  @Requires({ verb: 'members:invite', resource: NO_RESOURCE })
   inviteEach(@Payload() messages: Observable<{ workspace: string }>, @Caller() caller) {
     return messages.pipe(
       concatMap(async (message) => {
@@ -249,7 +256,7 @@ describe.each([
 
   it('checks the id as a pipe has left it', async () => {
     expect((await call(url, 'POST /piped/ws_finance', await world.headersFor('u_admin'))).status).toBe(403);
-    expect(world.asked).toMatchObject([{ body: { checks: [{ resource: 'ws_legal' }] } }]);
+    expect(world.asked).toMatchObject([{ body: { resource: 'ws_legal' } }]);
   });
 
   it('lets no global cache answer in place of the check', async () => {

@@ -12,13 +12,14 @@ import {
   forExpress,
   forFastify,
   Guard,
+  NO_RESOURCE,
 } from '../../libs/client/src/guard/index.js';
 import { eventually } from '../support/api.js';
 import { call, DOCUMENTS, itGuardsRoutes, type World } from '../support/guarded-routes.js';
 import { grant, startGuardedWorld } from '../support/guarded.js';
 
 const INVITE = { verb: 'members:invite', resource: 'ws_finance' };
-const SEARCH = { verb: 'documents:read', resource: null };
+const SEARCH = { verb: 'documents:read', resource: NO_RESOURCE };
 const WRITE = { verb: 'documents:write', resource: 'ws_finance' };
 
 let world: World;
@@ -112,9 +113,10 @@ describe('require', () => {
       'originator_not_entitled',
     );
     expect(world.asked[0]?.body).toEqual({
+      ...INVITE,
+      principal: 'u_read',
       waitForFeed: true,
       maxStaleMs: 0,
-      checks: [{ ...INVITE, principal: 'u_read' }],
     });
     expect(await codeOf(guard.require(await agentOf('u_admin', ''), { ...INVITE, ...body }))).toBe(
       'insufficient_scope',

@@ -1,6 +1,6 @@
 /** How the guard and the harness put their questions, so that the two cannot disagree. */
-import type { Decision, Provenance } from './answers.js';
-import { type Denial, RefusedError } from './errors.js';
+import type { Provenance } from './answers.js';
+import type { Denial } from './errors.js';
 import { toJson } from './json.js';
 import type { CallOptions, Check, CheckDetails, Delegation, Requirement } from './requests.js';
 import type { Sayso } from './sayso.js';
@@ -22,7 +22,7 @@ export type Needs = Need | readonly Need[];
 /** The resource that a row stands for. */
 export type Place = string | (CheckDetails & { resource: string });
 
-export type Judge = Pick<Sayso, 'checkBatch' | 'checkDelegation'>;
+export type Judge = Pick<Sayso, 'check' | 'checkBatch' | 'checkDelegation'>;
 
 export interface Party {
   readonly principal: string;
@@ -37,15 +37,9 @@ const BYTES_PER_BATCH = 4_000_000;
 const FRESH = { waitForFeed: true, maxStaleMs: 0 } as const;
 
 /** Any other reason would deny every resource. */
-const ABOUT_A_RESOURCE = new Set(['granted', 'blocked', 'originator_not_entitled']);
+const ABOUT_A_RESOURCE = new Set(['blocked', 'originator_not_entitled']);
 
 export const isSearch = (need: Need): need is SearchRequirement => need.resource === NO_RESOURCE;
-
-export function listOf(needs: Needs | undefined): Need[] {
-  const list = [needs ?? []].flat();
-  if (list.length > 0) return list;
-  throw new RefusedError('invalid_request', 'requires: gave no requirement, so nothing allows the call');
-}
 
 /** Picks the fields, so that a requirement spread from someone's input cannot say who asks, or how fresh. */
 export function checkOf(party: Party, { verb, resource, parent, properties, context }: Requirement): Check {
@@ -70,13 +64,23 @@ export async function judge(
     ...needs.filter(isSearch).map(({ verb }) => judgeSearch(sayso, party, verb, options)),
     ...(checks.length > 0 ? [judgeTogether(sayso, checks, options)] : []),
   ]);
-  return verdicts.reduce((first, next) => (first.allowed ? next : first));
+  return decisive(verdicts);
 }
 
-async function judgeTogether(sayso: Judge, checks: Check[], options: CallOptions): Promise<Verdict> {
+/** A reason that holds everywhere, such as a missing scope, says more than one about a resource. */
+function decisive(verdicts: readonly Verdict[]): Verdict {
+  const weightOf = (verdict: Verdict): number =>
+    verdict.allowed ? 0 : ABOUT_A_RESOURCE.has(verdict.denial.reason) ? 1 : 2;
+  // Throws if there is none, as nothing then allows.
+  return verdicts.reduce((chosen, next) => (weightOf(next) > weightOf(chosen) ? next : chosen));
+}
+
+async function judgeTogether(sayso: Judge, checks: readonly Check[], options: CallOptions): Promise<Verdict> {
+  const [first, second] = checks;
+  // A check that is alone can share a request with those of other callers.
+  if (first && !second) return verdictOf(first, await sayso.check(first, options));
   const { results, ...provenance } = await sayso.checkBatch(checks, options);
-  const denial = checks.map((check, index) => denialOf(check, results[index], provenance)).find(Boolean);
-  return denial ? { allowed: false, denial } : { allowed: true, ...provenance };
+  return decisive(checks.map((check, index) => verdictOf(check, { ...results[index], ...provenance })));
 }
 
 export async function judgeSearch(
@@ -85,35 +89,26 @@ export async function judgeSearch(
   verb: string,
   { recheck, ...options }: CallOptions & { recheck?: boolean },
 ): Promise<Verdict> {
-  const { principal } = party;
+  const question = { principal: party.principal, verb, recheck, ...FRESH };
   const delegation = delegationFor(party, verb);
-  const { allowed, reason, ...provenance } = delegation
-    ? await sayso.checkDelegation({ principal, verb, delegation, recheck, ...FRESH }, options)
-    : await checkAnywhere(sayso, { principal, verb, recheck }, options);
-  if (allowed || ABOUT_A_RESOURCE.has(reason)) return { allowed: true, ...provenance };
-  return { allowed: false, denial: { principal, verb, reason, revision: provenance.revision } };
+  if (delegation)
+    return verdictOf(question, await sayso.checkDelegation({ ...question, delegation }, options));
+  // A check on any resource shows the reasons that come before those about it.
+  const answer = await sayso.check({ ...question, resource: '*' }, options);
+  return verdictOf(question, ABOUT_A_RESOURCE.has(answer.reason) ? { ...answer, allowed: true } : answer);
 }
 
-/** Without a delegation to ask about, any resource shows the reasons that come before those about it. */
-async function checkAnywhere(
-  sayso: Judge,
-  question: Pick<Check, 'principal' | 'verb' | 'recheck'>,
-  options: CallOptions,
-): Promise<Decision & Provenance> {
-  const { results, ...provenance } = await sayso.checkBatch(
-    [{ ...question, resource: '*', ...FRESH }],
-    options,
-  );
-  return { ...(results[0] ?? { allowed: false, reason: 'unanswered' }), ...provenance };
-}
-
-export function denialOf(
-  { principal, verb, resource }: Check,
-  decision: Decision | undefined,
-  { revision }: Provenance,
-): Denial | undefined {
-  if (decision?.allowed) return undefined;
-  return { principal, verb, resource, reason: decision?.reason ?? 'unanswered', revision };
+export function verdictOf(
+  { principal, verb, resource }: Pick<Denial, 'principal' | 'verb' | 'resource'>,
+  {
+    allowed,
+    reason = 'unanswered',
+    revision,
+    feedBypassed,
+  }: Provenance & { allowed?: boolean; reason?: string },
+): Verdict {
+  if (allowed) return { allowed, revision, feedBypassed };
+  return { allowed: false, denial: { principal, verb, resource, reason, revision } };
 }
 
 /** The rows that the party may see, in order; or a denial that is not about any one of them. */
@@ -139,9 +134,10 @@ export async function sift<Row>(
   for (const batch of inBatches(distinct.values())) {
     const { results, ...provenance } = await sayso.checkBatch(batch, options);
     for (const [index, check] of batch.entries()) {
-      const denial = denialOf(check, results[index], provenance);
-      if (!denial) allowed.add(check);
-      else if (!ABOUT_A_RESOURCE.has(denial.reason)) return { ...denial, resource: undefined };
+      const verdict = verdictOf(check, { ...results[index], ...provenance });
+      if (verdict.allowed) allowed.add(check);
+      else if (!ABOUT_A_RESOURCE.has(verdict.denial.reason))
+        return { ...verdict.denial, resource: undefined };
     }
   }
   return rows.filter((_row, index) => allowed.has(asked[index]));

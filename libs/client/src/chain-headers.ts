@@ -3,6 +3,7 @@ import type { Delegation } from './requests.js';
 
 export const RUN_HEADER = 'sayso-run';
 export const PRIOR_ACTORS_HEADER = 'sayso-prior-actors';
+export const MAX_PRIOR_ACTORS = 16;
 
 /**
  * Ids are any Unicode, so each is percent-encoded. The chain includes the actor, since a token from the

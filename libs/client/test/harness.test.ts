@@ -57,15 +57,18 @@ describe('a wrapped tool', () => {
   });
 
   it('lets no argument choose the principal or weaken the freshness', async () => {
-    const checkBatch = jest.fn(sayso.checkBatch.bind(sayso));
+    const check = jest.fn(sayso.check.bind(sayso));
     const steered = { ...READ, principal: 'reader', waitForFeed: false, maxStaleMs: 60_000 };
-    const calling = toolOver({ checkBatch, watch: sayso.watch.bind(sayso) }).call(steered, {
+    const calling = toolOver({ check }).call(steered, {
       principal: 'stranger',
     });
     await expect(calling).rejects.toBeInstanceOf(NotEntitledError);
-    expect(checkBatch.mock.calls[0]?.[0]).toEqual([
-      { ...READ, principal: 'stranger', waitForFeed: true, maxStaleMs: 0 },
-    ]);
+    expect(check.mock.calls[0]?.[0]).toEqual({
+      ...READ,
+      principal: 'stranger',
+      waitForFeed: true,
+      maxStaleMs: 0,
+    });
   });
 
   it('does not run without an answer, and does not call that a denial', async () => {
@@ -82,7 +85,7 @@ describe('a wrapped tool', () => {
     const stop = new AbortController();
     const { call, execute } = toolOver({
       watch: sayso.watch.bind(sayso),
-      checkBatch: (checks) => sayso.checkBatch(checks).finally(() => stop.abort('cancelled')),
+      check: (check) => sayso.check(check).finally(() => stop.abort('cancelled')),
     });
     await expect(call(READ, { principal: 'reader', signal: stop.signal })).rejects.toBe('cancelled');
     expect(execute).not.toHaveBeenCalled();

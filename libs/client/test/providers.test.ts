@@ -112,8 +112,8 @@ describe('a token exchange', () => {
   });
 
   it.each([
-    [{ issuer: 'http://id.example' }, 'issuer: must be https'],
-    [{ issuer: 'id.example' }, 'issuer: must be an http or https URL'],
+    [{ issuer: 'http://id.example' }, 'issuer: must be an https URL'],
+    [{ issuer: 'id.example' }, 'issuer: must be an https URL'],
     [{ clientSecret: undefined }, 'exactly one is required'],
   ])('refuses the options %j', (options, message) => {
     expect(() => tokenExchange({ issuer: 'https://id.example', ...CLIENT, ...options })).toThrow(message);

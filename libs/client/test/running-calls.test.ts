@@ -30,7 +30,7 @@ async function start(run, { harness = world.harness, ...more } = {}) {
 function harnessOver(replace: (sayso) => object) {
   const real = world.connect();
   const methods = Object.fromEntries(
-    ['checkBatch', 'checkDelegation', 'watch'].map((name) => [name, real[name].bind(real)]),
+    ['check', 'checkBatch', 'checkDelegation', 'watch'].map((name) => [name, real[name].bind(real)]),
   );
   return world.harnessWith({ sayso: { ...methods, ...replace(methods) } });
 }
@@ -99,16 +99,16 @@ describe('a running call', () => {
     withoutRounds(async () => {
       const [user, other] = [await world.user(), await world.user()];
       let heard = 0;
-      const harness = harnessOver(({ watch, checkBatch }) => ({
+      const harness = harnessOver(({ watch, check }) => ({
         async *watch(options) {
           for await (const message of changesOnly(watch(options))) {
             yield message;
             heard = Number(message.revision);
           }
         },
-        async checkBatch(checks, options) {
-          const answer = await checkBatch(checks, options);
-          if (checks[0].principal === user.principal && !checks[0].recheck) {
+        async check(question, options) {
+          const answer = await check(question, options);
+          if (question.principal === user.principal) {
             const { revision } = await user.revoke();
             await eventually(() => expect(heard).toBeGreaterThanOrEqual(Number(revision)));
           }
@@ -163,13 +163,11 @@ describe('a running call', () => {
       maxUnconfirmedMs: 1500,
       sayso: {
         watch: (options) => world.sayso.watch(options),
+        check: (question) => world.sayso.check(question),
         // No policy can hold a budget yet, so the answer of one that is used up is made here.
         checkBatch: async (checks) => ({
           revision: '1',
-          results: checks.map(({ recheck }) => ({
-            allowed: !recheck,
-            reason: recheck ? 'approval_required' : 'granted',
-          })),
+          results: checks.map(() => ({ allowed: false, reason: 'approval_required' })),
         }),
       },
     });

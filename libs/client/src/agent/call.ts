@@ -1,4 +1,4 @@
-import { isSearch, judge, listOf, type Need, type Party, sift } from '../authority.js';
+import { isSearch, judge, type Need, type Party, sift } from '../authority.js';
 import { type Denial, NotEntitledError, RefusedError } from '../errors.js';
 import { CallCredential } from './call-credential.js';
 import { fetchOf, withCredential } from './credential.js';
@@ -39,7 +39,10 @@ export class Call<Args, Result> {
     this.#services = services;
     this.#policy = policy;
     this.#run = run;
-    this.#needs = listOf(requires(args));
+    this.#needs = [requires(args)].flat();
+    if (this.#needs.length === 0) {
+      throw new RefusedError('invalid_request', 'requires: gave no requirement, so nothing allows the call');
+    }
     if (this.#needs.some(isSearch) !== (filter !== undefined)) {
       throw new RefusedError(
         'invalid_option',

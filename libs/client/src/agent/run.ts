@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
 import type { Delegation } from '../requests.js';
 import { asDenied, type Denied } from './denied.js';
@@ -21,8 +22,6 @@ export interface SubAgentOptions extends Omit<RunOptions, 'id'> {
 interface Parent extends Pick<Delegation, 'actor' | 'priorActors' | 'run'> {
   readonly scopes: readonly string[] | undefined;
 }
-
-const MAX_PRIOR_ACTORS = 16;
 
 /** Apart from the run, which tools see and frameworks log. */
 const signIns = new WeakMap<Run, SignIn>();

@@ -1,15 +1,17 @@
 import type { Change, WatchMessage } from '../answers.js';
 import {
   checkOf,
-  denialOf,
   inBatches,
   isSearch,
   type Judge,
   judgeSearch,
   type Need,
   type Party,
+  type Verdict,
+  verdictOf,
 } from '../authority.js';
 import { type Denial, UnavailableError } from '../errors.js';
+import type { Check } from '../requests.js';
 import type { Sayso } from '../sayso.js';
 import { withCredential } from './credential.js';
 
@@ -141,37 +143,32 @@ export class Sentinel {
   async #ask(due: readonly Watched[]): Promise<void> {
     const options = { timeoutMs: RECHECK_TIMEOUT_MS };
     let oldest = Infinity;
-    const heed = (watched: Watched | undefined, denial: Denial | undefined, revision: string): void => {
-      oldest = Math.min(oldest, Number(revision));
+    const heed = (watched: Watched | undefined, verdict: Verdict): void => {
+      oldest = Math.min(oldest, Number(verdict.allowed ? verdict.revision : verdict.denial.revision));
       // The call may have spent the last of its budget itself.
-      if (!watched || !denial || denial.reason === 'approval_required') return;
-      if (this.#release(watched)) watched.ward.denied(denial);
+      if (verdict.allowed || verdict.denial.reason === 'approval_required') return;
+      if (watched && this.#release(watched)) watched.ward.denied(verdict.denial);
     };
 
-    const questions = due.flatMap((watched) => watched.ward.needs.map((need) => ({ watched, need })));
-    const askers = new Map(
-      questions.flatMap(({ watched, need }) =>
-        isSearch(need) ? [] : [[{ ...checkOf(watched.ward.party, need), recheck: true }, watched] as const],
-      ),
-    );
-    await Promise.all([
-      ...[...inBatches(askers.keys())].map(async (checks) => {
-        const answer = await this.#sayso.checkBatch(checks, options);
-        for (const [index, check] of checks.entries()) {
-          heed(askers.get(check as never), denialOf(check, answer.results[index], answer), answer.revision);
+    const askers = new Map<Check, Watched>();
+    const searches: Promise<void>[] = [];
+    for (const watched of due) {
+      const { party, needs } = watched.ward;
+      for (const need of needs) {
+        if (!isSearch(need)) askers.set({ ...checkOf(party, need), recheck: true }, watched);
+        else {
+          const asking = judgeSearch(this.#sayso, party, need.verb, { ...options, recheck: true });
+          searches.push(asking.then((verdict) => heed(watched, verdict)));
         }
-      }),
-      ...questions
-        .filter(({ need }) => isSearch(need))
-        .map(async ({ watched, need }) => {
-          const verdict = await judgeSearch(this.#sayso, watched.ward.party, need.verb, {
-            ...options,
-            recheck: true,
-          });
-          if (verdict.allowed) heed(watched, undefined, verdict.revision);
-          else heed(watched, verdict.denial, verdict.denial.revision);
-        }),
-    ]);
+      }
+    }
+    const batches = Array.from(inBatches(askers.keys()), async (checks) => {
+      const { results, revision } = await this.#sayso.checkBatch(checks, options);
+      checks.forEach((check, index) =>
+        heed(askers.get(check), verdictOf(check, { ...results[index], revision })),
+      );
+    });
+    await Promise.all([...searches, ...batches]);
 
     this.#trouble = undefined;
     for (const watched of due.filter((each) => this.#watched.has(each))) {

@@ -1,7 +1,7 @@
 import type * as OpenId from 'openid-client';
 import { validTimeout } from '../deadline.js';
 import { RefusedError, SignInRequiredError, UnavailableError } from '../errors.js';
-import { webUrlOf } from '../http/options.js';
+import { secureUrlOf } from '../http/options.js';
 import type { UserTokens } from './provider.js';
 
 export interface ProviderOptions {
@@ -23,7 +23,6 @@ export interface Granted extends UserTokens {
   readonly scope: string | undefined;
 }
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const WANTS_THE_USER = new Set(['interaction_required', 'login_required', 'mfa_required']);
 const OUR_FAULT = new Set(['invalid_client', 'unauthorized_client', 'unsupported_grant_type']);
 const PASSING = new Set(['server_error', 'temporarily_unavailable']);
@@ -36,11 +35,8 @@ export class TokenEndpoint {
   #configuration: Promise<OpenId.Configuration> | undefined;
 
   constructor(options: ProviderOptions, secretMethod: 'ClientSecretBasic' | 'ClientSecretPost') {
-    const { clientId, clientSecret, clientAuth, allowInsecureHttp, timeoutMs = 10_000 } = options;
-    this.#issuer = webUrlOf('issuer', options.issuer);
-    if (this.#issuer.protocol === 'http:' && !allowInsecureHttp && !LOOPBACK.test(this.#issuer.hostname)) {
-      throw new RefusedError('invalid_option', 'issuer: must be https, unless allowInsecureHttp is set');
-    }
+    const { clientId, clientSecret, clientAuth, timeoutMs = 10_000 } = options;
+    this.#issuer = secureUrlOf('issuer', options.issuer, options);
     if (!clientId) throw new RefusedError('invalid_option', 'clientId: is required');
     if (!clientSecret === !clientAuth) {
       throw new RefusedError('invalid_option', 'clientSecret and clientAuth: exactly one is required');

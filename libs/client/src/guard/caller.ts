@@ -1,3 +1,4 @@
+import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
 import type { Delegation } from '../requests.js';
@@ -5,8 +6,6 @@ import type { Claims } from './claims.js';
 import { GuardError } from './guard-error.js';
 import type { ClaimedChain } from './headers.js';
 import { ID_RULE, isId } from './ids.js';
-
-const MAX_PRIOR_ACTORS = 16;
 
 /** Who is calling. It never holds the token, so it cannot be passed on by mistake. */
 export interface VerifiedCaller {

@@ -1,8 +1,7 @@
-import type { Decision, DenialReason } from '../answers.js';
+import { judge, NO_RESOURCE, type Needs, type Place, sift } from '../authority.js';
 import { RefusedError } from '../errors.js';
-import type { Delegation, Requirement } from '../requests.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
-import { isAboutResource, refuseFor } from './denials.js';
+import { errorFor } from './denials.js';
 import { GuardError } from './guard-error.js';
 import {
   bearerOf,
@@ -13,11 +12,9 @@ import {
   isJwt,
 } from './headers.js';
 import { type GuardOptions, type Settings, settingsOf } from './options.js';
-import { listOf, type Placement, placeOf, type Requirements } from './requirements.js';
+import { listOf, placeOf } from './requirements.js';
 import { Tokens } from './tokens.js';
 
-const CHECKS_PER_BATCH = 1000;
-const FRESH = { waitForFeed: true, maxStaleMs: 0 };
 /** Sayso's refusals of what a requirement held. Any other, such as of the key, is not the caller's doing. */
 const INPUT_FAULTS = ['invalid_request', 'too_large'];
 
@@ -47,17 +44,16 @@ export class Guard {
     return withChain(caller, claimedChainOf(header));
   }
 
-  /** Resolves if the caller meets every requirement. Those with a resource are checked at one revision. */
-  async require(caller: VerifiedCaller, requirements: Requirements): Promise<void> {
+  /**
+   * Resolves if the caller meets every requirement. Those with a resource are checked at one revision.
+   * Even a missing scope is left for Sayso to find, so that the attempt is in the audit log.
+   */
+  async require(caller: VerifiedCaller, requirements: Needs): Promise<void> {
     this.#refuseIfExpired(caller);
-    const all = listOf(requirements);
-    const onResources = all.filter((requirement) => requirement.resource !== null);
-    const toFilter = new Set(all.filter(({ resource }) => resource === null).map(({ verb }) => verb));
-
-    const reasons = onResources.length > 0 ? reasonsOf(await this.#decide(caller, onResources)) : [];
-    for (const verb of toFilter) reasons.push(...(await this.#generalReasonsAgainst(caller, verb)));
-    const verbs = all.map(({ verb }) => verb);
-    refuseFor(reasons, verbs);
+    const needs = listOf(requirements);
+    const verdict = await this.#answer(judge(this.#settings.sayso, caller, needs));
+    if (verdict.allowed) return;
+    throw errorFor(verdict.denial.reason, [...new Set(needs.map(({ verb }) => verb))]);
   }
 
   /** The rows on which the caller may do the verb, in their order. A caller who has no standing is refused. */
@@ -65,27 +61,14 @@ export class Guard {
     caller: VerifiedCaller,
     verb: string,
     rows: Iterable<Row>,
-    placementOf: (row: Row) => Placement,
+    placeOfRow: (row: Row) => Place,
   ): Promise<Row[]> {
     this.#refuseIfExpired(caller);
-    const questions = new Map<string, Requirement>();
-    const keyed = Array.from(rows, (row) => {
-      const place = placeOf(placementOf(row));
-      const key = JSON.stringify(place);
-      questions.set(key, { verb, ...place });
-      return { row, key };
-    });
-    if (questions.size === 0) await this.require(caller, { verb, resource: null });
-
-    const allowed = new Set<string>();
-    const entries = [...questions];
-    for (let start = 0; start < entries.length; start += CHECKS_PER_BATCH) {
-      const batch = new Map(entries.slice(start, start + CHECKS_PER_BATCH));
-      const decisions = await this.#decide(caller, [...batch.values()]);
-      refuseFor(generalReasonsOf(decisions), [verb]);
-      for (const [index, key] of [...batch.keys()].entries()) if (decisions[index]?.allowed) allowed.add(key);
-    }
-    return keyed.filter(({ key }) => allowed.has(key)).map(({ row }) => row);
+    const placed = Array.from(rows, (row) => ({ row, place: placeOf(placeOfRow(row)) }));
+    if (placed.length === 0) await this.require(caller, { verb, resource: NO_RESOURCE });
+    const kept = await this.#answer(sift(this.#settings.sayso, caller, verb, placed, ({ place }) => place));
+    if (!Array.isArray(kept)) throw errorFor(kept.reason, [verb]);
+    return kept.map(({ row }) => row);
   }
 
   async #identify(request: IncomingRequest, header: HeaderReader): Promise<VerifiedCaller> {
@@ -105,31 +88,9 @@ export class Guard {
     throw new GuardError('invalid_token', 'the token has expired');
   }
 
-  /** Even a missing scope is left for Sayso to find, so that the attempt is in the audit log. */
-  async #decide(
-    { principal, delegation }: VerifiedCaller,
-    asked: readonly Requirement[],
-  ): Promise<Decision[]> {
-    const checks = asked.map((requirement) => ({
-      ...requirement,
-      principal,
-      delegation: delegation && narrowedTo(requirement.verb, delegation),
-    }));
-    const { results } = await this.#ask(() => this.#settings.sayso.checkBatch(checks, FRESH));
-    return results;
-  }
-
-  async #generalReasonsAgainst(caller: VerifiedCaller, verb: string): Promise<DenialReason[]> {
-    const { principal, delegation } = caller;
-    // Without a delegation to ask about, a check on any resource tells of a suspension or an unknown verb.
-    if (!delegation) return generalReasonsOf(await this.#decide(caller, [{ verb, resource: '*' }]));
-    const check = { principal, verb, delegation: narrowedTo(verb, delegation) };
-    return reasonsOf([await this.#ask(() => this.#settings.sayso.checkDelegation(check, FRESH))]);
-  }
-
-  async #ask<Answer>(call: () => Promise<Answer>): Promise<Answer> {
+  async #answer<Answer>(asking: Promise<Answer>): Promise<Answer> {
     try {
-      return await call();
+      return await asking;
     } catch (error) {
       const isInputFault = error instanceof RefusedError && INPUT_FAULTS.includes(error.code);
       throw isInputFault
@@ -142,17 +103,4 @@ export class Guard {
     this.#settings.onError(cause);
     return new GuardError('unavailable', 'authority cannot be confirmed at the moment', { cause });
   }
-}
-
-/** Only this scope bears on the check, and a token's whole list in each of 1,000 checks could overfill a batch. */
-function narrowedTo(verb: string, delegation: Delegation): Delegation {
-  return { ...delegation, scopes: delegation.scopes.includes(verb) ? [verb] : [] };
-}
-
-function reasonsOf(decisions: readonly Decision[]): DenialReason[] {
-  return decisions.filter(({ allowed }) => !allowed).map(({ reason }) => reason);
-}
-
-function generalReasonsOf(decisions: readonly Decision[]): DenialReason[] {
-  return reasonsOf(decisions).filter((reason) => !isAboutResource(reason));
 }

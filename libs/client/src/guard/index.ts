@@ -1,3 +1,4 @@
+export { type Needs, NO_RESOURCE, type Place } from '../authority.js';
 export type { Identity, VerifiedCaller } from './caller.js';
 export { auth0, type ClaimsPreset, entra, keycloak, okta, rfc9068, type TokenFacts } from './claims.js';
 export { GuardError, type GuardErrorCode, type GuardProblem } from './guard-error.js';
@@ -6,4 +7,4 @@ export type { HeaderReader, IncomingRequest } from './headers.js';
 export { callerOf, expressErrorHandler, fastifyErrorHandler, forExpress, forFastify } from './middleware.js';
 export type { RoutedRequest } from './middleware.js';
 export type { GuardOptions } from './options.js';
-export type { Declaration, FilterRequirement, Placement, Requirements } from './requirements.js';
+export type { Declaration } from './requirements.js';

@@ -1,12 +1,12 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from 'jose';
-import { RefusedError, rootMessageOf, UnavailableError } from '../errors.js';
+import { rootMessageOf, UnavailableError } from '../errors.js';
+import { secureUrlOf } from '../http/options.js';
 import { fromJson, isObject } from '../json.js';
 import type { Settings } from './options.js';
 
 const TIMEOUT_MS = 5000;
 /** A new key works within this time, and tokens with made-up key ids cause no more fetches than one in it. */
 const COOLDOWN_MS = 1000;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Finds a token's key among the issuer's. If they cannot be had, it rejects with an `UnavailableError`. */
 export function keysOf(settings: Settings): JWTVerifyGetKey {
@@ -27,10 +27,10 @@ export function keysOf(settings: Settings): JWTVerifyGetKey {
 
 function keySetSourceOf(settings: Settings): () => Promise<JWTVerifyGetKey> {
   if (settings.jwksUri !== undefined) {
-    const keySet = keySetAt(safeUrl('jwksUri', settings.jwksUri, settings), settings);
+    const keySet = keySetAt(secureUrlOf('jwksUri', settings.jwksUri, settings), settings);
     return () => Promise.resolve(keySet);
   }
-  const url = safeUrl(
+  const url = secureUrlOf(
     'issuer',
     `${settings.issuer.replace(/\/$/, '')}/.well-known/openid-configuration`,
     settings,
@@ -52,7 +52,7 @@ async function discover(url: URL, settings: Settings): Promise<JWTVerifyGetKey> 
   }
   if (metadata.issuer !== issuer)
     throw new Error(`discovery names the issuer ${JSON.stringify(metadata.issuer)}`);
-  return keySetAt(safeUrl('jwks_uri', String(metadata.jwks_uri), settings), settings);
+  return keySetAt(secureUrlOf('jwks_uri', String(metadata.jwks_uri), settings), settings);
 }
 
 function keySetAt(url: URL, { keysMaxAgeMs, fetch }: Settings): JWTVerifyGetKey {
@@ -62,12 +62,4 @@ function keySetAt(url: URL, { keysMaxAgeMs, fetch }: Settings): JWTVerifyGetKey 
     timeoutDuration: TIMEOUT_MS,
     [customFetch]: fetch,
   });
-}
-
-/** Whoever can change the keys on their way can sign as anyone. */
-function safeUrl(name: string, text: string, { allowInsecureHttp }: Settings): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol === 'https:') return url;
-  if (url?.protocol === 'http:' && (allowInsecureHttp || LOOPBACK.test(url.hostname))) return url;
-  throw new RefusedError('invalid_option', `${name}: must be an https URL, or http with allowInsecureHttp`);
 }

@@ -1,6 +1,6 @@
+import type { Judge } from '../authority.js';
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
-import type { Sayso } from '../sayso.js';
 import type { Identity } from './caller.js';
 import { type ClaimsPreset, rfc9068 } from './claims.js';
 import type { HeaderReader, IncomingRequest } from './headers.js';
@@ -13,7 +13,7 @@ const ALGORITHMS = [
 ];
 
 export interface GuardOptions {
-  sayso: Pick<Sayso, 'checkBatch' | 'checkDelegation'>;
+  sayso: Judge;
   /** Exactly as tokens have it in `iss`. */
   issuer: string;
   /** This service's own name in `aud`, or each of its names. */

@@ -28,6 +28,20 @@ export function webUrlOf(option: string, text: string): URL {
   return url;
 }
 
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** For an identity provider. Whoever can read or change that traffic can act as any user. */
+export function secureUrlOf(
+  option: string,
+  text: string,
+  { allowInsecureHttp }: { allowInsecureHttp?: boolean },
+): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === 'https:') return url;
+  if (url?.protocol === 'http:' && (allowInsecureHttp || LOOPBACK.test(url.hostname))) return url;
+  throw new RefusedError('invalid_option', `${option}: must be an https URL, or http with allowInsecureHttp`);
+}
+
 /** Without a trailing slash. */
 export function baseUrlOf(given: string | undefined): string {
   const url = webUrlOf('url', given ?? (process.env.SAYSO_URL || DEFAULT_URL));
