@@ -59,9 +59,20 @@ async function outputsOf(source: string, ...flags: string[]) {
 }
 
 describe('@sayso/client, installed alone', () => {
-  it('brings no other package', async () => {
+  it('brings no framework, only what verifies and exchanges tokens', async () => {
     const installed = await readdir(join(project, 'node_modules'));
-    expect(installed.filter((name) => !name.startsWith('.'))).toEqual(['@sayso']);
+    expect(installed.filter((name) => !name.startsWith('.'))).toEqual([
+      '@sayso',
+      'jose',
+      'oauth4webapi',
+      'openid-client',
+    ]);
+  });
+
+  it.each(['import', 'require'])('has a guard and MCP helpers that load by %s', async (load) => {
+    const script = `Promise.all(['guard', 'mcp'].map((entry) => ${load}('@sayso/client/' + entry)))
+      .then(([{ Guard }, mcp]) => console.log(typeof Guard, Object.keys(mcp).length > 0))`;
+    expect(await run(project, [process.execPath, '--no-warnings', '--eval', script])).toBe('function true');
   });
 
   it('answers a check in a typed ESM program and a typed CommonJS one', async () => {

@@ -37,7 +37,7 @@ describe('sayso, installed outside the checkout', () => {
     ['a tarball', () => pack()],
     ['a git URL', gitUrl],
   ])(
-    'from %s, serves a check',
+    'from %s, serves and audits a check',
     async (_, source) => {
       const project = await projectWith(await source());
       const bin = join(project, 'node_modules/.bin/sayso');
@@ -54,6 +54,18 @@ describe('sayso, installed outside the checkout', () => {
         await sayso('policy', 'apply', join(CHECKOUT, 'examples/world/policy.yaml'));
         await sayso('import', join(CHECKOUT, 'examples/world/events.jsonl'));
         expect(await sayso('check', 'u_admin', 'members:invite', 'ws_finance')).toMatch(/^allowed/);
+        // On SQLite the audit log has a thread, whose module no other imports.
+        await sayso(
+          'check',
+          'u_read',
+          'documents:read',
+          'ws_finance',
+          '--actor',
+          'assistant',
+          '--scope',
+          'documents:read',
+        );
+        await eventually(async () => expect(await sayso('audit')).toContain('assistant'));
       } finally {
         node.kill();
       }
