@@ -15,7 +15,7 @@ import {
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import protobuf from 'protobufjs';
-import { concatMap, firstValueFrom, type Observable, of } from 'rxjs';
+import { concatMap, firstValueFrom, type Observable, of, Subject, take } from 'rxjs';
 import {
   Caller,
   Guard,
@@ -34,6 +34,20 @@ const toLegal = { transform: (id: string) => id.replace('finance', 'legal') };
 const cache = {
   intercept: (context, next) =>
     context.getHandler().name === 'cached' ? of({ by: 'the cache' }) : next.handle(),
+};
+
+/** Holds a request until the next one comes, and so resumes it in that one's asynchronous context. */
+const turnstile = {
+  waiting: new Subject<void>(),
+  opened: new Subject<void>(),
+  intercept(_context, next) {
+    if (this.opened.observed) return (this.opened.next(), next.handle());
+    this.waiting.next();
+    return this.opened.pipe(
+      take(1),
+      concatMap(() => next.handle()),
+    );
+  },
 };
 
 let world: World;
@@ -64,6 +78,13 @@ class Workspaces {
   @Requires(invitingTo)
   piped(@Param('id', toLegal) id: string) {
     return invite(id);
+  }
+
+  @Post('queued')
+  @UseInterceptors(turnstile)
+  @Requires(invitingTo('ws_finance'))
+  queued(@Caller() caller) {
+    return invite(caller.principal);
   }
 
   @Get('documents')
@@ -261,6 +282,16 @@ describe.each([
 
   it('lets no global cache answer in place of the check', async () => {
     expect((await call(url, 'GET /cached', await world.headersFor('u_read'))).status).toBe(500);
+  });
+
+  it("checks a request as its own caller, though a queue resumes it in another's context", async () => {
+    const [viewer, admin] = [await world.headersFor('u_read'), await world.headersFor('u_admin')];
+    const waiting = firstValueFrom(turnstile.waiting);
+    const held = call(url, 'POST /queued', viewer);
+    await waiting;
+    const answers = await Promise.all([held, call(url, 'POST /queued', admin)]);
+    expect(invited).toEqual(['u_admin']);
+    expect(answers.map(({ status }) => status)).toEqual([403, 201]);
   });
 
   it('does not let a public handler call a guarded one', async () => {

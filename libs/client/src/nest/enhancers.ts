@@ -33,19 +33,25 @@ export class Authentication implements CanActivate {
   }
 }
 
-/** The outermost interceptor. It brings the call to the handler's check, and lets out no answer without one. */
+/** The outermost interceptor. It lets out no answer without the handler's check. */
 export const supervise: NestInterceptor = {
   intercept(context, next) {
     const call = callOf(context);
-    return currentCall
-      .run(call, () => next.handle())
-      .pipe(
-        tap(() => {
-          if (!call || call.isAllowed) return;
-          const handler = `${context.getClass().name}.${context.getHandler().name}`;
-          throw new Error(`an interceptor, such as a cache, answered for ${handler} without its @Requires`);
-        }),
-        catchError((error: unknown) => rethrow(error, context)),
-      );
+    return next.handle().pipe(
+      tap(() => {
+        if (!call || call.isAllowed) return;
+        const handler = `${context.getClass().name}.${context.getHandler().name}`;
+        throw new Error(`an interceptor, such as a cache, answered for ${handler} without its @Requires`);
+      }),
+      catchError((error: unknown) => rethrow(error, context)),
+    );
   },
+};
+
+/**
+ * The innermost interceptor, which brings the call to the handler's check. Any further out could be undone by
+ * one that queues requests, and resumes each in the asynchronous context of another.
+ */
+export const bringCall: NestInterceptor = {
+  intercept: (context, next) => currentCall.run(callOf(context), () => next.handle()),
 };

@@ -6,10 +6,10 @@ import {
   type ModuleMetadata,
 } from '@nestjs/common';
 import { GUARDS_METADATA, INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
-import { ApplicationConfig, ModulesContainer } from '@nestjs/core';
+import { ApplicationConfig, MetadataScanner, ModulesContainer } from '@nestjs/core';
 import { Guard } from '../guard/guard.js';
 import type { GuardOptions } from '../guard/options.js';
-import { refuseUndeclared, supervise } from './enhancers.js';
+import { bringCall, refuseUndeclared, supervise } from './enhancers.js';
 import { holdMessages } from './hold-messages.js';
 
 export type SaysoAsyncOptions = Pick<ModuleMetadata, 'imports'> &
@@ -50,13 +50,17 @@ export class SaysoModule {
     const controllers = [...modules.values()].flatMap((module) => [...module.controllers.values()]);
     for (const { metatype } of controllers) {
       if (!metatype) continue;
-      putFirst(GUARDS, GUARDS_METADATA, metatype);
-      putFirst([supervise], INTERCEPTORS_METADATA, metatype);
+      enhance(metatype, GUARDS_METADATA, (theirs) => [...GUARDS, ...theirs]);
+      enhance(metatype, INTERCEPTORS_METADATA, (theirs) => [supervise, ...theirs]);
+      const methods = metatype.prototype as Record<string, object>;
+      for (const name of new MetadataScanner().getAllMethodNames(methods)) {
+        enhance(methods[name] as object, INTERCEPTORS_METADATA, (theirs) => [...theirs, bringCall]);
+      }
     }
   }
 }
 
-function putFirst(ours: readonly object[], key: string, controller: object): void {
-  const theirs = (Reflect.getMetadata(key, controller) ?? []) as unknown[];
-  Reflect.defineMetadata(key, [...new Set([...ours, ...theirs])], controller);
+function enhance(target: object, key: string, arrange: (theirs: unknown[]) => unknown[]): void {
+  const theirs = (Reflect.getMetadata(key, target) ?? []) as unknown[];
+  Reflect.defineMetadata(key, [...new Set(arrange(theirs))], target);
 }
