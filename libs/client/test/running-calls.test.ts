@@ -176,6 +176,17 @@ describe('a running call', () => {
     expect(await call.finish()).toBe('done');
   });
 
+  it('is asked about as it began, so that a tool that changes its arguments stops no call', async () => {
+    const harness = world.harnessWith({ sayso: world.connect(), maxUnconfirmedMs: 1500 });
+    const run = harness.run(await world.user());
+    const context = { notes: '' };
+    const changing = await start(run, { harness, requires: () => ({ ...on(READ)(), context }) });
+    const bystander = await start(run, { harness });
+    context.notes = 'x'.repeat(20_000);
+    await sleep(2200);
+    expect([await bystander.finish(), await changing.finish()]).toEqual(['done', 'done']);
+  });
+
   it('has its request cut off', async () => {
     const user = await world.user();
     const tool = world.harness.tool({

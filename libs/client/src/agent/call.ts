@@ -1,5 +1,6 @@
 import { isSearch, judge, type Need, type Party, sift } from '../authority.js';
 import { type Denial, NotEntitledError, RefusedError } from '../errors.js';
+import { toJson } from '../json.js';
 import { CallCredential } from './call-credential.js';
 import { fetchOf, withCredential } from './credential.js';
 import { delegationOf, type Run, signInOf } from './run.js';
@@ -12,6 +13,13 @@ export interface Services {
   readonly sayso: Authority;
   readonly tokens: Tokens | undefined;
   readonly maxUnconfirmedMs: number;
+}
+
+/** A need is asked about again while the tool runs, by when the tool may have changed the arguments within it. */
+function copyOf(need: Need): Need {
+  if (isSearch(need)) return need;
+  const { verb, resource, parent, properties, context } = need;
+  return JSON.parse(toJson({ verb, resource, parent, properties, context }, 'invalid_request')) as Need;
 }
 
 /** One call of a tool: checked, given its credential, then watched until it ends. */
@@ -39,7 +47,7 @@ export class Call<Args, Result> {
     this.#services = services;
     this.#policy = policy;
     this.#run = run;
-    this.#needs = [requires(args)].flat();
+    this.#needs = [requires(args)].flat().map(copyOf);
     if (this.#needs.length === 0) {
       throw new RefusedError('invalid_request', 'requires: gave no requirement, so nothing allows the call');
     }
