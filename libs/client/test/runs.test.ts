@@ -211,6 +211,12 @@ describe('the credential', () => {
     await expect(leftover).rejects.toThrow('the tool call is over');
   });
 
+  it('is not among the keys of a result', async () => {
+    const execute = async () => ({ [(await delegatedHeaders(world.workspaces.url)).authorization!]: 1 });
+    const run = world.harness.run(await world.user());
+    expect(await run.call(asking(READ, { execute }), '/')).toEqual({ 'Bearer [token]': 1 });
+  });
+
   it('is in no result, error, run or harness', async () => {
     const user = await world.user();
     const run = world.harness.run(user);

@@ -11,7 +11,7 @@ function holds(root: unknown, tokens: readonly string[]): boolean {
     if (typeof value === 'string' && tokens.some((token) => value.includes(token))) return true;
     if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) continue;
     for (const key of Reflect.ownKeys(value))
-      reached.add(Reflect.getOwnPropertyDescriptor(value, key)?.value);
+      reached.add(key).add(Reflect.getOwnPropertyDescriptor(value, key)?.value);
     if (value instanceof Map || value instanceof Set || value instanceof Headers) {
       for (const entry of value) reached.add(entry);
     }
