@@ -322,6 +322,26 @@ describe('a sub-agent', () => {
   });
 });
 
+describe("a run for a guard's caller", () => {
+  it.each([new Date(1e12), new Date(1e12).toISOString()])(
+    "keeps its delegation's sign-in at %j",
+    async (issuedAt) => {
+      const { principal } = await world.user();
+      await world.sayso.send({
+        type: 'sessions.revoked',
+        time: new Date(Date.now() - 5000),
+        data: { principal },
+      });
+      const run = world.harness.run({
+        principal,
+        delegation: { actor: 'api-key', scopes: [READ], issuedAt },
+      });
+      const tool = world.harness.tool({ requires: on(READ), execute: () => 'ran' });
+      expect(await run.call(tool, {})).toMatchObject({ reason: 'session_revoked' });
+    },
+  );
+});
+
 describe('a search', () => {
   const search = (rows, more = {}) =>
     world.harness.tool({

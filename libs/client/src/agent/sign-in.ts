@@ -8,7 +8,7 @@ import type { Provider, UserTokens } from './provider.js';
 /** The person whom a run acts for, from your session or a token that you verified. A guard's caller fits. */
 export interface User extends Partial<UserTokens> {
   readonly principal: string;
-  /** When they signed in. By default the access token's `auth_time` or `iat`, else the run's start. */
+  /** When they signed in. By default the delegation's, the token's `auth_time` or `iat`, or the run's start. */
   readonly issuedAt?: Date;
   /** In place of `refreshToken`, where your own session store renews the tokens. Undefined if it cannot. */
   readonly refresh?: () => Promise<UserTokens | undefined>;
@@ -34,14 +34,17 @@ export class SignIn {
   #renewing: Promise<void> | undefined;
 
   constructor(
-    { principal, accessToken, expiresAt, refreshToken, issuedAt, refresh }: User,
+    { principal, accessToken, expiresAt, refreshToken, issuedAt, refresh, delegation }: User,
     provider?: Provider,
   ) {
     if (refreshToken !== undefined && !provider) {
       throw new RefusedError('invalid_option', 'refreshToken: the harness has no provider to take it to');
     }
     this.principal = principal;
-    this.issuedAt = issuedAt ?? timeIn(accessToken, 'auth_time') ?? timeIn(accessToken, 'iat') ?? new Date();
+    const stated = issuedAt ?? delegation?.issuedAt;
+    this.issuedAt = new Date(
+      stated ?? timeIn(accessToken, 'auth_time') ?? timeIn(accessToken, 'iat') ?? Date.now(),
+    );
     this.fingerprint = createHash('sha256')
       .update(accessToken ?? '')
       .digest('base64');
