@@ -70,6 +70,8 @@ describe('a token exchange', () => {
       resource: 'https://kiln.example',
       scope: 'read invite',
       audience: 'api://kiln',
+      // Optional in the RFC, but Auth0 requires it.
+      requested_token_type: 'urn:ietf:params:oauth:token-type:access_token',
     });
     expect(outcome.scopes).toEqual(['read', 'invite']);
   });
@@ -81,6 +83,14 @@ describe('a token exchange', () => {
     [403, 'access_denied'],
   ])('takes %d %s as a refusal', async (status, error) => {
     expect((await exchangeAt(tokenExchange, status, { error })).outcome).toBe('refused');
+  });
+
+  it("tells Keycloak's signed-out user from one who lacks the scope", async () => {
+    const outcomeOf = async (description) =>
+      (await exchangeAt(tokenExchange, 400, { error: 'invalid_request', error_description: description }))
+        .outcome;
+    expect(await outcomeOf('Invalid token')).toBe('stale');
+    expect(await outcomeOf('Requested audience not available: workspaces')).toBe('refused');
   });
 
   it.each([

@@ -289,6 +289,33 @@ describe("a run that outlives the user's token", () => {
   });
 });
 
+describe("a user's token that the provider calls stale before its expiry", () => {
+  async function runWith(more: object, isStale = (token, user) => token === user.accessToken) {
+    const user = await world.user();
+    const exchange = (request) =>
+      isStale(request.subjectToken, user) ? 'stale' : world.provider.exchange(request);
+    const harness = world.harnessWith({ provider: { ...world.provider, exchange } });
+    const run = harness.run({ ...user, ...more });
+    const tool = asking(READ, { optionalScopes: [WRITE] }, harness);
+    return { user, run, call: () => run.call(tool, '/') };
+  }
+
+  it('is refreshed once, for all the calls that found it so', async () => {
+    const { user, call } = await runWith({});
+    expect(await Promise.all([call(), call()])).toEqual([{ user: user.principal }, { user: user.principal }]);
+  });
+
+  it.each([
+    ['there is no refresh token', { refreshToken: undefined }, undefined],
+    ['the refresh is refused', { refreshToken: 'ended' }, undefined],
+    ['the new one is stale too', {}, () => true],
+  ])('ends the run with "sign in again" if %s', async (_why, more, isStale) => {
+    const { run, call } = await runWith(more, isStale);
+    await expect(call()).rejects.toBeInstanceOf(SignInRequiredError);
+    expect(run.signal.reason).toBeInstanceOf(SignInRequiredError);
+  });
+});
+
 describe('a sub-agent', () => {
   it("can only narrow its parent's run, and names the chain", async () => {
     const run = world.harness.run(await world.user(), { scopes: [READ, WRITE] });

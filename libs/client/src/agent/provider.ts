@@ -24,6 +24,7 @@ export interface UserTokens {
  * `SignInRequiredError` if it wants the user back, or a `SaysoError` if it gave no answer.
  */
 export interface Provider {
-  exchange(request: ExchangeRequest): Promise<IssuedToken | 'refused'>;
+  /** `'stale'` if it no longer takes the user's token, whatever is asked for. */
+  exchange(request: ExchangeRequest): Promise<IssuedToken | 'refused' | 'stale'>;
   refresh(refreshToken: string): Promise<UserTokens | 'refused'>;
 }

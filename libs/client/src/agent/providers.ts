@@ -22,9 +22,11 @@ export function tokenExchange(options: TokenExchangeOptions): Provider {
         scope: scopes.join(' '),
       });
       // The answer names its scopes only if they differ from those asked for.
-      return granted === 'refused' ? granted : { ...granted, scopes: granted.scope?.split(' ') ?? scopes };
+      return typeof granted === 'string'
+        ? granted
+        : { ...granted, scopes: granted.scope?.split(' ') ?? scopes };
     },
-    refresh: (token) => endpoint.grant('refresh_token', { refresh_token: token }),
+    refresh: (token) => endpoint.refresh(token),
   };
 }
 
@@ -39,13 +41,13 @@ export function onBehalfOf(options: ProviderOptions): Provider {
         assertion: subjectToken,
         scope: scopes.map(qualified).join(' '),
       });
-      if (granted === 'refused') return granted;
+      if (typeof granted === 'string') return granted;
       const named = granted.scope?.split(' ') ?? scopes;
       return {
         ...granted,
         scopes: scopes.filter((scope) => named.includes(qualified(scope)) || named.includes(scope)),
       };
     },
-    refresh: (token) => endpoint.grant('refresh_token', { refresh_token: token }),
+    refresh: (token) => endpoint.refresh(token),
   };
 }

@@ -64,7 +64,7 @@ export class SignIn {
   /** Waits for work at the provider, which other calls may share and so must not be cancelled. */
   async waitFor<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
     work.catch((error: unknown) => {
-      if (error instanceof SignInRequiredError) this.#ending.abort(error);
+      if (error instanceof SignInRequiredError) this.end(error);
     });
     return within({ peer: 'the identity provider', timeoutMs: PATIENCE_MS, signal }, () => work);
   }
@@ -81,10 +81,21 @@ export class SignIn {
     return this.#tokens.accessToken;
   }
 
+  /** The provider no longer takes this token, so the next use refreshes it or ends the run. */
+  expire(accessToken: string): void {
+    if (this.#tokens.accessToken === accessToken) this.#tokens = { ...this.#tokens, expiresAt: new Date(0) };
+  }
+
+  /** Ends the run and its sub-agents, and gives the error to throw. */
+  end(error: SignInRequiredError): SignInRequiredError {
+    this.#ending.abort(error);
+    return error;
+  }
+
   async #refresh(): Promise<void> {
     const renewed = await this.#renew?.();
     if (renewed === undefined || renewed === 'refused') {
-      throw new SignInRequiredError('their token has expired, and could not be refreshed');
+      throw new SignInRequiredError('their token is no longer valid, and could not be refreshed');
     }
     const {
       accessToken,

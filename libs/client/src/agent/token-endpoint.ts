@@ -45,7 +45,7 @@ export class TokenEndpoint {
     this.#secretMethod = secretMethod;
   }
 
-  async grant(type: string, parameters: Record<string, string>): Promise<Granted | 'refused'> {
+  async grant(type: string, parameters: Record<string, string>): Promise<Granted | 'refused' | 'stale'> {
     // Loaded late, so that a harness without a provider needs no ES-only module.
     const openId = await import('openid-client');
     const configuration = await (this.#configuration ??= this.#discover(openId));
@@ -70,6 +70,11 @@ export class TokenEndpoint {
     };
   }
 
+  async refresh(token: string): Promise<UserTokens | 'refused'> {
+    const granted = await this.grant('refresh_token', { refresh_token: token });
+    return granted === 'stale' ? 'refused' : granted;
+  }
+
   async #discover(openId: typeof OpenId): Promise<OpenId.Configuration> {
     const { clientId, clientSecret, clientAuth, timeoutMs = 0, fetch } = this.#options;
     const authentication =
@@ -87,7 +92,7 @@ export class TokenEndpoint {
     }
   }
 
-  #refusalIn(openId: typeof OpenId, error: unknown): 'refused' {
+  #refusalIn(openId: typeof OpenId, error: unknown): 'refused' | 'stale' {
     const refusesUs = (code: string): RefusedError =>
       new RefusedError(
         'unauthenticated',
@@ -106,7 +111,8 @@ export class TokenEndpoint {
       );
     }
     if (OUR_FAULT.has(error.error)) throw refusesUs(error.error);
-    return 'refused';
+    // Keycloak has one code for a signed-out user and a withheld scope, so only its words tell them apart.
+    return error.error_description === 'Invalid token' ? 'stale' : 'refused';
   }
 
   #unavailable(openId: typeof OpenId, error: unknown): UnavailableError {

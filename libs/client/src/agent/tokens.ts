@@ -1,4 +1,4 @@
-import { RefusedError } from '../errors.js';
+import { RefusedError, SignInRequiredError } from '../errors.js';
 import type { IssuedToken, Provider } from './provider.js';
 import type { SignIn } from './sign-in.js';
 
@@ -8,7 +8,7 @@ export interface Wanted {
   readonly optional: readonly string[];
 }
 
-type Outcome = IssuedToken | 'refused';
+type Outcome = IssuedToken | 'refused' | 'stale';
 
 interface Entry {
   readonly outcome: Promise<Outcome>;
@@ -32,6 +32,19 @@ export class Tokens {
 
   /** Undefined if the provider refuses. */
   async get(signIn: SignIn, wanted: Wanted, signal: AbortSignal): Promise<IssuedToken | undefined> {
+    let outcome = await this.#outcomeFor(signIn, wanted, signal);
+    if (outcome === 'stale') outcome = await this.#outcomeFor(signIn, wanted, signal);
+    if (outcome === 'stale')
+      throw signIn.end(new SignInRequiredError('the identity provider refuses their token'));
+    return outcome === 'refused' ? undefined : outcome;
+  }
+
+  /** Exchanges under way are dropped too. */
+  drop(principal: string): void {
+    this.#byUser.delete(principal);
+  }
+
+  async #outcomeFor(signIn: SignIn, wanted: Wanted, signal: AbortSignal): Promise<Outcome> {
     const subjectToken = await signIn.accessToken(signal);
     if (subjectToken === undefined) {
       throw new RefusedError('invalid_request', "accessToken: a tool with an audience needs the user's");
@@ -54,12 +67,8 @@ export class Tokens {
       held.set(key, (entry = started));
     }
     const outcome = await signIn.waitFor(entry.outcome, signal);
-    return outcome === 'refused' ? undefined : outcome;
-  }
-
-  /** Exchanges under way are dropped too. */
-  drop(principal: string): void {
-    this.#byUser.delete(principal);
+    if (outcome === 'stale') signIn.expire(subjectToken);
+    return outcome;
   }
 
   #heldFor(principal: string): Map<string, Entry> {
@@ -78,7 +87,7 @@ export class Tokens {
   async #exchange(subjectToken: string, { audience, required, optional }: Wanted): Promise<Outcome> {
     const ask = async (scopes: readonly string[]): Promise<Outcome> => {
       const issued = await this.#provider.exchange({ subjectToken, audience, scopes });
-      if (issued === 'refused') return issued;
+      if (typeof issued === 'string') return issued;
       const { accessToken, expiresAt } = issued;
       return { accessToken, expiresAt, scopes: scopes.filter((scope) => issued.scopes.includes(scope)) };
     };
@@ -86,17 +95,17 @@ export class Tokens {
     if (whole !== 'refused' || optional.length === 0) return whole;
 
     let best = await ask(required);
-    if (best === 'refused' || optional.length === 1) return best;
+    if (typeof best === 'string' || optional.length === 1) return best;
     for (const scope of optional) {
       const wider: Outcome = await ask([...new Set([...required, ...best.scopes, scope])]);
-      if (wider !== 'refused') best = wider;
+      if (typeof wider !== 'string') best = wider;
     }
     return best;
   }
 }
 
 function usableUntil(outcome: Outcome): number {
-  if (outcome === 'refused') return 0;
+  if (typeof outcome === 'string') return 0;
   const now = Date.now();
   const expiresAt = outcome.expiresAt?.getTime() ?? now + UNSTATED_LIFETIME_MS;
   return expiresAt - Math.min(RETIRE_EARLY_MS, (expiresAt - now) / 2);
