@@ -128,6 +128,7 @@ describe('require', () => {
     ['a list with a hole', new Array(1)],
     ['nothing', undefined],
     ['an undefined resource', { verb: 'members:invite' }],
+    ['a null resource', { ...INVITE, resource: null }],
     ['a long resource', { ...INVITE, resource: 'é'.repeat(257) }],
     ['a control character', { ...INVITE, resource: 'ws_finance\n' }],
     ['half a surrogate pair', { ...INVITE, parent: '\ud800' }],
