@@ -278,10 +278,13 @@ describe("Keycloak's tokens", () => {
     expect(await run.call(tools.invite, newInvitation())).toHaveProperty('invited');
   });
 
-  it('end a run with "sign in again" once they cannot be refreshed', async () => {
+  it.each([
+    ['have expired', { expiresAt: new Date() }],
+    ['still look valid', {}],
+  ])('end a run with "sign in again" if they %s and the user is signed out', async (_, expiry) => {
     const { principal, accessToken, refreshToken } = await realm.signIn('u_admin');
     await realm.signOut('u_admin');
-    const run = harness.run({ principal, accessToken, refreshToken, expiresAt: new Date() });
+    const run = harness.run({ principal, accessToken, refreshToken, ...expiry });
     await expect(run.call(tools.invite, newInvitation())).rejects.toBeInstanceOf(SignInRequiredError);
   });
 });
