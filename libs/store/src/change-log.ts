@@ -1,5 +1,5 @@
 import type { Change, CloudEvent, FeedState, News, RecordKey, Version } from '#core';
-import { CompiledQuery, sql } from 'kysely';
+import { sql } from 'kysely';
 import type { Engine } from './engines/engine.js';
 
 /** A node that is further behind than this starts its cache afresh, so that no backlog is too long to read in time. */
@@ -39,17 +39,15 @@ export class ChangeLog {
         select revision, token, previous, touched, sum(octet_length(touched)) over (order by revision) as bytes
         from changes where revision > ${0} and revision <= ${0}
       ) as news where bytes <= ${sql.lit(MAX_NEWS.bytes)}
-    `.compile(engine.barrier).sql;
+    `.compile(engine.reader).sql;
   }
 
   async newsSince(known: Version | undefined): Promise<News> {
     const parameters = known ? [known.token, known.revision, known.revision + MAX_NEWS.changes] : ['', 0, 0];
-    const { rows } = await this.engine.barrier.executeQuery<NewsRow>(
-      CompiledQuery.raw(this.newsSql, parameters),
-    );
+    const rows = (await this.engine.barrier(this.newsSql, parameters)) as NewsRow[];
     const head = rows.find((row) => row.previous === null);
     if (!head) throw new Error('the head row is missing');
-    const changes = rows.flatMap((row) => (row.previous === null ? [] : toChange(row)));
+    const changes = rows.filter((row) => row.previous !== null).map(toChange);
     return {
       head: { revision: head.revision, token: head.token },
       changes: changes.sort((left, right) => left.revision - right.revision),

@@ -10,10 +10,10 @@ export type Work<Result> = (database: Database) => Promise<Result>;
 /** All that differs between SQLite and PostgreSQL. */
 export interface Engine {
   readonly name: 'sqlite' | 'postgres';
-  /** The barrier's own connection, so that no other read holds it up. */
-  readonly barrier: Database;
   readonly reader: Database;
 
+  /** The barrier's one statement, prepared once. It has a connection of its own, so that no read holds it up. */
+  barrier(statement: string, parameters: Row): Promise<unknown[]>;
   /** A transaction that no other node's migration runs beside. */
   migrating<Result>(work: Work<Result>): Promise<Result>;
   /** A durable transaction that no other write runs beside, on any node. */

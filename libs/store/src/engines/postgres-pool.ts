@@ -22,6 +22,11 @@ types.setTypeParser(pg.types.builtins.INT8, Number);
 const ignore = (): void => undefined;
 
 export function openPool(url: string, options: PoolOptions): Database {
+  const pool = connectionsTo(url, options);
+  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool, cursor: Cursor }) });
+}
+
+export function connectionsTo(url: string, options: PoolOptions): PostgresPool {
   const pool = new pg.Pool({
     connectionString: url,
     application_name: 'sayso',
@@ -35,7 +40,7 @@ export function openPool(url: string, options: PoolOptions): Database {
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 
   const configured = new WeakSet<pg.PoolClient>();
-  const kyselyPool: PostgresPool = {
+  return {
     end: () => pool.end(),
     async connect() {
       const client = await pool.connect();
@@ -44,7 +49,6 @@ export function openPool(url: string, options: PoolOptions): Database {
       return lease(client, options);
     },
   };
-  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool: kyselyPool, cursor: Cursor }) });
 }
 
 async function configure(client: pg.PoolClient, { settings, timeoutMs }: PoolOptions): Promise<void> {

@@ -1,8 +1,8 @@
-import { type RawBuilder, sql } from 'kysely';
+import { type PostgresPool, type RawBuilder, sql } from 'kysely';
 import pg from 'pg';
 import type { Database, Tables } from '../tables.js';
 import type { Columns, Engine, Row, Work } from './engine.js';
-import { openPool } from './postgres-pool.js';
+import { connectionsTo, openPool } from './postgres-pool.js';
 
 /** "sayso" in ASCII. */
 const MIGRATION_LOCK = 0x736179736f;
@@ -15,14 +15,19 @@ const LOCK_NOT_AVAILABLE = '55P03';
 
 export class PostgresEngine implements Engine {
   readonly name = 'postgres';
-  readonly barrier: Database;
   readonly reader: Database;
+  private readonly barrierPool: PostgresPool;
   private readonly writer: Database;
   private readonly aside: Database;
   private readonly lengthy: Database;
 
   constructor(url: string) {
-    this.barrier = openPool(url, { connections: 1, timeoutMs: 2000, preparedAs: 'barrier' });
+    this.barrierPool = connectionsTo(url, {
+      connections: 1,
+      timeoutMs: 2000,
+      preparedAs: 'barrier',
+      settings: { plan_cache_mode: 'force_generic_plan' },
+    });
     this.reader = openPool(url, { connections: 8, timeoutMs: 10_000 });
     this.lengthy = openPool(url, { connections: 2, timeoutMs: 60_000 });
     // A transaction that was cut off must end soon, since its retry waits for the same keys.
@@ -36,6 +41,15 @@ export class PostgresEngine implements Engine {
       timeoutMs: 30_000,
       settings: { idle_in_transaction_session_timeout: `${STALL_MS}`, lock_timeout: `${STALL_MS + 500}` },
     });
+  }
+
+  async barrier(statement: string, parameters: Row): Promise<unknown[]> {
+    const connection = await this.barrierPool.connect();
+    try {
+      return (await connection.query(statement, parameters)).rows;
+    } finally {
+      connection.release();
+    }
   }
 
   migrating<Result>(work: Work<Result>): Promise<Result> {
@@ -93,8 +107,8 @@ export class PostgresEngine implements Engine {
   }
 
   async close(): Promise<void> {
-    const pools = [this.barrier, this.reader, this.writer, this.aside, this.lengthy];
-    await Promise.all(pools.map((pool) => pool.destroy()));
+    const pools = [this.reader, this.writer, this.aside, this.lengthy];
+    await Promise.all([this.barrierPool.end(), ...pools.map((pool) => pool.destroy())]);
   }
 
   /** A node that stalls halfway through sending or receiving a statement is not idle, so no timeout ends it. */

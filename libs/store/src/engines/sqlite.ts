@@ -10,9 +10,10 @@ const BUSY_TIMEOUT_MS = 10_000;
 export class SqliteEngine implements Engine {
   readonly name = 'sqlite';
   readonly reader: Database;
-  readonly barrier: Database;
   private readonly writer: Database;
   private readonly thread: SqliteThread;
+  private readonly barrierReader: Sqlite.Database;
+  private barrierStatement: Sqlite.Statement | undefined;
 
   private constructor(
     private readonly file: string,
@@ -21,7 +22,7 @@ export class SqliteEngine implements Engine {
     this.writer = over(writer);
     this.thread = new SqliteThread({ file, busyTimeoutMs: BUSY_TIMEOUT_MS });
     this.reader = over(this.openReader());
-    this.barrier = over(this.openReader());
+    this.barrierReader = this.openReader();
   }
 
   static async open(file: string): Promise<SqliteEngine> {
@@ -29,6 +30,13 @@ export class SqliteEngine implements Engine {
     await switchToWal(writer);
     writer.pragma('synchronous = FULL');
     return new SqliteEngine(file, writer);
+  }
+
+  barrier(statement: string, parameters: Row): Promise<unknown[]> {
+    return new Promise((resolve) => {
+      this.barrierStatement ??= this.barrierReader.prepare(statement);
+      resolve(this.barrierStatement.all(parameters));
+    });
   }
 
   migrating<Result>(work: Work<Result>): Promise<Result> {
@@ -85,8 +93,9 @@ export class SqliteEngine implements Engine {
 
   async close(): Promise<void> {
     await this.writer.connection().execute(() => this.thread.close());
+    this.barrierReader.close();
     // The writer goes last, so that it can fold the log back into the file.
-    for (const database of [this.barrier, this.reader, this.writer]) {
+    for (const database of [this.reader, this.writer]) {
       await sql`select 1`.execute(database); // Kysely closes only a connection that it has used.
       await database.destroy();
     }
