@@ -50,3 +50,16 @@ it('fails the callers of a failed probe, and no others', async () => {
   probes[1]?.resolve('second');
   expect(await late).toBe('second');
 });
+
+it('gathers callers while they keep coming, but not for ever', async () => {
+  let probes = 0;
+  const barrier = new Barrier(() => Promise.resolve(++probes));
+  const passes = [];
+  for (let turn = 0; turn < 10; turn++) {
+    passes.push(barrier.pass());
+    await nextTurn();
+  }
+  const shared = await Promise.all(passes);
+  expect(shared.slice(0, 3)).toEqual([1, 1, 1]);
+  expect(shared.at(-1)).toBeGreaterThan(1);
+});
