@@ -18,6 +18,9 @@ export function fromJson(text: string): unknown {
 /** `JSON.stringify` writes NaN and an invalid Date as null, which would turn an expiry into "never". */
 export function toJson(value: unknown, code: 'invalid_request' | 'invalid_event'): string {
   try {
+    // A replacer is slow, and only text with a null in it can hide either.
+    const text = JSON.stringify(value);
+    if (!text.includes('null')) return text;
     return JSON.stringify(value, function (this: JsonObject, key, written: unknown) {
       const given = this[key];
       const isNumeric = typeof given === 'number' || given instanceof Date;
