@@ -24,7 +24,9 @@ export function parseInstant(text: string): Instant | undefined {
   const [, day = '', minute = '', second = '', fraction = '', zone = ''] = match;
   const startOfMinute = Date.parse(`${day}T${minute}:00${zone.toUpperCase()}`);
   // Date.parse rolls 30 February over into March.
-  if (Number.isNaN(startOfMinute) || !new Date(day).toISOString().startsWith(day)) return undefined;
+  const dayOfMonth = Number(day.slice(-2));
+  if (Number.isNaN(startOfMinute) || (dayOfMonth > 28 && new Date(day).getUTCDate() !== dayOfMonth))
+    return undefined;
   const digits = fraction.padEnd(6, '0');
   return {
     milliseconds: startOfMinute + Number(second) * 1000 + Number(digits.slice(0, 3)),

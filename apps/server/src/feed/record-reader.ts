@@ -86,7 +86,7 @@ function builtIn({ value, headers: given }: FeedRecord): unknown[] {
   const body = value ? decodeJson(value, 'the value') : undefined;
   if (isStructured || !headers.has('ce_type')) {
     // A record without a value is a tombstone, there for compaction.
-    return body === undefined ? [] : [body].flat().map(withDecodedData);
+    return body === undefined ? [] : (Array.isArray(body) ? body : [body]).map(withDecodedData);
   }
   const attributes = [...headers].flatMap(([name, bytes]) =>
     name.startsWith('ce_') && bytes

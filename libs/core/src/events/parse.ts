@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { quote, SaysoError } from '../errors.js';
-import type { Origin } from '../facts/fact.js';
+import type { Claim, Origin } from '../facts/fact.js';
 import { isJsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { describeUnknownKeys, parseEach, textOfAtMost, timeSchema, validate } from '../schemas.js';
 import { formatMilliseconds, type Instant, MAX_SKEW, type Stamp, stampOf } from '../time.js';
 import { EVENT_DATA, type EventBody, type EventType, isRevocation } from './catalog.js';
+import { claimsOf } from './claims.js';
 
 const originText = textOfAtMost(LIMITS.originBytes);
 
@@ -20,7 +21,11 @@ export const envelopeSchema = z.object({
     .describe('In an export, the id of the event that a line restates. Not used for de-duplication.'),
 });
 
+const compiledEnvelope = z.compile(envelopeSchema);
+const compiledData = new Map<EventType, z.ZodType>();
+
 export type Event = EventBody & {
+  readonly claims: readonly Claim[];
   readonly time: Stamp | undefined;
   readonly origin: Origin;
   /** Equal for two deliveries of one event. Absent unless it has both a source and an id. */
@@ -46,13 +51,8 @@ export function parseEvents(input: unknown, now: Stamp): Event[] {
 /** Validates what a sender wrote, which never depends on the state. */
 export function parseEvent(input: unknown, now: Stamp): Event {
   if (!isJsonObject(input)) throw new SaysoError('invalid_event', 'an event must be an object');
-  const {
-    id = null,
-    source = null,
-    originid,
-    time,
-    ...envelope
-  } = validate(envelopeSchema, input, 'invalid_event');
+  const envelope = validate(compiledEnvelope, input, 'invalid_event');
+  const { id = null, source = null, originid, time } = envelope;
   const type = knownType(envelope.type);
   const warnings: string[] = [];
   const objectTo = (problem: string, remedy: string): void => {
@@ -70,20 +70,31 @@ export function parseEvent(input: unknown, now: Stamp): Event {
   if (strayKeys.length > 0) objectTo(describeUnknownKeys(strayKeys), remedy);
   if (strayData.length > 0) objectTo(`data: ${describeUnknownKeys(strayData)}`, remedy);
 
-  const body = { type, data: validate(schema, input.data, 'invalid_event', ['data']) } as EventBody;
+  const body = {
+    type,
+    data: validate(compiledDataOf(type), input.data, 'invalid_event', ['data']),
+  } as EventBody;
   if (body.type === 'role.changed' && warnings.length > 0) body.data.revokeOnly = true;
 
   const timeProblem = time && implausibility(time, now);
   if (timeProblem) objectTo(`time: ${timeProblem}`, 'taken as untimed');
 
   return {
-    ...body,
+    type,
+    data: body.data,
+    claims: claimsOf(body),
     time: time && !timeProblem ? stampOf(time.milliseconds, time.microseconds) : undefined,
     origin: { source, eventId: id ?? originid ?? null },
     // Neither part can hold a control character.
     identity: source !== null && id !== null ? `${source}\n${id}` : undefined,
     warnings,
-  };
+  } as Event;
+}
+
+function compiledDataOf(type: EventType): z.ZodType {
+  const schema = compiledData.get(type) ?? z.compile<z.ZodType>(EVENT_DATA[type]);
+  compiledData.set(type, schema);
+  return schema;
 }
 
 /** A stamp from the future would outrank every revocation until then, and one from year 1 is an unset field. */

@@ -33,15 +33,16 @@ export async function prepareFor(
   events: readonly Event[],
   earliestUntimed: Stamp,
 ): Promise<void> {
-  const timed = events.filter((event) => event.time !== undefined).flatMap(claimsOf);
-  const untimed = events.filter((event) => event.time === undefined).flatMap(claimsOf);
+  const timed: Claim[] = [];
+  const untimed: Claim[] = [];
+  for (const { time, claims } of events) (time === undefined ? untimed : timed).push(...claims);
   const claims = timed.concat(untimed);
   await loadSurroundings(draft, claims);
   // Apart, so that one old `time` does not make an untimed deletion load all that it ends.
   const earliestTimed = events.reduce((least, { time = least }) => Math.min(least, time), earliestUntimed);
   await endedBy(draft, untimed, earliestUntimed);
   await endedBy(draft, timed, earliestTimed);
-  const departing = new Set(claims.flatMap((claim) => (claim.kind === 'departure' ? claim.owner : [])));
+  const departing = new Set(claims.filter(({ kind }) => kind === 'departure').map(({ owner }) => owner));
   await draft.loadHoldings([...departing]);
   const mayBeCovered = claims.filter(
     (claim) => claim.kind === 'grant' && (departing.has(claim.owner) || countDepartures(draft, claim) > 0),
@@ -98,7 +99,8 @@ export async function applyEvent(
       stamp,
       era: draft.era,
       raisedIn: event.time === undefined ? raisedIn(arrival, stamp, repeated) : null,
-      ...event.origin,
+      source: event.origin.source,
+      eventId: event.origin.eventId,
     });
   }
   // Reads know nothing of departures, so a grant that comes after one that covers it is revoked here.
@@ -109,12 +111,13 @@ export async function applyEvent(
 }
 
 function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {
-  return { ...event, data: { ...event.data, revokeOnly: true }, warnings: [...event.warnings, NOT_GRANTED] };
+  const body = { type: event.type, data: { ...event.data, revokeOnly: true } };
+  return { ...event, ...body, claims: claimsOf(body), warnings: [...event.warnings, NOT_GRANTED] };
 }
 
 /** The event's claims, with those that go by the tree as it stands. */
-async function claimsInTree(draft: Draft, event: Event): Promise<Claim[]> {
-  const claims = claimsOf(event);
+async function claimsInTree(draft: Draft, event: Event): Promise<readonly Claim[]> {
+  const { claims } = event;
   await loadSurroundings(draft, claims);
   if (event.type === 'workspace.migrated' && event.data.directGrants === 'revoke-subtree') {
     return claims.concat(await cutoffsBelow(draft, resourceKey(event.data.workspace)));

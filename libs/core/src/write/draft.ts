@@ -13,13 +13,15 @@ export interface FactSource {
   lineage(resources: readonly ResourceKey[]): Promise<Fact[]>;
 }
 
-// No part can hold a control character.
-const slotId = ({ owner, target }: Slot): string => `${owner}\n${target}`;
-const shelfId = (slot: Slot, kind: FactKind): string => `${slotId(slot)}\n${kind}`;
-
 /** One address, and what is there now. */
 interface Cell {
   fact: Fact | undefined;
+}
+
+/** The cells of one slot, by kind and then by qualifier. */
+interface Shelf {
+  isLoaded: boolean;
+  readonly kinds: Partial<Record<FactKind, Map<string, Cell>>>;
 }
 
 /** Departures are loaded by slot, and looked up by who left what. */
@@ -45,11 +47,12 @@ const byIndex = <Value>(): Record<Index, Map<string, Value>> => ({
  * what a `load` has asked for. Loads remember, so asking for a whole batch first saves the round trips.
  */
 export class Draft {
-  /** The cells of one kind in one slot, by qualifier. */
-  private readonly shelves = new Map<string, Map<string, Cell>>();
+  /** By target and then by owner. Joining the two into one key would cost more than all the rest of a lookup. */
+  private readonly shelves = new Map<string, Map<string, Shelf>>();
   private readonly cells = byIndex<Set<Cell>>();
+  /** Most writes never use `cells`, so these are entered there only when one does. */
+  private readonly unindexed: Cell[] = [];
   private readonly journal: { cell: Cell; previous: Fact | undefined }[] = [];
-  private readonly loadedSlots = new Set<string>();
   private readonly loadedLineages = new Set<string>();
   private readonly loadedSince = byIndex<Stamp>();
   /** The resources of the grants that have come in since the last `loadHoldings`. */
@@ -61,14 +64,14 @@ export class Draft {
   ) {}
 
   async loadSlots(slots: readonly Slot[]): Promise<void> {
-    const missing = new Map<string, Slot>();
+    const missing = new Map<Shelf, Slot>();
     for (const slot of slots) {
-      const id = slotId(slot);
-      if (!this.loadedSlots.has(id)) missing.set(id, slot);
+      const shelf = this.shelfAt(slot);
+      if (!shelf.isLoaded) missing.set(shelf, slot);
     }
     if (missing.size === 0) return;
     this.absorb(await this.source.inSlots([...missing.values()]));
-    for (const id of missing.keys()) this.loadedSlots.add(id);
+    for (const shelf of missing.keys()) shelf.isLoaded = true;
   }
 
   async loadLineages(resources: readonly ResourceKey[]): Promise<void> {
@@ -78,7 +81,7 @@ export class Draft {
     this.absorb(facts);
     for (const owner of [...missing, ...facts.map((fact) => fact.owner)]) {
       this.loadedLineages.add(owner);
-      this.loadedSlots.add(slotId({ owner, target: SELF }));
+      this.shelfAt({ owner, target: SELF }).isLoaded = true;
     }
   }
 
@@ -100,8 +103,7 @@ export class Draft {
   /** Those of the related facts that are in the draft already. */
   *loaded(index: Index, key: string): Generator<Fact> {
     // A cell stays indexed under a parent that it has left.
-    for (const { fact } of this.cells[index].get(key) ?? [])
-      if (fact && keyOf(index, fact) === key) yield fact;
+    for (const { fact } of this.indexed(index, key) ?? []) if (fact && keyOf(index, fact) === key) yield fact;
   }
 
   departuresFrom(subject: RecordKey, resource: ResourceKey): Fact[] {
@@ -110,16 +112,16 @@ export class Draft {
 
   /** No fewer than the owner's facts in the draft. */
   sizeOf(owner: RecordKey): number {
-    return this.cells.owner.get(owner)?.size ?? 0;
+    return this.indexed('owner', owner)?.size ?? 0;
   }
 
   /** No fewer than `inSlot` would return. */
   countInSlot(slot: Slot, kind: FactKind): number {
-    return this.shelves.get(shelfId(slot, kind))?.size ?? 0;
+    return this.cellsIn(slot, kind)?.size ?? 0;
   }
 
   get(address: Address): Fact | undefined {
-    return this.shelves.get(shelfId(address, address.kind))?.get(address.qualifier)?.fact;
+    return this.cellsIn(address, address.kind)?.get(address.qualifier)?.fact;
   }
 
   own(owner: RecordKey, kind: FactKind): Fact | undefined {
@@ -127,7 +129,7 @@ export class Draft {
   }
 
   inSlot(slot: Slot, kind: FactKind): Fact[] {
-    return factsIn(this.shelves.get(shelfId(slot, kind))?.values());
+    return factsIn(this.cellsIn(slot, kind)?.values());
   }
 
   put(fact: Fact): void {
@@ -143,7 +145,7 @@ export class Draft {
     try {
       return await work();
     } catch (error) {
-      for (const { cell, previous } of this.journal.splice(start).reverse()) cell.fact = previous;
+      for (const { cell, previous } of this.journal.splice(start).reverse()) this.fill(cell, previous);
       this.era = era;
       throw error;
     }
@@ -167,18 +169,34 @@ export class Draft {
     }
   }
 
-  private cellAt(address: Address): Cell {
-    const shelf = getOrAdd(this.shelves, shelfId(address, address.kind), () => new Map<string, Cell>());
-    return getOrAdd(shelf, address.qualifier, () => ({ fact: undefined }));
+  private shelfAt({ owner, target }: Slot): Shelf {
+    const byOwner = getOrAdd(this.shelves, target, () => new Map<string, Shelf>());
+    return getOrAdd(byOwner, owner, () => ({ isLoaded: false, kinds: {} }));
   }
 
-  private fill(cell: Cell, fact: Fact): void {
+  private cellsIn({ owner, target }: Slot, kind: FactKind): Map<string, Cell> | undefined {
+    return this.shelves.get(target)?.get(owner)?.kinds[kind];
+  }
+
+  private cellAt(address: Address): Cell {
+    const cells = (this.shelfAt(address).kinds[address.kind] ??= new Map<string, Cell>());
+    return getOrAdd(cells, address.qualifier, () => ({ fact: undefined }));
+  }
+
+  private fill(cell: Cell, fact: Fact | undefined): void {
     cell.fact = fact;
-    if (fact.kind === 'grant' && fact.value !== null) this.granted.push(fact.target as ResourceKey);
-    for (const index of INDEXES) {
-      const key = keyOf(index, fact);
-      if (key) getOrAdd(this.cells[index], key, () => new Set<Cell>()).add(cell);
+    if (fact?.kind === 'grant' && fact.value !== null) this.granted.push(fact.target as ResourceKey);
+    this.unindexed.push(cell);
+  }
+
+  private indexed(index: Index, key: string): Set<Cell> | undefined {
+    for (const cell of this.unindexed.splice(0)) {
+      for (const each of INDEXES) {
+        const entry = cell.fact && keyOf(each, cell.fact);
+        if (entry) getOrAdd(this.cells[each], entry, () => new Set<Cell>()).add(cell);
+      }
     }
+    return this.cells[index].get(key);
   }
 }
 

@@ -8,6 +8,7 @@ import type { Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 
 const RELATIONSHIPS: ReadonlySet<FactKind> = new Set(['grant', 'block', 'membership']);
+const ENDERS: ReadonlySet<FactKind> = new Set(['deletion', 'grantCutoff', 'soleRole']);
 
 /** The resource that a claim puts its owner under. */
 export function newParentIn(claim: Claim): ResourceKey | undefined {
@@ -16,13 +17,17 @@ export function newParentIn(claim: Claim): ResourceKey | undefined {
 
 /** Loads all that `endersOf` and the claims' own addresses need. */
 export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): Promise<void> {
-  await draft.loadLineages(claims.flatMap((claim) => newParentIn(claim) ?? []));
-  await draft.loadSlots(
-    claims.flatMap(({ owner, target }): Slot[] => {
-      const own: Slot = { owner, target: SELF };
-      return target === SELF ? [own] : [own, { owner, target }, { owner: target, target: SELF }];
-    }),
-  );
+  const parents: ResourceKey[] = [];
+  const slots: Slot[] = [];
+  for (const claim of claims) {
+    const parent = newParentIn(claim);
+    if (parent) parents.push(parent);
+    slots.push(claim);
+    if (claim.target !== SELF)
+      slots.push({ owner: claim.owner, target: SELF }, { owner: claim.target, target: SELF });
+  }
+  if (parents.length > 0) await draft.loadLineages(parents);
+  await draft.loadSlots(slots);
 }
 
 /** The facts that end this claim unless it is stamped after them. Departures are found by `departures.ts`. */
@@ -40,6 +45,7 @@ export function endersOf(draft: Draft, claim: Claim): Fact[] {
 
 /** The facts from `since` on that these claims end if they are stamped no earlier. */
 export async function endedBy(draft: Draft, claims: readonly Claim[], since: Stamp): Promise<Fact[]> {
+  if (!claims.some(({ kind }) => ENDERS.has(kind))) return [];
   const ownersOf = (kind: FactKind): string[] =>
     claims.filter((claim) => claim.kind === kind).map((claim) => claim.owner);
   const deleted = ownersOf('deletion');

@@ -40,13 +40,14 @@ export function removalsOf(draft: Draft, grant: Claim, departures: readonly Fact
 
 /** Whether a fact from after `stamp` says otherwise, or gives access that the claims would have ended. */
 export async function isOutranked(draft: Draft, claims: readonly Claim[], stamp: Stamp): Promise<boolean> {
-  const spared = (await endedBy(draft, claims, stamp + 1)).filter(
-    ({ kind, value }) => value !== null && (kind === 'grant' || kind === 'membership'),
+  const isNewer = (fact: Fact): boolean => fact.stamp > stamp;
+  const givesAccess = ({ kind, value }: Fact): boolean =>
+    value !== null && (kind === 'grant' || kind === 'membership');
+  const spared = await endedBy(draft, claims, stamp + 1);
+  return (
+    spared.some((fact) => givesAccess(fact) && isNewer(fact)) ||
+    claims.some((claim) => contrary(draft, claim).some(isNewer))
   );
-  return claims
-    .flatMap((claim) => contrary(draft, claim))
-    .concat(spared)
-    .some((fact) => fact.stamp > stamp);
 }
 
 /** The raised facts that these claims repeat, but too early to replace them. */
