@@ -7,6 +7,7 @@ import { Ingest } from '../ingest/ingest.js';
 import { IngestSession, type Result } from '../ingest/session.js';
 import type { TopicPartition } from '../kafka/protocol.js';
 import { Changes } from '../platform/changes.js';
+import { giveWay } from '../platform/give-way.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 import { partitionIn, topicIn, withPartition, withTopic } from './progress.js';
@@ -41,7 +42,10 @@ export class Batches {
   async apply(batch: Batch): Promise<void> {
     if (!continues(this.cache.feed, batch)) return;
     const readings: Reading[] = [];
-    for (const record of batch.records) readings.push(await this.reader.read(record, stampOf(Date.now())));
+    for (const record of batch.records) {
+      if (readings.length > 0) await giveWay();
+      readings.push(await this.reader.read(record, stampOf(Date.now())));
+    }
     const policy = await this.ingest.policy();
     const { result } = await this.changes.commit(
       (transaction) => applyBatch(transaction, policy, batch, readings),

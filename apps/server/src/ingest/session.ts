@@ -9,6 +9,7 @@ import {
   type Stamp,
 } from '#core';
 import type { Transaction } from '#store';
+import { giveWay } from '../platform/give-way.js';
 
 export type Result =
   | Application
@@ -37,6 +38,7 @@ export class IngestSession {
   }
 
   async apply(event: Event, arrival: Arrival): Promise<Result> {
+    if (this.results.length > 0) await giveWay();
     const result = await this.resultOf(event, arrival);
     this.results.push(result);
     return result;
