@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
+import { Agent, request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { SCOPES } from '#core';
@@ -120,6 +121,37 @@ describe.each(TRANSPORTS)('over $name', ({ name, connect, refusal }) => {
     expect(await untilFailure(watch)).toMatchObject({ changes: [], failure: { code: 'unauthenticated' } });
     sayso.close();
   });
+});
+
+it('judges each check on one connection by the key that it carries', async () => {
+  const { id, key } = await createKey('check');
+  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  const sockets = new Set();
+  const statusWith = async (secret: string) => {
+    const headers = { authorization: `Bearer ${secret}` };
+    const request = httpRequest(`${node.url}/v1/check`, { method: 'POST', agent, headers });
+    const [response] = await once(request.end(JSON.stringify(read('u'))), 'response');
+    sockets.add(request.socket);
+    await once(response.resume(), 'end');
+    return response.statusCode;
+  };
+  const statuses = [];
+  for (const secret of [
+    key,
+    key.slice(0, -1),
+    key,
+    `${key}x`,
+    key,
+    `${key.slice(0, -1)}!`,
+    keyWith.write,
+    key,
+  ]) {
+    statuses.push(await statusWith(secret));
+  }
+  await admin.ok(`DELETE /v1/keys/${id}`);
+  statuses.push(await statusWith(key));
+  agent.destroy();
+  expect([sockets.size, statuses]).toEqual([1, [200, 401, 200, 401, 200, 401, 403, 200, 401]]);
 });
 
 it('ends an open check stream at the first check after its key is revoked', async () => {

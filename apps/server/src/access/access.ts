@@ -2,7 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { FactCache } from '#cache';
 import { type ApiKey, hasScope, type Keyring, SaysoError, type Scope } from '#core';
 import { ADMIN_KEY } from './admin-key.js';
-import { hashOf } from './secrets.js';
+import { hashOf, isSameSecret } from './secrets.js';
 
 const BEARER = /^Bearer +(\S+)$/i;
 
@@ -12,6 +12,8 @@ const readKeyring = (world: (key: 'keyring') => Keyring): Keyring => world('keyr
 @Injectable()
 export class Access {
   private readonly adminKey: ApiKey;
+  /** A connection mostly sends one header over and over. This saves hashing it, and never the looking up. */
+  private readonly lastSent = new WeakMap<object, { authorization: string; hash: string }>();
 
   constructor(
     private readonly cache: FactCache,
@@ -26,11 +28,8 @@ export class Access {
    * For `check`, a key that the cache knows is let in without a barrier, since every read passes one of its
    * own and calls `confirm` after it (see `Reads`). Every other scope is settled here.
    */
-  admit(authorization: string | undefined, scope: Scope): ApiKey | Promise<ApiKey> {
-    const secret = BEARER.exec(authorization ?? '')?.[1];
-    if (secret === undefined)
-      throw new SaysoError('unauthenticated', 'send a key as "Authorization: Bearer <key>"');
-    const hash = hashOf(secret);
+  admit(authorization: string | undefined, scope: Scope, connection?: object): ApiKey | Promise<ApiKey> {
+    const hash = this.hashIn(authorization ?? '', connection);
     const known = this.known(hash);
     if (known && scope === 'check') return withScope(known, scope);
     return this.cache.catchUp().then(async () => withScope(await this.lookUp(hash), scope));
@@ -39,6 +38,17 @@ export class Access {
   /** Throws, or rejects, unless the key is in force at the cache's version. */
   confirm({ hash }: ApiKey): Promise<unknown> | undefined {
     return this.known(hash) ? undefined : this.lookUp(hash);
+  }
+
+  private hashIn(authorization: string, connection: object | undefined): string {
+    const last = connection && this.lastSent.get(connection);
+    if (last && isSameSecret(authorization, last.authorization)) return last.hash;
+    const secret = BEARER.exec(authorization)?.[1];
+    if (secret === undefined)
+      throw new SaysoError('unauthenticated', 'send a key as "Authorization: Bearer <key>"');
+    const hash = hashOf(secret);
+    if (connection) this.lastSent.set(connection, { authorization, hash });
+    return hash;
   }
 
   private known(hash: string): ApiKey | undefined {

@@ -9,3 +9,10 @@ export function newSecret(): string {
 export function hashOf(secret: string): string {
   return hash('sha256', secret, 'base64url');
 }
+
+/** Takes as long wherever they differ. `timingSafeEqual` needs buffers, and making them costs as much as a hash. */
+export function isSameSecret(left: string, right: string): boolean {
+  let difference = left.length ^ right.length;
+  for (let at = 0; at < left.length; at++) difference |= left.charCodeAt(at) ^ right.charCodeAt(at);
+  return difference === 0;
+}

@@ -1,8 +1,7 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { Barrier, FactCache } from '#cache';
-import { messageOf, SaysoError } from '#core';
+import { type FeedState, messageOf, SaysoError } from '#core';
 import { Kafka } from '../kafka/kafka.js';
-import { HIGH_WATERMARK } from '../kafka/protocol.js';
 import type { Surveyor } from '../kafka/surveyor.js';
 import { Changes } from '../platform/changes.js';
 import { Lifetime, pause, within } from '../platform/lifetime.js';
@@ -10,23 +9,30 @@ import { Condition, LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 import { labelOf, type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
 import { awaitedTopics, configuredTopics, type NamedTopic } from './progress.js';
-import { type Ends, obstacleIn, shortfallOf } from './shortfall.js';
+import { type Ends, hasOvertaken, obstacleIn, shortfallOf } from './shortfall.js';
 
-/** The cache, from `revision` on and until it is reset, reflects all that Kafka had acknowledged by `at`. */
+/** Resolves with the ends, or with why Kafka did not give them. */
+type Question = Promise<Ends | string>;
+
+/** The cache, from `revision` on and until it is reset, reflects all that `topics` had acknowledged by `at`. */
 interface Proof {
   readonly at: number;
+  readonly topics: readonly string[];
   readonly revision: number;
   readonly resets: number;
 }
 
 /** Reads that share a question to Kafka and arrive together share the wait, and its timers, too. */
 interface Cohort {
-  readonly asking: Promise<Ends | string>;
+  readonly asking: Question;
+  /** As it was when the first of them had passed the store's barrier. */
+  readonly feed: FeedState;
   readonly formedAt: number;
   readonly patienceMs: number;
   readonly problem: Promise<string | undefined>;
 }
 
+const NO_ANSWER = 'Kafka did not answer in time';
 const COHORT_MS = 20;
 const REST_AFTER_FAILURE_MS = 50;
 const MAX_POLL_MS = 50;
@@ -47,6 +53,7 @@ export class FeedBarrier implements OnApplicationBootstrap {
   private readonly trouble: Condition;
   private cohort: Cohort | undefined;
   private proof: Proof | undefined;
+  private awaited: { feed: FeedState; topics: readonly string[] } | undefined;
 
   constructor(
     private readonly cache: FactCache,
@@ -96,21 +103,29 @@ export class FeedBarrier implements OnApplicationBootstrap {
     );
   }
 
+  /** Lets Kafka work on the question while the read waits for the store. `pass` takes it from there. */
+  askAhead(): Question | undefined {
+    return this.topics().length === 0 || this.obstacle() ? undefined : this.questions.pass();
+  }
+
   /**
    * Resolves once the cache reflects all that Kafka had acknowledged by `since`, a `performance.now()`.
    * The caller has passed the cache's own barrier, so the topics and any bypass are up to date.
    */
-  async pass(since: number): Promise<'current' | 'bypassed'> {
-    if (this.topics().length === 0 || this.isProvenSince(since)) return 'current';
-    const problem = await this.prove(this.bypassUntil ? BYPASS_PATIENCE_MS : this.settings.feedDeadline);
+  async pass(since: number, asked?: Question): Promise<'current' | 'bypassed'> {
+    if (this.topics().length === 0) return 'current';
+    const patienceMs = this.bypassUntil ? BYPASS_PATIENCE_MS : this.settings.feedDeadline;
+    const problem = this.isProvenSince(since) ? undefined : await this.prove(patienceMs, asked);
     const result = problem === undefined ? 'current' : this.bypassUntil ? 'bypassed' : 'refused';
-    this.metrics.feedWaits.inc({ result });
+    this.metrics.countFeedWait(result);
     if (result !== 'refused') return result;
     throw new SaysoError('feed_unavailable', `the feed cannot be proven current: ${problem ?? ''}`);
   }
 
-  private topics(): string[] {
-    return awaitedTopics(this.cache.feed, this.configured);
+  private topics(): readonly string[] {
+    const { feed } = this.cache;
+    if (this.awaited?.feed !== feed) this.awaited = { feed, topics: awaitedTopics(feed, this.configured) };
+    return this.awaited.topics;
   }
 
   private obstacle(): string | undefined {
@@ -121,31 +136,35 @@ export class FeedBarrier implements OnApplicationBootstrap {
 
   private isProvenSince(since: number): boolean {
     const { proof } = this;
-    return !!proof && proof.at >= since && proof.resets === this.cache.counts.resets && !this.obstacle();
+    if (!proof || proof.at < since || proof.resets !== this.cache.counts.resets) return false;
+    return this.topics().every((topic) => proof.topics.includes(topic)) && !this.obstacle();
   }
 
   /** Resolves with what stands in the way of a proof, or with nothing once there is one. */
-  private prove(patienceMs: number): Promise<string | undefined> {
+  private prove(patienceMs: number, asked?: Question): Promise<string | undefined> {
     const obstacle = this.obstacle();
     if (obstacle) return Promise.resolve(obstacle);
-    const [asking, formedAt] = [this.questions.pass(), performance.now()];
+    const [asking, formedAt] = [asked ?? this.questions.pass(), performance.now()];
     const { cohort } = this;
+    const { feed } = this.cache;
     if (
       cohort?.asking === asking &&
+      cohort.feed === feed &&
       cohort.patienceMs === patienceMs &&
       formedAt - cohort.formedAt < COHORT_MS
     ) {
       return cohort.problem;
     }
-    this.cohort = { asking, formedAt, patienceMs, problem: this.catchUpWith(asking, patienceMs) };
+    this.cohort = { asking, feed, formedAt, patienceMs, problem: this.catchUpWith(asking, patienceMs) };
     return this.cohort.problem;
   }
 
-  private async catchUpWith(asking: Promise<Ends | string>, patienceMs: number): Promise<string | undefined> {
+  private async catchUpWith(asking: Question, patienceMs: number): Promise<string | undefined> {
     const startedAt = performance.now();
     const timeLeft = (): number => startedAt + patienceMs - performance.now();
 
-    let ends = await within(timeLeft(), asking, 'Kafka did not answer in time');
+    let ends = await within(timeLeft(), asking, NO_ANSWER);
+    if (typeof ends !== 'string' && hasOvertaken(this.cache.feed, this.topics(), ends)) ends = NO_ANSWER;
     while (typeof ends === 'string') {
       if (timeLeft() <= 0) return ends;
       ends = await within(timeLeft(), this.questions.pass(), ends);
@@ -161,6 +180,7 @@ export class FeedBarrier implements OnApplicationBootstrap {
     if (!this.isProvenSince(ends.askedAt)) {
       this.proof = {
         at: ends.askedAt,
+        topics: ends.topics,
         revision: this.cache.version.revision,
         resets: this.cache.counts.resets,
       };
@@ -168,20 +188,10 @@ export class FeedBarrier implements OnApplicationBootstrap {
     return undefined;
   }
 
-  /** Resolves with the ends, or with why Kafka did not give them. */
-  private async askKafka(): Promise<Ends | string> {
+  private async askKafka(): Question {
     const [askedAt, before, topics] = [performance.now(), this.cache.feed, this.topics()];
     try {
-      const layout = await this.surveyor.survey(topics);
-      if (layout.doubt) throw new Error(layout.doubt);
-      const partitions = [...layout.topics.values()].flatMap((topic) => topic.partitions);
-      return {
-        askedAt,
-        before,
-        topics,
-        layout,
-        offsets: await this.surveyor.offsets(partitions, HIGH_WATERMARK),
-      };
+      return { askedAt, before, topics, ...(await this.surveyor.ends(topics)) };
     } catch (error) {
       await pause(REST_AFTER_FAILURE_MS);
       return messageOf(error);

@@ -37,6 +37,21 @@ export function shortfallOf(feed: FeedState, { before, topics, layout, offsets }
   return undefined;
 }
 
+/**
+ * Whether `feed` has moved in a way that these ends cannot be judged by: to another topic, or past an end,
+ * which is either news since the question or a sign that Kafka has lost records. Asking again tells which.
+ */
+export function hasOvertaken(feed: FeedState, awaited: readonly string[], ends: Ends): boolean {
+  return awaited.some((topic) => {
+    const progress = topicIn(feed, topic);
+    return (
+      !ends.topics.includes(topic) ||
+      progress?.id !== topicIn(ends.before, topic)?.id ||
+      ends.offsets.get(topic)?.some((end, partition) => partitionIn(progress, partition).next > end)
+    );
+  });
+}
+
 /** What keeps the feed from being current until an operator acts. */
 export function obstacleIn(feed: FeedState, topics: readonly string[], hold: boolean): string | undefined {
   const gapped = feed.topics.find(({ topic, gap }) => gap !== undefined && topics.includes(topic));

@@ -76,10 +76,10 @@ export class GrpcServer extends ServerGrpc {
 
 function timing(metrics: Metrics): ServerInterceptor {
   return ({ path }, call) => {
-    const stop = metrics.requests.startTimer();
+    const startedAt = performance.now();
     return new ServerInterceptingCall(call, {
       sendStatus(outcome, next) {
-        stop({ route: path, status: status[outcome.code] });
+        metrics.requests.observe(path, status[outcome.code], performance.now() - startedAt);
         next(outcome);
       },
     });

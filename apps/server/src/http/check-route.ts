@@ -7,6 +7,7 @@ import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 import { problemOf } from '../platform/problems.js';
 import { Checks } from '../reads/checks.js';
+import type { CheckAnswer } from '../reads/requests.js';
 import { readBody } from './body.js';
 import { sendJson, sendProblem } from './respond.js';
 
@@ -30,13 +31,18 @@ export class CheckRoute {
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const startedAt = performance.now();
     try {
-      const caller = await this.access.admit(request.headers.authorization, 'check');
+      const admitting = this.access.admit(request.headers.authorization, 'check', request.socket);
+      const caller = admitting instanceof Promise ? await admitting : admitting;
       const body = decodeJson(await readBody(request, LIMITS.smallBodyBytes), 'the body');
-      sendJson(response, await this.checks.one(caller, body));
+      sendJson(response, jsonOf(await this.checks.one(caller, body)));
     } catch (error) {
       sendProblem(response, problemOf(error, this.log));
     }
-    const labels = { route: 'POST /v1/check', status: response.statusCode };
-    this.metrics.requests.observe(labels, (performance.now() - startedAt) / 1000);
+    this.metrics.requests.observe('POST /v1/check', response.statusCode, performance.now() - startedAt);
   }
+}
+
+/** No part of an answer comes from the request, so none needs escaping. */
+function jsonOf({ allowed, reason, revision, feedBypassed }: CheckAnswer): string {
+  return `{"allowed":${allowed},"reason":"${reason}","revision":"${revision}"${feedBypassed ? ',"feedBypassed":true' : ''}}`;
 }

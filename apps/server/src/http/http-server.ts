@@ -43,7 +43,7 @@ export class HttpServer {
     fastify.addContentTypeParser('*', (_request, _payload, done) => done(null));
     fastify.addHook('onResponse', (request, reply, done) => {
       const route = request.routeOptions.url ? `${request.method} ${request.routeOptions.url}` : 'unknown';
-      metrics.requests.observe({ route, status: reply.statusCode }, reply.elapsedTime / 1000);
+      metrics.requests.observe(route, reply.statusCode, reply.elapsedTime);
       done();
     });
     await app.init();

@@ -13,8 +13,7 @@ export const problemSchema = z.object({
   index: z.int().optional().describe("The offending item's position in the request's array."),
 });
 
-export function sendJson(response: ServerResponse, value: unknown): void {
-  const body = JSON.stringify(value);
+export function sendJson(response: ServerResponse, body: string): void {
   response.writeHead(200, [
     'content-type',
     'application/json',

@@ -70,6 +70,15 @@ export function layoutFrom(
   return { brokers, topics, doubt: doubts[0] };
 }
 
+export function partitionsOf({ topics }: Layout): Leadership[] {
+  return [...topics.values()].flatMap(({ partitions }) => partitions);
+}
+
+/** Whether both have the same topics and partitions, under the same leaders in the same epochs. */
+export function isLedAlike(left: Layout, right: Layout): boolean {
+  return JSON.stringify([...left.topics]) === JSON.stringify([...right.topics]);
+}
+
 /** The brokers whose word counts on these topics. */
 export function witnessesOf({ brokers, topics }: Layout, wanted: readonly string[]): string[] {
   return wanted

@@ -2,8 +2,16 @@ import { Barrier } from '#cache';
 import { messageOf } from '#core';
 import type { Brokers } from './brokers.js';
 import { errorName } from './kafkajs-internals.js';
-import { type Layout, layoutFrom, type Leadership, witnessesOf } from './layout.js';
-import { groupBy, type ListedOffset, listOffsets, type Metadata, metadata, NO_ERROR } from './protocol.js';
+import { type Layout, layoutFrom, type Leadership, partitionsOf, isLedAlike, witnessesOf } from './layout.js';
+import {
+  groupBy,
+  HIGH_WATERMARK,
+  type ListedOffset,
+  listOffsets,
+  type Metadata,
+  metadata,
+  NO_ERROR,
+} from './protocol.js';
 
 /** An offset for each partition, by topic and then by partition number. */
 export type Offsets = ReadonlyMap<string, readonly number[]>;
@@ -53,6 +61,20 @@ export class Surveyor {
       const known = this.latest ? witnessesOf(this.latest, topics) : [];
       ask(known.length > 0 ? known : this.brokers.seeds);
     });
+  }
+
+  /**
+   * Where the partitions end, by the word of leaders whom a survey confirms. Both questions must start after this
+   * call, in either order. So the last known leaders are asked meanwhile, and believed if they still lead.
+   */
+  async ends(topics: readonly string[]): Promise<{ layout: Layout; offsets: Offsets }> {
+    const endsIn = (layout: Layout): Promise<Offsets> => this.offsets(partitionsOf(layout), HIGH_WATERMARK);
+    const expected = this.latest;
+    const early = expected && !expected.doubt ? endsIn(expected) : undefined;
+    early?.catch(() => undefined);
+    const layout = await this.survey(topics);
+    if (layout.doubt) throw new Error(layout.doubt);
+    return { layout, offsets: await ((expected && isLedAlike(expected, layout) && early) || endsIn(layout)) };
   }
 
   /** `which` is HIGH_WATERMARK or LOG_START. Rejects unless every leader answers for every partition. */

@@ -1,22 +1,15 @@
 import { Injectable } from '@nestjs/common';
-import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 import { FactCache } from '#cache';
-
-const LATENCY_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5];
+import { RequestTimes } from './request-times.js';
 
 /** Every metric. Labels take their values from fixed sets, never from a request. */
 @Injectable()
 export class Metrics {
   readonly registry = new Registry();
 
-  readonly requests = new Histogram({
-    name: 'sayso_request_duration_seconds',
-    help: 'Time to answer a request, by route or gRPC method and by status',
-    labelNames: ['route', 'status'],
-    buckets: LATENCY_BUCKETS,
-    registers: [this.registry],
-  });
-  readonly decisions = this.counter('sayso_decisions_total', 'Checks answered, by reason', 'reason');
+  readonly requests = new RequestTimes(this.registry);
+  readonly countDecision = this.cheapCounter('sayso_decisions_total', 'Checks answered, by reason', 'reason');
   readonly events = this.counter(
     'sayso_events_total',
     'Events taken, by way in and outcome',
@@ -28,7 +21,7 @@ export class Metrics {
     'Revocations that lost to a newer stamp',
   );
   readonly deadLetters = this.counter('sayso_dead_letters_total', 'Kafka records that this node refused');
-  readonly feedWaits = this.counter(
+  readonly countFeedWait = this.cheapCounter(
     'sayso_feed_waits_total',
     'Reads that waited for the feed, by result',
     'result',
@@ -84,6 +77,23 @@ export class Metrics {
       counter.inc(read());
     };
     const counter: Counter = new Counter({ name, help, registers: [this.registry], collect });
+  }
+
+  /** For what every check counts. Labels are looked up at each scrape, rather than at each call. */
+  private cheapCounter(name: string, help: string, label: string): (value: string) => void {
+    const unreported = new Map<string, number>();
+    const collect = (): void => {
+      for (const [value, count] of unreported) counter.inc({ [label]: value }, count);
+      unreported.clear();
+    };
+    const counter: Counter = new Counter({
+      name,
+      help,
+      labelNames: [label],
+      registers: [this.registry],
+      collect,
+    });
+    return (value) => void unreported.set(value, (unreported.get(value) ?? 0) + 1);
   }
 
   private counter<Label extends string>(name: string, help: string, ...labelNames: Label[]): Counter<Label> {

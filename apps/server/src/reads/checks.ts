@@ -59,7 +59,7 @@ export class Checks {
       if (this.auditLog.takes(check, decision)) audited.push([check, decision]);
     });
     if (audited.length > 0) this.auditLog.record(audited, provenance);
-    for (const { reason } of results) this.metrics.decisions.inc({ reason });
+    for (const { reason } of results) this.metrics.countDecision(reason);
     return { ...provenance, results };
   }
 
@@ -84,7 +84,7 @@ export class Checks {
       compute,
     );
     if (this.auditLog.takes(check, value)) this.auditLog.record([[check, value]], { revision, feedBypassed });
-    this.metrics.decisions.inc({ reason: value.reason });
+    this.metrics.countDecision(value.reason);
     return { allowed: value.allowed, reason: value.reason, revision, feedBypassed };
   }
 }

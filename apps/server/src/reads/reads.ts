@@ -55,6 +55,7 @@ export class Reads {
     this.waitingForFeed += feedWeight;
     try {
       const arrivedAt = performance.now();
+      const asked = demand.maxFeedStaleMs === 0 ? this.feed.askAhead() : undefined;
       await (demand.maxStaleMs === 0
         ? this.cache.catchUp()
         : this.catchUpUnlessSlow(arrivedAt - demand.maxStaleMs));
@@ -63,8 +64,9 @@ export class Reads {
 
       const { resets } = this.cache.counts;
       const bypassed =
-        feedWeight > 0 && (await this.feed.pass(arrivedAt - demand.maxFeedStaleMs)) === 'bypassed';
-      const { value, revision } = await this.cache.read(compute);
+        feedWeight > 0 && (await this.feed.pass(arrivedAt - demand.maxFeedStaleMs, asked)) === 'bypassed';
+      const reading = this.cache.read(compute);
+      const { value, revision } = reading instanceof Promise ? await reading : reading;
       // The feed's progress goes back with a restored database, and with it the proof.
       if (feedWeight > 0 && this.cache.counts.resets !== resets) {
         throw new SaysoError('feed_unavailable', "the store's history changed during the read; ask again");
