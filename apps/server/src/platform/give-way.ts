@@ -7,8 +7,8 @@ let sliceEndsAt = 0;
 let pause: Promise<void> | undefined;
 
 /**
- * Long work awaits this between its steps, so that checks are answered meanwhile. It then goes on for half as long
- * as it waited, so however busy the node is, the work takes at most three times as long.
+ * Long work awaits this between its steps, so that checks are answered meanwhile. It then goes on for a quarter of
+ * the time that it waited, so however busy the node is, the work takes at most five times as long.
  */
 export function giveWay(): Promise<void> | undefined {
   if (performance.now() < sliceEndsAt) return undefined;
@@ -19,6 +19,6 @@ async function waitOneTurn(): Promise<void> {
   const pausedAt = performance.now();
   await nextTurn();
   const now = performance.now();
-  sliceEndsAt = now + Math.max((now - pausedAt) / 2, SHORTEST_SLICE_MS);
+  sliceEndsAt = now + Math.max((now - pausedAt) / 4, SHORTEST_SLICE_MS);
   pause = undefined;
 }
