@@ -9,7 +9,7 @@ export interface SaysoOptions {
   key?: string;
   /** The deadline of each call, to the last byte of its answer. By default 10 s. */
   timeoutMs?: number;
-  /** Replaces the global `fetch`, for a proxy, a private CA or tracing. */
+  /** Sends the requests in place of `node:http` and its global agents, for a proxy, a private CA or tracing. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 

@@ -7,7 +7,7 @@ import { ms, spread, under, whole } from '../report.js';
 import { alternate, awake, rawOf } from '../rounds.js';
 import { forkServer } from '../systems/floor.js';
 import { warmSayso } from '../systems/sayso.js';
-import { worldOf } from '../world.js';
+import { asAgent, worldOf } from '../world.js';
 
 const USERS = 1000;
 
@@ -50,7 +50,11 @@ export async function guard(stage) {
       /originator_not_entitled/,
     );
     await load(routes[0].endpoint, questions, { seconds: 1, inFlight: 1 });
-    await load(routes[1].endpoint, questions, { seconds: quick ? 1 : 10, inFlight: 1 });
+    // The service's compiler needs many requests, and the node's and Kafka's need many that share no barrier.
+    const ofOneUser = { ...routes[1].endpoint, headers: routes[1].endpoint.headersOf(questions[0].check) };
+    await load(ofOneUser, questions.slice(0, 1), { seconds: quick ? 1 : 10, inFlight: 16 });
+    await load(sayso.endpoint, asAgent(questions), { seconds: quick ? 1 : 15, inFlight: 1 });
+    await load(routes[1].endpoint, questions, { seconds: quick ? 1 : 5, inFlight: 1 });
   });
   const results = await alternate(stage, routes, ({ endpoint }) =>
     load(endpoint, questions, { seconds, inFlight: 1 }),

@@ -1,8 +1,10 @@
+import { text } from 'node:stream/consumers';
 import { type Deadline, validTimeout, within } from '../deadline.js';
 import { RefusedError, rootMessageOf, SaysoError, UnavailableError } from '../errors.js';
 import { fromJson } from '../json.js';
 import type { CallOptions, SaysoOptions } from '../requests.js';
 import { isProblem, type Problem, type Shape } from '../shapes.js';
+import { type Exchange, overFetch, overNodeHttp, type Reply } from './exchange.js';
 import { baseUrlOf, keyOf } from './options.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -22,13 +24,13 @@ export class Transport {
   readonly url: string;
   readonly #key: string;
   readonly #timeoutMs: number;
-  readonly #fetch: SaysoOptions['fetch'];
+  readonly #exchange: Exchange;
 
   constructor({ url, key, timeoutMs = DEFAULT_TIMEOUT_MS, fetch }: SaysoOptions) {
     this.url = baseUrlOf(url);
     this.#key = keyOf(key);
     this.#timeoutMs = validTimeout(timeoutMs);
-    this.#fetch = fetch;
+    this.#exchange = fetch ? overFetch(fetch) : overNodeHttp;
   }
 
   async json<Answer>(call: Call, isAnswer: Shape<Answer>): Promise<Answer> {
@@ -41,7 +43,7 @@ export class Transport {
   async text(call: Call): Promise<string> {
     const connection = new AbortController();
     try {
-      return await this.#wait(call, async () => (await this.#open(call, connection.signal)).text());
+      return await this.#wait(call, async () => textOf(await this.#open(call, connection.signal)));
     } catch (error) {
       connection.abort();
       throw error;
@@ -79,22 +81,20 @@ export class Transport {
     });
   }
 
-  async #open(call: Call, signal: AbortSignal): Promise<Response> {
+  async #open(call: Call, signal: AbortSignal): Promise<Reply> {
     const { method, path, body, contentType = 'application/json', accept = 'application/json' } = call;
     const headers: Record<string, string> = { authorization: `Bearer ${this.#key}`, accept };
     if (body !== undefined) headers['content-type'] = contentType;
-    // Following a redirect would let whoever it names decide.
-    const init: RequestInit = { method, headers, body, signal, redirect: 'manual' };
-    const response = await (this.#fetch ?? fetch)(this.url + path, init);
+    const reply = await this.#exchange(this.url + path, { method, headers, body, signal });
 
-    const { status } = response;
-    if (response.redirected || (status >= 300 && status < 400)) throw this.badResponse('a redirect', status);
-    if (!response.ok) {
-      const problem = fromJson(await response.text());
+    const { status } = reply;
+    if (reply.wasRedirected || (status >= 300 && status < 400)) throw this.badResponse('a redirect', status);
+    if (status >= 400) {
+      const problem = fromJson(await textOf(reply));
       if (isProblem(problem)) throw this.errorOf(problem, status < 500, status);
       throw this.badResponse(`status ${status} and no problem document`, status);
     }
-    if (response.headers.get('content-type')?.startsWith(accept)) return response;
+    if (reply.contentType?.startsWith(accept)) return reply;
     throw this.badResponse(`something other than ${accept}`, status);
   }
 
@@ -112,4 +112,8 @@ export class Transport {
   #redact(text: string): string {
     return text.replaceAll(this.#key, '[key]');
   }
+}
+
+async function textOf({ body }: Reply): Promise<string> {
+  return body ? text(body) : '';
 }
