@@ -28,7 +28,10 @@ export default defineConfig(
   {
     files: ['libs/core/src/**/*.ts'],
     rules: {
-      'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!\\.|zod$|yaml$)', message: PURE }] }],
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^(?!\\.|(zod|yaml|re2js|@marcbachmann/cel-js)$)', message: PURE }] },
+      ],
       'no-restricted-globals': [
         'error',
         ...['process', 'console', 'fetch', 'performance', 'crypto', 'setTimeout', 'setInterval'].map(

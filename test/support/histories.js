@@ -4,12 +4,35 @@ import fc from 'fast-check';
 export const PRINCIPALS = ['ann', '__proto__'];
 export const RESOURCES = ['org', 'team', 'space', '/todos/{id}'];
 const GROUPS = ['staff', 'ann'];
-const ROLES = ['viewer', 'editor', 'auditor'];
+/** No policy has this role. */
+export const CUSTOMERS_ROLE = 'own';
+const ROLES = ['viewer', 'editor', 'auditor', CUSTOMERS_ROLE];
+
+const SAME_TIER = 'resource.properties.tier == principal.properties.tier';
+const DRIVE_OR_OPEN = 'resource.type == "drive" || context.open';
+
+/** What each condition means, for the model, which knows no CEL. */
+export const MEANINGS = {
+  [SAME_TIER]: ({ principal, resource }) =>
+    resource.properties.tier !== undefined && resource.properties.tier === principal?.properties.tier,
+  [DRIVE_OR_OPEN]: ({ resource, context }) => resource.type === 'drive' || context.open === true,
+};
 
 /** Only the second defines `auditor`, and only the first has `write`. */
 export const POLICIES = [
-  { roles: { viewer: { verbs: ['read'] }, editor: { includes: ['viewer'], verbs: ['write'] } } },
-  { roles: { viewer: {}, editor: { verbs: ['read'] }, auditor: { includes: ['editor'], verbs: ['audit'] } } },
+  {
+    roles: {
+      viewer: { verbs: ['read', { verb: 'write', when: SAME_TIER }] },
+      editor: { includes: ['viewer'], verbs: ['write'] },
+    },
+  },
+  {
+    roles: {
+      viewer: { verbs: [{ verb: 'read', when: DRIVE_OR_OPEN }] },
+      editor: { verbs: ['read'] },
+      auditor: { includes: ['editor', 'viewer'], verbs: ['audit'] },
+    },
+  },
 ];
 export const VERBS = ['read', 'write', 'audit'];
 
@@ -23,7 +46,7 @@ const shape = (fields) => fc.record(fields, { noNullPrototype: true });
 const merged = (...parts) => fc.tuple(...parts).map((objects) => Object.assign({}, ...objects));
 
 /** Each event type's weight and data. `star` is the id that takes the place of `*`. */
-function catalog(star) {
+function catalog(star, definable) {
   const principal = anyOf(PRINCIPALS);
   const group = weighted([4, anyOf(GROUPS)], [1, fc.constant(star)]);
   const node = anyOf(RESOURCES);
@@ -35,7 +58,7 @@ function catalog(star) {
   });
   const onResource = merged(subject, shape({ resource }));
   const grant = merged(onResource, shape({ role: anyOf(ROLES) }));
-  const properties = anyOf([{}, { tier: 1 }]);
+  const properties = anyOf([{}, { tier: 1 }, { tier: 1 }, { tier: 2 }]);
   const fields = shape({
     type: anyOf(['folder', 'folder', 'folder', 'drive']),
     inherit: anyOf([undefined, undefined, undefined, true, false]),
@@ -53,9 +76,19 @@ function catalog(star) {
   const move = link.map(([workspace, to]) => ({ workspace, to }));
   const directGrants = anyOf([undefined, 'keep', 'revoke', 'revoke-subtree']);
   return {
-    'role.granted': [24, merged(grant, expiry)],
+    'role.granted': [28, merged(grant, expiry)],
     'role.revoked': [3, grant],
     'role.changed': [4, merged(grant, expiry, anyOf([{}, {}, {}, { revokeOnly: true }, { expires: 1 }]))],
+    'role.defined': [
+      7,
+      shape({
+        role: anyOf(definable),
+        verbs: anyOf([[], ['read'], ['audit', 'write']]),
+        includes: anyOf([undefined, ['viewer'], ['auditor']]),
+        under: weighted([2, fc.constant(undefined)], [2, resource]),
+      }),
+    ],
+    'role.deleted': [2, shape({ role: anyOf(definable) })],
     'member.added': [8, merged(member, expiry)],
     'member.removed': [2, member],
     'group.deleted': [1, shape({ group })],
@@ -66,7 +99,7 @@ function catalog(star) {
     'access.revoked': [6, onResource],
     'access.blocked': [2, onResource],
     'access.unblocked': [2, onResource],
-    'principal.upserted': [1, shape({ principal, properties })],
+    'principal.upserted': [3, shape({ principal, properties })],
     'principal.suspended': [1, shape({ principal })],
     'principal.reinstated': [2, shape({ principal })],
     'principal.deleted': [1, shape({ principal })],
@@ -76,10 +109,14 @@ function catalog(star) {
 }
 
 /** @returns {fc.Arbitrary<{type: string, data: any, tick: number}[]>} */
-export function histories({ maxLength = 40, star = '*' } = {}) {
+export function histories({
+  maxLength = 40,
+  star = '*',
+  definable = [CUSTOMERS_ROLE, CUSTOMERS_ROLE, 'viewer'],
+} = {}) {
   const tick = anyOf(Array.from({ length: TICKS }, (_, index) => index));
   const event = weighted(
-    ...Object.entries(catalog(star)).map(([type, [weight, data]]) => [
+    ...Object.entries(catalog(star, definable)).map(([type, [weight, data]]) => [
       weight,
       shape({ type: fc.constant(type), data, tick }),
     ]),

@@ -1,5 +1,6 @@
 // A second reading of the rules, for comparison with the service. It shares no code with it, and keeps
 // nothing but the list of events: every question scans that list again.
+import { MEANINGS } from './histories.js';
 
 const ROLE_CHANGE_KEYS = ['principal', 'group', 'role', 'resource', 'expiresAt', 'revokeOnly'];
 
@@ -30,6 +31,8 @@ function standing(makers, ends, onTie) {
 function earlierExpiry(a, b) {
   return expiryOf(a.data) === expiryOf(b.data) ? 0 : expiryOf(a.data) - expiryOf(b.data);
 }
+
+const smaller = (field) => (a, b) => bytewise(JSON.stringify(a.data[field]), JSON.stringify(b.data[field]));
 
 function deletionsOf(events, resource) {
   return events.filter(({ type, data }) => type === 'resource.deleted' && data.resource === resource);
@@ -63,6 +66,14 @@ function placeOf(events, resource) {
     inherit: standing(inherits, deletions, (a, b) => a.data.inherit - b.data.inherit)?.data.inherit ?? true,
     closed: linkEnded || (deletions.length > 0 && !standing(upserts, deletions)),
   };
+}
+
+function descriptionOf(events, resource) {
+  const field = (name) => {
+    const setters = upsertsOf(events, resource).filter(({ data }) => data[name] != null);
+    return standing(setters, deletionsOf(events, resource), smaller(name))?.data[name];
+  };
+  return { type: field('type'), properties: field('properties') ?? {} };
 }
 
 /** A resource and all above it, nearest first and ending with `*`. */
@@ -101,14 +112,14 @@ export class Model {
   apply({ source, id, type, time, data }) {
     const named = source != null && id != null;
     if (named && this.#events.some((event) => event.source === source && event.id === id)) return;
+    if (['role.defined', 'role.deleted'].includes(type) && this.#isPolicys(data.role)) return;
     const afterAll = () => this.#events.reduce((at, { stamp }) => Math.max(at, stamp + 1), Date.now() * 1000);
     this.#events.push({ source, id, type, data, stamp: time != null ? microsecondsOf(time) : afterAll() });
   }
 
-  check({ principal, verb, resource, parent, delegation }, nowMs = Date.now()) {
+  check({ principal, verb, resource, parent, delegation, context = {} }, nowMs = Date.now()) {
     const deny = (reason) => ({ allowed: false, reason });
-    const roles = Object.keys(this.#policy.roles);
-    if (!roles.some((role) => this.#verbsOf(role).includes(verb))) return deny('unknown_verb');
+    if (!this.#knows(verb)) return deny('unknown_verb');
     if (delegation) {
       const { actor, scopes, priorActors = [], issuedAt, run } = delegation;
       const about = (wanted) => this.#events.filter(({ type }) => type === wanted);
@@ -124,8 +135,18 @@ export class Model {
 
     const { line, deniesAll } = lineOf(this.#events, resource, parent);
     if (line.some(({ id }) => blocks.some((block) => block.resource === id))) return deny('blocked');
+    const variables = {
+      principal: principal === undefined ? undefined : { properties: this.#propertiesOf(principal) ?? {} },
+      resource: descriptionOf(this.#events, resource),
+      context,
+    };
+    const gives = ({ role, under }) =>
+      (under === undefined || line.some(({ id }) => id === under)) &&
+      this.#entriesOf(role).some(
+        (entry) => entry.verb === verb && (!entry.when || MEANINGS[entry.when](variables)),
+      );
     for (const { id, inherit } of deniesAll ? [] : line) {
-      if (grants.some((grant) => grant.resource === id && grant.verbs.includes(verb))) {
+      if (grants.some((grant) => grant.resource === id && gives(grant))) {
         return { allowed: true, reason: 'granted' };
       }
       if (!inherit) break;
@@ -148,13 +169,48 @@ export class Model {
           ...viaGroup(data),
           role: data.role,
           resource: data.resource,
-          verbs: this.#verbsOf(data.role),
+          ...this.#describeRole(data.role),
           ...(data.expiresAt != null && { expiresAt: new Date(data.expiresAt).toISOString() }),
         })),
       blocks: about('access.blocked')
         .filter((event) => this.#blockStands(event))
         .map(({ data }) => ({ ...viaGroup(data), resource: data.resource })),
     };
+  }
+
+  /** A resource and those above it, nearest first. */
+  lineOf(resource) {
+    return [...new Set(lineOf(this.#events, resource).line.map(({ id }) => id))];
+  }
+
+  /** The registered resources, each with its type. */
+  get resources() {
+    const ids = this.#events.flatMap(({ data }) => data.resource ?? data.workspace ?? []);
+    const registered = [...new Set(ids)].filter((id) => placeOf(this.#events, id).registered).sort(bytewise);
+    return registered.map((id) => ({ id, type: descriptionOf(this.#events, id).type }));
+  }
+
+  /** Those whom any event has named. */
+  get principals() {
+    return [...new Set(this.#events.flatMap(({ data }) => data.principal ?? []))].sort(bytewise);
+  }
+
+  isNamedByLiveFact(principal, nowMs = Date.now()) {
+    const { grants, blocks } = this.snapshot(principal, nowMs);
+    const isMember = (event) =>
+      event.type === 'member.added' &&
+      event.data.principal === principal &&
+      this.#membershipStands(event) &&
+      nowMs < expiryOf(event.data);
+    const holds = [...grants, ...blocks].some(({ group }) => group === undefined);
+    return holds || this.#events.some(isMember) || this.#propertiesOf(principal) !== undefined;
+  }
+
+  #propertiesOf(principal) {
+    const about = (wanted) =>
+      this.#events.filter(({ type, data }) => type === wanted && data.principal === principal);
+    return standing(about('principal.upserted'), about('principal.deleted'), smaller('properties'))?.data
+      .properties;
   }
 
   #isSuspended(principal) {
@@ -164,10 +220,44 @@ export class Model {
     return !!suspension && !about('principal.reinstated').some(({ stamp }) => stamp > suspension.stamp);
   }
 
-  #verbsOf(role) {
-    if (!Object.hasOwn(this.#policy.roles, role)) return [];
-    const { verbs = [], includes = [] } = this.#policy.roles[role];
-    return [...new Set([...verbs, ...includes.flatMap((other) => this.#verbsOf(other))])].sort(bytewise);
+  #isPolicys(role) {
+    return Object.hasOwn(this.#policy.roles, role);
+  }
+
+  #knows(wanted) {
+    return Object.keys(this.#policy.roles).some((role) =>
+      this.#entriesOf(role).some(({ verb }) => verb === wanted),
+    );
+  }
+
+  #definitionOf(role) {
+    if (this.#isPolicys(role)) return undefined;
+    const about = (wanted) => this.#events.filter(({ type, data }) => type === wanted && data.role === role);
+    const asStored = ({ data: { includes = [], under, verbs } }) =>
+      JSON.stringify({ includes, under, verbs });
+    return standing(about('role.defined'), about('role.deleted'), (a, b) =>
+      bytewise(asStored(a), asStored(b)),
+    )?.data;
+  }
+
+  /** Each way in which the role has a verb, as `{verb, when}`. */
+  #entriesOf(role) {
+    const customers = this.#definitionOf(role);
+    const { verbs = [], includes = [] } =
+      customers ?? (this.#isPolicys(role) ? this.#policy.roles[role] : {});
+    const own = verbs.map((entry) => (typeof entry === 'string' ? { verb: entry } : entry));
+    return [
+      ...own.filter(({ verb }) => !customers || this.#knows(verb)),
+      ...includes.filter((other) => this.#isPolicys(other)).flatMap((other) => this.#entriesOf(other)),
+    ];
+  }
+
+  #describeRole(role) {
+    const namesOf = (entries) => [...new Set(entries.map(({ verb }) => verb))].sort(bytewise);
+    const verbs = namesOf(this.#entriesOf(role).filter(({ when }) => !when));
+    const conditionalVerbs = namesOf(this.#entriesOf(role)).filter((verb) => !verbs.includes(verb));
+    const under = this.#definitionOf(role)?.under;
+    return { verbs, ...(conditionalVerbs.length > 0 && { conditionalVerbs }), ...(under && { under }) };
   }
 
   #groupsOf(principal, nowMs) {
@@ -228,6 +318,8 @@ export class Model {
       switch (type) {
         case 'role.revoked':
           return same(data) && data.role === role;
+        case 'role.deleted':
+          return data.role === role;
         case 'role.changed':
           return same(data) && data.role !== role;
         case 'grants.revoked':

@@ -1,6 +1,17 @@
-import { EXPIRED, PRINCIPALS, RESOURCES, TICKS, VERBS } from './histories.js';
+import { CUSTOMERS_ROLE, EXPIRED, PRINCIPALS, RESOURCES, TICKS, VERBS } from './histories.js';
 
-const ID_FIELDS = ['principal', 'group', 'subgroup', 'resource', 'parent', 'workspace', 'to', 'run', 'actor'];
+const ID_FIELDS = [
+  'principal',
+  'group',
+  'subgroup',
+  'resource',
+  'parent',
+  'workspace',
+  'to',
+  'run',
+  'actor',
+  'under',
+];
 const PLACES = [
   ...[...RESOURCES, '*'].map((resource) => ({ resource })),
   { resource: 'unregistered', parent: RESOURCES[2] },
@@ -76,7 +87,8 @@ export class Scope {
   }
 
   #rename(fields) {
-    const isId = (key, value) => ID_FIELDS.includes(key) && value != null && value !== '*';
+    const isId = (key, value) =>
+      value === CUSTOMERS_ROLE || (ID_FIELDS.includes(key) && value != null && value !== '*');
     return Object.fromEntries(
       Object.entries(fields).map(([key, value]) => [key, isId(key, value) ? this.#prefix + value : value]),
     );

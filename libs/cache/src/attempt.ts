@@ -61,12 +61,13 @@ export async function loadLinked(
   }
 }
 
-/** Computes from the store alone. Every call of `load` must see the same version. */
+/** Computes from the store. Every call of `load` must see the same version, as must `held` and `atHand`. */
 export async function computeFrom<Value>(
   load: LoadRecords,
   compute: Computation<Value>,
+  held = new Map<RecordKey, Held>(),
+  atHand: (key: RecordKey) => Held | undefined = () => undefined,
 ): Promise<Answer<Value>> {
-  const held = new Map<RecordKey, Held>();
   let revision = NaN;
   const loadEntries = async (keys: ReadonlySet<RecordKey>): Promise<Entries[]> => {
     const loaded = await load([...keys]);
@@ -74,8 +75,12 @@ export async function computeFrom<Value>(
     return [entriesOf(loaded)];
   };
   for (;;) {
-    const result = attempt(compute, (key) => held.get(key)?.record);
+    const result = attempt(compute, (key) => {
+      const found = held.get(key) ?? atHand(key);
+      if (found) held.set(key, found);
+      return found?.record;
+    });
     if (!result.missing) return { value: result.value, revision };
-    await loadLinked(result.missing, held, loadEntries, () => false);
+    await loadLinked(result.missing, held, loadEntries, (key) => atHand(key) !== undefined);
   }
 }

@@ -3,7 +3,9 @@ import {
   type AnyRecord,
   type FeedState,
   type History,
+  type LoadRecords,
   NO_FEED,
+  type Reader,
   type RecordKey,
   type RecordOf,
   type Version,
@@ -12,7 +14,7 @@ import { type Answer, attempt, type Computation, computeFrom, type Held, loadLin
 import { Barrier } from './barrier.js';
 import { ChangeWindow, leadsTo } from './change-window.js';
 import { type Entries, entriesOf, Loader } from './loader.js';
-import { type Entry, Memory } from './memory.js';
+import { type Entry, isPinned, Memory } from './memory.js';
 import type { SharedLevel } from './shared-level.js';
 
 export interface CacheOptions {
@@ -25,6 +27,9 @@ const UNKNOWN: Version = { revision: -1, token: '' };
 
 /** How often a read may find that a change has overtaken it before it turns to a snapshot. */
 const RETRIES = 1;
+
+/** How many records a reader of a snapshot keeps from one computation to the next. */
+const MAX_HELD = 50_000;
 
 /**
  * Records in memory, kept in step with the store's change log.
@@ -88,6 +93,22 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     return result.missing
       ? this.loadAndRead(compute)
       : { value: result.value, revision: this.version.revision };
+  }
+
+  /**
+   * Reads as of a snapshot's version, from memory where nothing has touched a record since. What it loads is not
+   * kept in memory, so that a long list does not push out what checks need.
+   */
+  readerAt(version: Version, load: LoadRecords): Reader['read'] {
+    const held = new Map<RecordKey, Held>();
+    const atHand = (key: RecordKey): Held | undefined => {
+      const record = this.window.stillHolds(key, version) ? this.memory.get(key) : undefined;
+      return record && { record, version };
+    };
+    return async (compute) => {
+      if (held.size > MAX_HELD) for (const key of held.keys()) if (!isPinned(key)) held.delete(key);
+      return (await computeFrom(load, compute, held, atHand)).value;
+    };
   }
 
   private async loadAndRead<Value>(compute: Computation<Value>): Promise<Answer<Value>> {

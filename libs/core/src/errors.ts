@@ -8,6 +8,11 @@ export type ErrorCode =
   | 'type_conflict'
   | 'unauthenticated'
   | 'forbidden'
+  // Why a list's delegation does not stand.
+  | 'scope_missing'
+  | 'actor_suspended'
+  | 'run_stopped'
+  | 'session_revoked'
   | 'not_found'
   | 'revision_gone'
   | 'precondition_failed'
@@ -18,9 +23,13 @@ export type ErrorCode =
   | 'overloaded'
   | 'internal';
 
-interface Circumstances {
+/** The keys and positions that lead to a part of the input. */
+export type Place = readonly PropertyKey[];
+
+interface Particulars {
   /** Position of the offending item in the request's array. */
   index?: number;
+  place?: Place;
   cause?: unknown;
 }
 
@@ -28,19 +37,24 @@ interface Circumstances {
 export class SaysoError extends Error {
   override readonly name = 'SaysoError';
   readonly index: number | undefined;
+  readonly place: Place | undefined;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    { index, cause }: Circumstances = {},
+    { index, place, cause }: Particulars = {},
   ) {
     super(message, { cause });
     this.index = index;
+    this.place = place;
   }
 
   /** The same failure, attributed to one item of the array called `list`. */
   at(list: string, index: number): SaysoError {
-    return new SaysoError(this.code, `${list}[${index}]: ${this.message}`, { index });
+    return new SaysoError(this.code, `${list}[${index}]: ${this.message}`, {
+      index,
+      place: [list, index, ...(this.place ?? [])],
+    });
   }
 }
 

@@ -15,6 +15,25 @@ export const LIMITS = {
   policyRoles: 10_000,
   /** Pairs of a role and a verb, once includes are followed. */
   policyPairs: 1_000_000,
+  policyConditions: 1000,
+  conditionsPerVerb: 100,
+  conditionLength: 4096,
+  conditionNodes: 500,
+  conditionSteps: 100_000,
+  customerRoleVerbs: 1000,
+  customerRoleIncludes: 100,
+  defaultListPage: 100,
+  listPage: 1000,
+  /** After this many, a page ends with what it has found, and a cursor. */
+  listCandidates: 20_000,
+  nearMisses: 20,
+  defaultPreviewSample: 20,
+  previewSample: 1000,
+  /** Resources that a preview takes one by one, rather than count with their like. */
+  previewNodes: 100_000,
+  previewSubjects: 1_000_000,
+  /** Entries in a preview's tables of paths and of resources that conditions can tell apart. */
+  previewEntries: 2_000_000,
   keys: 10_000,
   smallBodyBytes: 128 * KIB,
   batchBodyBytes: 4 * MIB,

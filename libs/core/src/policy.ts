@@ -1,40 +1,68 @@
-import { parseDocument, stringify, visit, type YAMLMap } from 'yaml';
+import { stringify } from 'yaml';
 import { z } from 'zod';
-import { messageOf, quote, SaysoError } from './errors.js';
+import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
+import { type Place, quote, SaysoError } from './errors.js';
 import { isJsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { idSchema, validate } from './schemas.js';
+import { YamlFile } from './yaml.js';
 
-const roleSchema = z.strictObject({
-  includes: z.array(idSchema).optional(),
-  verbs: z.array(idSchema).optional(),
+const conditionalVerbSchema = z.strictObject({
+  verb: idSchema,
+  when: z
+    .string()
+    .max(LIMITS.conditionLength, `must be at most ${LIMITS.conditionLength} characters`)
+    .describe(
+      'CEL over principal.{id,properties}, resource.{id,type,properties}, action.properties and context.',
+    ),
 });
 
-export const policySchema = z.strictObject({ roles: z.record(idSchema, roleSchema) });
+const roleSchema = z.strictObject({
+  includes: z.array(idSchema).optional().describe('The roles whose verbs this one also has.'),
+  verbs: z
+    .array(
+      z.union([idSchema, conditionalVerbSchema], 'must be a string, or an object with "verb" and "when"'),
+    )
+    .optional(),
+});
 
-export type PolicyDocument = z.infer<typeof policySchema>;
+export const policySchema = z.strictObject({
+  $schema: z.string().optional().describe('For editors. It is not stored.'),
+  roles: z.record(idSchema, roleSchema),
+});
+
+export type RoleDefinition = z.infer<typeof roleSchema>;
+
+export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles'>;
 
 export const NO_POLICY: PolicyDocument = { roles: {} };
 
 export interface Policy {
   readonly document: PolicyDocument;
   /** Each role's verbs, with those of the roles that it includes. */
-  readonly roles: ReadonlyMap<string, ReadonlySet<string>>;
+  readonly roles: ReadonlyMap<string, Powers>;
   readonly verbs: ReadonlySet<string>;
+  readonly conditions: readonly Condition[];
 }
 
-/** Reads a policy written in YAML or JSON. */
+/** Reads a policy written in YAML or JSON. An error names its line. */
 export function parsePolicy(text: string): Policy {
-  const input = parseYaml(text);
+  const file = new YamlFile(text, 'invalid_policy');
+  return file.naming([], () => readPolicy(file.value));
+}
+
+export function readPolicy(input: unknown): Policy {
   const roles = isJsonObject(input) && isJsonObject(input.roles) ? Object.entries(input.roles) : [];
-  if (roles.length > LIMITS.policyRoles) {
-    throw new SaysoError('too_large', `roles: a policy holds at most ${LIMITS.policyRoles} roles`);
-  }
+  if (roles.length > LIMITS.policyRoles) throw tooLarge(`a policy holds at most ${LIMITS.policyRoles} roles`);
   if (isJsonObject(input) && 'budgets' in input) {
-    throw new SaysoError('unsupported', 'budgets: this version does not enforce budgets');
+    throw new SaysoError('unsupported', 'budgets: this version does not enforce budgets', {
+      place: ['budgets'],
+    });
   }
   // Each role is read apart from the whole, since z.record passes over one named __proto__.
-  const definitions = roles.map(([name, role]) => [name, readRole(name, role)] as const);
+  const definitions = roles.map(
+    ([name, role]) => [name, validate(roleSchema, role, 'invalid_policy', ['roles', name])] as const,
+  );
   validate(policySchema, input, 'invalid_policy');
   return compilePolicy({ roles: Object.fromEntries(definitions) });
 }
@@ -45,56 +73,54 @@ export function policyAsYaml(document: PolicyDocument): string {
 
 export function compilePolicy(document: PolicyDocument): Policy {
   const definitions = new Map(Object.entries(document.roles));
-  const roles = new Map<string, Set<string>>();
+  const conditions = new Map<string, Condition>();
+  const roles = new Map<string, Powers>();
+  const known = new Set<string>();
+  const conditionsOfVerb = new Map<string, Set<Condition>>();
   let pairs = 0;
   for (const name of includedFirst(definitions)) {
-    const { verbs: own = [], includes = [] } = definitions.get(name) ?? {};
-    const verbs = new Set(own);
-    for (const included of new Set(includes)) for (const verb of roles.get(included) ?? []) verbs.add(verb);
-    roles.set(name, verbs);
-    pairs += verbs.size;
-    if (pairs > LIMITS.policyPairs) {
-      throw new SaysoError('too_large', `roles: together they hold over ${LIMITS.policyPairs} verbs`);
-    }
+    const { verbs = [], includes = [] } = definitions.get(name) ?? {};
+    const own = verbs.map((entry, index): [string, Terms] => {
+      if (typeof entry === 'string') return [entry, 'always'];
+      const condition = conditionOf(entry.when, conditions, ['roles', name, 'verbs', index, 'when']);
+      const ofVerb = (conditionsOfVerb.get(entry.verb) ?? new Set<Condition>()).add(condition);
+      conditionsOfVerb.set(entry.verb, ofVerb);
+      if (ofVerb.size > LIMITS.conditionsPerVerb) {
+        throw tooLarge(`${quote(entry.verb)} has over ${LIMITS.conditionsPerVerb} different conditions`);
+      }
+      return [entry.verb, [condition]];
+    });
+    const powers = new Map<string, Terms>();
+    for (const [verb] of own) known.add(verb);
+    addPowers(powers, own);
+    for (const included of new Set(includes)) addPowers(powers, roles.get(included));
+    roles.set(name, powers);
+    for (const terms of powers.values()) pairs += terms === 'always' ? 1 : terms.length;
+    if (pairs > LIMITS.policyPairs) throw tooLarge(`together they hold over ${LIMITS.policyPairs} verbs`);
   }
-  return { document, roles, verbs: new Set([...definitions.values()].flatMap((role) => role.verbs ?? [])) };
+  return { document, roles, verbs: known, conditions: [...conditions.values()] };
 }
 
-function parseYaml(text: string): unknown {
-  // The parser's own test for repeated keys compares every pair, which takes minutes on a large policy.
-  const document = parseDocument(text, { stringKeys: true, uniqueKeys: false });
+/** The same source is one condition, so that a check evaluates it once. */
+function conditionOf(source: string, known: Map<string, Condition>, place: Place): Condition {
+  if (!known.has(source) && known.size === LIMITS.policyConditions) {
+    throw tooLarge(`together they hold over ${LIMITS.policyConditions} different conditions`);
+  }
   try {
-    const [problem] = [...document.errors, ...document.warnings];
-    if (problem) throw problem;
-    visit(document, { Map: (_, map) => refuseRepeatedKeys(map) });
-    return document.toJS();
+    const condition = known.get(source) ?? new Condition(source);
+    known.set(source, condition);
+    return condition;
   } catch (error) {
-    const [summary = ''] = messageOf(error).split(':\n');
-    throw new SaysoError('invalid_policy', `not valid YAML or JSON: ${summary}`);
+    throw new SaysoError('invalid_policy', `${z.core.toDotPath(place)}: ${summaryOf(error)}`, { place });
   }
 }
 
-function refuseRepeatedKeys({ items }: YAMLMap): void {
-  const seen = new Set<string>();
-  for (const name of items.map(({ key }) => String(key))) {
-    if (seen.has(name)) throw new Error(`the key ${quote(name)} is not unique`);
-    seen.add(name);
-  }
-}
-
-function readRole(name: string, role: unknown): z.infer<typeof roleSchema> {
-  const verbs: unknown[] = isJsonObject(role) && Array.isArray(role.verbs) ? role.verbs : [];
-  if (verbs.some((verb) => isJsonObject(verb) && 'when' in verb)) {
-    throw new SaysoError(
-      'unsupported',
-      `role ${quote(name)}: this version does not evaluate conditions ("when")`,
-    );
-  }
-  return validate(roleSchema, role, 'invalid_policy', ['roles', name]);
+function tooLarge(problem: string): SaysoError {
+  return new SaysoError('too_large', `roles: ${problem}`);
 }
 
 /** Role names, each after all that it includes. Keeps its own stack, as a chain may be as long as the policy. */
-function includedFirst(definitions: ReadonlyMap<string, { includes?: string[] }>): Set<string> {
+function includedFirst(definitions: ReadonlyMap<string, RoleDefinition>): Set<string> {
   const ordered = new Set<string>();
   const entered = new Set<string>();
   const pending = [...definitions.keys()];
@@ -105,12 +131,18 @@ function includedFirst(definitions: ReadonlyMap<string, { includes?: string[] }>
       continue;
     }
     entered.add(name);
-    for (const included of definitions.get(name)?.includes ?? []) {
-      const inclusion = `role ${quote(name)} includes ${quote(included)}`;
-      if (!definitions.has(included))
-        throw new SaysoError('invalid_policy', `${inclusion}, which is not defined`);
+    for (const [index, included] of definitions.get(name)?.includes?.entries() ?? []) {
       if (ordered.has(included)) continue;
-      if (entered.has(included)) throw new SaysoError('invalid_policy', `${inclusion}, which makes a circle`);
+      if (entered.has(included) || !definitions.has(included)) {
+        const fault = entered.has(included) ? 'makes a circle' : 'is not defined';
+        throw new SaysoError(
+          'invalid_policy',
+          `role ${quote(name)} includes ${quote(included)}, which ${fault}`,
+          {
+            place: ['roles', name, 'includes', index],
+          },
+        );
+      }
       pending.push(included);
     }
   }

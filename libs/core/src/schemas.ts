@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type ErrorCode, quote, SaysoError } from './errors.js';
+import { type ErrorCode, type Place, quote, SaysoError } from './errors.js';
 import { isJsonObject, type JsonObject, nestsDeeperThan } from './json.js';
 import { LIMITS } from './limits.js';
 import { utf8Length } from './text.js';
@@ -45,6 +45,19 @@ export const propertiesSchema = z
   )
   .meta({ type: 'object' }) as z.ZodType<JsonObject>;
 
+/** What a read may send for conditions to judge. */
+export const circumstancesShape = {
+  properties: z
+    .strictObject({
+      principal: propertiesSchema.nullish(),
+      resource: propertiesSchema.nullish(),
+      action: propertiesSchema.nullish(),
+    })
+    .nullish()
+    .describe('For conditions. They override stored properties, key by key.'),
+  context: propertiesSchema.nullish().describe('For conditions.'),
+};
+
 export function describeUnknownKeys(keys: readonly string[]): string {
   return `unknown key${keys.length > 1 ? 's' : ''} ${keys.slice(0, 5).map(quote).join(', ')}`;
 }
@@ -78,15 +91,27 @@ export function validate<Output>(
   schema: z.ZodType<Output>,
   input: unknown,
   code: ErrorCode,
-  path: readonly string[] = [],
+  path: Place = [],
 ): Output {
   // Options slow every parse down, so only input that has failed is parsed with them.
   let result = schema.safeParse(input);
   if (!result.success) result = schema.safeParse(input, { error: describeIssue });
   if (result.success) return result.data;
-  const problems = result.error.issues.slice(0, 3).map((issue) => {
+  const issues = result.error.issues.flatMap(withinUnion).slice(0, 3);
+  const problems = issues.map((issue) => {
     const field = z.core.toDotPath([...path, ...issue.path]);
     return field ? `${field}: ${issue.message}` : issue.message;
   });
-  throw new SaysoError(code, problems.join('; '));
+  const [first] = issues;
+  const strayKey = first?.code === 'unrecognized_keys' ? first.keys.slice(0, 1) : [];
+  throw new SaysoError(code, problems.join('; '), { place: [...path, ...(first?.path ?? []), ...strayKey] });
+}
+
+/** If the input has the type of one of a union's choices, what is wrong with it is said of that choice. */
+function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  const isOtherType = ({ code, path }: z.core.$ZodIssue): boolean =>
+    code === 'invalid_type' && path.length === 0;
+  const choice =
+    issue.code === 'invalid_union' ? issue.errors.find((each) => !each.some(isOtherType)) : undefined;
+  return choice?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }

@@ -287,7 +287,7 @@ describe('the events of a principal', () => {
   ])('%s is kept with its latest time, and takes no grant away', async (type, data, fact) => {
     const ledger = await after(at(1, grant('ann', 'viewer', 'doc')));
     const [latest] = await ledger.send(at(3, event(type, data)), at(2, event(type, data)));
-    expect(ledger.facts).toContainEqual(expect.objectContaining({ ...fact, stamp: latest?.stamp }));
+    expect(ledger.stored).toContainEqual(expect.objectContaining({ ...fact, stamp: latest?.stamp }));
     expect(ledger.reach('ann')).toEqual(['doc']);
   });
 });

@@ -1,18 +1,13 @@
 import {
-  applyEvent,
+  type Application,
   type Arrival,
-  buildRecord,
   compilePolicy,
   decide,
-  type Delegation,
-  Draft,
-  type Fact,
-  type FactSource,
   formatStamp,
   holdingsOf,
+  MemoryStore,
   parseEvents,
-  prepareFor,
-  type World,
+  type Question,
 } from '#core';
 
 export const SECOND = 1_000_000;
@@ -55,20 +50,16 @@ export const TREE = [place('acme'), place('globex'), place('ws', 'acme'), place(
   at(0, placing),
 );
 
-/** The core over a list of facts. Like the store, it hands a draft only what the draft asks for. */
-export class Ledger {
-  private readonly stored = new Map<string, Fact>();
-  private era = 0;
+export class Ledger extends MemoryStore {
+  constructor(policy = POLICY) {
+    super(policy);
+  }
 
   /** Each event is a request of its own. */
   static async after(...events: object[]) {
     const ledger = new Ledger();
     for (const one of events) await ledger.send(one);
     return ledger;
-  }
-
-  get facts() {
-    return [...this.stored.values()];
   }
 
   send(...events: object[]) {
@@ -86,7 +77,7 @@ export class Ledger {
   }
 
   valueOf(owner: string, kind: string) {
-    return this.facts.find((fact) => fact.owner === owner && fact.kind === kind)?.value;
+    return this.stored.find((fact) => fact.owner === owner && fact.kind === kind)?.value;
   }
 
   reason(principal: string, verb: string, resource: string, { now = NOW / 1000, ...more }: Asked = {}) {
@@ -102,50 +93,9 @@ export class Ledger {
     return holdingsOf(this.world, principal, NOW / 1000);
   }
 
-  draft() {
-    return new Draft(this.source, this.era);
-  }
-
   private async write(input: object[], arrival: Arrival) {
-    const events = parseEvents(JSON.parse(JSON.stringify(input)), NOW);
-    const draft = this.draft();
-    await prepareFor(draft, events, arrival.via === 'request' ? arrival.now : arrival.recorded);
-    const applications: Awaited<ReturnType<typeof applyEvent>>[] = [];
-    for (const one of events) applications.push(await applyEvent(draft, one, arrival, POLICY));
-    for (const fact of draft.changed) {
-      this.stored.set(JSON.stringify([fact.owner, fact.target, fact.kind, fact.qualifier]), fact);
-    }
-    this.era = draft.era;
-    return applications;
+    return (await this.apply(parseEvents(JSON.parse(JSON.stringify(input)), NOW), arrival)) as Application[];
   }
-
-  private readonly world = ((key) => {
-    const own = this.facts.filter(({ owner }) => owner === key);
-    return key === 'policy' ? POLICY : buildRecord(key, own);
-  }) as World;
-
-  private readonly source: FactSource = {
-    inSlots: async (slots) =>
-      this.facts.filter((fact) =>
-        slots.some(({ owner, target }) => fact.owner === owner && fact.target === target),
-      ),
-    related: async (relation, keys, since) =>
-      this.facts.filter((fact) => {
-        const key = relation === 'parent' ? fact.kind === 'parent' && fact.value : fact[relation];
-        return key && keys.includes(key) && fact.stamp >= since;
-      }),
-    lineage: async (resources) => {
-      const owners = new Set<string>(resources);
-      const links = this.facts.filter(({ kind }) => kind === 'parent' || kind === 'formerParent');
-      for (const owner of owners)
-        for (const link of links) if (link.owner === owner) owners.add(link.value ?? '');
-      return this.facts.filter(({ owner }) => owners.has(owner));
-    },
-  };
 }
 
-interface Asked {
-  parent?: string;
-  delegation?: Delegation;
-  now?: number;
-}
+type Asked = Partial<Question> & { now?: number };

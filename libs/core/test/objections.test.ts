@@ -9,9 +9,9 @@ describe.each([
     "a change of a live resource's type",
     place('ws', 'acme', { type: 'drive' }),
     'type_conflict',
-    /^data\.type/,
+    /data\.type/,
   ],
-  ['a grant of an unknown role', grant('ann', 'owner', 'ws'), 'unknown_role', /^data\.role.*"owner"/],
+  ['a grant of an unknown role', grant('ann', 'owner', 'ws'), 'unknown_role', /data\.role.*"owner"/],
 ])('%s', (_, doubtful, code, message) => {
   const warned = { outcome: 'applied', warnings: [expect.stringMatching(message)] };
 

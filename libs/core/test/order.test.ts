@@ -180,5 +180,5 @@ describe('the outcome', () => {
 it('a fact keeps the source and id of the event that won', async () => {
   const named = (id, tick) => ({ ...at(tick, viewDoc), source: 'idp', id });
   const ledger = await Ledger.after(named('newer', 5), named('older', 4));
-  expect(ledger.facts).toMatchObject([{ source: 'idp', eventId: 'newer' }]);
+  expect(ledger.stored).toMatchObject([{ source: 'idp', eventId: 'newer' }]);
 });

@@ -13,6 +13,7 @@ const onDoc = { principal: 'ann', resource: 'doc' };
 const TAKING = {
   'role.revoked': revokeDoc.data,
   'role.changed': revokeDoc.data,
+  'role.deleted': { role: 'owner' },
   'member.removed': { principal: 'ann', group: 'team' },
   'group.deleted': { group: 'team' },
   'workspace.migrated': { workspace: 'ws', to: 'acme' },
@@ -27,6 +28,7 @@ const TAKING = {
 };
 const GIVING = {
   'role.granted': viewDoc.data,
+  'role.defined': { role: 'owner', verbs: [] },
   'member.added': { principal: 'ann', group: 'team' },
   'resource.upserted': { resource: 'doc', type: 'document' },
   'access.unblocked': onDoc,
@@ -86,10 +88,6 @@ describe('a malformed event is refused', () => {
   it('with its index, if it is in an array', () => {
     expect(() => parseEvents([viewDoc, {}], NOW)).toThrow(refusal(/^events\[1\]: type/));
   });
-});
-
-it.each(['role.defined', 'role.deleted'])('%s is refused as unsupported', (type) => {
-  expect(() => parse(event(type, { role: 'owner' }))).toThrow(refusal(/^type/, 'unsupported'));
 });
 
 it('null for an optional field means that it is absent', () => {

@@ -3,6 +3,7 @@ import { compilePolicy, parsePolicy, policyAsYaml } from '#core';
 
 const refusal = (code: string, message: RegExp) =>
   expect.objectContaining({ code, message: expect.stringMatching(message) });
+const always = (...verbs: string[]) => new Map(verbs.map((verb) => [verb, 'always']));
 const many = (count: number, make) => Array.from({ length: count }, (_, index) => make(index));
 
 describe('a policy', () => {
@@ -19,10 +20,10 @@ roles:
 
   it('gives each role its own verbs and those of all that it includes', () => {
     const { roles, verbs } = parsePolicy(yaml);
-    expect(roles.get('admin')).toEqual(new Set(['members:invite', 'documents:write', 'documents:read']));
-    expect(roles.get('viewer')).toEqual(new Set(['documents:read']));
-    expect(roles.get('guest')).toEqual(new Set());
-    expect(verbs).toEqual(roles.get('admin'));
+    expect(roles.get('admin')).toEqual(always('members:invite', 'documents:write', 'documents:read'));
+    expect(roles.get('viewer')).toEqual(always('documents:read'));
+    expect(roles.get('guest')).toEqual(always());
+    expect(verbs).toEqual(new Set(roles.get('admin')?.keys()));
   });
 
   it('reads the same from JSON and from the YAML that it prints', () => {
@@ -34,13 +35,13 @@ roles:
   it.each(['__proto__', 'constructor', '007', 'true', 'null', '<<'])('may name a role %s', (name) => {
     const { document } = parsePolicy(`roles:\n  ${name}: { verbs: [read] }`);
     const stored = compilePolicy(JSON.parse(JSON.stringify(document)));
-    expect([...stored.roles]).toEqual([[name, new Set(['read'])]]);
+    expect([...stored.roles]).toEqual([[name, always('read')]]);
     expect([...parsePolicy(policyAsYaml(document)).roles.keys()]).toEqual([name]);
   });
 
   it('may chain as many roles as it may hold', () => {
     const chain = many(10_000, (n) => [`r${n}`, n === 0 ? { verbs: ['read'] } : { includes: [`r${n - 1}`] }]);
-    expect(compilePolicy({ roles: Object.fromEntries(chain) }).roles.get('r9999')).toEqual(new Set(['read']));
+    expect(compilePolicy({ roles: Object.fromEntries(chain) }).roles.get('r9999')).toEqual(always('read'));
   });
 });
 
@@ -51,13 +52,13 @@ describe('a policy is refused', () => {
     ['two documents', 'roles: {}\n---\nroles: {}', /^not valid YAML or JSON/],
     ['a role defined twice', 'roles: { a: {}, "a": {} }', /"a" is not unique/],
     ['an empty text', '', /must be an object/],
-    ['no roles', '{}', /^roles: is required/],
+    ['no roles', '{}', /^line 1: roles: is required/],
     ['an unknown section', 'roles: {}\nrules: {}', /unknown key "rules"/],
-    ['a misspelt key', 'roles: { a: { verb: [read] } }', /^roles\.a: unknown key "verb"/],
+    ['a misspelt key', 'roles: { a: { verb: [read] } }', /^line 1: roles\.a: unknown key "verb"/],
     [
       'a verb that is no string',
       'roles: { a: { verbs: [read, 7] } }',
-      /^roles\.a\.verbs\[1\]: must be a string/,
+      /^line 1: roles\.a\.verbs\[1\]: must be a string/,
     ],
     ['an empty role name', 'roles: { "": {} }', /must be 1 to 512 bytes/],
     ['an undefined inclusion', 'roles: { a: { includes: [toString] } }', /"toString", which is not defined/],
@@ -72,10 +73,41 @@ describe('a policy is refused', () => {
   });
 
   it.each([
-    ['a condition', 'roles: { a: { verbs: [{ verb: read, when: "true" }] } }', /"when"/],
-    ['budgets', 'roles: {}\nbudgets: []', /^budgets/],
-  ])('as unsupported for %s, which it would not enforce', (_, text, message) => {
-    expect(() => parsePolicy(text)).toThrow(refusal('unsupported', message));
+    ['an unknown key', '  b:\n    includes: [a]\n    verb: [x]', /^line 6: roles\.b: unknown key "verb"/],
+    [
+      'a missing include',
+      '  b:\n    includes:\n      - a\n      - c',
+      /^line 7: .*"c", which is not defined/,
+    ],
+    ['a circular include', '  b: { includes: [c] }\n  c:\n    includes: [b]', /^line [46]: .*circle/],
+    [
+      'bad CEL',
+      '  b:\n    verbs:\n      - verb: x\n        when: 1 +',
+      /^line 7: roles\.b\.verbs\[0\]\.when: /,
+    ],
+    [
+      'a misspelt "when"',
+      '  b:\n    verbs:\n      - x\n      - { verb: x, if: y }',
+      /^line 7: .*unknown key "if"/,
+    ],
+    ['a repeated role', '  a: {}', /"a" is not unique, at line 4/],
+    ['broken YAML', '  b: { verbs: x y: z }', /at line 4/],
+  ])('with the line of %s', (_, rest, message) => {
+    const text = `# Roles\nroles:\n  a: { verbs: [read] }\n${rest}\n`;
+    for (const saved of [text, text.replaceAll('\n', '\r\n')]) {
+      expect(() => parsePolicy(saved)).toThrow(refusal('invalid_policy', message));
+    }
+  });
+
+  it('as unsupported for budgets, which it would not enforce', () => {
+    expect(() => parsePolicy('roles: {}\nbudgets: []')).toThrow(refusal('unsupported', /^line 2: budgets/));
+  });
+
+  it.each([
+    ['of one verb', many(101, (n) => ({ verb: 'read', when: `context.n == ${n}` })), /"read" has over 100/],
+    ['in all', many(1001, (n) => ({ verb: `v${n}`, when: `context.n == ${n}` })), /over 1000 different/],
+  ])('for too many conditions %s', (_, verbs, message) => {
+    expect(() => compilePolicy({ roles: { a: { verbs } } })).toThrow(refusal('too_large', message));
   });
 
   it('for more than 10,000 roles', () => {

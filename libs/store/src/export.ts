@@ -19,6 +19,7 @@ const PASSES: readonly (readonly FactKind[])[] = [
   ['type'],
   TREE,
   ['inherit', 'properties', 'grantCutoff', 'soleRole', 'block', 'suspension', 'sessionCutoff', 'stop'],
+  ['definition'],
   ['membership'],
   ['grant'],
 ];

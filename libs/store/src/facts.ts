@@ -6,6 +6,7 @@ import {
   type Loaded,
   type RecordKey,
   type Relation,
+  type ResourceKey,
   type Slot,
   type Stamp,
 } from '#core';
@@ -22,12 +23,15 @@ const RELATED: Record<Relation, RawBuilder<unknown>> = {
   owner: sql`found.owner = given.key`,
   target: sql`found.target = given.key and found.target <> ''`,
   parent: sql`found.value = given.key and found.kind = 'parent'`,
+  role: sql`found.qualifier = given.key and found.kind = 'grant'`,
 };
 
 const ROWS_PER_STATEMENT = 10_000;
 
 const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
   sql`found.kind in (${sql.join(kinds.map((kind) => sql.lit(kind)))})`;
+
+const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or found.kind = 'type')`;
 
 /** The SQL on the facts table. */
 export class FactTable {
@@ -48,8 +52,8 @@ export class FactTable {
 
   related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]> {
     return this.rows(sql`
-      select ${WHOLE_FACT} from ${this.givenKeys(keys)} ${this.factsWith(RELATED[relation])}
-      where found.stamp >= ${since}`);
+      select ${WHOLE_FACT} from ${this.givenKeys(keys)}
+      ${this.factsWith(sql`${RELATED[relation]} and found.stamp >= ${since}`)}`);
   }
 
   lineage(resources: readonly RecordKey[]): Promise<Fact[]> {
@@ -58,12 +62,22 @@ export class FactTable {
       select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}`);
   }
 
-  /** The records, and those of the resources above them. One statement, so one version. */
-  async records(keys: readonly RecordKey[]): Promise<Loaded> {
+  /**
+   * The records, and those of the resources above them. One statement, so one version.
+   * With `onlyOn`, they lack their grants and blocks on all other resources.
+   */
+  async records(keys: readonly RecordKey[], onlyOn?: readonly ResourceKey[]): Promise<Loaded> {
+    const factsOfWanted = onlyOn
+      ? // Every other target sorts before the resources.
+        sql`
+          select ${BARE_FACT} from wanted ${this.factsWith(sql`found.owner = wanted.key and found.target < 'resource:'`)}
+          where ${IS_READ} union all
+          select ${BARE_FACT} from wanted cross join ${this.givenKeys(onlyOn)}
+          ${this.factsWith(sql`found.owner = wanted.key and found.target = given.key`)}`
+      : sql`select ${BARE_FACT} from wanted ${this.factsWith(sql`found.owner = wanted.key`)}`;
     const rows = await this.rows<BareFact & { owner: RecordKey | null }>(sql`
       ${this.withAncestors(keys, ['parent'])}
-      select ${BARE_FACT} from wanted ${this.factsWith(sql`found.owner = wanted.key`)}
-      where ${kindIn(KINDS_READ)} and (found.value is not null or found.kind = 'type')
+      ${factsOfWanted} where ${IS_READ}
       union all
       select null, '', '', token, null, revision from head where id = 1`);
 

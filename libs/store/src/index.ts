@@ -2,6 +2,6 @@ export { AUDIT_ID, type AuditEntry, auditIds, timeOfAuditId } from './audit/entr
 export type { AuditQuery } from './audit/search.js';
 export type { LoggedChange } from './change-log.js';
 export type { DeadLetter, FeedRecord } from './dead-letters.js';
-export { Store, type StoreLocation } from './store.js';
+export { type Snapshot, Store, type StoreLocation } from './store.js';
 export type { Transaction } from './transaction.js';
 export type { Committed } from './write-queue.js';

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { type RawBuilder, sql } from 'kysely';
 import type { Engine } from './engines/engine.js';
+import { fillResources } from './resources.js';
 import type { Database } from './tables.js';
 
-type Migration = (database: Database, engine: Engine['name']) => Promise<void>;
+type Migration = (database: Database, engine: Engine) => Promise<void>;
 
 function dialectOf(engine: Engine['name']): Record<'key' | 'clustered', RawBuilder<unknown>> {
   return {
@@ -13,8 +14,8 @@ function dialectOf(engine: Engine['name']): Record<'key' | 'clustered', RawBuild
   };
 }
 
-async function createTables(database: Database, engine: Engine['name']): Promise<void> {
-  const { key, clustered } = dialectOf(engine);
+async function createTables(database: Database, engine: Engine): Promise<void> {
+  const { key, clustered } = dialectOf(engine.name);
   const statements = [
     sql`create table head (
       id integer primary key check (id = 1),
@@ -59,8 +60,8 @@ async function createTables(database: Database, engine: Engine['name']): Promise
   for (const statement of statements) await statement.execute(database);
 }
 
-async function createAudit(database: Database, engine: Engine['name']): Promise<void> {
-  const { key, clustered } = dialectOf(engine);
+async function createAudit(database: Database, engine: Engine): Promise<void> {
+  const { key, clustered } = dialectOf(engine.name);
   const statements = [
     sql`create table audit (
       id ${key} primary key,
@@ -84,8 +85,29 @@ async function createAudit(database: Database, engine: Engine['name']): Promise<
   for (const statement of statements) await statement.execute(database);
 }
 
+async function createDirectory(database: Database, engine: Engine): Promise<void> {
+  const { key, clustered } = dialectOf(engine.name);
+  const statements = [
+    sql`create table resources (
+      key ${key} primary key,
+      parent ${key} not null,
+      type ${key},
+      linked_at bigint,
+      inherits smallint not null,
+      has_children smallint not null
+    ) ${clustered}`,
+    sql`create index resources_by_parent on resources (parent, key)`,
+    sql`create index resources_by_parent_and_type on resources (parent, type, key)`,
+    sql`create index resources_by_type on resources (type, key)`,
+    sql`create index branches_by_parent on resources (parent, has_children) where has_children = 1`,
+    sql`create index grants_by_role on facts (qualifier, stamp) where kind = 'grant'`,
+  ];
+  for (const statement of statements) await statement.execute(database);
+  await fillResources(engine, database);
+}
+
 /** Version n is the n-th. Append only: a released migration never changes. */
-const MIGRATIONS: readonly Migration[] = [createTables, createAudit];
+const MIGRATIONS: readonly Migration[] = [createTables, createAudit, createDirectory];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */
 export function migrate(engine: Engine): Promise<void> {
@@ -99,7 +121,7 @@ export function migrate(engine: Engine): Promise<void> {
     }
     for (const [index, migration] of MIGRATIONS.entries()) {
       if (index < applied) continue;
-      await migration(database, engine.name);
+      await migration(database, engine);
       await database
         .insertInto('schema_versions')
         .values({ version: index + 1 })

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import {
   type Change,
   type CloudEvent,
+  type Directory,
   type Event,
+  type FactSource,
   type History,
   type Loaded,
   type LoadRecords,
@@ -18,14 +20,26 @@ import { type AuditPage, type AuditQuery, searchAudit } from './audit/search.js'
 import { appendAudit, pruneAudit } from './audit/write.js';
 import { ChangeLog, type LoggedChange } from './change-log.js';
 import { type DeadLetter, selectDeadLetters } from './dead-letters.js';
+import { SqlDirectory } from './directory.js';
 import type { Engine } from './engines/engine.js';
 import { exportEvents } from './export.js';
 import { FactTable } from './facts.js';
 import { migrate } from './migrations.js';
 import { type Cutoffs, prune } from './retention.js';
+import { Transaction } from './transaction.js';
 import { type Committed, type Job, WriteQueue } from './write-queue.js';
 
 export type StoreLocation = { readonly databaseUrl: string } | { readonly dataDir: string };
+
+/** The store, held still at one version. */
+export interface Snapshot {
+  readonly version: Version;
+  readonly load: FactTable['records'];
+  readonly facts: FactSource;
+  readonly directory: Directory;
+  /** A write that holds no lock and is never flushed. */
+  readonly rehearsal: Transaction;
+}
 
 const READ_FAILED = 'the store could not be read';
 const WRITE_FAILED = 'the store did not confirm the write, which may or may not have been applied';
@@ -82,16 +96,34 @@ export class Store implements History {
   }
 
   inOneSnapshot<Result>(work: (load: LoadRecords) => Promise<Result>): Promise<Result> {
-    const reading = this.engine.reading('brief', (database) => {
+    const reading = this.engine.reading('check', (database) => {
       const facts = new FactTable(this.engine, database);
       return work((keys) => facts.records(keys));
     });
     return orUnavailable(READ_FAILED, reading);
   }
 
+  /** For reads that go through many records, and find them by index. */
+  survey<Result>(work: (snapshot: Snapshot) => Promise<Result>): Promise<Result> {
+    const { engine } = this;
+    const reading = engine.reading('survey', async (database) => {
+      const rehearsal = await Transaction.begin(engine, database);
+      const facts = new FactTable(engine, database);
+      const load = facts.records.bind(facts);
+      return work({
+        version: rehearsal.base,
+        load,
+        facts,
+        directory: new SqlDirectory(engine, database),
+        rehearsal,
+      });
+    });
+    return orUnavailable(READ_FAILED, reading);
+  }
+
   /** Hands `consume` the whole state as events, from one snapshot that lasts until it is done. */
   export(consume: (events: AsyncIterable<CloudEvent>) => Promise<void>): Promise<void> {
-    const reading = this.engine.reading('lengthy', (database) => consume(exportEvents(database)));
+    const reading = this.engine.reading('export', (database) => consume(exportEvents(database)));
     return orUnavailable('the export broke off', reading);
   }
 

@@ -24,6 +24,17 @@ interface FactsTable {
   event_id: string | null;
 }
 
+interface ResourcesTable {
+  key: string;
+  /** `*` for a resource that has no parent, and empty for `*` itself. */
+  parent: string;
+  type: string | null;
+  linked_at: number | null;
+  inherits: 0 | 1;
+  /** Stays set when the last child leaves. */
+  has_children: 0 | 1;
+}
+
 interface ChangesTable {
   revision: number;
   token: string;
@@ -66,6 +77,7 @@ export interface Tables {
   schema_versions: { version: number };
   head: HeadTable;
   facts: FactsTable;
+  resources: ResourcesTable;
   changes: ChangesTable;
   seen_events: SeenEventsTable;
   dead_letters: DeadLettersTable;

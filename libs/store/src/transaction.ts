@@ -7,12 +7,15 @@ import {
   type Fact,
   type FeedState,
   prepareFor,
+  type ResourceKey,
   stampOf,
+  type Version,
 } from '#core';
 import { sql } from 'kysely';
 import { type DeadLetter, putDeadLetter, selectDeadLetters } from './dead-letters.js';
 import type { Engine } from './engines/engine.js';
 import { FactTable } from './facts.js';
+import { PLACING, putResources } from './resources.js';
 import type { Database, Tables } from './tables.js';
 
 /** Up to here, working through the rows takes far less than the time that a write may stall. */
@@ -51,6 +54,10 @@ export class Transaction {
   static async begin(engine: Engine, database: Database): Promise<Transaction> {
     const head = await database.selectFrom('head').selectAll().where('id', '=', 1).executeTakeFirstOrThrow();
     return new Transaction(engine, database, head);
+  }
+
+  get base(): Version {
+    return { revision: this.head.revision, token: this.head.token };
   }
 
   /** Runs `work`, and takes back all that it did if it throws. Others in the transaction are unharmed. */
@@ -122,6 +129,7 @@ export class Transaction {
     const { database, head } = this;
     const changed = this.draft.changed;
     await this.facts.put(changed);
+    await putResources(this.engine, database, this.placingsAmong(changed));
     await this.flushIdentities(now);
     for (const { id, letter } of this.deadLetters) {
       if (letter) await putDeadLetter(database, letter);
@@ -148,6 +156,15 @@ export class Transaction {
       .where('id', '=', 1)
       .execute();
     return version.revision;
+  }
+
+  private placingsAmong(changed: readonly Fact[]): Map<ResourceKey, Fact[]> {
+    const owners = new Set(
+      changed.filter(({ kind }) => PLACING.includes(kind)).map(({ owner }) => owner as ResourceKey),
+    );
+    return new Map(
+      Array.from(owners, (owner) => [owner, PLACING.flatMap((kind) => this.draft.own(owner, kind) ?? [])]),
+    );
   }
 
   private async lookUp(identities: readonly string[]): Promise<void> {

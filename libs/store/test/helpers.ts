@@ -41,3 +41,7 @@ export async function suspendedAmong(store: Store, ...principals: string[]) {
 }
 
 export const headOf = async (store: Store) => (await store.newsSince(undefined)).head;
+
+/** Takes a store back to the format from before lists. */
+export const UNDO_DIRECTORY =
+  'drop table resources; drop index grants_by_role; delete from schema_versions where version = 3';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ALL } from '../facts/keys.js';
+import { LIMITS } from '../limits.js';
 import { idSchema as id, propertiesSchema, timeSchema } from '../schemas.js';
 import { formatMilliseconds } from '../time.js';
 
@@ -21,6 +22,9 @@ const oneSubject = exactlyOneOf('principal', 'group');
 const oneMember = exactlyOneOf('principal', 'subgroup');
 const ROOT_HAS_NO_PARENT = `resource "${ALL}" stands above all, and cannot have a parent`;
 
+const idsUpTo = (count: number): z.ZodArray<z.ZodString> =>
+  z.array(id).max(count, `must hold at most ${count}`);
+
 const onResource = z.object({ ...subject, resource: id }).check(oneSubject);
 const ofPrincipal = z.object({ principal: id });
 
@@ -31,6 +35,13 @@ export const EVENT_DATA = {
   'role.changed': z
     .object({ ...subject, role: id, resource: id, ...expiry, revokeOnly: z.boolean().nullish() })
     .check(oneSubject),
+  'role.defined': z.object({
+    role: id,
+    verbs: idsUpTo(LIMITS.customerRoleVerbs),
+    includes: idsUpTo(LIMITS.customerRoleIncludes).nullish(),
+    under: id.nullish(),
+  }),
+  'role.deleted': z.object({ role: id, force: z.boolean().nullish() }),
   'member.added': z.object({ ...member, ...expiry }).check(oneMember),
   'member.removed': z.object(member).check(oneMember),
   'group.deleted': z.object({ group: id }),
@@ -70,6 +81,7 @@ export const EVENT_TYPES = Object.keys(EVENT_DATA) as EventType[];
 const REVOCATIONS: ReadonlySet<EventType> = new Set([
   'role.revoked',
   'role.changed',
+  'role.deleted',
   'member.removed',
   'group.deleted',
   'workspace.migrated',

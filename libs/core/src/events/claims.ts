@@ -10,8 +10,9 @@ import {
   UNBLOCKED,
   UNSUSPENDED,
 } from '../facts/fact.js';
-import { groupKey, principalKey, resourceKey, runKey, type SubjectKey } from '../facts/keys.js';
+import { groupKey, principalKey, resourceKey, roleKey, runKey, type SubjectKey } from '../facts/keys.js';
 import { canonicalJson } from '../json.js';
+import { compareBytewise } from '../text.js';
 import type { EventBody } from './catalog.js';
 
 type Optional<Value> = Value | null | undefined;
@@ -34,6 +35,20 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
       return [
         onResource(data, 'soleRole', MARK, data.role),
         ...(data.revokeOnly ? [] : [onResource(data, 'grant', data.expiresAt ?? NEVER, data.role)]),
+      ];
+    case 'role.defined': {
+      const { verbs, includes, under } = data;
+      const definition = {
+        verbs: inOrder(verbs),
+        includes: inOrder(includes ?? []),
+        under: under ?? undefined,
+      };
+      return [ownClaim(roleKey(data.role), 'definition', canonicalJson(definition))];
+    }
+    case 'role.deleted':
+      return [
+        ownClaim(roleKey(data.role), 'deletion', MARK),
+        ownClaim(roleKey(data.role), 'definition', null),
       ];
     case 'member.added':
       return [membership(data, data.expiresAt ?? NEVER)];
@@ -86,6 +101,10 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
     case 'run.stopped':
       return [ownClaim(runKey(data.run), 'stop', MARK)];
   }
+}
+
+function inOrder(names: readonly string[]): string[] {
+  return [...new Set(names)].sort(compareBytewise);
 }
 
 function subjectKey({ principal, group }: Subject): SubjectKey {

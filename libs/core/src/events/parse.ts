@@ -34,7 +34,6 @@ export type Event = EventBody & {
 };
 
 const CLOUDEVENTS_ATTRIBUTE = /^[a-z0-9]+$/;
-const UNSUPPORTED_TYPES = new Set(['role.defined', 'role.deleted']);
 
 /** Takes one event, or an array of them. */
 export function parseEvents(input: unknown, now: Stamp): Event[] {
@@ -106,11 +105,5 @@ export function implausibility({ milliseconds, microseconds }: Instant, now: Sta
 
 function knownType(type: string): EventType {
   if (Object.hasOwn(EVENT_DATA, type)) return type as EventType;
-  if (UNSUPPORTED_TYPES.has(type)) {
-    throw new SaysoError(
-      'unsupported',
-      `type: this version does not take ${type}; define roles in the policy`,
-    );
-  }
   throw new SaysoError('invalid_event', `type: ${quote(type)} is not an event type`);
 }

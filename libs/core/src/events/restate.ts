@@ -1,5 +1,5 @@
 import { BLOCKED, DETACHED, type Fact, NEVER, SUSPENDED } from '../facts/fact.js';
-import { idOf, isGroupKey, isResourceKey } from '../facts/keys.js';
+import { idOf, isGroupKey, isResourceKey, isRoleKey } from '../facts/keys.js';
 import type { JsonObject } from '../json.js';
 import { formatStamp } from '../time.js';
 import type { EventType } from './catalog.js';
@@ -88,10 +88,15 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
     }
     case 'deletion':
     case 'formerDeletion':
+      // The policy may have taken the name since.
+      if (isRoleKey(fact.owner)) return ['role.deleted', { role: owner, force: true }];
       if (isResourceKey(fact.owner)) return ['resource.deleted', { resource: owner }];
       return [isGroup ? 'group.deleted' : 'principal.deleted', subject];
     case 'stop':
       return ['run.stopped', { run: owner }];
+    case 'definition':
+      return ['role.defined', { role: owner, ...(JSON.parse(value) as JsonObject) }];
+    case 'leftParent':
     case 'document':
     case 'apiKey':
       return undefined;

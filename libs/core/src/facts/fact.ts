@@ -20,8 +20,12 @@ export type FactKind =
   | 'grantCutoff' // ends every grant on it
   | 'formerParent' // qualifier: the era
   | 'formerDeletion' // qualifier: the era
+  | 'leftParent' // value: the parent that its last move took it from; only explanations read it
   // Of either.
   | 'properties' // value: canonical JSON
+  // Of a customer's role.
+  | 'definition' // value: canonical JSON
+  // Of any of those.
   | 'deletion'
   // Of a run, the policy and the keyring.
   | 'stop'
@@ -84,4 +88,9 @@ export function supersedes(value: string | null, stamp: Stamp, incumbent: Fact |
   if (stamp !== incumbent.stamp) return stamp > incumbent.stamp;
   if (incumbent.value === null) return false;
   return value === null || compareBytewise(value, incumbent.value) < 0;
+}
+
+/** No part can hold a control character. */
+export function addressOf({ owner, target, kind, qualifier }: Address): string {
+  return `${owner}\n${target}\n${kind}\n${qualifier}`;
 }

@@ -1,8 +1,11 @@
+import type { Terms } from '../conditions/condition.js';
+import type { Circumstances } from '../conditions/variables.js';
 import { type PrincipalKey, principalKey, resourceKey } from '../facts/keys.js';
-import type { Policy } from '../policy.js';
+import { isBlocked, isGranted } from './access.js';
 import { type Delegation, DELEGATION_FLAWS, flawOf } from './delegation.js';
-import type { SubjectRecord, World } from './records.js';
-import { grantHolds, type Path, pathOf, subjectsOf } from './walk.js';
+import { type Judge, judgeOf } from './judge.js';
+import type { World } from './records.js';
+import { type Path, pathOf, subjectsOf } from './walk.js';
 
 export interface Intent {
   readonly principal: string;
@@ -10,10 +13,12 @@ export interface Intent {
   readonly delegation?: Delegation | null;
 }
 
-export interface Question extends Intent {
+export interface Question extends Intent, Circumstances {
   readonly resource: string;
   /** Places a resource that was never registered. */
   readonly parent?: string | null;
+  /** What the caller takes the resource to be. One that is registered as something else denies. */
+  readonly type?: string | undefined;
 }
 
 /** A decision gives the first that applies. */
@@ -36,62 +41,44 @@ export type Decision =
 
 /** May the principal do the verb on the resource, at `now` (in milliseconds)? */
 export function decide(world: World, question: Question, now: number): Decision {
-  const policy = world('policy');
   const principal = principalKey(question.principal);
-  const reason = denialEverywhere(world, policy, principal, question);
+  const reason = denialEverywhere(world, principal, question);
   if (reason) return { allowed: false, reason };
 
   const subjects = [...subjectsOf(world, principal, now).values()];
-  const assumedParent = question.parent == null ? undefined : resourceKey(question.parent);
-  const path = pathOf(world, resourceKey(question.resource), assumedParent);
-  if (subjects.some((subject) => isBlocked(subject, path))) return { allowed: false, reason: 'blocked' };
+  const path = pathFor(world, question);
+  if (isBlocked(subjects, path)) return { allowed: false, reason: 'blocked' };
 
-  return path.intact && subjects.some((subject) => isGranted(subject, question.verb, path, policy, now))
+  let judge: Judge | undefined;
+  const areMet = (terms: Terms): boolean =>
+    terms === 'always' || terms.some((condition) => (judge ??= judgeOf(world, question))(condition) === true);
+  return !isOfAnotherType(world, question) &&
+    isGranted(world, subjects, { verb: question.verb, path, now }, areMet)
     ? { allowed: true, reason: 'granted' }
     : { allowed: false, reason: 'originator_not_entitled' };
 }
 
+export function pathFor(world: World, { resource, parent }: Pick<Question, 'resource' | 'parent'>): Path {
+  return pathOf(world, resourceKey(resource), parent == null ? undefined : resourceKey(parent));
+}
+
+function isOfAnotherType(world: World, { resource, type }: Question): boolean {
+  return type !== undefined && (world(resourceKey(resource)).type ?? type) !== type;
+}
+
 /** As `decide`, without the reasons that are about a resource. An allow says nothing of any resource. */
 export function decideIntent(world: World, intent: Intent): Decision {
-  const reason = denialEverywhere(world, world('policy'), principalKey(intent.principal), intent);
+  const reason = denialEverywhere(world, principalKey(intent.principal), intent);
   return reason ? { allowed: false, reason } : { allowed: true, reason: 'granted' };
 }
 
 function denialEverywhere(
   world: World,
-  policy: Policy,
   principal: PrincipalKey,
   { verb, delegation }: Intent,
 ): DenialReason | undefined {
-  if (!policy.verbs.has(verb)) return 'unknown_verb';
+  if (!world('policy').verbs.has(verb)) return 'unknown_verb';
   const record = world(principal);
   const flaw = delegation ? flawOf(world, delegation, record, verb) : undefined;
   return flaw ?? (record.suspended ? 'principal_suspended' : undefined);
-}
-
-function isBlocked({ blocks }: SubjectRecord, path: Path): boolean {
-  if (blocks.size === 0) return false;
-  for (const [key, resource] of path.steps) {
-    const blockedAt = blocks.get(key);
-    if (blockedAt !== undefined && blockedAt > resource.deletedAt) return true;
-  }
-  return false;
-}
-
-function isGranted(
-  { grants }: SubjectRecord,
-  verb: string,
-  path: Path,
-  policy: Policy,
-  now: number,
-): boolean {
-  if (grants.size === 0) return false;
-  for (const [key, resource] of path.steps) {
-    const held = grants.get(key);
-    if (held?.some((grant) => grantHolds(grant, resource, now) && policy.roles.get(grant.role)?.has(verb))) {
-      return true;
-    }
-    if (!resource.inherit) break;
-  }
-  return false;
 }

@@ -5,8 +5,8 @@ import type { SubjectRecord, World } from './records.js';
 /** An agent acting for a principal. It can only take away from what the principal may do. */
 export interface Delegation {
   readonly actor: string;
-  /** Each covers the verb that it equals. */
-  readonly scopes: readonly string[];
+  /** Each covers the verb that it equals. `unscoped` is for a protocol that names an agent but no token. */
+  readonly scopes: readonly string[] | 'unscoped';
   readonly priorActors?: readonly string[] | null;
   /** When the principal signed in. */
   readonly issuedAt?: Stamp | null;
@@ -20,15 +20,21 @@ export const DELEGATION_FLAWS = [
   'session_revoked',
 ] as const;
 
-/** The first reason why the delegation does not stand for this verb, if there is one. */
+export type Flaw = (typeof DELEGATION_FLAWS)[number];
+
+export function isFlaw(reason: string): reason is Flaw {
+  return DELEGATION_FLAWS.includes(reason as Flaw);
+}
+
+/** The first reason why the delegation does not stand for this verb, or without one for any, if there is one. */
 export function flawOf(
   world: World,
   { actor, scopes, priorActors, issuedAt, run }: Delegation,
   { sessionsEndedAt }: SubjectRecord,
-  verb: string,
-): (typeof DELEGATION_FLAWS)[number] | undefined {
+  verb: string | undefined,
+): Flaw | undefined {
   const isSuspended = (agent: string): boolean => world(principalKey(agent)).suspended;
-  if (!scopes.includes(verb)) return 'scope_missing';
+  if (verb !== undefined && scopes !== 'unscoped' && !scopes.includes(verb)) return 'scope_missing';
   if (isSuspended(actor) || priorActors?.some(isSuspended)) return 'actor_suspended';
   if (run != null && world(runKey(run)).stopped) return 'run_stopped';
   if (issuedAt != null && sessionsEndedAt !== undefined && issuedAt <= sessionsEndedAt)

@@ -3,10 +3,13 @@ import { BLOCKED, type Fact, type FactKind, NEVER, SUSPENDED } from '../facts/fa
 import {
   type GroupKey,
   isResourceKey,
+  isRoleKey,
   isRunKey,
   isSubjectKey,
   type RecordKey,
   type ResourceKey,
+  resourceKey,
+  type RoleKey,
   type RunKey,
   type SubjectKey,
 } from '../facts/keys.js';
@@ -28,6 +31,8 @@ export const KINDS_READ: readonly FactKind[] = [
   'parent',
   'inherit',
   'grantCutoff',
+  'properties',
+  'definition',
   'deletion',
   'stop',
   'document',
@@ -60,6 +65,8 @@ export interface SubjectRecord {
   readonly memberships: readonly Membership[];
   readonly grants: ReadonlyMap<ResourceKey, readonly Grant[]>;
   readonly blocks: ReadonlyMap<ResourceKey, Stamp>;
+  /** As JSON. */
+  readonly properties: string | undefined;
 }
 
 export interface ResourceRecord {
@@ -72,25 +79,42 @@ export interface ResourceRecord {
   readonly inherit: boolean;
   readonly parent: ResourceKey | undefined;
   readonly linkedAt: Stamp;
+  readonly type: string | undefined;
+  /** As JSON. */
+  readonly properties: string | undefined;
+}
+
+export interface CustomerRole {
+  readonly verbs: ReadonlySet<string>;
+  readonly includes: readonly string[];
+  readonly under: ResourceKey | undefined;
+}
+
+export interface RoleRecord {
+  readonly definition: CustomerRole | undefined;
+  /** Ends the grants of this name that are no newer. */
+  readonly deletedAt: Stamp;
 }
 
 export interface RunRecord {
   readonly stopped: boolean;
 }
 
-export type AnyRecord = SubjectRecord | ResourceRecord | RunRecord | Policy | Keyring;
+export type AnyRecord = SubjectRecord | ResourceRecord | RoleRecord | RunRecord | Policy | Keyring;
 
 export type RecordOf<Key extends RecordKey> = Key extends SubjectKey
   ? SubjectRecord
   : Key extends ResourceKey
     ? ResourceRecord
-    : Key extends RunKey
-      ? RunRecord
-      : Key extends 'policy'
-        ? Policy
-        : Key extends 'keyring'
-          ? Keyring
-          : never;
+    : Key extends RoleKey
+      ? RoleRecord
+      : Key extends RunKey
+        ? RunRecord
+        : Key extends 'policy'
+          ? Policy
+          : Key extends 'keyring'
+            ? Keyring
+            : never;
 
 /** Every record as it stood at one revision. A key that no fact names has an empty record. */
 export type World = <Key extends RecordKey>(key: Key) => RecordOf<Key>;
@@ -101,6 +125,7 @@ const NONE: ReadonlyMap<never, never> = new Map<never, never>();
 export function buildRecord(key: RecordKey, facts: readonly BareFact[]): AnyRecord {
   if (isSubjectKey(key)) return buildSubject(facts);
   if (isResourceKey(key)) return buildResource(facts);
+  if (isRoleKey(key)) return buildRole(facts);
   if (isRunKey(key)) return { stopped: facts.some((fact) => fact.kind === 'stop') };
   const documents = facts.flatMap(({ value }) => (value === null ? [] : [JSON.parse(value) as unknown]));
   if (key === 'policy') return compilePolicy((documents[0] as PolicyDocument | undefined) ?? NO_POLICY);
@@ -113,7 +138,7 @@ export function linksOf(record: AnyRecord): RecordKey[] {
   return 'parent' in record && record.parent ? [record.parent] : [];
 }
 
-function buildResource(facts: readonly BareFact[]): ResourceRecord {
+export function buildResource(facts: readonly BareFact[]): ResourceRecord {
   const fields = new Map(facts.map((fact) => [fact.kind, fact]));
   const deletedAt = fields.get('deletion')?.stamp ?? BEFORE_ALL;
   const link = fields.get('parent');
@@ -125,6 +150,23 @@ function buildResource(facts: readonly BareFact[]): ResourceRecord {
     inherit: fields.get('inherit')?.value !== 'false',
     parent: link?.value ? (link.value as ResourceKey) : undefined,
     linkedAt: link?.stamp ?? BEFORE_ALL,
+    type: fields.get('type')?.value ?? undefined,
+    properties: fields.get('properties')?.value ?? undefined,
+  };
+}
+
+function buildRole(facts: readonly BareFact[]): RoleRecord {
+  const deletedAt = facts.find((fact) => fact.kind === 'deletion')?.stamp ?? BEFORE_ALL;
+  const json = facts.find((fact) => fact.kind === 'definition')?.value;
+  if (!json) return { definition: undefined, deletedAt };
+  const { verbs, includes, under } = JSON.parse(json) as {
+    verbs: string[];
+    includes: string[];
+    under?: string;
+  };
+  return {
+    definition: { verbs: new Set(verbs), includes, under: under ? resourceKey(under) : undefined },
+    deletedAt,
   };
 }
 
@@ -165,6 +207,7 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
     memberships,
     grants: grants.size > 0 ? grants : NONE,
     blocks: blocks.size > 0 ? blocks : NONE,
+    properties: facts.find((fact) => fact.kind === 'properties')?.value ?? undefined,
   };
 }
 

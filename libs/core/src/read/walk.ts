@@ -8,7 +8,15 @@ export function subjectsOf(
   now: number,
 ): Map<SubjectKey, SubjectRecord> {
   const subjects = new Map<SubjectKey, SubjectRecord>();
-  subjects.set(principal, world(principal)).set(EVERYONE, world(EVERYONE));
+  return withGroups(world, subjects.set(principal, world(principal)).set(EVERYONE, world(EVERYONE)), now);
+}
+
+/** The subject, then every group that holds it. Group `*` is among them only if a membership says so. */
+export function groupsAbove(world: World, subject: SubjectKey, now: number): Map<SubjectKey, SubjectRecord> {
+  return withGroups(world, new Map([[subject, world(subject)]]), now);
+}
+
+function withGroups(world: World, subjects: Map<SubjectKey, SubjectRecord>, now: number): typeof subjects {
   // Iterating a Map visits what is added on the way, and visits it once, so a cycle is harmless.
   for (const { memberships } of subjects.values()) {
     for (const { group, stamp, expiresAt } of memberships) {
@@ -47,6 +55,12 @@ export function pathOf(world: World, resource: ResourceKey, assumedParent?: Reso
   }
   const root = world(EVERYTHING);
   return { steps: steps.set(EVERYTHING, root), intact: intact && !root.deleted };
+}
+
+/** The steps whose grants reach the path's resource. */
+export function reachOf({ steps }: Path): ResourceKey[] {
+  const end = [...steps.values()].findIndex(({ inherit }) => !inherit);
+  return [...steps.keys()].slice(0, end === -1 ? undefined : end + 1);
 }
 
 /** Expiry is judged here, at read time, so no cached record can prolong a grant. */

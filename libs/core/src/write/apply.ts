@@ -8,7 +8,7 @@ import type { Stamp } from '../time.js';
 import { countDepartures, departuresCovering, revocationsWithin } from './departures.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, loadSurroundings } from './endings.js';
-import { objectionsTo } from './objections.js';
+import { isAboutPolicyRole, objectionsTo } from './objections.js';
 import { isOutranked, raisedRepeats, removalsOf, rivalsOf } from './rivals.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
 import { cutoffsBelow, putKeepingHistory } from './tree.js';
@@ -57,7 +57,7 @@ export async function applyEvent(
   arrival: Arrival,
   policy: Policy,
 ): Promise<Application> {
-  const claims = await claimsInTree(draft, event);
+  const claims = isAboutPolicyRole(event, policy) ? [] : await claimsInTree(draft, event);
   const grant = claims.find((claim) => claim.kind === 'grant' && claim.value !== null);
   const departures = grant ? await departuresCovering(draft, grant) : [];
   // Its revocation may be raised past newer facts, and must not take its grant along past a removal.

@@ -2,8 +2,8 @@ import { type Address, type Fact, type FactKind, SELF, type Slot } from '../fact
 import type { RecordKey, ResourceKey } from '../facts/keys.js';
 import { BEFORE_ALL, type Stamp } from '../time.js';
 
-/** The ways to reach facts other than by slot. `parent` finds the links of a resource's children. */
-export type Relation = 'owner' | 'target' | 'parent';
+/** The ways to reach facts other than by slot. `parent` finds the links of a resource's children, and `role` its grants. */
+export type Relation = 'owner' | 'target' | 'parent' | 'role';
 
 /** The stored facts, as they stand still for the length of one write. */
 export interface FactSource {
@@ -27,10 +27,11 @@ interface Shelf {
 /** Departures are loaded by slot, and looked up by who left what. */
 type Index = Relation | 'departure';
 
-const INDEXES: readonly Index[] = ['owner', 'target', 'parent', 'departure'];
+const INDEXES: readonly Index[] = ['owner', 'target', 'parent', 'role', 'departure'];
 
-function keyOf(index: Index, fact: Fact): string | null {
+export function keyOf(index: Index, fact: Fact): string | null {
   if (index === 'owner' || index === 'target') return fact[index];
+  if (index === 'role') return fact.kind === 'grant' ? fact.qualifier : null;
   if (fact.kind !== index || !fact.value) return null;
   return index === 'parent' ? fact.value : `${fact.owner}\n${fact.value}`;
 }
@@ -39,6 +40,7 @@ const byIndex = <Value>(): Record<Index, Map<string, Value>> => ({
   owner: new Map(),
   target: new Map(),
   parent: new Map(),
+  role: new Map(),
   departure: new Map(),
 });
 

@@ -3,7 +3,7 @@
  * the store, and is judged by comparing stamps when it is read (`read/`).
  */
 import { type Claim, type Fact, type FactKind, SELF, type Slot } from '../facts/fact.js';
-import { isResourceKey, type ResourceKey } from '../facts/keys.js';
+import { idOf, isResourceKey, isRoleKey, type ResourceKey, roleKey } from '../facts/keys.js';
 import type { Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 
@@ -23,6 +23,8 @@ export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): 
     const parent = newParentIn(claim);
     if (parent) parents.push(parent);
     slots.push(claim);
+    if (claim.kind === 'grant' || claim.kind === 'soleRole')
+      slots.push({ owner: roleKey(claim.qualifier), target: SELF });
     if (claim.target !== SELF)
       slots.push({ owner: claim.owner, target: SELF }, { owner: claim.target, target: SELF });
   }
@@ -36,6 +38,7 @@ export function endersOf(draft: Draft, claim: Claim): Fact[] {
   const enders = parent ? [draft.own(parent, 'deletion')] : [];
   if (claim.target !== SELF) {
     enders.push(draft.own(claim.owner, 'deletion'), draft.own(claim.target, 'deletion'));
+    if (claim.kind === 'grant') enders.push(draft.own(roleKey(claim.qualifier), 'deletion'));
     if (claim.kind === 'grant' || claim.kind === 'soleRole') {
       enders.push(draft.own(claim.target, 'grantCutoff'), ...ofOtherRoles(draft, claim, 'soleRole'));
     }
@@ -57,6 +60,7 @@ export async function endedBy(draft: Draft, claims: readonly Claim[], since: Sta
   return [
     ...ofDeleted.filter((fact) => RELATIONSHIPS.has(fact.kind)),
     ...(await draft.related('parent', deleted.filter(isResourceKey), since)),
+    ...(await draft.related('role', deleted.filter(isRoleKey).map(idOf), since)),
     ...cutOff.filter((fact) => fact.kind === 'grant'),
     ...claims.flatMap((claim) => (claim.kind === 'soleRole' ? ofOtherRoles(draft, claim, 'grant') : [])),
   ];

@@ -1,7 +1,7 @@
 import { type ErrorCode, quote } from '../errors.js';
 import type { Event } from '../events/parse.js';
 import type { Claim } from '../facts/fact.js';
-import { ALL, idOf } from '../facts/keys.js';
+import { ALL, idOf, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
 import { newParentIn } from './endings.js';
@@ -20,16 +20,7 @@ export async function objectionsTo(
   draft: Draft,
   policy: Policy,
 ): Promise<Objection[]> {
-  const objections: Objection[] = [];
-  if (
-    (event.type === 'role.granted' || event.type === 'role.changed') &&
-    !policy.roles.has(event.data.role)
-  ) {
-    objections.push({
-      message: `data.role: the policy defines no role ${quote(event.data.role)}`,
-      code: event.type === 'role.granted' ? 'unknown_role' : undefined,
-    });
-  }
+  const objections = objectionsToRoles(event, draft, policy);
   if (event.type === 'member.removed' && event.data.group === ALL && event.data.principal != null) {
     objections.push({
       message: `data.group: group "${ALL}" holds every principal; block or suspend one instead`,
@@ -49,4 +40,33 @@ export async function objectionsTo(
     }
   }
   return objections;
+}
+
+/** Such an event changes nothing, or one customer could redefine or end the `admin` of all the others. */
+export function isAboutPolicyRole({ type, data }: Event, policy: Policy): boolean {
+  return (type === 'role.defined' || (type === 'role.deleted' && !data.force)) && policy.roles.has(data.role);
+}
+
+function objectionsToRoles(event: Event, draft: Draft, policy: Policy): Objection[] {
+  const { type, data } = event;
+  if (isAboutPolicyRole(event, policy)) {
+    return [{ message: "data.role: that is a role of the policy's, so nothing was changed" }];
+  }
+  if (type === 'role.defined') {
+    const lacking = (field: string, names: readonly string[]): Objection[] =>
+      names.length > 0
+        ? [{ message: `data.${field}: the policy has no ${names.slice(0, 5).map(quote).join(', ')}` }]
+        : [];
+    return [
+      ...lacking(
+        'verbs',
+        data.verbs.filter((verb) => !policy.verbs.has(verb)),
+      ),
+      ...lacking('includes', data.includes?.filter((role) => !policy.roles.has(role)) ?? []),
+    ];
+  }
+  if (type !== 'role.granted' && type !== 'role.changed') return [];
+  if (policy.roles.has(data.role) || draft.own(roleKey(data.role), 'definition')?.value) return [];
+  const message = `data.role: the policy defines no role ${quote(data.role)}, and no customer does`;
+  return [{ message, code: type === 'role.granted' ? 'unknown_role' : undefined }];
 }

@@ -100,10 +100,13 @@ export async function makesCycle(draft: Draft, resource: RecordKey, parent: Reso
   return false;
 }
 
-/** Stores a fact that has won, keeping what it replaces if that is part of a past era's tree. */
+/** Stores a fact that has won, keeping what it replaces if that is a parent, or part of a past era's tree. */
 export function putKeepingHistory(draft: Draft, fact: Fact): void {
   const replaced = draft.get(fact);
   const { kind } = fact;
+  if (kind === 'parent' && replaced?.value && fact.value !== null && fact.value !== replaced.value) {
+    draft.put({ ...fact, kind: 'leftParent', value: replaced.value });
+  }
   const shapesTree = kind === 'parent' || (kind === 'deletion' && isResourceKey(fact.owner));
   if (!shapesTree || replaced === undefined || replaced.era === fact.era) {
     draft.put(fact);

@@ -7,6 +7,8 @@ export type Row = readonly (string | number | null)[];
 
 export type Work<Result> = (database: Database) => Promise<Result>;
 
+export type Purpose = 'check' | 'survey' | 'export';
+
 /** All that differs between SQLite and PostgreSQL. */
 export interface Engine {
   readonly name: 'sqlite' | 'postgres';
@@ -22,8 +24,8 @@ export interface Engine {
   writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
   /** Tells the engine that a write holds this many rows in memory, and may rightly be slow. */
   allowTimeFor(database: Database, rows: number): Promise<void>;
-  /** A read-only transaction. A `lengthy` one takes no connection that checks need. */
-  reading<Result>(duration: 'brief' | 'lengthy', work: Work<Result>): Promise<Result>;
+  /** A read-only transaction. Each purpose has connections of its own, so that none can hold up another. */
+  reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result>;
 
   /** Any number of rows as a table named `given`, in a fixed number of parameters. */
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown>;
@@ -32,6 +34,8 @@ export interface Engine {
    * A planner that is left to choose will, on stale statistics, scan a whole index for each instead.
    */
   lookUp(table: keyof Tables, key: RawBuilder<unknown>): RawBuilder<unknown>;
+  /** A join that runs `select`, whose one column is `value`, for each row on its left. Its rows are named `next`. */
+  eachOf(select: RawBuilder<unknown>): RawBuilder<unknown>;
 
   close(): Promise<void>;
 }

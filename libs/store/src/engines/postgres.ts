@@ -1,7 +1,7 @@
 import { type PostgresPool, type RawBuilder, sql } from 'kysely';
 import pg from 'pg';
 import type { Database, Tables } from '../tables.js';
-import type { Columns, Engine, Row, Work } from './engine.js';
+import type { Columns, Engine, Purpose, Row, Work } from './engine.js';
 import { connectionsTo, openPool } from './postgres-pool.js';
 
 /** "sayso" in ASCII. */
@@ -19,6 +19,7 @@ export class PostgresEngine implements Engine {
   private readonly barrierPool: PostgresPool;
   private readonly writer: Database;
   private readonly aside: Database;
+  private readonly surveys: Database;
   private readonly lengthy: Database;
 
   constructor(url: string) {
@@ -29,6 +30,7 @@ export class PostgresEngine implements Engine {
       settings: { plan_cache_mode: 'force_generic_plan' },
     });
     this.reader = openPool(url, { connections: 8, timeoutMs: 10_000 });
+    this.surveys = openPool(url, { connections: 4, timeoutMs: 10_000 });
     this.lengthy = openPool(url, { connections: 2, timeoutMs: 60_000 });
     // A transaction that was cut off must end soon, since its retry waits for the same keys.
     this.aside = openPool(url, {
@@ -87,8 +89,8 @@ export class PostgresEngine implements Engine {
     await sql`select set_config('idle_in_transaction_session_timeout', ${allowance}, true)`.execute(database);
   }
 
-  reading<Result>(duration: 'brief' | 'lengthy', work: Work<Result>): Promise<Result> {
-    const pool = duration === 'brief' ? this.reader : this.lengthy;
+  reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result> {
+    const pool = { check: this.reader, survey: this.surveys, export: this.lengthy }[purpose];
     return pool.transaction().setIsolationLevel('repeatable read').setAccessMode('read only').execute(work);
   }
 
@@ -106,8 +108,12 @@ export class PostgresEngine implements Engine {
     return sql`cross join lateral (select * from ${sql.table(table)} as found where ${key} offset 0) as found`;
   }
 
+  eachOf(select: RawBuilder<unknown>): RawBuilder<unknown> {
+    return sql`cross join lateral (${select}) as next`;
+  }
+
   async close(): Promise<void> {
-    const pools = [this.reader, this.writer, this.aside, this.lengthy];
+    const pools = [this.reader, this.writer, this.aside, this.surveys, this.lengthy];
     await Promise.all([this.barrierPool.end(), ...pools.map((pool) => pool.destroy())]);
   }
 

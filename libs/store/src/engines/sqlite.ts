@@ -70,7 +70,7 @@ export class SqliteEngine implements Engine {
     return Promise.resolve();
   }
 
-  async reading<Result>(_duration: unknown, work: Work<Result>): Promise<Result> {
+  async reading<Result>(_purpose: unknown, work: Work<Result>): Promise<Result> {
     const database = over(this.openReader());
     try {
       return await database.transaction().execute(work);
@@ -89,6 +89,11 @@ export class SqliteEngine implements Engine {
   lookUp(table: keyof Tables, key: RawBuilder<unknown>): RawBuilder<unknown> {
     // SQLite never reorders a cross join.
     return sql`cross join ${sql.table(table)} as found on ${key}`;
+  }
+
+  eachOf(select: RawBuilder<unknown>): RawBuilder<unknown> {
+    // It has no lateral join, but the argument of a table function may refer to the row on its left.
+    return sql`cross join json_each((select json_group_array(value) from (${select}))) as next`;
   }
 
   async close(): Promise<void> {

@@ -1,0 +1,72 @@
+/** CEL as a policy may use it. */
+import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
+import { RE2JS } from 're2js';
+import { LIMITS } from '../limits.js';
+import { Meter } from './meter.js';
+
+/** `join` can make a text far larger than its operands, and the other two are Sayso's own. */
+const WITHHELD = new Set(['join', 'meter', 'matchesLinearly']);
+/** Looking up a time zone takes as long as this many steps. */
+const STEPS_PER_ZONE = 1000;
+
+export const meter = new Meter();
+
+const patterns = new Map<string, RE2JS>();
+
+const environment = new Environment({
+  enableOptionalTypes: true,
+  homogeneousAggregateLiterals: false,
+  limits: { maxAstNodes: LIMITS.conditionNodes, maxDepth: 64 },
+})
+  .registerVariable({ name: 'principal', schema: { id: 'string', properties: 'map' } })
+  .registerVariable({ name: 'resource', schema: { id: 'string', type: 'string', properties: 'map' } })
+  .registerVariable({ name: 'action', schema: { properties: 'map' } })
+  .registerVariable('context', 'map')
+  .registerFunction('string.matchesLinearly(string): bool', (text: string, pattern: string) => {
+    const compiled = patternOf(pattern);
+    meter.spend((text.length * compiled.programSize()) / 4);
+    return compiled.matcher(text).find();
+  });
+meter.watch(environment);
+
+/** Throws if the source is not CEL, names what a check does not have, or cannot give true or false. */
+export function compile(source: string): { program: ParseResult; nodes: ASTNode[] } {
+  const program = environment.parse(source);
+  const nodes = [program.ast];
+  for (const node of nodes) nodes.push(...partsOf(node));
+  nodes.forEach(bound);
+  const { error, type } = program.check();
+  if (error) throw error;
+  if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives a ${String(type)}, not true or false`);
+  return { program, nodes };
+}
+
+function partsOf({ op, args }: ASTNode): ASTNode[] {
+  if (op === 'value' || op === 'id') return [];
+  return [args].flat(3).filter((part) => typeof part !== 'string');
+}
+
+function bound(node: ASTNode): void {
+  const isAccess = ['.', '.?', '[]', '[?]'].includes(node.op);
+  meter.chargeFor(partsOf(node).slice(isAccess ? 1 : 0));
+  if (node.op !== 'call' && node.op !== 'rcall') return;
+  const [name] = node.args;
+  if (WITHHELD.has(name)) throw new Error(`${name}() is not available`);
+  if (node.op === 'call') return;
+  const [argument] = node.args[2];
+  if (name.startsWith('get') && argument) meter.surcharge(node, STEPS_PER_ZONE);
+  if (name !== 'matches') return;
+  if (argument?.op !== 'value' || typeof argument.args !== 'string') {
+    throw new Error('matches() takes a pattern that is written out');
+  }
+  patternOf(argument.args);
+  // CEL prescribes RE2. The library's own function backtracks, for hours if the text is chosen well.
+  node.args[0] = 'matchesLinearly';
+}
+
+function patternOf(source: string): RE2JS {
+  const pattern = patterns.get(source) ?? RE2JS.compile(source);
+  if (patterns.size > LIMITS.policyConditions) patterns.clear();
+  patterns.set(source, pattern);
+  return pattern;
+}

@@ -1,0 +1,50 @@
+import { quote } from '../errors.js';
+import { type FactKind, SELF, UNSUSPENDED } from '../facts/fact.js';
+import { principalKey, type RecordKey, runKey } from '../facts/keys.js';
+import type { Question, Reason } from '../read/decide.js';
+import type { Path } from '../read/walk.js';
+import type { Draft } from '../write/draft.js';
+import { obstacle, type Obstacle } from './explanation.js';
+import { nameOf } from './lapses.js';
+import { breakIn } from './places.js';
+
+/** What lies behind a denial's reason. */
+export async function causeOf(
+  reason: Exclude<Reason, 'granted' | 'blocked'>,
+  { principal, verb, resource, delegation }: Question,
+  draft: Draft,
+  path: Path,
+): Promise<Obstacle> {
+  const found = async (kind: FactKind, owners: RecordKey[], predicate: string): Promise<Obstacle> => {
+    await draft.loadSlots(owners.map((owner) => ({ owner, target: SELF })));
+    const fact = owners
+      .map((owner) => draft.own(owner, kind))
+      .find((each) => each && each.value !== UNSUSPENDED);
+    return obstacle(reason as Obstacle['kind'], `${nameOf(fact?.owner ?? '')} ${predicate}`, fact);
+  };
+  switch (reason) {
+    case 'unknown_verb':
+      return obstacle(reason, `no role in the policy has ${quote(verb)}`);
+    case 'scope_missing':
+      return obstacle(reason, `no scope of the delegation equals ${quote(verb)}`);
+    case 'actor_suspended':
+      return found(
+        'suspension',
+        [delegation?.actor ?? [], delegation?.priorActors ?? []].flat().map(principalKey),
+        'is suspended',
+      );
+    case 'run_stopped':
+      return found('stop', [runKey(delegation?.run ?? '')], 'was stopped');
+    case 'session_revoked':
+      return found(
+        'sessionCutoff',
+        [principalKey(principal)],
+        'has been signed out since the delegation was issued',
+      );
+    case 'principal_suspended':
+      return found('suspension', [principalKey(principal)], 'is suspended');
+    case 'originator_not_entitled':
+      if (!path.intact) return breakIn(draft, path);
+      return obstacle('no_grant', `no grant gives ${quote(principal)} ${quote(verb)} on ${quote(resource)}`);
+  }
+}

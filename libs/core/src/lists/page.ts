@@ -1,0 +1,73 @@
+/**
+ * Invariant: an index only proposes. Nothing is listed unless `decide` allows it at the page's revision, so a list
+ * cannot hold more than checks would allow.
+ */
+import { idOf } from '../facts/keys.js';
+import { LIMITS } from '../limits.js';
+import type { World } from '../read/records.js';
+import { readEach, type View } from '../view.js';
+
+export interface Paging {
+  readonly limit: number;
+  /** The page holds ids that sort after this one. */
+  readonly after?: string | undefined;
+}
+
+export interface Page {
+  readonly items: string[];
+  /** Where the next page starts. Absent if the list is complete. */
+  readonly after?: string | undefined;
+}
+
+/** A page of the usual size, and one more to tell whether it is the last. */
+export const BATCH = LIMITS.defaultListPage + 1;
+
+/** `candidates` are batches of keys, in order. */
+export async function pageOf(
+  view: View,
+  candidates: AsyncIterable<readonly string[]>,
+  limit: number,
+  isListed: (world: World, id: string) => boolean,
+): Promise<Page> {
+  const items: string[] = [];
+  let examined = 0;
+  for await (const keys of candidates) {
+    const ids = keys.map(idOf);
+    items.push(...(await view.read((world) => ids.filter((id) => isListed(world, id)))));
+    if (items.length > limit) return cutTo(limit, items);
+    examined += ids.length;
+    if (examined >= LIMITS.listCandidates) return { items, after: ids.at(-1) };
+  }
+  return { items };
+}
+
+export function cutTo(limit: number, items: string[]): Page {
+  return items.length > limit ? { items: items.slice(0, limit), after: items[limit - 1] } : { items };
+}
+
+/** Asks for batch after batch until one is short. */
+export async function* batchesAfter<Key>(
+  after: Key,
+  next: (after: Key) => Promise<Key[]>,
+): AsyncGenerator<Key[]> {
+  for (;;) {
+    const batch = await next(after);
+    if (batch.length > 0) yield batch;
+    if (batch.length < BATCH) return;
+    after = batch.at(-1) as Key;
+  }
+}
+
+/** Gives all the sources at first, as one batch fills most pages. After that it pays to drop the useless ones. */
+export function siftedLater<Source>(
+  view: View,
+  sources: readonly Source[],
+  isUseful: (world: World, source: Source) => boolean,
+): () => Promise<readonly Source[]> {
+  let calls = 0;
+  return async () => {
+    if (++calls === 2)
+      sources = await readEach(view, sources, (world, one) => (isUseful(world, one) ? [one] : []));
+    return sources;
+  };
+}

@@ -1,0 +1,92 @@
+import { isSameTerms, type Terms } from '../conditions/condition.js';
+import type { Fact } from '../facts/fact.js';
+import type { Policy } from '../policy.js';
+import { chunksOf, type View } from '../view.js';
+import { Area } from './area.js';
+import type { Kind } from './kinds.js';
+import { principalsWithin, reachOfChange } from './reach.js';
+import { type Region, regionsOf } from './regions.js';
+import { type Counts, Tallier, type Tally } from './tally.js';
+import { type Both, onBoth, Worlds } from './worlds.js';
+
+export interface Proposal {
+  /** The facts that some events would write. */
+  readonly changed: readonly Fact[];
+  readonly policy: Policy | undefined;
+  readonly sampleSize: number;
+}
+
+export interface Preview {
+  readonly gained: Tally;
+  readonly lost: Tally;
+}
+
+/** A check that sends nothing for conditions to judge. */
+const NOTHING_SENT = {
+  action: { properties: new Map<string, unknown>() },
+  context: new Map<string, unknown>(),
+};
+
+/** How the answers to checks would change. `area.ts` says how that is counted without asking each. */
+export async function preview(
+  view: View,
+  { changed, policy, sampleSize }: Proposal,
+  now: number,
+): Promise<Preview> {
+  const worlds = await Worlds.of(view, changed, policy);
+  const reach = await reachOfChange(worlds, changed, now);
+  const area = await Area.of(worlds, reach);
+  const [lost, gained] = [new Tallier(sampleSize), new Tallier(sampleSize)];
+  for (const principals of chunksOf(await principalsWithin(view, reach.subjects, area.exposed))) {
+    const [losses, gains] = [new Map<Region, Counts>(), new Map<Region, Counts>()];
+    for (const region of await regionsOf(worlds, area, principals, now)) {
+      const [onlyBefore, onlyAfter] = await differenceIn(region, view);
+      losses.set(region, onlyBefore);
+      gains.set(region, onlyAfter);
+    }
+    lost.add(losses);
+    gained.add(gains);
+  }
+  return { gained: gained.tally, lost: lost.tally };
+}
+
+/** For each side, on how many of the region's resources a verb is allowed on that side alone. */
+async function differenceIn(region: Region, { pause }: View): Promise<Both<Counts>> {
+  const { person, node, powers, within, addsItself } = region;
+  const counts = [new Map<string, number>(), new Map<string, number>()] as const;
+  const note = (verb: string, [before, after]: Both<boolean>, count: number): void => {
+    const side = counts[before ? 0 : 1];
+    if (before !== after && count > 0) side.set(verb, (side.get(verb) ?? 0) + count);
+  };
+  const size = within.reduce((rest, inner) => rest - inner.size, node.size + Number(addsItself));
+  let census: Map<Kind, number> | undefined;
+
+  await pause();
+  for (const verb of new Set(powers.flatMap((side) => [...side.keys()]))) {
+    const terms = onBoth(powers, (side) => side.get(verb));
+    if (!terms.some(Array.isArray)) {
+      note(verb, onBoth(terms, Boolean), size);
+      continue;
+    }
+    const isJudgedAlike = isSameTerms(...terms) && !person.changesProperties;
+    // Only the head of a zone can be of a kind that changes.
+    if (isJudgedAlike && !node.kind.changes) continue;
+    for (const [kind, count] of (census ??= censusOf(region))) {
+      const areMet = (side: Terms | undefined, at: 0 | 1): boolean => {
+        const variables = { ...NOTHING_SENT, principal: person.described[at], resource: kind.example[at] };
+        return side === 'always' || !!side?.some((condition) => condition.verdictOn(variables) === true);
+      };
+      note(verb, onBoth(terms, areMet), count);
+      await pause();
+    }
+  }
+  return counts;
+}
+
+function censusOf({ node, within, addsItself }: Region): Map<Kind, number> {
+  const census = new Map(node.census);
+  const add = (kind: Kind, count: number): unknown => census.set(kind, (census.get(kind) ?? 0) + count);
+  if (addsItself) add(node.kind, 1);
+  for (const inner of within) for (const [kind, count] of inner.census) add(kind, -count);
+  return census;
+}

@@ -1,0 +1,121 @@
+/** Bounds whom and what a change can affect. It may name too much, never too little. */
+import { isSameTerms, type Powers } from '../conditions/condition.js';
+import { type Fact, type FactKind, SELF } from '../facts/fact.js';
+import {
+  ANYONE,
+  EVERYONE,
+  type GroupKey,
+  idOf,
+  isGroupKey,
+  isResourceKey,
+  isRoleKey,
+  isSubjectKey,
+  principalKey,
+  type PrincipalKey,
+  type ResourceKey,
+  type SubjectKey,
+} from '../facts/keys.js';
+import { LIMITS } from '../limits.js';
+import { batchesAfter, BATCH } from '../lists/page.js';
+import { powersOf } from '../read/roles.js';
+import { groupsAbove } from '../read/walk.js';
+import { compareBytewise } from '../text.js';
+import { chunksOf, type View } from '../view.js';
+import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';
+
+export interface Reach {
+  /** Only on and below these can an answer change. */
+  readonly tops: Set<ResourceKey>;
+  /** Those of them whose own facts change, which may affect anyone who holds something there. */
+  readonly reshaped: Set<ResourceKey>;
+  /** Otherwise only these, and their members, are affected. */
+  readonly subjects: Set<SubjectKey>;
+}
+
+/** Facts of a subject that bear on all that it holds. */
+const SWEEPING: readonly FactKind[] = ['deletion', 'suspension', 'properties'];
+
+export async function reachOfChange(worlds: Worlds, changed: readonly Fact[], now: number): Promise<Reach> {
+  const reach: Reach = { tops: new Set(), reshaped: new Set(), subjects: new Set() };
+  const roles = await rolesRedefined(worlds);
+  const holders = new Set<SubjectKey>();
+  const hasConditions = worlds.policies.some(({ conditions }) => conditions.length > 0);
+  for (const { owner, target, kind } of changed) {
+    if (isRoleKey(owner)) roles.add(idOf(owner));
+    if (isResourceKey(owner)) for (const set of [reach.tops, reach.reshaped]) set.add(owner);
+    if (!isSubjectKey(owner) || (kind === 'properties' && !hasConditions)) continue;
+    if (target === SELF && !SWEEPING.includes(kind)) continue;
+    reach.subjects.add(owner);
+    if (isResourceKey(target)) reach.tops.add(target);
+    else holders.add(target === SELF ? owner : target);
+    if (target === SELF && !isGroupKey(owner)) holders.add(EVERYONE);
+  }
+
+  const above = await worlds.each(holders, (both, holder) =>
+    both.flatMap((world) => [...groupsAbove(world, holder, now).values()]),
+  );
+  for (const { grants, blocks } of new Set(above)) {
+    for (const resource of [...grants.keys(), ...blocks.keys()]) reach.tops.add(resource);
+  }
+  for (const some of chunksOf(roles)) {
+    for await (const { owner, target } of worlds.view.directory.grantsOf(some)) {
+      reach.subjects.add(owner as SubjectKey);
+      refuseOver(LIMITS.previewNodes, reach.tops.add(target as ResourceKey).size, 'resources');
+      refuseOver(LIMITS.previewSubjects, reach.subjects.size, 'principals and groups');
+      await worlds.view.pause();
+    }
+  }
+  return reach;
+}
+
+/** The roles, the customers' too, that the new policy gives other verbs or terms. */
+async function rolesRedefined(worlds: Worlds): Promise<Set<string>> {
+  const [before, after] = worlds.policies;
+  if (before === after) return new Set();
+  const names = new Set([...before.roles.keys(), ...after.roles.keys()]);
+  for await (const { owner } of worlds.view.directory.customerRoles()) names.add(idOf(owner));
+  const redefined = await worlds.each(names, (both, role) => {
+    const changesHands = before.roles.has(role) !== after.roles.has(role);
+    return changesHands || differ(onBoth(both, (world) => powersOf(world, role))) ? [role] : [];
+  });
+  return new Set(redefined);
+}
+
+function differ([before, after]: Both<Powers>): boolean {
+  return (
+    before.size !== after.size || [...before].some(([verb, terms]) => !isSameTerms(terms, after.get(verb)))
+  );
+}
+
+/** The principals among and within these subjects and the holders of these resources, in order. */
+export async function principalsWithin(
+  { directory, pause }: View,
+  subjects: Iterable<SubjectKey>,
+  resources: Iterable<ResourceKey>,
+): Promise<string[]> {
+  const found = new Set(subjects);
+  const add = (subject: SubjectKey): void =>
+    refuseOver(LIMITS.previewSubjects, found.add(subject).size, 'principals and groups');
+  for (let level = [...resources, ...[...found].filter(isGroupKey)]; level.length > 0;) {
+    const groups: GroupKey[] = [];
+    for (const targets of chunksOf(level)) {
+      for await (const { owner } of directory.holders(targets)) {
+        if (isGroupKey(owner) && !found.has(owner)) groups.push(owner);
+        add(owner);
+        await pause();
+      }
+    }
+    level = groups;
+  }
+  if (found.has(EVERYONE)) {
+    const first = principalKey(ANYONE);
+    add(first);
+    for await (const batch of batchesAfter<PrincipalKey>(first, (after) =>
+      directory.principals({ after, limit: BATCH }),
+    )) {
+      batch.forEach(add);
+      await pause();
+    }
+  }
+  return [...found].flatMap((key) => (isGroupKey(key) ? [] : idOf(key))).sort(compareBytewise);
+}

@@ -1,0 +1,80 @@
+import { ANYONE, idOf } from '../facts/keys.js';
+import { compareBytewise } from '../text.js';
+import type { Region } from './regions.js';
+
+/** For each verb, a number of resources. */
+export type Counts = Map<string, number>;
+
+/** One principal gains or loses these verbs on `count` resources, on or below `resource`. */
+export interface Shift {
+  readonly principal?: string;
+  /** In place of `principal`: each one whom no event has named. */
+  readonly everyone?: true;
+  readonly verbs: string[];
+  readonly resource: string;
+  readonly count: number;
+}
+
+export interface Tally {
+  /** Triples of a principal, a verb and a resource. */
+  readonly total: number;
+  readonly principals: number;
+  readonly verbs: { verb: string; total: number }[];
+  readonly sample: Shift[];
+  /** Whether the sample holds every shift. */
+  readonly complete: boolean;
+}
+
+/** Takes one principal's shifts after another's. */
+export class Tallier {
+  private readonly totals = new Map<string, number>();
+  private readonly sample: Shift[] = [];
+  private shifts = 0;
+  private principals = 0;
+  private last: string | undefined;
+
+  constructor(private readonly sampleSize: number) {}
+
+  /** A region is told as part of the one around it if the same verbs change in both. */
+  add(changes: Map<Region, Counts>): void {
+    const told = new Map<Region, Counts>();
+    for (const [region, counts] of changes) {
+      if (counts.size === 0) continue;
+      let top = region;
+      while (top.around && hasSameVerbs(changes.get(top.around), counts)) top = top.around;
+      const sum = told.get(top) ?? new Map<string, number>();
+      for (const [verb, count] of counts) sum.set(verb, (sum.get(verb) ?? 0) + count);
+      told.set(top, sum);
+    }
+    for (const [{ person, node }, counts] of told) this.addShifts(person.id, idOf(node.key), counts);
+  }
+
+  private addShifts(principal: string, resource: string, counts: Counts): void {
+    const byCount = new Map<number, string[]>();
+    for (const [verb, count] of counts) {
+      this.totals.set(verb, (this.totals.get(verb) ?? 0) + count);
+      if (byCount.get(count)?.push(verb) === undefined) byCount.set(count, [verb]);
+    }
+    if (principal !== this.last) [this.last, this.principals] = [principal, this.principals + 1];
+    const who = principal === ANYONE ? { everyone: true as const } : { principal };
+    for (const [count, verbs] of byCount) {
+      if (this.shifts++ < this.sampleSize)
+        this.sample.push({ ...who, verbs: verbs.sort(compareBytewise), resource, count });
+    }
+  }
+
+  get tally(): Tally {
+    const verbs = Array.from(this.totals, ([verb, total]) => ({ verb, total }));
+    return {
+      total: verbs.reduce((sum, { total }) => sum + total, 0),
+      principals: this.principals,
+      verbs: verbs.sort((left, right) => compareBytewise(left.verb, right.verb)),
+      sample: this.sample,
+      complete: this.shifts <= this.sampleSize,
+    };
+  }
+}
+
+function hasSameVerbs(left: Counts | undefined, right: Counts): boolean {
+  return left?.size === right.size && [...right.keys()].every((verb) => left.has(verb));
+}

@@ -1,0 +1,97 @@
+/** What lists, explanations and previews read through: the whole store, held still at one revision. */
+import type { Slot } from './facts/fact.js';
+import type { GroupKey, PrincipalKey, ResourceKey, RoleKey, SubjectKey } from './facts/keys.js';
+import type { World } from './read/records.js';
+import type { Stamp } from './time.js';
+import type { FactSource } from './write/draft.js';
+
+/** The first `limit` keys after a key, in the order of their bytes. */
+export interface Range<Key> {
+  readonly after: Key;
+  readonly limit: number;
+}
+
+export interface ResourceRange extends Range<ResourceKey> {
+  readonly type: string | undefined;
+}
+
+/** A resource that has never had a child. */
+export interface Leaf {
+  readonly key: ResourceKey;
+  readonly parent: ResourceKey;
+  readonly type: string | null;
+  /** Null unless they were asked for. */
+  readonly properties: string | null;
+  /** Null if it lies under `*` only because it has no parent. */
+  readonly linkedAt: Stamp | null;
+  /** 0 if it is deleted or has `inherit: false`. */
+  readonly inherits: 0 | 1;
+  /** 1 if anyone has or had a grant or block on it. */
+  readonly isTarget: 0 | 1;
+}
+
+/**
+ * Finds candidates by index. It may give too many, such as the holder of an expired grant, and never too few.
+ * A subject _holds_ a resource by a grant on it, and a group by being its member.
+ */
+export interface Directory {
+  resources(range: ResourceRange): Promise<ResourceKey[]>;
+  children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]>;
+  /** The resources on and below these that have children, or undefined if there are more than `limit`. */
+  branches(tops: readonly ResourceKey[], limit: number): Promise<ResourceKey[] | undefined>;
+  leaves(parents: readonly ResourceKey[], withProperties: boolean): AsyncIterable<Leaf>;
+
+  /** Every principal that any fact is about. */
+  principals(range: Range<PrincipalKey>): Promise<PrincipalKey[]>;
+  principalsHolding(
+    targets: readonly (GroupKey | ResourceKey)[],
+    exceptRoles: readonly string[],
+    range: Range<PrincipalKey>,
+  ): Promise<PrincipalKey[]>;
+  groupsHolding(
+    targets: readonly (GroupKey | ResourceKey)[],
+    exceptRoles: readonly string[],
+  ): Promise<GroupKey[]>;
+  holders(targets: readonly (GroupKey | ResourceKey)[]): AsyncIterable<{ owner: SubjectKey }>;
+
+  grantsOf(roles: readonly string[]): AsyncIterable<Slot>;
+  customerRoles(): AsyncIterable<{ owner: RoleKey }>;
+}
+
+export interface Reader {
+  /** `compute` must be pure. It may be run several times, and on incomplete worlds. */
+  readonly read: <Value>(compute: (world: World) => Value) => Promise<Value>;
+  readonly facts: FactSource;
+}
+
+export interface View extends Reader {
+  readonly directory: Directory;
+  /** The same view, in which subjects may lack their grants and blocks on all other resources. It loads far less. */
+  readonly narrowedTo: (resources: readonly ResourceKey[]) => View;
+  /** Awaited between the steps of long work. It lets checks run, and throws if the work has gone on too long. */
+  readonly pause: () => Promise<void> | undefined;
+}
+
+const CHUNK = 250;
+
+export function* chunksOf<Item>(items: Iterable<Item>, size = CHUNK): Generator<Item[]> {
+  let chunk: Item[] = [];
+  for (const item of items) {
+    if (chunk.push(item) < size) continue;
+    yield chunk;
+    chunk = [];
+  }
+  if (chunk.length > 0) yield chunk;
+}
+
+/** A `flatMap` that loads and computes a little at a time. */
+export async function readEach<Item, Value>(
+  { read }: Pick<Reader, 'read'>,
+  items: Iterable<Item>,
+  compute: (world: World, item: Item) => readonly Value[],
+): Promise<Value[]> {
+  const parts: Value[][] = [];
+  for (const chunk of chunksOf(items))
+    parts.push(await read((world) => chunk.flatMap((item) => compute(world, item))));
+  return parts.flat();
+}
