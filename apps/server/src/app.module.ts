@@ -2,12 +2,16 @@ import { type DynamicModule, Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
 import { AuditModule } from './audit/audit.module.js';
+import { AuthZenModule } from './authzen/authzen.module.js';
+import { ExplainModule } from './explain/explain.module.js';
 import { FeedModule } from './feed/feed.module.js';
 import { IngestModule } from './ingest/ingest.module.js';
+import { ListsModule } from './lists/lists.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { type Platform, PlatformModule } from './platform/platform.module.js';
 import { ProblemFilter } from './platform/problem.filter.js';
 import { PolicyModule } from './policy/policy.module.js';
+import { PreviewModule } from './preview/preview.module.js';
 import { ReadsModule } from './reads/reads.module.js';
 import { WatchModule } from './watch/watch.module.js';
 
@@ -15,6 +19,10 @@ import { WatchModule } from './watch/watch.module.js';
   imports: [
     AccessModule,
     ReadsModule,
+    ListsModule,
+    ExplainModule,
+    PreviewModule,
+    AuthZenModule,
     AuditModule,
     IngestModule,
     PolicyModule,

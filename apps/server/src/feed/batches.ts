@@ -46,10 +46,11 @@ export class Batches {
       if (readings.length > 0) await giveWay();
       readings.push(await this.reader.read(record, stampOf(Date.now())));
     }
-    const policy = await this.ingest.policy();
+    const events = readings.flatMap((reading) => ('events' in reading ? reading.events : []));
+    const policy = await this.ingest.policy(events);
     const { result } = await this.changes.commit(
       (transaction) => applyBatch(transaction, policy, batch, readings),
-      readings.flatMap((reading) => ('events' in reading ? reading.events : [])),
+      events,
     );
 
     this.ingest.report('feed', result.results);

@@ -32,7 +32,7 @@ export class DeadLetters {
       throw new SaysoError('invalid_event', `it is still refused: ${reading.refusal}`);
 
     const { events, recorded } = reading;
-    const policy = await this.ingest.policy();
+    const policy = await this.ingest.policy(events);
     const { result: results, revision } = await this.changes.commit(async (transaction) => {
       transaction.closeDeadLetter(await openLetter(transaction, id));
       const session = await IngestSession.open(transaction, policy, events, recorded);

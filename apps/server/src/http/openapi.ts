@@ -49,7 +49,9 @@ function responsesOf(route: RouteDescription, name: string): JsonObject {
   return {
     [route.status ?? 200]: { description: 'The answer', headers, content },
     ...(route.failureStatus && { [route.failureStatus]: { description: 'The answer is no', content } }),
-    default: { $ref: '#/components/responses/Problem' },
+    default: route.failsAsText
+      ? { description: 'A failure', content: { 'text/plain': { schema: TEXT } } }
+      : { $ref: '#/components/responses/Problem' },
   };
 }
 

@@ -1,7 +1,7 @@
 import { maxHeaderSize, type OutgoingHttpHeaders, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { z } from 'zod';
-import { SaysoError } from '#core';
+import { DELEGATION_FLAWS, type ErrorCode, isFlaw, SaysoError } from '#core';
 import { STATUSES } from '../platform/problems.js';
 
 export const problemSchema = z.object({
@@ -11,6 +11,10 @@ export const problemSchema = z.object({
   code: z.enum(Object.keys(STATUSES)),
   detail: z.string(),
   index: z.int().optional().describe("The offending item's position in the request's array."),
+  reason: z
+    .enum(DELEGATION_FLAWS)
+    .optional()
+    .describe("Why a list's delegation does not stand. It is the code too."),
 });
 
 export function sendJson(response: ServerResponse, body: string): void {
@@ -26,18 +30,35 @@ export function sendJson(response: ServerResponse, body: string): void {
 /** As RFC 9457 has it. */
 function problemJson({ code, message: detail, index }: SaysoError): string {
   const status = STATUSES[code].http;
-  return JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status], status, code, detail, index });
+  const reason = isFlaw(code) ? code : undefined;
+  return JSON.stringify({
+    type: 'about:blank',
+    title: STATUS_CODES[status],
+    status,
+    code,
+    detail,
+    index,
+    reason,
+  });
 }
 
 export function sendProblem(response: ServerResponse, problem: SaysoError): void {
+  sendFailure(response, problem.code, 'application/problem+json', problemJson(problem));
+}
+
+export function sendFailure(
+  response: ServerResponse,
+  code: ErrorCode,
+  mediaType: string,
+  body: string,
+): void {
   if (response.headersSent) {
     response.destroy(); // A stream that just ended would pass for complete.
     return;
   }
-  const status = STATUSES[problem.code].http;
-  const body = problemJson(problem);
+  const status = STATUSES[code].http;
   const headers: OutgoingHttpHeaders = {
-    'content-type': 'application/problem+json',
+    'content-type': mediaType,
     'content-length': Buffer.byteLength(body),
   };
   if (status === 401) headers['www-authenticate'] = 'Bearer realm="sayso"';

@@ -19,6 +19,8 @@ export interface RouteDescription {
   readonly status?: number;
   /** A failure that comes with the answer's body, not as a problem. */
   readonly failureStatus?: number;
+  /** Its failures are a message alone, not a problem. */
+  readonly failsAsText?: true;
   /** For the OpenAPI document, where they are other than JSON alone. */
   readonly takes?: readonly string[];
   readonly gives?: readonly string[];

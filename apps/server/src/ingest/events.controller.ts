@@ -6,8 +6,8 @@ import { type ApiKey, type CloudEvent, LIMITS } from '#core';
 import { Store } from '#store';
 import { Caller, callerOf } from '../access/access.guard.js';
 import type { Incoming } from '../grpc/incoming.js';
+import { eventsAsJson, type EventsMessage } from '../grpc/messages.js';
 import { Rpc } from '../grpc/rpc.js';
-import { fromStruct, type Struct } from '../grpc/struct.js';
 import { JsonBody } from '../http/body.js';
 import { Route } from '../http/route.js';
 import { Ingest, type Receipt } from './ingest.js';
@@ -48,10 +48,8 @@ export class EventsController {
   }
 
   @Rpc('SendEvents', 'write')
-  sendEventsRpc(request: Incoming<{ events?: { data?: Struct }[] }>): Promise<Receipt> {
-    const { events = [] } = request.decode(LIMITS.eventsBodyBytes);
-    const asJson = events.map((event) => ({ ...event, data: fromStruct(event.data) }));
-    return this.ingest.send(callerOf(request), asJson);
+  sendEventsRpc(request: Incoming<EventsMessage>): Promise<Receipt> {
+    return this.ingest.send(callerOf(request), eventsAsJson(request.decode(LIMITS.eventsBodyBytes)));
   }
 
   @Route('GET /v1/export', {

@@ -13,11 +13,11 @@ import {
 import { Changes } from '../platform/changes.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
-import { IngestSession, type Result } from './session.js';
+import { applyRequest, type Result } from './session.js';
 
 export interface Receipt {
   readonly revision: string;
-  readonly results: readonly { readonly outcome: Result['outcome']; readonly warning?: string }[];
+  readonly results: { readonly outcome: Result['outcome']; readonly warning?: string }[];
 }
 
 /** A replay can hold thousands of the same oddity. The metrics count them all. */
@@ -35,32 +35,28 @@ export class Ingest {
   /** Applies one event or an array of them, all or nothing. */
   async send(caller: ApiKey, input: unknown): Promise<Receipt> {
     const events = parseEvents(input, stampOf(Date.now()));
-    const blame = (error: unknown, index: number): unknown =>
-      error instanceof SaysoError && Array.isArray(input) ? error.at('events', index) : error;
+    const isArray = Array.isArray(input);
     for (const [index, { type }] of events.entries()) {
-      if (caller.eventTypes?.includes(type) === false) {
-        throw blame(new SaysoError('forbidden', `type: the key may not send ${type}`), index);
-      }
+      if (caller.eventTypes?.includes(type) !== false) continue;
+      const refusal = new SaysoError('forbidden', `type: the key may not send ${type}`);
+      throw isArray ? refusal.at('events', index) : refusal;
     }
 
-    const policy = await this.policy();
-    const { result: results, revision } = await this.changes.commit(async (transaction) => {
-      const now = stampOf(Date.now());
-      const session = await IngestSession.open(transaction, policy, events, now);
-      for (const [index, event] of events.entries()) {
-        await session.apply(event, { via: 'request', now }).catch((error: unknown) => {
-          throw blame(error, index);
-        });
-      }
-      return session.results;
-    }, events);
+    const policy = await this.policy(events);
+    const { result: results, revision } = await this.changes.commit(
+      (transaction) => applyRequest(transaction, policy, events, isArray),
+      events,
+    );
 
     this.report('request', results);
     return receiptOf(revision, results);
   }
 
-  /** Only for objecting to unknown roles, so it need not be read under the write's lock. */
-  async policy(): Promise<Policy> {
+  /** Not read under the write's lock: an event and a change of policy that overlap may count in either order. */
+  async policy(events: readonly Event[]): Promise<Policy> {
+    // These two do nothing to a role of the policy's. For the rest, an old policy changes only a warning or a refusal.
+    if (events.some(({ type }) => type === 'role.defined' || type === 'role.deleted'))
+      await this.cache.catchUp();
     return (await this.cache.read((world) => world('policy'))).value;
   }
 

@@ -6,7 +6,9 @@ import {
   formatStamp,
   type Policy,
   prepareFor,
+  SaysoError,
   type Stamp,
+  stampOf,
 } from '#core';
 import type { Transaction } from '#store';
 import { giveWay } from '../platform/give-way.js';
@@ -67,4 +69,21 @@ export class IngestSession {
     }
     return application;
   }
+}
+
+/** Applies the events of one request. If it had an array, a refusal names the event's place in that. */
+export async function applyRequest(
+  transaction: Transaction,
+  policy: Policy,
+  events: readonly Event[],
+  isArray: boolean,
+): Promise<Result[]> {
+  const now = stampOf(Date.now());
+  const session = await IngestSession.open(transaction, policy, events, now);
+  for (const [index, event] of events.entries()) {
+    await session.apply(event, { via: 'request', now }).catch((error: unknown) => {
+      throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
+    });
+  }
+  return session.results;
 }

@@ -1,19 +1,17 @@
 import { Controller, Headers, Query, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { type ApiKey, LIMITS, policyAsYaml, policySchema, validate } from '#core';
+import { type ApiKey, LIMITS, policyAsYaml, validate } from '#core';
 import { Caller, callerOf } from '../access/access.guard.js';
 import type { Incoming } from '../grpc/incoming.js';
 import { Rpc } from '../grpc/rpc.js';
 import { TextBody } from '../http/body.js';
-import { named } from '../http/components.js';
 import { type Revised, revisedSchema, Route } from '../http/route.js';
 import type { Freshness } from '../reads/requests.js';
 import { Policies, type PolicyVersion } from './policies.js';
+import { documentSchema } from './schemas.js';
 
 const FORMATS = ['application/json', 'application/yaml'];
-
-const documentSchema = named('Policy', policySchema);
 
 const ETAG = { ETag: 'Names this policy, for If-Match.' };
 

@@ -3,23 +3,17 @@ import { Controller, Inject } from '@nestjs/common';
 import { type ApiKey, LIMITS, SaysoError } from '#core';
 import { callerOf } from '../access/access.guard.js';
 import type { Incoming } from '../grpc/incoming.js';
+import { questionAsJson, type QuestionMessage } from '../grpc/messages.js';
 import { Rpc, StreamRpc } from '../grpc/rpc.js';
-import { fromStruct, type Struct } from '../grpc/struct.js';
 import { Lifetime } from '../platform/lifetime.js';
 import { LOG, type Log } from '../platform/log.js';
 import { problemOf } from '../platform/problems.js';
 import { Checks } from './checks.js';
 import type { BatchAnswer, CheckAnswer, SnapshotAnswer } from './requests.js';
 
-interface CheckMessage {
-  delegation?: { scopes?: string[] };
-  properties?: Partial<Record<'principal' | 'resource' | 'action', Struct>>;
-  context?: Struct;
-}
-
 interface StreamRequest {
   id?: string;
-  check?: CheckMessage;
+  check?: QuestionMessage;
 }
 
 type StreamResponse = { id?: string } & (
@@ -28,19 +22,6 @@ type StreamResponse = { id?: string } & (
 
 /** Beyond this many unanswered or unread checks, the stream is not read, and HTTP/2 slows the sender. */
 const MAX_OPEN_PER_STREAM = 1000;
-
-function asJson(check: CheckMessage = {}): object {
-  const { delegation, properties: given, context } = check;
-  // On the wire, an empty list is an absent one.
-  if (delegation) delegation.scopes ??= [];
-  if (!given && !context) return check;
-  const properties = given && {
-    principal: fromStruct(given.principal),
-    resource: fromStruct(given.resource),
-    action: fromStruct(given.action),
-  };
-  return { ...check, properties, context: fromStruct(context) };
-}
 
 @Controller()
 export class ChecksGrpcController {
@@ -51,19 +32,19 @@ export class ChecksGrpcController {
   ) {}
 
   @Rpc('Check', 'check')
-  check(request: Incoming<CheckMessage>): Promise<CheckAnswer> {
-    return this.checks.one(callerOf(request), asJson(request.decode()));
+  check(request: Incoming<QuestionMessage>): Promise<CheckAnswer> {
+    return this.checks.one(callerOf(request), questionAsJson(request.decode()));
   }
 
   @Rpc('CheckDelegation', 'check')
-  checkDelegation(request: Incoming<CheckMessage>): Promise<CheckAnswer> {
-    return this.checks.delegation(callerOf(request), asJson(request.decode()));
+  checkDelegation(request: Incoming<QuestionMessage>): Promise<CheckAnswer> {
+    return this.checks.delegation(callerOf(request), questionAsJson(request.decode()));
   }
 
   @Rpc('CheckBatch', 'check')
-  checkBatch(request: Incoming<{ checks?: CheckMessage[] }>): Promise<BatchAnswer> {
+  checkBatch(request: Incoming<{ checks?: QuestionMessage[] }>): Promise<BatchAnswer> {
     const { checks = [], ...freshness } = request.decode(LIMITS.batchBodyBytes);
-    return this.checks.batch(callerOf(request), { checks: checks.map(asJson), ...freshness });
+    return this.checks.batch(callerOf(request), { checks: checks.map(questionAsJson), ...freshness });
   }
 
   @Rpc('Snapshot', 'check')
@@ -118,7 +99,7 @@ export class ChecksGrpcController {
   private async respond(caller: ApiKey, request: Incoming<StreamRequest>): Promise<StreamResponse> {
     const { id, check } = request.decode();
     try {
-      return { id, answer: await this.checks.one(caller, asJson(check)) };
+      return { id, answer: await this.checks.one(caller, questionAsJson(check)) };
     } catch (error) {
       const { code, message: detail } = problemOf(error, this.log);
       if (code === 'unauthenticated') throw error;

@@ -1,15 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import type { Computation } from '#cache';
-import { type ApiKey, decide, decideIntent, type Decision, holdingsOf, validate } from '#core';
+import { type ApiKey, decide, decideIntent, type Decision, holdingsOf, type Question, validate } from '#core';
 import { type Audited, AuditLog } from '../audit/audit-log.js';
 import { Metrics } from '../platform/metrics.js';
 import { type Demand, Reads } from './reads.js';
 import {
   type BatchAnswer,
-  type Check,
   type CheckAnswer,
-  type DelegationCheck,
   delegationCheckSchema,
+  type Freshness,
   parseBatch,
   parseCheck,
   type SnapshotAnswer,
@@ -26,7 +25,10 @@ export class Checks {
   ) {}
 
   one(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
-    const check = parseCheck(input);
+    return this.ask(caller, parseCheck(input));
+  }
+
+  ask(caller: ApiKey, check: Question & Freshness): Promise<CheckAnswer> {
     return this.judge(caller, check, (world) => decide(world, check, Date.now()));
   }
 
@@ -35,8 +37,18 @@ export class Checks {
     return this.judge(caller, check, (world) => decideIntent(world, check));
   }
 
-  async batch(caller: ApiKey, input: unknown): Promise<BatchAnswer> {
-    const { checks, ...batch } = parseBatch(input);
+  batch(caller: ApiKey, input: unknown): Promise<BatchAnswer> {
+    const { checks, ...freshness } = parseBatch(input);
+    return this.together(caller, checks, freshness);
+  }
+
+  /** At one revision. With `ending`, the results stop at the first whose `allowed` is that. */
+  async together(
+    caller: ApiKey,
+    checks: readonly (Question & Freshness)[],
+    batch: Freshness,
+    ending?: boolean,
+  ): Promise<BatchAnswer> {
     const demands = checks.map(({ waitForFeed, maxStaleMs, delegation }) =>
       this.reads.demandOf({
         delegation,
@@ -49,13 +61,19 @@ export class Checks {
       checks.length > 0 ? demands.reduce(stricter) : this.reads.demandOf(batch),
       (world) => {
         const now = Date.now();
-        return checks.map((check) => decide(world, check, now));
+        const decisions: Decision[] = [];
+        for (const check of checks) {
+          const decision = decide(world, check, now);
+          decisions.push(decision);
+          if (decision.allowed === ending) break;
+        }
+        return decisions;
       },
       Math.max(checks.length, 1),
     );
     const audited: [Audited, Decision][] = [];
     results.forEach((decision, index) => {
-      const check = checks[index] as Check;
+      const check = checks[index] as Question;
       if (this.auditLog.takes(check, decision)) audited.push([check, decision]);
     });
     if (audited.length > 0) this.auditLog.record(audited, provenance);
@@ -75,7 +93,7 @@ export class Checks {
 
   private async judge(
     caller: ApiKey,
-    check: Check | DelegationCheck,
+    check: Audited & Freshness,
     compute: Computation<Decision>,
   ): Promise<CheckAnswer> {
     const { value, revision, feedBypassed } = await this.reads.answer(

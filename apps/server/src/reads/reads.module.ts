@@ -6,11 +6,12 @@ import { ChecksController } from './checks.controller.js';
 import { ChecksGrpcController } from './checks.grpc.js';
 import { Checks } from './checks.js';
 import { Reads } from './reads.js';
+import { Surveys } from './surveys.js';
 
 @Module({
   imports: [AuditModule, FeedModule],
   controllers: [ChecksController, ChecksGrpcController],
-  providers: [Reads, Checks, CheckRoute],
-  exports: [Reads],
+  providers: [Reads, Surveys, Checks, CheckRoute],
+  exports: [Reads, Surveys, Checks],
 })
 export class ReadsModule {}

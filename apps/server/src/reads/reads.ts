@@ -67,15 +67,18 @@ export class Reads {
         feedWeight > 0 && (await this.feed.pass(arrivedAt - demand.maxFeedStaleMs, asked)) === 'bypassed';
       const reading = this.cache.read(compute);
       const { value, revision } = reading instanceof Promise ? await reading : reading;
-      // The feed's progress goes back with a restored database, and with it the proof.
-      if (feedWeight > 0 && this.cache.counts.resets !== resets) {
-        throw new SaysoError('feed_unavailable', "the store's history changed during the read; ask again");
-      }
+      this.confirmHistory(demand, resets);
       return { value, revision: String(revision), feedBypassed: bypassed || undefined };
     } finally {
       this.inProgress -= weight;
       this.waitingForFeed -= feedWeight;
     }
+  }
+
+  /** The feed's progress goes back with a restored database, and with it the proof. `resets` is the count at that proof. */
+  confirmHistory({ maxFeedStaleMs }: Demand, resets: number): void {
+    if (maxFeedStaleMs === Infinity || this.cache.counts.resets === resets) return;
+    throw new SaysoError('feed_unavailable', "the store's history changed during the read; ask again");
   }
 
   /** Reads that wait for the feed get half of the room, so that trouble with Kafka cannot crowd out the rest. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { idSchema, LIMITS, parseEach, propertiesSchema, REASONS, SaysoError, validate } from '#core';
+import { circumstancesShape, idSchema, LIMITS, parseEach, REASONS, SaysoError, validate } from '#core';
 import { named } from '../http/components.js';
 import { revisionSchema } from '../http/route.js';
 import { delegationSchema } from './delegation.js';
@@ -14,6 +14,8 @@ export const freshnessShape = {
 
 export type Freshness = z.infer<z.ZodObject<typeof freshnessShape>>;
 
+export const parentSchema = idSchema.nullish().describe('Places a resource that was never registered.');
+
 const recheckSchema = z
   .boolean()
   .nullish()
@@ -26,17 +28,10 @@ export const checkSchema = named(
     principal: idSchema,
     verb: idSchema,
     resource: idSchema,
-    parent: idSchema.nullish().describe('Places a resource that was never registered.'),
+    parent: parentSchema,
     delegation: delegationSchema.nullish(),
     recheck: recheckSchema,
-    properties: z
-      .strictObject({
-        principal: propertiesSchema.nullish(),
-        resource: propertiesSchema.nullish(),
-        action: propertiesSchema.nullish(),
-      })
-      .nullish(),
-    context: propertiesSchema.nullish(),
+    ...circumstancesShape,
     ...freshnessShape,
   }),
 );
@@ -53,8 +48,6 @@ export const delegationCheckSchema = z.strictObject({
   ...freshnessShape,
 });
 
-export type DelegationCheck = z.infer<typeof delegationCheckSchema>;
-
 export const batchSchema = z.strictObject({
   checks: z.array(checkSchema).max(LIMITS.checksPerBatch),
   ...freshnessShape,
@@ -64,7 +57,7 @@ const batchEnvelopeSchema = batchSchema.extend({ checks: z.array(z.unknown()) })
 
 export const snapshotSchema = z.strictObject({ principal: idSchema, ...freshnessShape });
 
-const provenanceShape = {
+export const provenanceShape = {
   revision: revisionSchema,
   feedBypassed: z
     .literal(true)
@@ -88,6 +81,11 @@ export const snapshotAnswerSchema = z.object({
       role: z.string(),
       ...heldShape,
       verbs: z.array(z.string()),
+      conditionalVerbs: z
+        .array(z.string())
+        .optional()
+        .describe('Those that it gives only if a condition holds.'),
+      under: z.string().optional().describe("The resource that a customer's role is confined to."),
       expiresAt: z.iso.datetime().optional(),
     }),
   ),

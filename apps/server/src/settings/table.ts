@@ -38,6 +38,11 @@ const urlOf =
       ? value
       : must(`a ${schemes.join(':// or ')}:// URL`);
 
+const origin = (value: string): string =>
+  /^https?:\/\/[^/?#@]+\/?$/.test(value) && URL.canParse(value)
+    ? new URL(value).origin
+    : must('an http:// or https:// URL without a path');
+
 const listOf =
   (item: RegExp, expectation: string) =>
   (value: string): string[] => {
@@ -69,6 +74,11 @@ export const SETTINGS = {
   grpcPort: { about: 'gRPC port; 0 takes a free one', hint: 'port', default: '7711', parse: port },
   tlsCert: { about: 'PEM certificate chain; turns on TLS for HTTP and gRPC', hint: 'file', parse: text },
   tlsKey: { about: 'PEM private key of that certificate', hint: 'file', parse: text },
+  publicUrl: {
+    about: "the origin that AuthZEN's metadata names; else the request's own",
+    hint: 'url',
+    parse: origin,
+  },
   dataDir: {
     about: 'folder for the SQLite file and admin.key',
     hint: 'folder',

@@ -1,0 +1,72 @@
+import { Injectable } from '@nestjs/common';
+import {
+  type ApiKey,
+  isJsonObject,
+  type JsonObject,
+  LIMITS,
+  type Question,
+  SaysoError,
+  validate,
+} from '#core';
+import { Checks } from '../reads/checks.js';
+import { circumstancesOf } from './circumstances.js';
+import { batchSchema, type DecisionAnswer, type DecisionsAnswer, evaluationSchema } from './schemas.js';
+
+/** The decision at which each semantic ends a batch. */
+const ENDS_AT = { execute_all: undefined, deny_on_first_deny: false, permit_on_first_permit: true };
+
+@Injectable()
+export class Evaluations {
+  constructor(private readonly checks: Checks) {}
+
+  async one(caller: ApiKey, input: unknown): Promise<DecisionAnswer> {
+    const { allowed, ...context } = await this.checks.ask(caller, questionOf(input));
+    return { decision: allowed, context };
+  }
+
+  async many(caller: ApiKey, input: unknown): Promise<DecisionsAnswer> {
+    const { evaluations, options } = validate(batchSchema, input, 'invalid_request');
+    if (!evaluations?.length) return this.one(caller, input);
+    if (evaluations.length > LIMITS.checksPerBatch) {
+      throw new SaysoError('too_large', `evaluations: a batch holds at most ${LIMITS.checksPerBatch}`);
+    }
+    const ending = ENDS_AT[options?.evaluations_semantic ?? 'execute_all'];
+    const items = evaluations.map((item) => itemOf(input as JsonObject, item));
+    const firstBad = items.findIndex((item) => item instanceof SaysoError);
+    if (ending === false && firstBad >= 0) items.length = firstBad + 1;
+
+    const questions = items.filter((item): item is Question => !(item instanceof SaysoError));
+    const { results, ...provenance } = await this.checks.together(caller, questions, {}, ending);
+    const decisions = results.values();
+    const answers = items.map((item): DecisionAnswer => {
+      if (item instanceof SaysoError)
+        return { decision: false, context: { error: { status: 400, message: item.message } } };
+      const { allowed = false, reason } = decisions.next().value ?? {};
+      return { decision: allowed, context: { reason, ...provenance } };
+    });
+    const last = answers.findIndex(({ decision }) => decision === ending);
+    return { evaluations: last >= 0 ? answers.slice(0, last + 1) : answers };
+  }
+}
+
+/** An item's key replaces the default whole. */
+function itemOf({ subject, action, resource, context }: JsonObject, item: unknown): Question | SaysoError {
+  try {
+    return questionOf(isJsonObject(item) ? { subject, action, resource, context, ...item } : item);
+  } catch (error) {
+    if (error instanceof SaysoError) return error;
+    throw error;
+  }
+}
+
+function questionOf(input: unknown): Question {
+  const evaluation = validate(evaluationSchema, input, 'invalid_request');
+  const { subject, action, resource } = evaluation;
+  return {
+    principal: subject.id,
+    verb: action.name,
+    resource: resource.id,
+    type: resource.type,
+    ...circumstancesOf(evaluation),
+  };
+}

@@ -1,0 +1,92 @@
+import { Injectable } from '@nestjs/common';
+import { type ApiKey, LIMITS, type Paging, validate } from '#core';
+import { Cursors } from '../lists/cursor.js';
+import { type Listing, Lists } from '../lists/lists.js';
+import type { Proven } from '../reads/reads.js';
+import { circumstancesOf } from './circumstances.js';
+import {
+  actionSearchSchema,
+  resourceSearchSchema,
+  type SearchAnswer,
+  subjectSearchSchema,
+} from './schemas.js';
+
+interface Entity {
+  type: string;
+  id: string;
+}
+
+/** Principals have no type. A search for any other, such as `group`, must not pass them off as that. */
+const SUBJECT_TYPES = ['user', 'identity', 'principal'];
+
+@Injectable()
+export class Searches {
+  constructor(private readonly lists: Lists) {}
+
+  subjects(caller: ApiKey, input: unknown): Promise<SearchAnswer<Entity>> | SearchAnswer<Entity> {
+    const request = validate(subjectSearchSchema, input, 'invalid_request');
+    const { subject, action, resource } = request;
+    const query = {
+      verb: action.name,
+      resource: resource.id,
+      type: resource.type,
+      ...circumstancesOf(request),
+    };
+    if (!SUBJECT_TYPES.includes(subject.type)) {
+      return { page: { next_token: '', count: 0 }, context: { reason: 'unknown_subject_type' }, results: [] };
+    }
+    return paged(
+      request,
+      (paging) => this.lists.principals(caller, query, paging),
+      (id) => ({ type: subject.type, id }),
+    );
+  }
+
+  resources(caller: ApiKey, input: unknown): Promise<SearchAnswer<Entity>> {
+    const request = validate(resourceSearchSchema, input, 'invalid_request');
+    const { subject, action, resource } = request;
+    const query = {
+      principal: subject.id,
+      verb: action.name,
+      type: resource.type,
+      ...circumstancesOf(request),
+    };
+    return paged(
+      request,
+      (paging) => this.lists.resources(caller, query, paging),
+      (id) => ({ type: resource.type, id }),
+    );
+  }
+
+  actions(caller: ApiKey, input: unknown): Promise<SearchAnswer<{ name: string }>> {
+    const request = validate(actionSearchSchema, input, 'invalid_request');
+    const { subject, resource } = request;
+    const query = {
+      principal: subject.id,
+      resource: resource.id,
+      type: resource.type,
+      ...circumstancesOf(request),
+    };
+    return paged(
+      request,
+      (paging) => this.lists.verbs(caller, query, paging),
+      (name) => ({ name }),
+    );
+  }
+}
+
+async function paged<Result>(
+  { page, ...question }: { page?: { token?: string | null; limit?: number | null } | null },
+  list: (paging: Paging) => Promise<Proven<Listing>>,
+  resultOf: (id: string) => Result,
+): Promise<SearchAnswer<Result>> {
+  const cursors = new Cursors('page.token', question);
+  const limit = Math.min(page?.limit || LIMITS.listPage, LIMITS.listPage);
+  const { value, ...provenance } = await list({ limit, after: cursors.read(page?.token) });
+  return {
+    page: { next_token: cursors.write(value.after) ?? '', count: value.items.length },
+    // A 403 would be about the caller of the API, so a suspended agent simply finds nothing.
+    context: { ...provenance, reason: value.flaw, everyone: value.everyone || undefined },
+    results: value.items.map(resultOf),
+  };
+}

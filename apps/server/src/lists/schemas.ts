@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { circumstancesShape, idSchema, LIMITS } from '#core';
+import { named } from '../http/components.js';
+import { delegationSchema } from '../reads/delegation.js';
+import { freshnessShape, parentSchema, provenanceShape } from '../reads/requests.js';
+
+const LIMIT = `must be from 1 to ${LIMITS.listPage}`;
+
+const listShape = {
+  delegation: delegationSchema.nullish(),
+  ...circumstancesShape,
+  limit: z
+    .int()
+    .min(1, LIMIT)
+    .max(LIMITS.listPage, LIMIT)
+    .nullish()
+    .describe(`By default ${LIMITS.defaultListPage}.`),
+  cursor: z.string().nullish().describe('From the page before.'),
+  ...freshnessShape,
+};
+
+export const resourceListSchema = z.strictObject({
+  principal: idSchema,
+  verb: idSchema,
+  type: idSchema.nullish(),
+  under: idSchema.nullish().describe('Only this resource and those below it.'),
+  ...listShape,
+});
+
+export const principalListSchema = z.strictObject({
+  verb: idSchema,
+  resource: idSchema,
+  parent: parentSchema,
+  ...listShape,
+});
+
+export const verbListSchema = z.strictObject({
+  principal: idSchema,
+  resource: idSchema,
+  parent: parentSchema,
+  ...listShape,
+});
+
+export const pageSchema = named(
+  'Page',
+  z.object({
+    ...provenanceShape,
+    items: z.array(z.string()).describe('In the order of their UTF-8 bytes.'),
+    cursor: z
+      .string()
+      .optional()
+      .describe('Absent on the last page. Until then, even an empty page is not the end.'),
+  }),
+);
+
+export const principalPageSchema = pageSchema.extend({
+  everyone: z.literal(true).optional().describe('A principal whom no fact names is allowed too.'),
+});
+
+export type PageAnswer = z.infer<typeof principalPageSchema>;

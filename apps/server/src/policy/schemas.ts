@@ -1,0 +1,4 @@
+import { policySchema } from '#core';
+import { named } from '../http/components.js';
+
+export const documentSchema = named('Policy', policySchema);
