@@ -40,6 +40,10 @@ export interface HeldBlock {
 export interface HeldGrant extends HeldBlock {
   role: string;
   verbs: string[];
+  /** Those that it gives only if a condition holds. */
+  conditionalVerbs?: string[];
+  /** The resource that a customer's role is confined to. */
+  under?: string;
   expiresAt?: string;
 }
 

@@ -14,6 +14,10 @@ export interface EventData {
   'role.revoked': Subject & { role: string; resource: string };
   /** Revokes the subject's every other role on the resource and, unless `revokeOnly`, grants this one. */
   'role.changed': Subject & { role: string; resource: string; expiresAt?: Time; revokeOnly?: boolean };
+  /** A customer's role, made of the policy's verbs and roles. With `under`, it counts only on and below that. */
+  'role.defined': { role: string; verbs: readonly string[]; includes?: readonly string[]; under?: string };
+  /** Ends the role's grants too. It spares a role of the policy's, unless `force`. */
+  'role.deleted': { role: string; force?: boolean };
   'member.added': Member & { group: string; expiresAt?: Time };
   'member.removed': Member & { group: string };
   'group.deleted': { group: string };

@@ -1,8 +1,11 @@
 import type { AuditPage, BatchAnswer, CheckAnswer, Receipt, Snapshot, WatchMessage } from './answers.js';
 import type { SaysoEvent } from './events.js';
+import type { Explanation } from './explanation.js';
 import { refuseStrayOptions } from './http/options.js';
 import { Transport } from './http/transport.js';
 import { toJson } from './json.js';
+import type { Page, PrincipalPage, PrincipalQuery, ResourceQuery, VerbQuery } from './lists.js';
+import type { Preview, Proposal } from './preview.js';
 import type {
   AuditQuery,
   CallOptions,
@@ -18,6 +21,9 @@ import {
   isAuditPage,
   isBatchAnswerTo,
   isCheckAnswer,
+  isExplanation,
+  isPage,
+  isPreview,
   isReceiptFor,
   isSnapshot,
   type Shape,
@@ -71,6 +77,31 @@ export class Sayso {
   /** All that a principal holds, directly or through groups. For showing; decide with `check`. */
   async snapshot(principal: string, options: ReadOptions = {}): Promise<Snapshot> {
     return this.#read('/v1/snapshot', { principal }, options, isSnapshot);
+  }
+
+  /** A page of the registered resources on which the principal may do the verb. `pagesOf` gets them all. */
+  async listResources(query: ResourceQuery, options: ReadOptions = {}): Promise<Page> {
+    return this.#read('/v1/list/resources', query, options, isPage);
+  }
+
+  /** A page of the principals who may do the verb on the resource. */
+  async listPrincipals(query: PrincipalQuery, options: ReadOptions = {}): Promise<PrincipalPage> {
+    return this.#read('/v1/list/principals', query, options, isPage);
+  }
+
+  /** A page of the verbs that the principal may do on the resource. */
+  async listVerbs(query: VerbQuery, options: ReadOptions = {}): Promise<Page> {
+    return this.#read('/v1/list/verbs', query, options, isPage);
+  }
+
+  /** A check's decision, with the facts and events behind it. It is not audited, so decide with `check`. */
+  async explain(check: Check, options: ReadOptions = {}): Promise<Explanation> {
+    return this.#read('/v1/explain', check, options, isExplanation);
+  }
+
+  /** Who would gain and lose what. It changes nothing. */
+  async preview(proposal: Proposal, options: ReadOptions = {}): Promise<Preview> {
+    return this.#read('/v1/preview', proposal, options, isPreview);
   }
 
   /** A page of recorded decisions, newest first. */

@@ -1,6 +1,9 @@
 /** What each answer has to look like before it is believed. Fields that later servers add are let through. */
 import type { AuditPage, BatchAnswer, Change, CheckAnswer, Heartbeat, Receipt, Snapshot } from './answers.js';
+import type { Explanation } from './explanation.js';
 import { isObject, type JsonObject } from './json.js';
+import type { Page } from './lists.js';
+import type { Preview } from './preview.js';
 
 export type Shape<Answer> = (value: unknown) => value is Answer;
 
@@ -40,6 +43,25 @@ export function isSnapshot(value: unknown): value is Snapshot {
 export function isAuditPage(value: unknown): value is AuditPage {
   if (!isObject(value) || !Array.isArray(value.items)) return false;
   return value.items.every(isCheckAnswer) && (value.cursor === undefined || typeof value.cursor === 'string');
+}
+
+export function isPage(value: unknown): value is Page {
+  if (!isRevised(value) || !Array.isArray(value.items)) return false;
+  return (
+    [...(value.items as unknown[]), value.cursor ?? ''].every((each) => typeof each === 'string') &&
+    value.cursor !== null
+  );
+}
+
+export function isExplanation(value: unknown): value is Explanation {
+  if (!isRevised(value) || !isDecision(value)) return false;
+  return [value.ancestors, value.memberships, value.roles, value.nearMisses].every(Array.isArray);
+}
+
+export function isPreview(value: unknown): value is Preview {
+  const isTally = (tally: unknown): boolean =>
+    isObject(tally) && typeof tally.total === 'number' && [tally.verbs, tally.sample].every(Array.isArray);
+  return isRevised(value) && Array.isArray(value.results) && isTally(value.gained) && isTally(value.lost);
 }
 
 export function isChange(value: unknown): value is Omit<Change, 'type'> {

@@ -171,9 +171,8 @@ describe('an MCP server', () => {
 
   async function callAs(
     { accessToken },
-    { url = 'http://127.0.0.1/mcp', fetch, headers = {}, signal }: Record<string, any>,
+    { url = 'http://127.0.0.1/mcp', fetch, headers = {}, signal }: Record<string, unknown>,
   ) {
-    // eslint-disable-line @typescript-eslint/no-explicit-any
     const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
     const requestInit = { headers: { authorization: `Bearer ${accessToken}`, ...headers } };
     await client.connect(new StreamableHTTPClientTransport(new URL(url), { fetch, requestInit }));

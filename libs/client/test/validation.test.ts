@@ -11,6 +11,7 @@ const nested = (levels: number) => (levels === 0 ? 1 : { inner: nested(levels - 
 const VALUES = [
   ...[undefined, null, true, 0, [], {}, '', '*', 'a', 'a\n', '\x85', '\ud800', '1.0', '0.3'],
   ...['é'.repeat(256), 'é'.repeat(257), 'a'.repeat(1024), 'a'.repeat(1025)],
+  ...[['a'], [''], [1], Array(100).fill('a'), Array(101).fill('a'), Array(1001).fill('a')],
   ...['keep', 'revoke', 'revoke-subtree', 'KEEP'],
   ...[nested(32), nested(33), { a: 'x'.repeat(16_376) }, { a: 'x'.repeat(16_377) }],
   ...['2026-06-01T00:01:00Z', '2026-06-01T00:01:00.001Z', '2026-06-01 02:00:00.1234567+02:00'],
@@ -29,7 +30,7 @@ function verdictOf(judge: () => { warnings: readonly string[] }) {
 function validData(type: string) {
   const { fields, about } = CATALOG[type];
   const needed = Object.keys(fields).filter((field) => field === about[0] || fields[field](undefined));
-  return Object.fromEntries(needed.map((field) => [field, field === 'properties' ? {} : 'id']));
+  return Object.fromEntries(needed.map((field) => [field, { properties: {}, verbs: [] }[field] ?? 'id']));
 }
 
 describe("the publisher's validation", () => {

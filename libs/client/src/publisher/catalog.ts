@@ -1,5 +1,5 @@
 import type { EventData, EventType } from '../events.js';
-import { flag, id, oneOf, optional, properties, type Rule, time } from './rules.js';
+import { flag, id, idsUpTo, oneOf, optional, properties, type Rule, time } from './rules.js';
 
 export interface EventKind<Field extends PropertyKey = string> {
   readonly fields: Readonly<Record<Field, Rule>>;
@@ -27,6 +27,11 @@ export const CATALOG: { readonly [Type in EventType]: EventKind<keyof EventData[
     about: SUBJECT,
     revokes: true,
   },
+  'role.defined': {
+    fields: { role: id, verbs: idsUpTo(1000), includes: optional(idsUpTo(100)), under: optional(id) },
+    about: ['role'],
+  },
+  'role.deleted': { fields: { role: id, force: optional(flag) }, about: ['role'], revokes: true },
   'member.added': { fields: { ...membership, expiresAt }, about: MEMBER },
   'member.removed': { fields: membership, about: MEMBER, revokes: true },
   'group.deleted': { fields: { group: id }, about: ['group'], revokes: true },

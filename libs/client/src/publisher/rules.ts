@@ -59,6 +59,12 @@ export const origin = textOfAtMost(ORIGIN_BYTES);
 export const flag = oneOf(true, false);
 export const object = rule('an object', isObject);
 
+export const idsUpTo = (count: number): Rule =>
+  rule(
+    `a list of at most ${count} ids`,
+    (value) => Array.isArray(value) && value.length <= count && !value.some(id),
+  );
+
 export const time = rule(
   'an RFC 3339 time, such as 2027-01-31T09:00:00Z',
   (value) => !Number.isNaN(millisecondsOf(value)),
