@@ -1,10 +1,15 @@
-// `npm run generate`: writes the files that are derived from the proto and the routes.
+// `npm run generate`: writes the files that are derived from the proto, the routes and the file formats.
 import { writeFile } from 'node:fs/promises';
 import { apiOf } from './api.js';
 import { buildDescriptors, DESCRIPTORS_FILE } from './buf.js';
+import { EDITOR_SCHEMAS } from './editor-schemas.js';
 import { startNode } from './node.js';
 
 await writeFile(DESCRIPTORS_FILE, await buildDescriptors());
+
+for (const [name, schema] of Object.entries(EDITOR_SCHEMAS)) {
+  await writeFile(new URL(`../../schemas/${name}`, import.meta.url), `${JSON.stringify(schema, null, 2)}\n`);
+}
 
 const node = await startNode();
 const document = await apiOf(node).ok('GET /openapi.json');

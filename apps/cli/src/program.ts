@@ -8,10 +8,13 @@ import { addExport } from './commands/export.js';
 import { addFeed } from './commands/feed.js';
 import { addImport } from './commands/import.js';
 import { addKeys } from './commands/keys.js';
+import { addList } from './commands/list.js';
 import { addPolicy } from './commands/policy.js';
+import { addPreview } from './commands/preview.js';
 import { addServe } from './commands/serve.js';
 import { addSnapshot } from './commands/snapshot.js';
 import { addStatus } from './commands/status.js';
+import { addTest } from './commands/test.js';
 import { note } from './output.js';
 import { examples } from './remote-command.js';
 
@@ -21,7 +24,7 @@ const FOOTER = `
 Commands connect to --url or SAYSO_URL, with the first key of --key, SAYSO_KEY,
 SAYSO_ADMIN_KEY and, for a node on this machine, admin.key in its data folder.
 
-Exit codes: 0 allowed or done, 1 denied, 2 failed.`;
+Exit codes: 0 allowed or done, 1 denied or a test failed, 2 failed.`;
 
 export function createProgram(): Command {
   const program = new Command('sayso')
@@ -44,10 +47,13 @@ export function createProgram(): Command {
 
   addServe(program);
   addCheck(program);
+  addList(program);
   addSnapshot(program);
   addAudit(program);
   addChanges(program);
+  addPreview(program);
   addPolicy(program);
+  addTest(program);
   addKeys(program);
   addImport(program);
   addExport(program);

@@ -14,7 +14,7 @@ export interface ReadFlags extends RemoteFlags {
   maxStale?: number;
 }
 
-interface Help {
+export interface Help {
   readonly summary: string;
   /** Command lines, without the leading `sayso`. */
   readonly examples: readonly string[];
@@ -64,4 +64,9 @@ export function duration(text: string): number {
   } catch (error) {
     throw new InvalidArgumentError(`It ${messageOf(error)}.`);
   }
+}
+
+export function count(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number above 0.');
 }

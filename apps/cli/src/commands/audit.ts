@@ -1,8 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '#client';
 import { clientOf } from '../connection.js';
 import { note, print, table } from '../output.js';
-import { duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { count, duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
 
 interface AuditFlags
   extends RemoteFlags, Pick<AuditQuery, 'principal' | 'actor' | 'run' | 'resource' | 'since' | 'until'> {
@@ -75,9 +75,4 @@ function tableOf(entries: readonly AuditEntry[]): string[] {
 /** Whatever starts like a date is left for the server to judge. */
 function time(text: string): string {
   return /^\d{4}-/.test(text) ? text : new Date(Math.max(Date.now() - duration(text), 0)).toISOString();
-}
-
-function count(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number above 0.');
 }

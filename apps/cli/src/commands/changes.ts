@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { EventData, SaysoEvent, Subject } from '#client';
 import { clientOf } from '../connection.js';
+import { type DryRunFlags, isDryRun, printPreview, withDryRun } from '../dry-run.js';
 import { note, report } from '../output.js';
-import { duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { duration, type Help, remoteCommand } from '../remote-command.js';
 
-interface RoleFlags extends RemoteFlags {
+interface RoleFlags extends DryRunFlags {
   group?: true;
 }
 
@@ -14,13 +15,16 @@ interface GrantFlags extends RoleFlags {
   until?: string;
 }
 
-interface MigrateFlags extends RemoteFlags, Pick<EventData['workspace.migrated'], 'directGrants'> {}
+interface MigrateFlags extends DryRunFlags, Pick<EventData['workspace.migrated'], 'directGrants'> {}
 
 const GROUP_HELP = 'the subject is a group, not a principal';
 
 /** The commands that each send one event. */
 export function addChanges(program: Command): void {
-  remoteCommand(program, 'grant <subject> <role> <resource>', {
+  const changeCommand = (usage: string, help: Help): Command =>
+    withDryRun(remoteCommand(program, usage, help));
+
+  changeCommand('grant <subject> <role> <resource>', {
     summary: 'give a role on a resource and all below it',
     examples: ['grant u_read editor ws_finance --for 8h', 'grant --group auditors viewer org_acme'],
   })
@@ -29,16 +33,19 @@ export function addChanges(program: Command): void {
     .addOption(new Option('--until <time>', 'let it expire at this RFC 3339 time').conflicts('for'))
     .action(grant);
 
-  remoteCommand(program, 'revoke <subject> <role> <resource>', {
+  changeCommand('revoke <subject> <role> <resource>', {
     summary: 'take back a role that was granted on a resource',
     examples: ['revoke u_read viewer ws_finance', 'revoke --group auditors viewer org_acme'],
   })
     .option('--group', GROUP_HELP)
     .action(revoke);
 
-  remoteCommand(program, 'migrate <workspace> <to>', {
+  changeCommand('migrate <workspace> <to>', {
     summary: 'move a resource, with all below it, under another',
-    examples: ['migrate ws_finance org_globex', 'migrate ws_finance org_globex --direct-grants revoke'],
+    examples: [
+      'migrate ws_finance org_globex --dry-run',
+      'migrate ws_finance org_globex --direct-grants revoke',
+    ],
   })
     .addOption(
       new Option('--direct-grants <what>', 'what becomes of the grants on it, by default keep').choices([
@@ -69,7 +76,8 @@ function migrate(workspace: string, to: string, flags: MigrateFlags): Promise<vo
 }
 
 /** The event has no time, so the server stamps it after every fact that it touches, and it always applies. */
-async function send(flags: RemoteFlags, event: SaysoEvent, done: string): Promise<void> {
+async function send(flags: DryRunFlags, event: SaysoEvent, done: string): Promise<void> {
+  if (isDryRun(flags)) return printPreview(flags, { events: [event] });
   const receipt = await clientOf(flags).send(event);
   for (const { warning } of receipt.results) if (warning) note(`warning: ${warning}`);
   report(flags, receipt, [`${done} (revision ${receipt.revision})`]);

@@ -1,24 +1,17 @@
 import type { Command } from 'commander';
-import type { Delegation } from '#client';
+import type { Check, CheckAnswer } from '#client';
 import { clientOf } from '../connection.js';
 import { EXIT } from '../exit.js';
+import { drawExplanation, verdictOf } from '../explanation.js';
 import { report } from '../output.js';
 import { describeProvenance } from '../provenance.js';
-import { freshnessOf, readCommand, type ReadFlags } from '../remote-command.js';
+import { detailsOf, PARENT, type QuestionFlags, withQuestionFlags } from '../question-flags.js';
+import { freshnessOf, type Help, readCommand } from '../remote-command.js';
 
-interface CheckFlags extends ReadFlags {
-  parent?: string;
-  actor?: string;
-  scope?: string[];
-  priorActor?: string[];
-  run?: string;
-  issuedAt?: string;
-}
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+type Ask = (question: Check, flags: QuestionFlags) => Promise<[answer: CheckAnswer, details: string[]]>;
 
 export function addCheck(program: Command): void {
-  const command = readCommand(program, 'check <principal> <verb> <resource>', {
+  const checkHelp = {
     summary: 'ask whether a principal may do something',
     examples: [
       'check u_admin members:invite ws_finance',
@@ -26,33 +19,38 @@ export function addCheck(program: Command): void {
       'check u_read members:invite ws_finance --actor assistant --scope members:invite',
       'check --wait-for-feed --json -- "$principal" documents:read ws_finance',
     ],
-  })
-    .option('--parent <resource>', 'where a resource that was never registered belongs')
-    .optionsGroup('Delegation:')
-    .option('--actor <id>', 'the agent that acts for the principal')
-    .option('--scope <scope>', 'a scope of its token; repeat for more', collect)
-    .option('--prior-actor <id>', 'another agent in the chain, the latest first; repeat for more', collect)
-    .option('--run <id>', 'the run that it acts in')
-    .option('--issued-at <time>', 'when the principal signed in, in RFC 3339')
-    .action(check);
+  };
+  addQuestion(program, 'check', checkHelp, async (question, flags) => [
+    await clientOf(flags).check(question),
+    [],
+  ]);
+
+  const explainHelp = {
+    summary: 'show why a check is allowed or denied',
+    examples: ['explain u_admin documents:read ws_finance'],
+  };
+  addQuestion(program, 'explain', explainHelp, async (question, flags) => {
+    const explanation = await clientOf(flags).explain(question);
+    return [explanation, drawExplanation(question, explanation)];
+  });
+}
+
+function addQuestion(program: Command, name: string, help: Help, ask: Ask): void {
+  const command = readCommand(program, `${name} <principal> <verb> <resource>`, help).option(...PARENT);
+  withQuestionFlags(command).action(
+    async (principal: string, verb: string, resource: string, flags: QuestionFlags) => {
+      const [answer, details] = await ask(
+        { principal, verb, resource, ...detailsOf(flags), ...freshnessOf(flags) },
+        flags,
+      );
+      process.exitCode = answer.allowed ? EXIT.ok : EXIT.denied;
+      report(flags, answer, [`${verdictOf(answer)} (${describeProvenance(answer)})`, ...details]);
+    },
+  );
 
   // In a script, a principal called "--help" must not get the exit code of an allow.
   command.exitOverride((error) => {
     if (command.args.length > 1) error.exitCode = EXIT.failed;
     throw error;
   });
-}
-
-async function check(principal: string, verb: string, resource: string, flags: CheckFlags): Promise<void> {
-  const question = { principal, verb, resource, parent: flags.parent, delegation: delegationOf(flags) };
-  const answer = await clientOf(flags).check(question, freshnessOf(flags));
-  process.exitCode = answer.allowed ? EXIT.ok : EXIT.denied;
-  const verdict = answer.allowed ? 'allowed' : `denied: ${answer.reason}`;
-  report(flags, answer, [`${verdict} (${describeProvenance(answer)})`]);
-}
-
-function delegationOf({ actor, scope, priorActor, run, issuedAt }: CheckFlags): Delegation | undefined {
-  if (actor !== undefined) return { actor, scopes: scope ?? [], priorActors: priorActor, run, issuedAt };
-  if ([scope, priorActor, run, issuedAt].every((flag) => flag === undefined)) return undefined;
-  throw new Error('--scope, --prior-actor, --run and --issued-at need --actor');
 }

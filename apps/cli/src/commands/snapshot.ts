@@ -19,10 +19,10 @@ function describe(principal: string, snapshot: Snapshot): string[] {
   const { suspended, groups, grants, blocks } = snapshot;
   const grantRows = grants.map((grant) => [
     grant.resource,
-    grant.role,
+    grant.under === undefined ? grant.role : `${grant.role} (under ${grant.under})`,
     through(grant),
     grant.expiresAt ?? 'never',
-    grant.verbs.join(', '),
+    [...grant.verbs, ...(grant.conditionalVerbs ?? []).map((verb) => `${verb} (on a condition)`)].join(', '),
   ]);
   return [
     `${principal}${suspended ? ' is suspended' : ''} (${describeProvenance(snapshot)})`,

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../exit.js';
 
 /** The bytes of a file, or of standard input if its name is "-". */
@@ -7,5 +8,15 @@ export async function* chunksOf(file: string): AsyncGenerator<Buffer> {
     yield* (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>;
   } catch (cause) {
     throw new Error(`cannot read ${file}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export async function textOf(file: string): Promise<string> {
+  const bytes = await buffer(chunksOf(file));
+  try {
+    // It drops a byte-order mark. Replacing bad bytes would turn different ids into the same one.
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new Error(`${file} is not valid UTF-8; save it as UTF-8`, { cause });
   }
 }

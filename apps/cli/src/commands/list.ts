@@ -1,0 +1,70 @@
+import type { Command } from 'commander';
+import { type ListDetails, pagesOf, type PrincipalPage } from '#client';
+import { clientOf } from '../connection.js';
+import { note, print } from '../output.js';
+import { detailsOf, PARENT, type QuestionFlags, withQuestionFlags } from '../question-flags.js';
+import { count, freshnessOf, readCommand } from '../remote-command.js';
+
+interface ListFlags extends QuestionFlags {
+  type?: string;
+  under?: string;
+  limit?: number;
+}
+
+const PAGE = 1000;
+const LIMIT = ['--limit <count>', 'stop after this many', count] as const;
+
+export function addList(program: Command): void {
+  const list = program.command('list').description('list resources, principals or verbs, one a line');
+
+  const resources = readCommand(list, 'resources <principal> <verb>', {
+    summary: 'the registered resources on which a principal may do something',
+    examples: [
+      'list resources u_read documents:read',
+      'list resources u_admin members:invite --type workspace',
+    ],
+  })
+    .option('--type <type>', 'only those of this type')
+    .option('--under <resource>', 'only this one and those below it')
+    .option(...LIMIT);
+  withQuestionFlags(resources).action((principal: string, verb: string, flags: ListFlags) => {
+    const { type, under } = flags;
+    return printAll(flags, (details) =>
+      clientOf(flags).listResources({ principal, verb, type, under, ...details }),
+    );
+  });
+
+  const principals = readCommand(list, 'principals <verb> <resource>', {
+    summary: 'who may do something on a resource',
+    examples: ['list principals members:invite ws_finance'],
+  });
+  withQuestionFlags(principals.option(...PARENT).option(...LIMIT)).action(
+    (verb: string, resource: string, flags: ListFlags) =>
+      printAll(flags, (details) => clientOf(flags).listPrincipals({ verb, resource, ...details })),
+  );
+
+  const verbs = readCommand(list, 'verbs <principal> <resource>', {
+    summary: 'what a principal may do on a resource',
+    examples: ['list verbs u_admin ws_finance'],
+  });
+  withQuestionFlags(verbs.option(...PARENT).option(...LIMIT)).action(
+    (principal: string, resource: string, flags: ListFlags) =>
+      printAll(flags, (details) => clientOf(flags).listVerbs({ principal, resource, ...details })),
+  );
+}
+
+/** With --json, each page is a line. */
+async function printAll(
+  flags: ListFlags,
+  list: (details: ListDetails) => Promise<PrincipalPage>,
+): Promise<void> {
+  const details = { ...detailsOf(flags), ...freshnessOf(flags) };
+  let wanted = flags.limit ?? Infinity;
+  let last: PrincipalPage | undefined;
+  for await (last of pagesOf((cursor) => list({ ...details, limit: Math.min(wanted, PAGE), cursor }))) {
+    await print(flags.json ? [JSON.stringify(last)] : last.items);
+    if ((wanted -= last.items.length) === 0) break;
+  }
+  if (last?.everyone) note('everyone else is allowed too, unless blocked or suspended');
+  if (last?.cursor !== undefined) note('there may be more: raise --limit, or leave it out');
+}

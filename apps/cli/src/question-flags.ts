@@ -1,0 +1,51 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { CheckDetails, Delegation, Properties } from '#client';
+import { isObject } from '#client/http';
+import type { ReadFlags } from './remote-command.js';
+
+export interface QuestionFlags extends ReadFlags, CheckDetails {
+  actor?: string;
+  scope?: string[];
+  priorActor?: string[];
+  run?: string;
+  issuedAt?: string;
+}
+
+export const PARENT = ['--parent <resource>', 'where a resource that was never registered belongs'] as const;
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** Adds what a check, a list and an explanation may all say besides their ids. */
+export function withQuestionFlags(command: Command): Command {
+  return command
+    .optionsGroup('For conditions:')
+    .option('--properties <json>', 'an object with any of "principal", "resource" and "action"', object)
+    .option('--context <json>', 'an object', object)
+    .optionsGroup('Delegation:')
+    .option('--actor <id>', 'the agent that acts for the principal')
+    .option('--scope <scope>', 'a scope of its token; repeat for more', collect)
+    .option('--prior-actor <id>', 'another agent in the chain, the latest first; repeat for more', collect)
+    .option('--run <id>', 'the run that it acts in')
+    .option('--issued-at <time>', 'when the principal signed in, in RFC 3339');
+}
+
+export function detailsOf(flags: QuestionFlags): CheckDetails & { delegation?: Delegation } {
+  const { parent, properties, context } = flags;
+  return { parent, properties, context, delegation: delegationOf(flags) };
+}
+
+function delegationOf({ actor, scope, priorActor, run, issuedAt }: QuestionFlags): Delegation | undefined {
+  if (actor !== undefined) return { actor, scopes: scope ?? [], priorActors: priorActor, run, issuedAt };
+  if ([scope, priorActor, run, issuedAt].every((flag) => flag === undefined)) return undefined;
+  throw new Error('--scope, --prior-actor, --run and --issued-at need --actor');
+}
+
+function object(text: string): Properties {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isObject(value)) return value;
+  } catch {
+    // The refusal below says what is wanted.
+  }
+  throw new InvalidArgumentError('It must be a JSON object.');
+}
