@@ -13,8 +13,11 @@ import { extremes } from './sections/extremes.js';
 import { guard } from './sections/guard.js';
 import { idle } from './sections/idle.js';
 import { ingest } from './sections/ingest.js';
+import { lists } from './sections/lists.js';
 import { move } from './sections/move.js';
+import { preview } from './sections/preview.js';
 import { quiet } from './sections/quiet.js';
+import { roles } from './sections/roles.js';
 import { soak } from './sections/soak.js';
 import { stale } from './sections/stale.js';
 import { tenfold } from './sections/tenfold.js';
@@ -23,7 +26,7 @@ import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
-  ...{ compare, stale, client, cold, move, extremes, tenfold },
+  ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview },
   ...{ delegated, guard, quiet, ingest, abort, idle, soak },
 };
 

@@ -25,7 +25,7 @@ export function profileArgs({ options }, name) {
 }
 
 /** A node's API, with what the benchmark does in bulk. */
-function bulkApiOf(node) {
+export function bulkApiOf(node) {
   const call = jsonCaller(node.url, node.adminKey);
   return {
     call,
@@ -61,7 +61,7 @@ export function loadedWorld(stage, multiple = 1) {
 }
 
 /** So that what one section writes changes nothing for the next. */
-async function copyOf(stage, url) {
+export async function copyOf(stage, url) {
   const name = `sayso_copy_${randomBytes(8).toString('hex')}`;
   const postgres = await stage.server('postgres');
   await runSql(postgres.url, `CREATE DATABASE ${name} TEMPLATE ${databaseNameOf(url)} STRATEGY FILE_COPY`);
