@@ -249,8 +249,6 @@ describe.each(TRANSPORTS)('over $name', ({ connect, refusal }) => {
         'type_conflict',
         '',
       ],
-      ["a customer's role", { type: 'role.defined', data: { role: 'r', verbs: [] } }, 'unsupported', 'type'],
-      ["the end of a customer's role", { type: 'role.deleted', data: { role: 'r' } }, 'unsupported', 'type'],
     ])('are all refused if one has %s', async (_, event, code, field) => {
       await expectRefused(() => sayso.send(grant('u_first'), event), code, `events[1]: ${field}`);
       expect(await sayso.check(read('u_first'))).toMatchObject({ allowed: false });
@@ -303,7 +301,12 @@ describe.each(TRANSPORTS)('over $name', ({ connect, refusal }) => {
       ['endless nesting', '['.repeat(20_000), 'invalid_policy', 'not valid YAML'],
       ['a misspelt key', 'roles: { a: { verb: [x] } }', 'invalid_policy', 'roles.a: unknown key "verb"'],
       ['an undefined role', 'roles: { a: { includes: [b] } }', 'invalid_policy', '"b"'],
-      ['a condition', 'roles: { a: { verbs: [{ verb: x, when: "true" }] } }', 'unsupported', 'when'],
+      [
+        'a bad condition',
+        'roles: { a: { verbs: [{ verb: x, when: "tru" }] } }',
+        'invalid_policy',
+        'line 1: roles.a.verbs[0].when',
+      ],
       ['budgets', 'roles: {}\nbudgets: []', 'unsupported', 'budgets'],
       ['too many bytes', `roles: {} #${'x'.repeat(2_100_000)}`, 'too_large', '2097152 bytes'],
     ])('is refused if it holds %s', (_, document, code, detail) =>

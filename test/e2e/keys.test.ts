@@ -58,16 +58,30 @@ describe('scopes', () => {
       OPERATIONS.filter(({ scope }) => scope === wanted)
         .map(({ line }) => line)
         .sort();
-    expect(linesOf(undefined)).toEqual(['GET /healthz', 'GET /metrics', 'GET /openapi.json', 'GET /readyz']);
+    expect(linesOf(undefined)).toEqual([
+      'GET /.well-known/authzen-configuration',
+      'GET /healthz',
+      'GET /metrics',
+      'GET /openapi.json',
+      'GET /readyz',
+    ]);
     expect(linesOf('write')).toEqual(['POST /v1/events']);
     expect(linesOf('approve')).toEqual([]);
     expect(linesOf('check')).toEqual([
       'GET /v1/audit',
       'GET /v1/policy',
       'GET /v1/watch',
+      ...['evaluation', 'evaluations', 'search/action', 'search/resource', 'search/subject'].map(
+        (path) => `POST /access/v1/${path}`,
+      ),
       'POST /v1/check',
       'POST /v1/check/batch',
       'POST /v1/check/delegation',
+      'POST /v1/explain',
+      'POST /v1/list/principals',
+      'POST /v1/list/resources',
+      'POST /v1/list/verbs',
+      'POST /v1/preview',
       'POST /v1/snapshot',
     ]);
   });
@@ -75,10 +89,11 @@ describe('scopes', () => {
   it.each(OPERATIONS)('guard $line', ({ line, scope, requestBody }) =>
     expectOnly(scope, async (key) => {
       // A missing body or a stray parameter is refused after the key, so an admitted call does nothing.
-      const { body } = await apiOf(node, key).request(
+      const { status, body } = await apiOf(node, key).request(
         line.replace(/{\w+}/g, 'x') + (requestBody ? '' : '?stray'),
       );
-      return body.code;
+      // AuthZEN's errors are text.
+      return body.code ?? { 401: 'unauthenticated', 403: 'forbidden', 500: 'internal' }[status];
     }),
   );
 

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { pagesOf } from '#client';
 import { LIMITS } from '#core';
 import { apiOf } from '../support/api.js';
 import { startNode } from '../support/node.js';
@@ -22,15 +23,21 @@ const MAPPINGS = [
         data: { principal, role: name, resource: 'company' },
       })),
     checkOf: ([principal, verb]: Pair) => ({ principal, verb, resource: 'company' }),
+    listOf: (principal) => ['POST /v1/list/verbs', { principal, resource: 'company' }],
   },
   {
     mapping: 'a permission is a resource and a role is a group',
     policy: { roles: { user: { verbs: ['use'] } } },
     eventsOf: ({ name: group, users, permissions }) => [
       ...users.map((principal) => ({ type: 'member.added', data: { group, principal } })),
+      ...permissions.map((resource) => ({
+        type: 'resource.upserted',
+        data: { resource, type: 'permission' },
+      })),
       ...permissions.map((resource) => ({ type: 'role.granted', data: { group, role: 'user', resource } })),
     ],
     checkOf: ([principal, resource]: Pair) => ({ principal, verb: 'use', resource }),
+    listOf: (principal) => ['POST /v1/list/resources', { principal, verb: 'use' }],
   },
 ];
 
@@ -38,7 +45,7 @@ function* slices<Item>(items: readonly Item[], size: number) {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
 
-describe.each(MAPPINGS)('americas_large, where $mapping', ({ policy, eventsOf, checkOf }) => {
+describe.each(MAPPINGS)('americas_large, where $mapping', ({ policy, eventsOf, checkOf, listOf }) => {
   let node, api;
 
   beforeAll(async () => {
@@ -66,6 +73,35 @@ describe.each(MAPPINGS)('americas_large, where $mapping', ({ policy, eventsOf, c
   it(
     'allows all 185,294 allowed pairs',
     async () => expect(await tally(allowed)).toEqual({ 'allowed: granted': 185_294 }),
+    TIMEOUT_MS,
+  );
+
+  /** For each pair's `side`, the list of the other side has to be the published one, in order. */
+  async function expectLists(side: 0 | 1, requestOf) {
+    const published = new Map(allowed.map((pair) => [pair[side], [] as string[]]));
+    for (const pair of allowed) published.get(pair[side])?.push(pair[1 - side]);
+    for (const [id, expected] of published) {
+      const [line, question] = requestOf(id);
+      const items = [];
+      for await (const page of pagesOf((cursor) => api.ok(line, { ...question, limit: 500, cursor })))
+        items.push(...page.items);
+      expect([id, items.join()]).toEqual([id, expected.sort().join()]);
+    }
+    return published.size;
+  }
+
+  it(
+    "lists each user's permissions as they are published",
+    async () => expect(await expectLists(0, listOf)).toBe(3485),
+    TIMEOUT_MS,
+  );
+
+  it(
+    "lists each permission's users as they are published",
+    async () => {
+      const requestOf = (permission) => ['POST /v1/list/principals', checkOf([undefined, permission])];
+      expect(await expectLists(1, requestOf)).toBe(10_127);
+    },
     TIMEOUT_MS,
   );
 

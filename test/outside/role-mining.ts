@@ -3,11 +3,7 @@
  * https://github.com/RoleMining/ConstrainedRM at 7a8ecec5fb6b (MIT, © 2019 Constrained Role Mining).
  * They are read in place, from the folder `role-mining` under SAYSO_OUTSIDE_DATA.
  */
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-
-const DEFAULT_FOLDER = fileURLToPath(new URL('../../../shared/data', import.meta.url));
+import { outsideData } from './data.js';
 
 export type Pair = readonly [user: string, permission: string];
 
@@ -17,16 +13,7 @@ export interface Role {
   readonly users: string[];
 }
 
-function contentsOf(file: string) {
-  const path = join(process.env.SAYSO_OUTSIDE_DATA ?? DEFAULT_FOLDER, 'role-mining', file);
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (cause) {
-    throw new Error(`Cannot read ${path}. Set SAYSO_OUTSIDE_DATA to the folder that holds role-mining/.`, {
-      cause,
-    });
-  }
-}
+const contentsOf = (file: string) => outsideData('role-mining', file);
 
 const numbersIn = (text: string): string[] => text.match(/\d+/g) ?? [];
 

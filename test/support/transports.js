@@ -123,7 +123,12 @@ export function overGrpc(node, key = node.adminKey) {
       };
     },
     batch: (checks, more) => call('CheckBatch', { checks: checks.map(checkMessage), ...more }),
-    snapshot: (principal) => call('Snapshot', { principal }),
+    async snapshot(principal) {
+      const snapshot = await call('Snapshot', { principal });
+      for (const grant of snapshot.grants)
+        if (grant.conditionalVerbs.length === 0) delete grant.conditionalVerbs;
+      return snapshot;
+    },
     send: (...events) => call('SendEvents', { events: events.map(withData(toStruct)) }),
     async getPolicy() {
       const answer = await call('GetPolicy');
