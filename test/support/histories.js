@@ -8,6 +8,8 @@ const GROUPS = ['staff', 'ann'];
 export const CUSTOMERS_ROLE = 'own';
 const ROLES = ['viewer', 'editor', 'auditor', CUSTOMERS_ROLE];
 
+const hold = fc.constantFrom(null, 'scim', 'okta');
+
 const SAME_TIER = 'resource.properties.tier == principal.properties.tier';
 const DRIVE_OR_OPEN = 'resource.type == "drive" || context.open';
 
@@ -100,8 +102,8 @@ function catalog(star, definable) {
     'access.blocked': [2, onResource],
     'access.unblocked': [2, onResource],
     'principal.upserted': [3, shape({ principal, properties })],
-    'principal.suspended': [1, shape({ principal })],
-    'principal.reinstated': [2, shape({ principal })],
+    'principal.suspended': [2, shape({ principal, hold })],
+    'principal.reinstated': [4, shape({ principal, hold })],
     'principal.deleted': [1, shape({ principal })],
     'sessions.revoked': [2, shape({ principal })],
     'run.stopped': [1, shape({ run: fc.constant('run') })],

@@ -216,8 +216,11 @@ export class Model {
   #isSuspended(principal) {
     const about = (wanted) =>
       this.#events.filter(({ type, data }) => type === wanted && data.principal === principal);
-    const suspension = latest(about('principal.suspended'));
-    return !!suspension && !about('principal.reinstated').some(({ stamp }) => stamp > suspension.stamp);
+    const lifts =
+      (suspension) =>
+      ({ stamp, data }) =>
+        stamp > suspension.stamp && (!data.hold || data.hold === suspension.data.hold);
+    return about('principal.suspended').some((each) => !about('principal.reinstated').some(lifts(each)));
   }
 
   #isPolicys(role) {

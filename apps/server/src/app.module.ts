@@ -13,6 +13,7 @@ import { ProblemFilter } from './platform/problem.filter.js';
 import { PolicyModule } from './policy/policy.module.js';
 import { PreviewModule } from './preview/preview.module.js';
 import { ReadsModule } from './reads/reads.module.js';
+import { SyncModule } from './sync/sync.module.js';
 import { WatchModule } from './watch/watch.module.js';
 
 @Module({
@@ -25,6 +26,7 @@ import { WatchModule } from './watch/watch.module.js';
     AuthZenModule,
     AuditModule,
     IngestModule,
+    SyncModule,
     PolicyModule,
     WatchModule,
     FeedModule,

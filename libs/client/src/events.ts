@@ -43,8 +43,10 @@ export interface EventData {
   'access.blocked': Subject & { resource: string };
   'access.unblocked': Subject & { resource: string };
   'principal.upserted': { principal: string; properties: Properties };
-  'principal.suspended': { principal: string };
-  'principal.reinstated': { principal: string };
+  /** `hold` names the suspension, so that several senders can each keep their own. */
+  'principal.suspended': { principal: string; hold?: string };
+  /** Lifts that hold, or without one every suspension. */
+  'principal.reinstated': { principal: string; hold?: string };
   'principal.deleted': { principal: string };
   'sessions.revoked': { principal: string };
   'run.stopped': { run: string };

@@ -10,6 +10,8 @@ export interface ApiKey {
   readonly scopes: readonly Scope[];
   /** If present, the only events that the key may send. */
   readonly eventTypes?: readonly EventType[];
+  /** If present, it goes before each id that the key's directory names. */
+  readonly idPrefix?: string;
   readonly createdAt: string;
   /** Of the secret, which is kept nowhere. */
   readonly hash: string;

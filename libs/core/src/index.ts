@@ -29,5 +29,7 @@ export * from './time.js';
 export * from './view.js';
 export * from './write/apply.js';
 export * from './write/draft.js';
+export { loadSurroundings } from './write/endings.js';
+export * from './write/ownership.js';
 export type { Arrival } from './write/stamping.js';
 export * from './yaml.js';

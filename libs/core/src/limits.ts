@@ -4,6 +4,7 @@ const MIB = 1024 * KIB;
 /** Every stated limit on input. */
 export const LIMITS = {
   idBytes: 512,
+  idPrefixBytes: 64,
   originBytes: KIB,
   propertiesBytes: 16 * KIB,
   propertiesDepth: 32,

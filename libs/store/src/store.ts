@@ -13,6 +13,7 @@ import {
   type News,
   type RecordKey,
   SaysoError,
+  type Slot,
   type Version,
 } from '#core';
 import type { AuditEntry } from './audit/entry.js';
@@ -26,6 +27,7 @@ import { exportEvents } from './export.js';
 import { FactTable } from './facts.js';
 import { migrate } from './migrations.js';
 import { type Cutoffs, prune } from './retention.js';
+import { type Stretch, stretchOf } from './sources.js';
 import { Transaction } from './transaction.js';
 import { type Committed, type Job, WriteQueue } from './write-queue.js';
 
@@ -37,6 +39,7 @@ export interface Snapshot {
   readonly load: FactTable['records'];
   readonly facts: FactSource;
   readonly directory: Directory;
+  readonly stretchOf: (source: string, after: Slot | undefined) => Promise<Stretch>;
   /** A write that holds no lock and is never flushed. */
   readonly rehearsal: Transaction;
 }
@@ -115,6 +118,7 @@ export class Store implements History {
         load,
         facts,
         directory: new SqlDirectory(engine, database),
+        stretchOf: (source, after) => stretchOf(database, source, after),
         rehearsal,
       });
     });

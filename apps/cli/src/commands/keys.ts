@@ -9,12 +9,14 @@ interface Key {
   name: string;
   scopes: string[];
   eventTypes?: string[];
+  idPrefix?: string;
   createdAt: string;
 }
 
 interface CreateFlags extends RemoteFlags {
   scope: string[];
   eventType?: string[];
+  idPrefix?: string;
 }
 
 const path = '/v1/keys';
@@ -32,10 +34,12 @@ export function addKeys(program: Command): void {
     examples: [
       'keys create workspace-service --scope check',
       'keys create offboarding --scope write --event-type principal.suspended,role.revoked',
+      'keys create acme-directory --scope write --id-prefix acme/',
     ],
   })
     .requiredOption('--scope <scope,...>', 'check, write, approve or admin', collect)
     .option('--event-type <type,...>', 'the only events that a write key may send', collect)
+    .option('--id-prefix <prefix>', 'goes before each id from its SCIM directory or Okta hook')
     .action(create);
 
   remoteCommand(keys, 'list', { summary: 'list the keys in force', examples: ['keys list'] }).action(list);
@@ -47,7 +51,12 @@ export function addKeys(program: Command): void {
 }
 
 async function create(name: string, flags: CreateFlags): Promise<void> {
-  const body = JSON.stringify({ name, scopes: flags.scope, eventTypes: flags.eventType });
+  const body = JSON.stringify({
+    name,
+    scopes: flags.scope,
+    eventTypes: flags.eventType,
+    idPrefix: flags.idPrefix,
+  });
   const created = await request<Key & { key: string }>(flags, { method: 'POST', path, body }, 'key');
   // The secret is all of the output, so that a script can capture it.
   note(`created ${created.id}; its secret is not shown again`);
@@ -56,14 +65,15 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
 
 async function list(flags: RemoteFlags): Promise<void> {
   const answer = await request<{ items: Key[] }>(flags, { method: 'GET', path }, 'items');
-  const rows = answer.items.map(({ id, name, scopes, eventTypes, createdAt }) => [
+  const rows = answer.items.map(({ id, name, scopes, eventTypes, idPrefix, createdAt }) => [
     id,
     name,
     scopes.join(','),
     createdAt,
     eventTypes?.join(',') ?? '',
+    idPrefix ?? '',
   ]);
-  const header = ['ID', 'NAME', 'SCOPES', 'CREATED', 'ONLY EVENTS'];
+  const header = ['ID', 'NAME', 'SCOPES', 'CREATED', 'ONLY EVENTS', 'ID PREFIX'];
   report(flags, answer, rows.length > 0 ? table([header, ...rows]) : ['no keys']);
 }
 

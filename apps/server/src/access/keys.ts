@@ -7,9 +7,11 @@ import {
   idSchema,
   LIMITS,
   ownClaim,
+  quote,
   SaysoError,
   SCOPES,
   SELF,
+  textOfAtMost,
   validate,
 } from '#core';
 import { FactCache } from '#cache';
@@ -26,6 +28,13 @@ export const newKeySchema = z
       .min(1)
       .optional()
       .describe('The only events that the key may send.'),
+    idPrefix: textOfAtMost(LIMITS.idPrefixBytes)
+      .optional()
+      .describe("Goes before each id from the key's SCIM directory or Okta hook."),
+  })
+  .refine(({ scopes, idPrefix }) => !idPrefix || scopes.every((scope) => scope === 'write'), {
+    path: ['idPrefix'],
+    error: 'is for a key with the scope "write" alone',
   })
   .refine(
     ({ scopes, eventTypes }) => !eventTypes || (scopes.includes('write') && !scopes.includes('admin')),
@@ -39,8 +48,21 @@ export type KeyDescription = Omit<ApiKey, 'hash'>;
 
 const KEYRING = { owner: 'keyring', target: SELF } as const;
 
-function describe({ id, name, scopes, eventTypes, createdAt }: ApiKey): KeyDescription {
-  return { id, name, scopes, eventTypes, createdAt };
+function describe({ id, name, scopes, eventTypes, idPrefix, createdAt }: ApiKey): KeyDescription {
+  return { id, name, scopes, eventTypes, idPrefix, createdAt };
+}
+
+/** With "acme" and "acme2", the first's "2x" would be the second's "x". Keys with equal prefixes share a directory. */
+function refuseOverlap(prefix: string, keys: readonly ApiKey[]): void {
+  const rival = keys.find(
+    ({ idPrefix: other }) =>
+      other && other !== prefix && (other.startsWith(prefix) || prefix.startsWith(other)),
+  );
+  if (!rival?.idPrefix) return;
+  throw new SaysoError(
+    'invalid_request',
+    `idPrefix: its ids could collide with those of ${quote(rival.idPrefix)}, the prefix of ${rival.id}`,
+  );
 }
 
 @Injectable()
@@ -62,10 +84,13 @@ export class Keys {
     };
     await this.changes.commit(async (transaction) => {
       await transaction.draft.loadSlots([KEYRING]);
-      if (
-        transaction.draft.inSlot(KEYRING, 'apiKey').filter((fact) => fact.value !== null).length >=
-        LIMITS.keys
-      ) {
+      const others = transaction.draft.inSlot(KEYRING, 'apiKey').flatMap(({ value }) => value ?? []);
+      if (key.idPrefix)
+        refuseOverlap(
+          key.idPrefix,
+          others.map((json) => JSON.parse(json) as ApiKey),
+        );
+      if (others.length >= LIMITS.keys) {
         throw new SaysoError('too_large', `there are ${LIMITS.keys} keys already; revoke one first`);
       }
       transaction.overwrite(ownClaim('keyring', 'apiKey', JSON.stringify(key), key.id));

@@ -1,18 +1,10 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { FactCache } from '#cache';
-import {
-  type ApiKey,
-  type Event,
-  formatStamp,
-  isRevocation,
-  parseEvents,
-  type Policy,
-  SaysoError,
-  stampOf,
-} from '#core';
+import { type ApiKey, type Event, formatStamp, isRevocation, parseEvents, type Policy, stampOf } from '#core';
 import { Changes } from '../platform/changes.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
+import { admitEvents } from './admission.js';
 import { applyRequest, type Result } from './session.js';
 
 export interface Receipt {
@@ -36,12 +28,12 @@ export class Ingest {
   async send(caller: ApiKey, input: unknown): Promise<Receipt> {
     const events = parseEvents(input, stampOf(Date.now()));
     const isArray = Array.isArray(input);
-    for (const [index, { type }] of events.entries()) {
-      if (caller.eventTypes?.includes(type) !== false) continue;
-      const refusal = new SaysoError('forbidden', `type: the key may not send ${type}`);
-      throw isArray ? refusal.at('events', index) : refusal;
-    }
+    admitEvents(caller, events, isArray);
+    return this.apply(events, isArray);
+  }
 
+  /** As `send`, for events that have been admitted. */
+  async apply(events: readonly Event[], isArray: boolean): Promise<Receipt> {
     const policy = await this.policy(events);
     const { result: results, revision } = await this.changes.commit(
       (transaction) => applyRequest(transaction, policy, events, isArray),

@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
-import { canonicalJson, idSchema, SaysoError } from '#core';
+import { canonicalJson, SaysoError } from '#core';
+
+const ID = /^\P{Cc}+$/u;
 
 /**
  * A cursor is the last id that was looked at, so it works on any node, never expires, and neither skips nor repeats
@@ -11,6 +13,7 @@ export class Cursors {
   constructor(
     private readonly field: string,
     question: unknown,
+    private readonly form = ID,
   ) {
     this.mark = `${hash('sha256', canonicalJson(question), 'base64url').slice(0, 12)}.`;
   }
@@ -22,7 +25,7 @@ export class Cursors {
   read(cursor: string | null | undefined): string | undefined {
     if (!cursor) return undefined;
     const after = Buffer.from(cursor.slice(this.mark.length), 'base64url').toString();
-    if (this.write(after) === cursor && idSchema.safeParse(after).success) return after;
+    if (this.write(after) === cursor && this.form.test(after)) return after;
     throw new SaysoError(
       'invalid_request',
       `${this.field}: is not from an earlier page of this same question`,

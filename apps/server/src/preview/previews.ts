@@ -44,7 +44,7 @@ export class Previews {
 
     this.inProgress++;
     const { value, ...provenance } = await this.surveys
-      .answer(caller, this.reads.demandOf(request), async (view, rehearsal) => {
+      .answer(caller, this.reads.demandOf(request), async (view, { rehearsal }) => {
         const inForce = policy ?? (await view.read((world) => world('policy')));
         const { results } = receiptOf(0, await applyRequest(rehearsal, inForce, events, true));
         return {

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { FactCache } from '#cache';
 import { type ApiKey, SaysoError, type View } from '#core';
-import { Store, type Transaction } from '#store';
+import { type Snapshot, Store } from '#store';
 import { giveWay } from '../platform/give-way.js';
 import { Metrics } from '../platform/metrics.js';
 import { type Demand, type Proven, Reads } from './reads.js';
@@ -25,7 +25,7 @@ export class Surveys {
   async answer<Value>(
     caller: ApiKey,
     demand: Demand,
-    work: (view: View, rehearsal: Transaction) => Promise<Value>,
+    work: (view: View, snapshot: Snapshot) => Promise<Value>,
   ): Promise<Proven<Value>> {
     if (this.inProgress >= MAX_IN_PROGRESS) {
       this.metrics.shed.inc();
@@ -46,7 +46,7 @@ export class Surveys {
         this.reads.confirmHistory(demand, resets);
         const view = viewOf(snapshot, this.cache, pauseUntil(performance.now() + DEADLINE_S * 1000));
         return {
-          value: await work(view, snapshot.rehearsal),
+          value: await work(view, snapshot),
           revision: String(snapshot.version.revision),
           feedBypassed,
         };

@@ -16,6 +16,7 @@ const onResource = { principal: optional(id), group: optional(id), resource: id 
 const membership = { group: id, principal: optional(id), subgroup: optional(id) };
 const expiresAt = optional(time);
 const ofPrincipal = { fields: { principal: id }, about: ['principal'] } as const;
+const suspension = { fields: { principal: id, hold: optional(id) }, about: ['principal'] } as const;
 const ofResource = { fields: { resource: id }, about: ['resource'] } as const;
 
 /** The compiler holds this to `EventData`, and a test holds it to the server's catalog. */
@@ -56,8 +57,8 @@ export const CATALOG: { readonly [Type in EventType]: EventKind<keyof EventData[
   'access.blocked': { fields: onResource, about: SUBJECT, revokes: true },
   'access.unblocked': { fields: onResource, about: SUBJECT },
   'principal.upserted': { fields: { principal: id, properties }, about: ['principal'] },
-  'principal.suspended': { ...ofPrincipal, revokes: true },
-  'principal.reinstated': ofPrincipal,
+  'principal.suspended': { ...suspension, revokes: true },
+  'principal.reinstated': suspension,
   'principal.deleted': { ...ofPrincipal, revokes: true },
   'sessions.revoked': { ...ofPrincipal, revokes: true },
   'run.stopped': { fields: { run: id }, about: ['run'], revokes: true },

@@ -27,6 +27,7 @@ const idsUpTo = (count: number): z.ZodArray<z.ZodString> =>
 
 const onResource = z.object({ ...subject, resource: id }).check(oneSubject);
 const ofPrincipal = z.object({ principal: id });
+const suspension = z.object({ principal: id, hold: id.nullish() });
 
 /** The `data` of each event type. */
 export const EVENT_DATA = {
@@ -63,8 +64,8 @@ export const EVENT_DATA = {
   'access.blocked': onResource,
   'access.unblocked': onResource,
   'principal.upserted': z.object({ principal: id, properties: propertiesSchema }),
-  'principal.suspended': ofPrincipal,
-  'principal.reinstated': ofPrincipal,
+  'principal.suspended': suspension,
+  'principal.reinstated': suspension,
   'principal.deleted': ofPrincipal,
   'sessions.revoked': ofPrincipal,
   'run.stopped': z.object({ run: id }),

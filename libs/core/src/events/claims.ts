@@ -89,9 +89,9 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
     case 'principal.upserted':
       return [ownClaim(principalKey(data.principal), 'properties', canonicalJson(data.properties))];
     case 'principal.suspended':
-      return [ownClaim(principalKey(data.principal), 'suspension', SUSPENDED)];
+      return [ownClaim(principalKey(data.principal), 'suspension', SUSPENDED, data.hold ?? '')];
     case 'principal.reinstated':
-      return [ownClaim(principalKey(data.principal), 'suspension', UNSUSPENDED)];
+      return [ownClaim(principalKey(data.principal), 'suspension', UNSUSPENDED, data.hold ?? '')];
     case 'principal.deleted': {
       const owner = principalKey(data.principal);
       return [ownClaim(owner, 'deletion', MARK), ownClaim(owner, 'properties', null)];

@@ -65,7 +65,10 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
     case 'departure':
       return ['access.revoked', { ...subject, resource: idOf(value) }];
     case 'suspension':
-      return [value === SUSPENDED ? 'principal.suspended' : 'principal.reinstated', subject];
+      return [
+        value === SUSPENDED ? 'principal.suspended' : 'principal.reinstated',
+        { ...subject, hold: fact.qualifier || undefined },
+      ];
     case 'sessionCutoff':
       return ['sessions.revoked', subject];
     case 'type':

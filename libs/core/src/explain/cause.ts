@@ -1,7 +1,8 @@
 import { quote } from '../errors.js';
-import { type FactKind, SELF, UNSUSPENDED } from '../facts/fact.js';
+import { type FactKind, SELF } from '../facts/fact.js';
 import { principalKey, type RecordKey, runKey } from '../facts/keys.js';
 import type { Question, Reason } from '../read/decide.js';
+import { suspensionsAmong } from '../read/suspension.js';
 import type { Path } from '../read/walk.js';
 import type { Draft } from '../write/draft.js';
 import { obstacle, type Obstacle } from './explanation.js';
@@ -17,10 +18,11 @@ export async function causeOf(
 ): Promise<Obstacle> {
   const found = async (kind: FactKind, owners: RecordKey[], predicate: string): Promise<Obstacle> => {
     await draft.loadSlots(owners.map((owner) => ({ owner, target: SELF })));
-    const fact = owners
-      .map((owner) => draft.own(owner, kind))
-      .find((each) => each && each.value !== UNSUSPENDED);
-    return obstacle(reason as Obstacle['kind'], `${nameOf(fact?.owner ?? '')} ${predicate}`, fact);
+    const [fact] = owners
+      .map((owner) => draft.inSlot({ owner, target: SELF }, kind))
+      .flatMap((facts) => (kind === 'suspension' ? suspensionsAmong(facts) : facts));
+    const hold = fact?.qualifier ? `, under the hold ${quote(fact.qualifier)}` : '';
+    return obstacle(reason as Obstacle['kind'], `${nameOf(fact?.owner ?? '')} ${predicate}${hold}`, fact);
   };
   switch (reason) {
     case 'unknown_verb':

@@ -11,7 +11,7 @@ export type FactKind =
   | 'membership' // value: an expiry
   // Of a subject.
   | 'departure' // ends its grants on and below a resource; qualifier: the era; value: that resource's key
-  | 'suspension' // value: SUSPENDED or UNSUSPENDED
+  | 'suspension' // qualifier: the hold, if it has one; value: SUSPENDED or UNSUSPENDED
   | 'sessionCutoff'
   // Of a resource.
   | 'type'

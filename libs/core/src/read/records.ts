@@ -1,5 +1,5 @@
 import { type ApiKey, type Keyring } from '../api-keys.js';
-import { BLOCKED, type Fact, type FactKind, NEVER, SUSPENDED } from '../facts/fact.js';
+import { BLOCKED, type Fact, type FactKind, NEVER } from '../facts/fact.js';
 import {
   type GroupKey,
   isResourceKey,
@@ -15,6 +15,7 @@ import {
 } from '../facts/keys.js';
 import { compilePolicy, NO_POLICY, type Policy, type PolicyDocument } from '../policy.js';
 import { BEFORE_ALL, type Stamp } from '../time.js';
+import { suspensionsAmong } from './suspension.js';
 
 /** What a read needs of a fact. */
 export type BareFact = Pick<Fact, 'target' | 'kind' | 'qualifier' | 'value' | 'stamp'>;
@@ -201,7 +202,7 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
     );
   }
   return {
-    suspended: facts.some((fact) => fact.kind === 'suspension' && fact.value === SUSPENDED),
+    suspended: suspensionsAmong(facts).length > 0,
     sessionsEndedAt: facts.find((fact) => fact.kind === 'sessionCutoff')?.stamp,
     deletedAt,
     memberships,

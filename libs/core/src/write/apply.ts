@@ -134,7 +134,7 @@ function isMoot(draft: Draft, claim: Claim, stamp: Stamp): boolean {
   if (claim.kind === 'departure') {
     return draft.departuresFrom(claim.owner, claim.value as ResourceKey).some((fact) => fact.stamp >= stamp);
   }
-  // Two sole roles with one stamp end each other's grants, so the second is not moot.
-  const endedFrom = claim.kind === 'soleRole' ? stamp + 1 : stamp;
+  // Two sole roles with one stamp end each other's grants, so the second is not moot. A suspension wins a tie.
+  const endedFrom = claim.kind === 'soleRole' || claim.kind === 'suspension' ? stamp + 1 : stamp;
   return endersOf(draft, claim).some((fact) => fact.stamp >= endedFrom);
 }

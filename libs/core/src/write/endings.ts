@@ -2,8 +2,9 @@
  * Which facts end which. A deletion or cutoff is one fact, however much it ends: what it covers stays in
  * the store, and is judged by comparing stamps when it is read (`read/`).
  */
-import { type Claim, type Fact, type FactKind, SELF, type Slot } from '../facts/fact.js';
+import { type Claim, type Fact, type FactKind, SELF, type Slot, SUSPENDED } from '../facts/fact.js';
 import { idOf, isResourceKey, isRoleKey, type ResourceKey, roleKey } from '../facts/keys.js';
+import { liftsAllHolds } from '../read/suspension.js';
 import type { Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 
@@ -36,6 +37,7 @@ export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): 
 export function endersOf(draft: Draft, claim: Claim): Fact[] {
   const parent = newParentIn(claim);
   const enders = parent ? [draft.own(parent, 'deletion')] : [];
+  if (isHold(claim)) enders.push(draft.inSlot(claim, 'suspension').find(liftsAllHolds));
   if (claim.target !== SELF) {
     enders.push(draft.own(claim.owner, 'deletion'), draft.own(claim.target, 'deletion'));
     if (claim.kind === 'grant') enders.push(draft.own(roleKey(claim.qualifier), 'deletion'));
@@ -48,7 +50,7 @@ export function endersOf(draft: Draft, claim: Claim): Fact[] {
 
 /** The facts from `since` on that these claims end if they are stamped no earlier. */
 export async function endedBy(draft: Draft, claims: readonly Claim[], since: Stamp): Promise<Fact[]> {
-  if (!claims.some(({ kind }) => ENDERS.has(kind))) return [];
+  if (!claims.some((claim) => ENDERS.has(claim.kind) || liftsAllHolds(claim))) return [];
   const ownersOf = (kind: FactKind): string[] =>
     claims.filter((claim) => claim.kind === kind).map((claim) => claim.owner);
   const deleted = ownersOf('deletion');
@@ -63,7 +65,12 @@ export async function endedBy(draft: Draft, claims: readonly Claim[], since: Sta
     ...(await draft.related('role', deleted.filter(isRoleKey).map(idOf), since)),
     ...cutOff.filter((fact) => fact.kind === 'grant'),
     ...claims.flatMap((claim) => (claim.kind === 'soleRole' ? ofOtherRoles(draft, claim, 'grant') : [])),
+    ...claims.filter(liftsAllHolds).flatMap((claim) => draft.inSlot(claim, 'suspension').filter(isHold)),
   ];
+}
+
+function isHold({ kind, qualifier, value }: Claim): boolean {
+  return kind === 'suspension' && qualifier !== '' && value === SUSPENDED;
 }
 
 function ofOtherRoles(draft: Draft, claim: Claim, kind: 'grant' | 'soleRole'): Fact[] {

@@ -1,0 +1,21 @@
+import { type ApiKey, type Event, SaysoError } from '#core';
+
+/** For events that the caller wrote itself. */
+export function admitEvents(caller: ApiKey, events: readonly Event[], isArray: boolean): void {
+  // An event can name any id, and so reach into another directory.
+  if (caller.idPrefix !== undefined) {
+    throw new SaysoError(
+      'forbidden',
+      'a key with an id prefix is for SCIM and Okta hooks, and may not send events',
+    );
+  }
+  admitTypes(caller, events, isArray);
+}
+
+export function admitTypes({ eventTypes }: ApiKey, events: readonly Event[], isArray: boolean): void {
+  for (const [index, { type }] of events.entries()) {
+    if (eventTypes?.includes(type) !== false) continue;
+    const refusal = new SaysoError('forbidden', `type: the key may not send ${type}`);
+    throw isArray ? refusal.at('events', index) : refusal;
+  }
+}

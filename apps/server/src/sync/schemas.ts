@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { envelopeSchema, type EventType, LIMITS, RESTRAINTS, textOfAtMost, timeSchema } from '#core';
+import { revisedSchema } from '../http/route.js';
+
+const source = textOfAtMost(LIMITS.originBytes);
+
+export const SYNCED_TYPES = [
+  'role.granted',
+  'role.revoked',
+  'member.added',
+  'member.removed',
+  'resource.upserted',
+] as const satisfies EventType[];
+
+export const heldRequestSchema = z.strictObject({ source, cursor: z.string().nullish() });
+
+export const heldSchema = revisedSchema.extend({
+  items: z
+    .array(envelopeSchema.extend({ data: z.looseObject({}) }))
+    .describe('Each fact as the event that states it, with the time of the event that made it.'),
+  cursor: z.string().optional().describe('A page may be empty and still have one.'),
+});
+
+export const syncRequestSchema = z.strictObject({
+  source,
+  asOf: timeSchema.describe('When the listing was taken. It is the time of every event.'),
+  events: z
+    .array(z.strictObject({ type: z.enum(SYNCED_TYPES), data: z.unknown() }))
+    .max(LIMITS.eventsPerRequest, `must hold at most ${LIMITS.eventsPerRequest}`),
+  dryRun: z.boolean().nullish(),
+});
+
+export const syncReceiptSchema = revisedSchema.extend({
+  results: z.array(z.object({ outcome: z.enum(['applied', ...RESTRAINTS]), warning: z.string().optional() })),
+});
+
+export type SyncReceipt = z.infer<typeof syncReceiptSchema>;
