@@ -14,7 +14,17 @@ let node, api, sayso, grpc;
 beforeAll(async () => {
   node = await startNode();
   [api, sayso, grpc] = [apiOf(node), new Sayso({ url: node.url, key: node.adminKey }), grpcOf(node)];
-  await api.applyPolicy({ roles: { ...POLICY.roles, visitor: { verbs: [{ verb, when: 'context.open' }] } } });
+  await api.applyPolicy({
+    roles: {
+      ...POLICY.roles,
+      visitor: {
+        verbs: [
+          { verb, when: 'context.open' },
+          { verb: 'match', when: 'context.ids.all(id, id in context.ids)' },
+        ],
+      },
+    },
+  });
   await api.send(
     ...[place('org', 'organization'), place('ws', 'workspace', 'org'), place('doc', 'document', 'ws')],
     ...[grant('ann', 'org', 'editor'), grant('bo'), grant('gone'), revoke('gone')],
@@ -31,6 +41,21 @@ const inProtobuf = ({ context, events, ...rest }) => ({
   ...rest,
   context: context && toStruct(context),
   events: events?.map((event) => ({ ...event, data: toStruct(event.data) })),
+});
+
+it('refuses a batch whose conditions would hold up other checks, and answers its checks one by one', async () => {
+  const check = {
+    principal: 'stranger',
+    verb: 'match',
+    resource: 'doc',
+    context: { ids: [...Array(200).keys()] },
+  };
+  const { status, body } = await api.request('POST /v1/check/batch', { checks: Array(100).fill(check) });
+  expect([status, body.detail]).toEqual([413, expect.stringMatching(/conditions take over/)]);
+  expect(await api.ok('POST /v1/check', check)).toMatchObject({ allowed: true });
+  expect(await api.ok('POST /v1/list/resources', { ...check, resource: undefined })).toMatchObject({
+    items: ['doc'],
+  });
 });
 
 describe.each([

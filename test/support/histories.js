@@ -11,12 +11,14 @@ const ROLES = ['viewer', 'editor', 'auditor', CUSTOMERS_ROLE];
 const hold = fc.constantFrom(null, 'scim', 'okta');
 
 const SAME_TIER = 'resource.properties.tier == principal.properties.tier';
+const NO_TIER = '!has(principal.properties.tier)';
 const DRIVE_OR_OPEN = 'resource.type == "drive" || context.open';
 
 /** What each condition means, for the model, which knows no CEL. */
 export const MEANINGS = {
   [SAME_TIER]: ({ principal, resource }) =>
-    resource.properties.tier !== undefined && resource.properties.tier === principal?.properties.tier,
+    resource.properties.tier !== undefined && resource.properties.tier === principal.properties.tier,
+  [NO_TIER]: ({ principal }) => principal.properties.tier === undefined,
   [DRIVE_OR_OPEN]: ({ resource, context }) => resource.type === 'drive' || context.open === true,
 };
 
@@ -31,7 +33,7 @@ export const POLICIES = [
   {
     roles: {
       viewer: { verbs: [{ verb: 'read', when: DRIVE_OR_OPEN }] },
-      editor: { verbs: ['read'] },
+      editor: { verbs: ['read', { verb: 'audit', when: NO_TIER }] },
       auditor: { includes: ['editor', 'viewer'], verbs: ['audit'] },
     },
   },

@@ -136,7 +136,7 @@ export class Model {
     const { line, deniesAll } = lineOf(this.#events, resource, parent);
     if (line.some(({ id }) => blocks.some((block) => block.resource === id))) return deny('blocked');
     const variables = {
-      principal: principal === undefined ? undefined : { properties: this.#propertiesOf(principal) ?? {} },
+      principal: { properties: this.#propertiesOf(principal) ?? {} },
       resource: descriptionOf(this.#events, resource),
       context,
     };

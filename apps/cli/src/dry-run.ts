@@ -54,6 +54,9 @@ function describe(change: 'gain' | 'lose', { total, principals, verbs, sample, c
     ...(complete ? [] : ['and more: raise --sample']),
     '',
   ];
-  const heading = `${counted(principals, 'principal')} would ${change} ${counted(total, 'permission')}:`;
+  const who = sample.some(({ everyone }) => everyone)
+    ? `${counted(principals - 1, 'known principal')} and everyone else`
+    : counted(principals, 'principal');
+  const heading = `${who} would ${change} ${counted(total, 'permission')}:`;
   return [heading, ...details.map((line) => line && `  ${line}`)];
 }

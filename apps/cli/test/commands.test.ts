@@ -155,7 +155,7 @@ describe('policy', () => {
   it('names what is wrong with a file', async () => {
     expect(await sayso('policy apply -', { input: 'roles: { a: { includes: [b] } }' })).toMatchObject({
       code: 2,
-      stderr: 'sayso: the policy is refused: role "a" includes "b", which is not defined\n',
+      stderr: 'sayso: the policy is refused: line 1: role "a" includes "b", which is not defined\n',
     });
     expect((await sayso('policy apply missing.yaml')).stderr).toMatch(/cannot read missing.yaml: ENOENT/);
   });

@@ -1,4 +1,5 @@
 export * from './api-keys.js';
+export { stepCounter } from './conditions/condition.js';
 export type { Circumstances } from './conditions/variables.js';
 export * from './errors.js';
 export * from './events/catalog.js';

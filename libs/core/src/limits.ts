@@ -21,6 +21,9 @@ export const LIMITS = {
   conditionLength: 4096,
   conditionNodes: 500,
   conditionSteps: 100_000,
+  /** A batch is judged in one go, while other checks wait. */
+  batchSteps: 2_000_000,
+  policyPatternSize: 50_000,
   customerRoleVerbs: 1000,
   customerRoleIncludes: 100,
   defaultListPage: 100,

@@ -17,7 +17,7 @@ export class MemoryStore implements Reader {
   private seen = new Set<string>();
   private era = 0;
 
-  constructor(private readonly policy: Policy) {}
+  constructor(public policy: Policy) {}
 
   get stored(): Fact[] {
     return this.ownedBy([...this.records.keys()]);

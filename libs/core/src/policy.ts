@@ -103,13 +103,20 @@ export function compilePolicy(document: PolicyDocument): Policy {
 
 /** The same source is one condition, so that a check evaluates it once. */
 function conditionOf(source: string, known: Map<string, Condition>, place: Place): Condition {
-  if (!known.has(source) && known.size === LIMITS.policyConditions) {
+  const condition = known.get(source) ?? compileCondition(source, place);
+  if (known.has(source)) return condition;
+  if (known.set(source, condition).size > LIMITS.policyConditions) {
     throw tooLarge(`together they hold over ${LIMITS.policyConditions} different conditions`);
   }
+  if ([...known.values()].reduce((sum, { patternSize }) => sum + patternSize, 0) > LIMITS.policyPatternSize) {
+    throw tooLarge(`their patterns compile to over ${LIMITS.policyPatternSize} instructions`);
+  }
+  return condition;
+}
+
+function compileCondition(source: string, place: Place): Condition {
   try {
-    const condition = known.get(source) ?? new Condition(source);
-    known.set(source, condition);
-    return condition;
+    return new Condition(source);
   } catch (error) {
     throw new SaysoError('invalid_policy', `${z.core.toDotPath(place)}: ${summaryOf(error)}`, { place });
   }

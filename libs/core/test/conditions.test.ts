@@ -89,7 +89,7 @@ describe('a condition', () => {
   });
 });
 
-// Without the meter, or with the library's own `matches`, all but the first run for hours or fill the memory.
+// Without the meter, or with the library's own `matches`, most of these run for hours or fill the memory.
 describe('the cost of a condition', () => {
   const context = { list: Array.from({ length: 3000 }, (_, index) => index), text: `${'a'.repeat(60)}!` };
 
@@ -97,12 +97,23 @@ describe('the cost of a condition', () => {
     'context.list.all(a, a in context.list)',
     'context.list.all(a, context.list.all(b, context.list.all(c, true)))',
     'context.list.exists(a, context.list.exists(b, context.list.exists(c, false))) || true',
+    'context.list.exists(a, a.missing) || true',
     `[context.text]${'.map(t, t + t)'.repeat(40)}.size() == 1`,
     `[[1]]${'.map(l, [l, l])'.repeat(40)}.all(l, l == l)`,
     'context.list.all(a, timestamp("2030-01-01T00:00:00Z").getHours("Asia/Tokyo") == 9)',
   ])('is bounded: %s', async (when) =>
     expect(await outcomeOf(when, { context })).toMatch(/over 100000 steps/),
   );
+
+  it('is bounded for a duration, which the library reads in cubic time', async () => {
+    const when = 'duration(context.ttl) < duration("1h")';
+    expect(await outcomeOf(when, { context: { ttl: '59m59.5s' } })).toBe('granted');
+    expect(await outcomeOf(when, { context: { ttl: '1'.repeat(10_000) } })).toMatch(/too long/);
+  });
+
+  it("is bounded for the policy's patterns", () => {
+    expect(() => policyWith(`principal.id.matches("${'a{1000}'.repeat(51)}")`)).toThrow(/50000 instructions/);
+  });
 
   it('leaves room for a loop over a long list', async () => {
     expect(await outcomeOf('context.list.all(a, a >= 0)', { context })).toBe('granted');

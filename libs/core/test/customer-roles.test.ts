@@ -1,4 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
+import { compilePolicy } from '#core';
 import { at, event, grant, Ledger, NOW, SECOND, stamped, TREE } from './ledger.js';
 
 const define = (role, verbs, more = {}) => event('role.defined', { role, verbs, ...more });
@@ -66,6 +67,16 @@ describe("deleting a customer's role", () => {
       [],
       ['doc'],
     ]);
+  });
+
+  it('holds when the policy takes the name for a while', async () => {
+    const ledger = await Ledger.after(...TREE, define('own', ['write']), grant('ann', 'own', 'ws'));
+    const { policy } = ledger;
+    ledger.policy = compilePolicy({ roles: { ...policy.document.roles, own: { verbs: ['read'] } } });
+    await ledger.send(drop('own'));
+    expect(ledger.reach('ann')).toEqual(['ws', 'doc']);
+    ledger.policy = policy;
+    expect(ledger.reach('ann', 'write')).toEqual([]);
   });
 
   it('holds when the policy has since taken the name, as an export says with `force`', async () => {

@@ -29,8 +29,10 @@ export function addList(program: Command): void {
     .option(...LIMIT);
   withQuestionFlags(resources).action((principal: string, verb: string, flags: ListFlags) => {
     const { type, under } = flags;
-    return printAll(flags, (details) =>
-      clientOf(flags).listResources({ principal, verb, type, under, ...details }),
+    return printAll(
+      flags,
+      (details) => clientOf(flags).listResources({ principal, verb, type, under, ...details }),
+      verb,
     );
   });
 
@@ -40,7 +42,7 @@ export function addList(program: Command): void {
   });
   withQuestionFlags(principals.option(...PARENT).option(...LIMIT)).action(
     (verb: string, resource: string, flags: ListFlags) =>
-      printAll(flags, (details) => clientOf(flags).listPrincipals({ verb, resource, ...details })),
+      printAll(flags, (details) => clientOf(flags).listPrincipals({ verb, resource, ...details }), verb),
   );
 
   const verbs = readCommand(list, 'verbs <principal> <resource>', {
@@ -57,6 +59,7 @@ export function addList(program: Command): void {
 async function printAll(
   flags: ListFlags,
   list: (details: ListDetails) => Promise<PrincipalPage>,
+  verb?: string,
 ): Promise<void> {
   const details = { ...detailsOf(flags), ...freshnessOf(flags) };
   let wanted = flags.limit ?? Infinity;
@@ -64,6 +67,11 @@ async function printAll(
   for await (last of pagesOf((cursor) => list({ ...details, limit: Math.min(wanted, PAGE), cursor }))) {
     await print(flags.json ? [JSON.stringify(last)] : last.items);
     if ((wanted -= last.items.length) === 0) break;
+  }
+  // To an access review, a misspelt verb would read as "nobody".
+  if (verb !== undefined && last?.items.length === 0) {
+    const { reason } = await clientOf(flags).check({ principal: '*', verb, resource: '*' });
+    if (reason === 'unknown_verb') note(`warning: no role in the policy has ${verb}`);
   }
   if (last?.everyone) note('everyone else is allowed too, unless blocked or suspended');
   if (last?.cursor !== undefined) note('there may be more: raise --limit, or leave it out');

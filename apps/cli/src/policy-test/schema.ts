@@ -17,7 +17,15 @@ const delegationSchema = z.strictObject({
   actor: idSchema,
   scopes: z.array(z.string()),
   priorActors: z.array(idSchema).optional(),
-  issuedAt: timeSchema.transform((time) => stampOf(time.milliseconds, time.microseconds)).optional(),
+  issuedAt: z
+    .union(
+      [
+        timeSchema.transform((time) => stampOf(time.milliseconds, time.microseconds)),
+        z.number().transform((seconds) => Math.floor(seconds * 1_000_000)),
+      ],
+      'must be an RFC 3339 time or a number of seconds since 1970',
+    )
+    .optional(),
   run: idSchema.optional(),
 });
 

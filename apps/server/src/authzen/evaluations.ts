@@ -4,6 +4,7 @@ import {
   isJsonObject,
   type JsonObject,
   LIMITS,
+  nestsDeeperThan,
   type Question,
   SaysoError,
   validate,
@@ -31,6 +32,7 @@ export class Evaluations {
       throw new SaysoError('too_large', `evaluations: a batch holds at most ${LIMITS.checksPerBatch}`);
     }
     const ending = ENDS_AT[options?.evaluations_semantic ?? 'execute_all'];
+    refuseIfBulky(input as JsonObject, evaluations.length);
     const items = evaluations.map((item) => itemOf(input as JsonObject, item));
     const firstBad = items.findIndex((item) => item instanceof SaysoError);
     if (ending === false && firstBad >= 0) items.length = firstBad + 1;
@@ -47,6 +49,17 @@ export class Evaluations {
     const last = answers.findIndex(({ decision }) => decision === ending);
     return { evaluations: last >= 0 ? answers.slice(0, last + 1) : answers };
   }
+}
+
+/** Each item pays for the defaults, so a small body could otherwise stand for a huge one. */
+function refuseIfBulky({ subject, action, resource, context }: JsonObject, items: number): void {
+  const parts = [subject, action, resource, context];
+  const length = nestsDeeperThan(parts, 2 * LIMITS.propertiesDepth) ? Infinity : JSON.stringify(parts).length;
+  if (length * items <= LIMITS.batchBodyBytes) return;
+  throw new SaysoError(
+    'too_large',
+    `evaluations: with the defaults in each, they are over ${LIMITS.batchBodyBytes} bytes`,
+  );
 }
 
 /** An item's key replaces the default whole. */

@@ -1,4 +1,4 @@
-import { type ApiKey, type Event, SaysoError } from '#core';
+import { type ApiKey, type Event, hasScope, SaysoError } from '#core';
 
 /** For events that the caller wrote itself. */
 export function admitEvents(caller: ApiKey, events: readonly Event[], isArray: boolean): void {
@@ -10,6 +10,10 @@ export function admitEvents(caller: ApiKey, events: readonly Event[], isArray: b
     );
   }
   admitTypes(caller, events, isArray);
+  // It can end every tenant's grants of one of the policy's roles.
+  if (!hasScope(caller, 'admin') && events.some(({ type, data }) => type === 'role.deleted' && data.force)) {
+    throw new SaysoError('forbidden', 'data.force: needs a key with the scope "admin"');
+  }
 }
 
 export function admitTypes({ eventTypes }: ApiKey, events: readonly Event[], isArray: boolean): void {

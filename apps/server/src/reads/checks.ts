@@ -1,6 +1,17 @@
 import { Injectable } from '@nestjs/common';
 import type { Computation } from '#cache';
-import { type ApiKey, decide, decideIntent, type Decision, holdingsOf, type Question, validate } from '#core';
+import {
+  type ApiKey,
+  decide,
+  decideIntent,
+  type Decision,
+  holdingsOf,
+  LIMITS,
+  type Question,
+  SaysoError,
+  stepCounter,
+  validate,
+} from '#core';
 import { type Audited, AuditLog } from '../audit/audit-log.js';
 import { Metrics } from '../platform/metrics.js';
 import { type Demand, Reads } from './reads.js';
@@ -62,7 +73,14 @@ export class Checks {
       (world) => {
         const now = Date.now();
         const decisions: Decision[] = [];
+        const steps = stepCounter();
         for (const check of checks) {
+          if (steps() > LIMITS.batchSteps) {
+            throw new SaysoError(
+              'too_large',
+              `the batch's conditions take over ${LIMITS.batchSteps} steps; send fewer checks`,
+            );
+          }
           const decision = decide(world, check, now);
           decisions.push(decision);
           if (decision.allowed === ending) break;

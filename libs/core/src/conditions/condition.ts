@@ -7,11 +7,14 @@ import type { Variables } from './variables.js';
 export class Condition {
   /** What it reads of `resource`: `[]` for all of it, `['type']`, `['properties', 'owner']` and so on. */
   readonly reads: readonly (readonly string[])[];
+  /** The instructions that its regular expressions compile to. */
+  readonly patternSize: number;
   private readonly program: ParseResult;
 
   constructor(readonly source: string) {
-    const { program, nodes } = compile(source);
+    const { program, nodes, patternSize } = compile(source);
     this.program = program;
+    this.patternSize = patternSize;
     const selectedFrom = new Set(nodes.flatMap((node) => (node.op === '.' ? node.args[0] : [])));
     this.reads = nodes.filter((node) => !selectedFrom.has(node)).flatMap(fieldsOfResource);
   }
@@ -25,6 +28,12 @@ export class Condition {
       return summaryOf(error);
     }
   }
+}
+
+/** Tells how many steps conditions have taken since it was made. For work that judges many questions in one go. */
+export function stepCounter(): () => number {
+  const start = meter.stepsTaken;
+  return () => meter.stepsTaken - start;
 }
 
 /** The library goes on to draw the expression, with a mark under the fault. */

@@ -8,10 +8,14 @@ import { Meter } from './meter.js';
 const WITHHELD = new Set(['join', 'meter', 'matchesLinearly']);
 /** Looking up a time zone takes as long as this many steps. */
 const STEPS_PER_ZONE = 1000;
+/** The library reads a duration in cubic time. */
+const LONGEST_DURATION = 40;
+const STEPS_PER_DURATION = 100;
 
 export const meter = new Meter();
 
 const patterns = new Map<string, RE2JS>();
+let sizeOfPatterns = 0;
 
 const environment = new Environment({
   enableOptionalTypes: true,
@@ -30,15 +34,16 @@ const environment = new Environment({
 meter.watch(environment);
 
 /** Throws if the source is not CEL, names what a check does not have, or cannot give true or false. */
-export function compile(source: string): { program: ParseResult; nodes: ASTNode[] } {
+export function compile(source: string): { program: ParseResult; nodes: ASTNode[]; patternSize: number } {
   const program = environment.parse(source);
   const nodes = [program.ast];
   for (const node of nodes) nodes.push(...partsOf(node));
   nodes.forEach(bound);
+  const patternSize = nodes.reduce((sum, node) => sum + (swapMatches(node)?.programSize() ?? 0), 0);
   const { error, type } = program.check();
   if (error) throw error;
   if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives a ${String(type)}, not true or false`);
-  return { program, nodes };
+  return { program, nodes, patternSize };
 }
 
 function partsOf({ op, args }: ASTNode): ASTNode[] {
@@ -52,21 +57,34 @@ function bound(node: ASTNode): void {
   if (node.op !== 'call' && node.op !== 'rcall') return;
   const [name] = node.args;
   if (WITHHELD.has(name)) throw new Error(`${name}() is not available`);
-  if (node.op === 'call') return;
+  const [argument] = node.op === 'call' ? node.args[1] : node.args[2];
+  if (!argument) return;
+  if (name.startsWith('get')) meter.surcharge(node, STEPS_PER_ZONE);
+  if (name !== 'duration') return;
+  meter.surcharge(node, STEPS_PER_DURATION);
+  meter.limitLength(argument, LONGEST_DURATION);
+}
+
+/** CEL prescribes RE2. The library's own function backtracks, for hours if the text is chosen well. */
+function swapMatches(node: ASTNode): RE2JS | undefined {
+  if (node.op !== 'rcall' || node.args[0] !== 'matches') return undefined;
   const [argument] = node.args[2];
-  if (name.startsWith('get') && argument) meter.surcharge(node, STEPS_PER_ZONE);
-  if (name !== 'matches') return;
   if (argument?.op !== 'value' || typeof argument.args !== 'string') {
     throw new Error('matches() takes a pattern that is written out');
   }
-  patternOf(argument.args);
-  // CEL prescribes RE2. The library's own function backtracks, for hours if the text is chosen well.
   node.args[0] = 'matchesLinearly';
+  return patternOf(argument.args);
 }
 
 function patternOf(source: string): RE2JS {
-  const pattern = patterns.get(source) ?? RE2JS.compile(source);
-  if (patterns.size > LIMITS.policyConditions) patterns.clear();
+  const known = patterns.get(source);
+  if (known) return known;
+  const pattern = RE2JS.compile(source);
+  // Room for the policy's, and for those of one that is being previewed.
+  if ((sizeOfPatterns += pattern.programSize()) > 2 * LIMITS.policyPatternSize) {
+    patterns.clear();
+    sizeOfPatterns = pattern.programSize();
+  }
   patterns.set(source, pattern);
   return pattern;
 }

@@ -10,12 +10,17 @@ interface Evaluator {
 }
 
 const CHARACTERS_PER_STEP = 16;
+/** Making an error is slow, and `exists` or `||` may pass over any number of them. */
+const STEPS_PER_ERROR = 200;
 
 export class Meter {
+  /** By every evaluation so far. */
+  stepsTaken = 0;
   /** Made once, since a loop may go on asking after the steps have run out. */
   private readonly exhausted = new Error(`it takes over ${LIMITS.conditionSteps} steps`);
   private readonly operands = new WeakSet<ASTNode>();
   private readonly prices = new WeakMap<ASTNode, number>();
+  private readonly longestTexts = new WeakMap<ASTNode, number>();
   private stepsLeft = 0;
 
   watch(environment: Environment): void {
@@ -23,9 +28,16 @@ export class Meter {
       const run = evaluator.run.bind(evaluator);
       evaluator.run = (node, context) => {
         this.spend(this.prices.get(node) ?? 1);
-        const value = run(node, context);
-        if (this.operands.has(node)) this.spendOn(value);
-        return value;
+        try {
+          const value = run(node, context);
+          if (typeof value === 'string' && value.length > (this.longestTexts.get(node) ?? Infinity))
+            throw new Error('a text is too long for its function');
+          if (this.operands.has(node)) this.spendOn(value);
+          return value;
+        } catch (error) {
+          this.spend(STEPS_PER_ERROR);
+          throw error;
+        }
       };
     };
     // A function's `this` is the only way to the evaluator.
@@ -45,12 +57,18 @@ export class Meter {
     this.prices.set(node, steps);
   }
 
+  /** For the argument of a function whose time grows faster than its text. */
+  limitLength(node: ASTNode, characters: number): void {
+    this.longestTexts.set(node, characters);
+  }
+
   /** Throws if the steps ran out, even where the expression has passed over that error. */
   measure(evaluate: () => unknown): unknown {
     this.stepsLeft = LIMITS.conditionSteps;
     try {
       return evaluate();
     } finally {
+      this.stepsTaken += LIMITS.conditionSteps - Math.max(this.stepsLeft, 0);
       this.spend(0);
     }
   }

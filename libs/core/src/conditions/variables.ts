@@ -13,14 +13,14 @@ export interface Circumstances {
 }
 
 export interface Described {
-  readonly id: string;
+  /** Absent when the question is about everyone, so that a condition which reads it fails. */
+  readonly id: string | undefined;
   readonly type?: string | undefined;
   readonly properties: ReadonlyMap<string, unknown>;
 }
 
 export interface Variables {
-  /** Absent when the question is about everyone, so that a condition which reads it fails. */
-  readonly principal: Described | undefined;
+  readonly principal: Described;
   readonly resource: Described;
   readonly action: Pick<Described, 'properties'>;
   readonly context: ReadonlyMap<string, unknown>;

@@ -39,7 +39,7 @@ export function shortcomingOf(
   if (terms === 'always' || terms.some((condition) => judge(condition) === true)) return undefined;
   const verdicts = terms.map((condition) => {
     const verdict = judge(condition);
-    return `${quote(condition.source)} ${typeof verdict === 'string' ? `failed: ${quote(verdict)}` : 'is false'}`;
+    return `${JSON.stringify(condition.source)} ${typeof verdict === 'string' ? `failed: ${quote(verdict)}` : 'is false'}`;
   });
   return obstacle('condition_unmet', `the condition ${verdicts.join(', and ')}`);
 }

@@ -2,6 +2,7 @@
  * Invariant: an index only proposes. Nothing is listed unless `decide` allows it at the page's revision, so a list
  * cannot hold more than checks would allow.
  */
+import { stepCounter } from '../conditions/condition.js';
 import { idOf } from '../facts/keys.js';
 import { LIMITS } from '../limits.js';
 import type { World } from '../read/records.js';
@@ -33,12 +34,27 @@ export async function pageOf(
   let examined = 0;
   for await (const keys of candidates) {
     const ids = keys.map(idOf);
-    items.push(...(await view.read((world) => ids.filter((id) => isListed(world, id)))));
+    for (let rest = ids; rest.length > 0;) {
+      const verdicts = await view.read((world) => judgeSome(rest, (id) => isListed(world, id)));
+      items.push(...rest.filter((_, index) => verdicts[index]));
+      rest = rest.slice(verdicts.length);
+    }
     if (items.length > limit) return cutTo(limit, items);
     examined += ids.length;
     if (examined >= LIMITS.listCandidates) return { items, after: ids.at(-1) };
   }
   return { items };
+}
+
+/** Stops early if conditions prove costly, so that checks can run in between. */
+function judgeSome(ids: readonly string[], isListed: (id: string) => boolean): boolean[] {
+  const steps = stepCounter();
+  const verdicts: boolean[] = [];
+  for (const id of ids) {
+    verdicts.push(isListed(id));
+    if (steps() >= LIMITS.conditionSteps) break;
+  }
+  return verdicts;
 }
 
 export function cutTo(limit: number, items: string[]): Page {

@@ -4,9 +4,10 @@ import type { Policy } from '../policy.js';
 import { chunksOf, type View } from '../view.js';
 import { Area } from './area.js';
 import type { Kind } from './kinds.js';
+import { batchesOf, peopleOf, type Person } from './people.js';
 import { principalsWithin, reachOfChange } from './reach.js';
 import { type Region, regionsOf } from './regions.js';
-import { type Counts, Tallier, type Tally } from './tally.js';
+import { type Change, changesIn, type Counts, Tallier, type Tally } from './tally.js';
 import { type Both, onBoth, Worlds } from './worlds.js';
 
 export interface Proposal {
@@ -20,6 +21,8 @@ export interface Preview {
   readonly gained: Tally;
   readonly lost: Tally;
 }
+
+const CHANGES_REMEMBERED = 50_000;
 
 /** A check that sends nothing for conditions to judge. */
 const NOTHING_SENT = {
@@ -37,17 +40,45 @@ export async function preview(
   const reach = await reachOfChange(worlds, changed, now);
   const area = await Area.of(worlds, reach);
   const [lost, gained] = [new Tallier(sampleSize), new Tallier(sampleSize)];
+  const known = new Map<string, Both<Change[]>>();
+  let remembered = 0;
+  const isKnown = ({ likeness }: Person): boolean => known.has(likeness);
   for (const principals of chunksOf(await principalsWithin(view, reach.subjects, area.exposed))) {
-    const [losses, gains] = [new Map<Region, Counts>(), new Map<Region, Counts>()];
-    for (const region of await regionsOf(worlds, area, principals, now)) {
-      const [onlyBefore, onlyAfter] = await differenceIn(region, view);
-      losses.set(region, onlyBefore);
-      gains.set(region, onlyAfter);
+    for (const people of batchesOf(await peopleOf(worlds, principals, now), isKnown)) {
+      const novel = new Map(people.filter((person) => !isKnown(person)).map((each) => [each.likeness, each]));
+      const regions = await regionsOf(worlds, area, [...novel.values()], now);
+      for (const [{ likeness }, changes] of await changesByPerson([...novel.values()], regions, view)) {
+        known.set(likeness, changes);
+        remembered += 1 + changes[0].length + changes[1].length;
+      }
+      for (const { id, likeness } of people) {
+        const [losses = [], gains = []] = known.get(likeness) ?? [];
+        lost.add(id, losses);
+        gained.add(id, gains);
+        await view.pause();
+      }
+      if (remembered < CHANGES_REMEMBERED) continue;
+      known.clear();
+      remembered = 0;
     }
-    lost.add(losses);
-    gained.add(gains);
   }
   return { gained: gained.tally, lost: lost.tally };
+}
+
+/** Each person's losses and gains. */
+async function changesByPerson(
+  people: readonly Person[],
+  regions: readonly Region[],
+  view: View,
+): Promise<[Person, Both<Change[]>][]> {
+  const sidesOf = new Map(
+    people.map((person): [Person, Both<Map<Region, Counts>>] => [person, [new Map(), new Map()]]),
+  );
+  for (const region of regions) {
+    const difference = await differenceIn(region, view);
+    for (const side of [0, 1] as const) sidesOf.get(region.person)?.[side].set(region, difference[side]);
+  }
+  return Array.from(sidesOf, ([person, sides]) => [person, onBoth(sides, changesIn)]);
 }
 
 /** For each side, on how many of the region's resources a verb is allowed on that side alone. */

@@ -1,22 +1,11 @@
 import type { Powers } from '../conditions/condition.js';
-import type { Described } from '../conditions/variables.js';
-import { principalKey } from '../facts/keys.js';
 import { powersAt } from '../read/access.js';
-import { describePrincipal } from '../read/judge.js';
-import type { SubjectRecord } from '../read/records.js';
 import { customerRoleOf, grantStands } from '../read/roles.js';
-import { pathOf, subjectsOf } from '../read/walk.js';
+import { pathOf } from '../read/walk.js';
 import { compareBytewise } from '../text.js';
 import type { Area, Node } from './area.js';
+import type { Person } from './people.js';
 import { type Both, onBoth, type Worlds } from './worlds.js';
-
-export interface Person {
-  readonly id: string;
-  /** Empty while the principal is suspended. */
-  readonly subjects: Both<SubjectRecord[]>;
-  readonly described: Both<Described | undefined>;
-  readonly changesProperties: boolean;
-}
 
 /** A node and all that follows it, less the regions within. A person's powers are the same throughout. */
 export interface Region {
@@ -33,18 +22,9 @@ export interface Region {
 export async function regionsOf(
   worlds: Worlds,
   area: Area,
-  ids: readonly string[],
+  people: readonly Person[],
   now: number,
 ): Promise<Region[]> {
-  const people = await worlds.each(ids, (both, id): Person[] => {
-    const [before, after] = onBoth(both, (world) => world(principalKey(id)));
-    const subjects = onBoth(both, (world) =>
-      world(principalKey(id)).suspended ? [] : [...subjectsOf(world, principalKey(id), now).values()],
-    );
-    const described = onBoth(both, (world) => describePrincipal(world, id));
-    return [{ id, subjects, described, changesProperties: before.properties !== after.properties }];
-  });
-
   const points = new Map(people.map((person) => [person, new Map<string, Node>()]));
   const found = await worlds.each(holdingsOf(people), (both, { person, key, roles }) => {
     const bounds = roles.flatMap((role) => both.flatMap((world) => customerRoleOf(world, role)?.under ?? []));

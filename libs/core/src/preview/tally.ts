@@ -25,28 +25,37 @@ export interface Tally {
   readonly complete: boolean;
 }
 
+export interface Change {
+  readonly resource: string;
+  readonly counts: Counts;
+}
+
+/** For one person's regions. A region is told as part of the one around it if the same verbs change in both. */
+export function changesIn(regions: ReadonlyMap<Region, Counts>): Change[] {
+  const told = new Map<Region, Counts>();
+  for (const [region, counts] of regions) {
+    if (counts.size === 0) continue;
+    let top = region;
+    while (top.around && hasSameVerbs(regions.get(top.around), counts)) top = top.around;
+    const sum = told.get(top) ?? new Map<string, number>();
+    for (const [verb, count] of counts) sum.set(verb, (sum.get(verb) ?? 0) + count);
+    told.set(top, sum);
+  }
+  return Array.from(told, ([{ node }, counts]) => ({ resource: idOf(node.key), counts }));
+}
+
 /** Takes one principal's shifts after another's. */
 export class Tallier {
   private readonly totals = new Map<string, number>();
   private readonly sample: Shift[] = [];
   private shifts = 0;
   private principals = 0;
-  private last: string | undefined;
 
   constructor(private readonly sampleSize: number) {}
 
-  /** A region is told as part of the one around it if the same verbs change in both. */
-  add(changes: Map<Region, Counts>): void {
-    const told = new Map<Region, Counts>();
-    for (const [region, counts] of changes) {
-      if (counts.size === 0) continue;
-      let top = region;
-      while (top.around && hasSameVerbs(changes.get(top.around), counts)) top = top.around;
-      const sum = told.get(top) ?? new Map<string, number>();
-      for (const [verb, count] of counts) sum.set(verb, (sum.get(verb) ?? 0) + count);
-      told.set(top, sum);
-    }
-    for (const [{ person, node }, counts] of told) this.addShifts(person.id, idOf(node.key), counts);
+  add(principal: string, changes: readonly Change[]): void {
+    if (changes.length > 0) this.principals++;
+    for (const { resource, counts } of changes) this.addShifts(principal, resource, counts);
   }
 
   private addShifts(principal: string, resource: string, counts: Counts): void {
@@ -55,7 +64,6 @@ export class Tallier {
       this.totals.set(verb, (this.totals.get(verb) ?? 0) + count);
       if (byCount.get(count)?.push(verb) === undefined) byCount.set(count, [verb]);
     }
-    if (principal !== this.last) [this.last, this.principals] = [principal, this.principals + 1];
     const who = principal === ANYONE ? { everyone: true as const } : { principal };
     for (const [count, verbs] of byCount) {
       if (this.shifts++ < this.sampleSize)

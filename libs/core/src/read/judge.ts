@@ -7,10 +7,11 @@ import type { World } from './records.js';
 
 export type Judge = (condition: Condition) => ReturnType<Condition['verdictOn']>;
 
-export function describePrincipal(world: World, id: string, sent?: JsonObject | null): Described | undefined {
-  return id === ANYONE
-    ? undefined
-    : { id, properties: propertiesOf(world(principalKey(id)).properties, sent) };
+export function describePrincipal(world: World, id: string, sent?: JsonObject | null): Described {
+  return {
+    id: id === ANYONE ? undefined : id,
+    properties: propertiesOf(world(principalKey(id)).properties, sent),
+  };
 }
 
 /** Evaluates each condition once, however many grants lead to it. */

@@ -57,7 +57,9 @@ export async function applyEvent(
   arrival: Arrival,
   policy: Policy,
 ): Promise<Application> {
-  const claims = isAboutPolicyRole(event, policy) ? [] : await claimsInTree(draft, event);
+  const claims = (await claimsInTree(draft, event)).filter(
+    (claim) => !isAboutPolicyRole(event, policy) || withdrawsDefinition(draft, claim),
+  );
   const grant = claims.find((claim) => claim.kind === 'grant' && claim.value !== null);
   const departures = grant ? await departuresCovering(draft, grant) : [];
   // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
@@ -108,6 +110,11 @@ export async function applyEvent(
   if (event.type === 'access.revoked') draft.era++;
 
   return { event, outcome: tookEffect ? 'applied' : 'superseded', outranked, stamp, warnings };
+}
+
+/** Else a customer's deleted role would come back when the policy gave up its name. */
+function withdrawsDefinition(draft: Draft, claim: Claim): boolean {
+  return claim.kind === 'definition' && claim.value === null && draft.get(claim)?.value != null;
 }
 
 function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {

@@ -42,7 +42,7 @@ export async function objectionsTo(
   return objections;
 }
 
-/** Such an event changes nothing, or one customer could redefine or end the `admin` of all the others. */
+/** Such an event leaves the role alone, or one customer could redefine or end the `admin` of all the others. */
 export function isAboutPolicyRole({ type, data }: Event, policy: Policy): boolean {
   return (type === 'role.defined' || (type === 'role.deleted' && !data.force)) && policy.roles.has(data.role);
 }
@@ -50,7 +50,7 @@ export function isAboutPolicyRole({ type, data }: Event, policy: Policy): boolea
 function objectionsToRoles(event: Event, draft: Draft, policy: Policy): Objection[] {
   const { type, data } = event;
   if (isAboutPolicyRole(event, policy)) {
-    return [{ message: "data.role: that is a role of the policy's, so nothing was changed" }];
+    return [{ message: "data.role: that is a role of the policy's, which stays as it is, with its grants" }];
   }
   if (type === 'role.defined') {
     const lacking = (field: string, names: readonly string[]): Objection[] =>

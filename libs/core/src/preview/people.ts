@@ -1,0 +1,59 @@
+import type { Described } from '../conditions/variables.js';
+import { principalKey } from '../facts/keys.js';
+import { describePrincipal } from '../read/judge.js';
+import type { SubjectRecord } from '../read/records.js';
+import { subjectsOf } from '../read/walk.js';
+import { type Both, onBoth, type Worlds } from './worlds.js';
+
+export interface Person {
+  readonly id: string;
+  /** Those of the principal and its groups that hold anything. Empty while it is suspended. */
+  readonly subjects: Both<SubjectRecord[]>;
+  readonly described: Both<Described>;
+  readonly changesProperties: boolean;
+  /** People with the same likeness gain and lose the same. */
+  readonly likeness: string;
+}
+
+/** What is worked out at once, unless one person holds more. */
+const HOLDINGS_AT_A_TIME = 10_000;
+
+const sizeOf = ({ grants, blocks }: SubjectRecord): number => grants.size + blocks.size;
+
+export function peopleOf(worlds: Worlds, ids: readonly string[], now: number): Promise<Person[]> {
+  const hasConditions = worlds.policies.some(({ conditions }) => conditions.length > 0);
+  return worlds.each(ids, (both, id): Person[] => {
+    const key = principalKey(id);
+    const [before, after] = onBoth(both, (world) => world(key));
+    const holders = onBoth(both, (world) =>
+      world(key).suspended ? [] : [...subjectsOf(world, key, now)].filter(([, record]) => sizeOf(record) > 0),
+    );
+    const holderKeys = holders.map((side) => side.map(([holder]) => holder).sort());
+    return [
+      {
+        id,
+        subjects: onBoth(holders, (side) => side.map(([, record]) => record)),
+        described: onBoth(both, (world) => describePrincipal(world, id)),
+        changesProperties: before.properties !== after.properties,
+        likeness: JSON.stringify([holderKeys, hasConditions ? id : null]),
+      },
+    ];
+  });
+}
+
+/** The people in order, in batches that hold a bounded amount. Those for whom `isKnown` holds take no room. */
+export function* batchesOf(
+  people: readonly Person[],
+  isKnown: (person: Person) => boolean,
+): Generator<Person[]> {
+  let batch: Person[] = [];
+  let holdings = 0;
+  for (const person of people) {
+    batch.push(person);
+    if (!isKnown(person)) for (const record of person.subjects.flat()) holdings += sizeOf(record);
+    if (holdings < HOLDINGS_AT_A_TIME) continue;
+    yield batch;
+    [batch, holdings] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}
