@@ -20,13 +20,14 @@ import { quiet } from './sections/quiet.js';
 import { roles } from './sections/roles.js';
 import { soak } from './sections/soak.js';
 import { stale } from './sections/stale.js';
+import { sync } from './sections/sync.js';
 import { tenfold } from './sections/tenfold.js';
 import { Stage } from './stage.js';
 import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
-  ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview },
+  ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync },
   ...{ delegated, guard, quiet, ingest, abort, idle, soak },
 };
 

@@ -10,7 +10,8 @@ export function cpuSecondsOf(pid) {
 }
 
 function megabytesOf(pid, field) {
-  const [, kib] = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
+  // A process that has just ended has no such field.
+  const [, kib] = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];
   return (kib * 1024) / 1e6;
 }
 

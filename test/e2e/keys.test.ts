@@ -37,6 +37,31 @@ beforeAll(async () => {
 });
 afterAll(() => node.stop());
 
+describe('a key with an id prefix', () => {
+  const create = (idPrefix, scopes = ['write']) =>
+    admin.request('POST /v1/keys', { name: 'directory', scopes, idPrefix });
+
+  it('cannot send events, which could name any id', async () => {
+    const api = apiOf(node, remember((await create('acme/')).body).key);
+    const listing = { source: 'hr', asOf: new Date(), events: [grant('acme/ann')] };
+    expect((await api.request('POST /v1/events', grant('acme/ann'))).status).toBe(403);
+    expect((await api.request('POST /v1/sync', listing)).status).toBe(403);
+    expect((await create('acme/', ['write', 'check'])).body.detail).toMatch(/"write" alone/);
+  });
+
+  it("may share another key's prefix, but not overlap it", async () => {
+    const statuses = [];
+    for (const prefix of ['globex', 'globex', 'globex2', 'glob'])
+      statuses.push((await create(prefix)).status);
+    expect(statuses).toEqual([201, 201, 400, 400]);
+  });
+});
+
+it("lets only an admin end the grants of a policy's role", async () => {
+  const forced = { type: 'role.deleted', data: { role: 'viewer', force: true } };
+  expect((await apiOf(node, keyWith.write).request('POST /v1/events', forced)).status).toBe(403);
+});
+
 /** Tries each kind of caller. `attempt` gives the error code, if any: one about the input means that it got in. */
 async function expectOnly(scope: string | undefined, attempt: (key: string) => Promise<string | undefined>) {
   const verdictOn = async (key: string) => {
@@ -65,7 +90,7 @@ describe('scopes', () => {
       'GET /openapi.json',
       'GET /readyz',
     ]);
-    expect(linesOf('write')).toEqual(['POST /v1/events']);
+    expect(linesOf('write')).toEqual(['POST /v1/events', 'POST /v1/sync']);
     expect(linesOf('approve')).toEqual([]);
     expect(linesOf('check')).toEqual([
       'GET /v1/audit',
@@ -78,6 +103,7 @@ describe('scopes', () => {
       'POST /v1/check/batch',
       'POST /v1/check/delegation',
       'POST /v1/explain',
+      'POST /v1/list/facts',
       'POST /v1/list/principals',
       'POST /v1/list/resources',
       'POST /v1/list/verbs',

@@ -14,6 +14,7 @@ import { addPreview } from './commands/preview.js';
 import { addServe } from './commands/serve.js';
 import { addSnapshot } from './commands/snapshot.js';
 import { addStatus } from './commands/status.js';
+import { addSync } from './commands/sync.js';
 import { addTest } from './commands/test.js';
 import { note } from './output.js';
 import { examples } from './remote-command.js';
@@ -57,6 +58,7 @@ export function createProgram(): Command {
   addKeys(program);
   addImport(program);
   addExport(program);
+  addSync(program);
   addStatus(program);
   addDeadLetters(program);
   addFeed(program);

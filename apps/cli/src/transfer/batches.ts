@@ -1,4 +1,4 @@
-import type { Line } from './json-lines.js';
+import type { Line } from './line.js';
 
 /** What goes in one request: a policy, or some events. */
 export interface Batch {

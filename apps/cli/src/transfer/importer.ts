@@ -3,7 +3,7 @@ import { isReceiptFor, isRevised, type Transport } from '#client/http';
 import { messageOf } from '../exit.js';
 import { counted } from '../output.js';
 import type { Batch } from './batches.js';
-import type { Line } from './json-lines.js';
+import { blame, type Line, span } from './line.js';
 import { Progress } from './progress.js';
 
 export interface Tally extends Record<EventResult['outcome'], number> {
@@ -13,8 +13,6 @@ export interface Tally extends Record<EventResult['outcome'], number> {
   /** Of the last write. */
   revision: string;
 }
-
-const SHOWN_WARNINGS = 20;
 
 /** Sends batches one at a time, so that a failure can say exactly how far the import got. */
 export class Importer {
@@ -28,7 +26,7 @@ export class Importer {
     revision: '',
   };
   readonly #progress = new Progress();
-  #lastAppliedLine = 0;
+  #lastApplied: readonly Line[] = [];
   #inFlight: readonly Line[] = [];
 
   constructor(private readonly transport: Transport) {}
@@ -38,16 +36,14 @@ export class Importer {
       for await (const { isPolicy, lines } of batches) {
         this.#inFlight = lines;
         await (isPolicy ? this.#putPolicy(lines) : this.#sendEvents(lines));
-        this.#lastAppliedLine = lines.at(-1)?.number ?? 0;
+        this.#lastApplied = lines.slice(-1);
         this.#progress.show(`imported ${counted(this.#tally.events, 'event')}…`);
       }
     } catch (cause) {
       throw new Error(this.#explain(cause), { cause });
     } finally {
-      this.#progress.clear();
+      this.#progress.finish();
     }
-    const unshown = this.#tally.warnings - SHOWN_WARNINGS;
-    if (unshown > 0) this.#progress.note(`and ${counted(unshown, 'more warning')}`);
     return this.#tally;
   }
 
@@ -66,28 +62,23 @@ export class Importer {
     this.#tally.revision = revision;
     for (const [index, { outcome, warning }] of results.entries()) {
       this.#tally[outcome]++;
-      if (warning && ++this.#tally.warnings <= SHOWN_WARNINGS) {
-        this.#progress.note(`warning: ${span(lines.slice(index, index + 1))}: ${warning}`);
-      }
+      if (!warning) continue;
+      this.#tally.warnings++;
+      this.#progress.warn(blame(lines[index] as Line, warning));
     }
   }
 
   #explain(error: unknown): string {
-    const last = this.#lastAppliedLine;
+    const before =
+      this.#lastApplied.length > 0 && `Everything up to ${span(this.#lastApplied)} was applied, and`;
     if (error instanceof UnavailableError) {
-      const before = last > 0 ? `Everything up to line ${last} was applied, and ` : 'Only ';
-      return `${error.message}. ${before}${span(this.#inFlight)} may have been${last > 0 ? '' : ' applied'}.`;
+      const doubt = `${span(this.#inFlight)} may have been`;
+      return `${error.message}. ${before ? `${before} ${doubt}` : `Only ${doubt} applied`}.`;
     }
-    const applied =
-      last > 0 ? `Everything up to line ${last} was applied, and nothing after.` : 'Nothing was applied.';
+    const applied = before ? `${before} nothing after.` : 'Nothing was applied.';
     if (!(error instanceof RefusedError)) return `${messageOf(error)}. ${applied}`;
-    const { index, message } = error;
-    const blamed = index === undefined ? this.#inFlight : this.#inFlight.slice(index, index + 1);
-    return `${span(blamed)}: ${message.replace(/^events\[\d+\]: /, '')}. ${applied}`;
+    const message = error.message.replace(/^events\[\d+\]: /, '');
+    const blamed = this.#inFlight[error.index ?? -1];
+    return `${blamed ? blame(blamed, message) : `${span(this.#inFlight)}: ${message}`}. ${applied}`;
   }
-}
-
-function span(lines: readonly Line[]): string {
-  const [first = 0, last = 0] = [lines.at(0)?.number, lines.at(-1)?.number];
-  return first === last ? `line ${first}` : `lines ${first} to ${last}`;
 }

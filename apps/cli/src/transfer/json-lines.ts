@@ -1,14 +1,7 @@
 import { isObject, type JsonObject } from '#client/http';
 import { messageOf } from '../exit.js';
+import type { Line } from './line.js';
 
-export interface Line {
-  /** From 1, counting blank lines, as an editor does. */
-  readonly number: number;
-  readonly text: string;
-  readonly event: JsonObject;
-}
-
-const MAX_LINE_MIB = 4;
 const NEWLINE = 0x0a;
 const ONE_A_LINE = 'each line must be one whole event';
 
@@ -16,7 +9,7 @@ const ONE_A_LINE = 'each line must be one whole event';
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** The object on each line that is not blank. Holds no more than one line in memory. */
-export async function* jsonLinesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Line> {
+export async function* jsonLinesOf(chunks: AsyncIterable<Uint8Array>, maxLineMib = 4): AsyncGenerator<Line> {
   let number = 1;
   let unread = Buffer.alloc(0);
   for await (const chunk of endingInNewline(chunks)) {
@@ -27,13 +20,13 @@ export async function* jsonLinesOf(chunks: AsyncIterable<Buffer>): AsyncGenerato
       unread = unread.subarray(end + 1);
       number++;
     }
-    if (unread.length > MAX_LINE_MIB * 2 ** 20) {
-      throw new Error(`line ${number}: is over ${MAX_LINE_MIB} MiB; ${ONE_A_LINE}`);
+    if (unread.length > maxLineMib * 2 ** 20) {
+      throw new Error(`line ${number}: is over ${maxLineMib} MiB; ${ONE_A_LINE}`);
     }
   }
 }
 
-async function* endingInNewline(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+async function* endingInNewline(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   yield* chunks;
   yield Buffer.of(NEWLINE);
 }
@@ -50,6 +43,8 @@ function parse(text: string, number: number): JsonObject {
   if (text.startsWith('[')) {
     throw new Error(`line ${number}: starts an array; ${ONE_A_LINE}, as from jq -c '.[]'`);
   }
+  if (/^[\w" ]+[,;\t|]/.test(text))
+    throw new Error(`line ${number}: is not JSON; if this is CSV, pass --format csv`);
   let event: unknown;
   try {
     event = JSON.parse(text);

@@ -1,0 +1,99 @@
+import { EVENT_TYPES, isJsonObject, type JsonObject, quote } from '#core';
+import { messageOf } from '../exit.js';
+import type { CsvFlags } from '../transfer/formats.js';
+import type { Line } from '../transfer/line.js';
+import { textIn } from './cells.js';
+import { fieldOf, FLAGS, plainName, STRUCTURED, TIMES } from './columns.js';
+import { dateReader } from './dates.js';
+import { type Row, rowsOf } from './rows.js';
+
+const IGNORED = Symbol('ignored');
+
+/** A column's field. One without a header must stay empty. */
+type Column = string | typeof IGNORED | undefined;
+
+const familyOf = (type: string): string => type.slice(0, type.indexOf('.') + 1).toLowerCase();
+const EVENT_FAMILIES = new Set([...EVENT_TYPES, 'policy.applied'].map(familyOf));
+
+/** The event on each row of a sheet. */
+export async function* csvLinesOf(chunks: AsyncIterable<Buffer>, flags: CsvFlags): AsyncGenerator<Line> {
+  const readDate = dateReader(flags);
+  const rows = rowsOf(chunks);
+  const header = (await rows.next()).value as Row;
+  const columns = columnsIn(header, flags.ignoreColumn ?? []);
+  const headers = new Map(
+    columns.flatMap((field, index) =>
+      typeof field === 'string' ? [[field, header.cells[index] ?? '']] : [],
+    ),
+  );
+  if (headers.has('resourceType')) headers.set('type', headers.get('resourceType') ?? '');
+
+  for await (const { number, cells } of rows) {
+    // Sheets that were joined, or printed page by page, have it again.
+    if (header.cells.every((name, index) => name === (cells[index] ?? ''))) continue;
+    const values: JsonObject = {};
+    for (const [index, cell] of cells.entries()) {
+      const field = columns[index];
+      if (cell.trim() === '' || field === IGNORED) continue;
+      try {
+        if (field === undefined)
+          throw new Error('has a value but no header; is a separator in a cell unquoted?');
+        values[field] = valueOf(field, textIn(cell), readDate);
+      } catch (cause) {
+        const column = header.cells[index] || index + 1;
+        throw new Error(`row ${number}, column ${column}: ${messageOf(cause)}`, { cause });
+      }
+    }
+    const event = eventOf(values, headers.has('event'));
+    if (!event) throw new Error(`row ${number}: is no grant, membership or resource, and names no event`);
+    yield { number, text: JSON.stringify(event), event, headers };
+  }
+}
+
+/** A column that is passed over unasked might be a misspelt expiry, and the grant would last for ever. */
+function columnsIn({ number, cells }: Row, ignored: readonly string[]): Column[] {
+  const seen = new Set<string>();
+  return cells.map((name) => {
+    if (ignored.some((each) => plainName(each) === plainName(name))) return IGNORED;
+    if (name === '') return undefined;
+    const field = fieldOf(name);
+    if (field && !seen.has(field)) {
+      seen.add(field);
+      return field;
+    }
+    const fault = field
+      ? `is a second column for ${field}`
+      : 'is not known; rename it, or pass --ignore-column';
+    throw new Error(`row ${number}, column ${quote(name)}: ${fault}`);
+  });
+}
+
+function valueOf(field: string, text: string, readDate: (text: string) => string): unknown {
+  if (TIMES.includes(field)) return readDate(text.trim());
+  if (FLAGS.includes(field)) {
+    if (/^(true|yes|1|false|no|0)$/i.test(text)) return /^[ty1]/i.test(text);
+    throw new Error(`${quote(text)} is neither true nor false`);
+  }
+  if (!STRUCTURED.includes(field)) return text;
+  const value: unknown = JSON.parse(text);
+  if (isJsonObject(value)) return value;
+  throw new Error('must be a JSON object');
+}
+
+function eventOf(values: JsonObject, hasEventColumn: boolean): JsonObject | undefined {
+  const { event, type, resourceType, data: more, time, source, id, originid, ...fields } = values;
+  // In JSON, `type` is both the event's and a resource's. A misspelt event must not pass for the latter.
+  const typesEvent = !hasEventColumn && typeof type === 'string' && EVENT_FAMILIES.has(familyOf(type));
+  const kind = resourceType ?? (typesEvent ? undefined : type);
+  const data = { ...(more as JsonObject), ...fields, ...(kind !== undefined && { type: kind }) };
+  const stated = (typesEvent ? type : event) as string | undefined;
+  // A blank among rows that name their events may be a revocation that was not filled down.
+  const eventType = stated?.toLowerCase() ?? (hasEventColumn ? undefined : impliedBy(data));
+  return eventType === undefined ? undefined : { type: eventType, data, time, source, id, originid };
+}
+
+function impliedBy({ principal, group, subgroup, role, resource }: JsonObject): string | undefined {
+  if (role ?? (resource && (principal ?? group))) return 'role.granted';
+  if (resource) return 'resource.upserted';
+  return (group ?? subgroup) ? 'member.added' : undefined;
+}

@@ -1,0 +1,99 @@
+import { isObject, type Transport } from '#client/http';
+import { chunksOf, type Restraint } from '#core';
+import { messageOf } from '../exit.js';
+import { counted } from '../output.js';
+import { blame, type Line, span } from '../transfer/line.js';
+import { Progress } from '../transfer/progress.js';
+import { Difference, type Step } from './difference.js';
+import { factsHeldBy } from './held.js';
+import { removalOf, type Statement, statementIn } from './statements.js';
+
+export interface Outcome {
+  readonly action: Step['action'] | Exclude<Restraint, 'unchanged'>;
+  readonly statement: Statement;
+}
+
+export type Counts = Record<Step['action'] | Restraint, number>;
+
+interface Receipt {
+  readonly results: { outcome: 'applied' | Restraint; warning?: string }[];
+}
+
+// Writes are serial, so a revocation may have to wait for a batch. No statement is over 20 KiB.
+const STEPS_PER_REQUEST = 800;
+
+/** Makes one source's facts equal to its listing: `read` it, `compare` it, then `send` the difference. */
+export class Sync {
+  readonly counts: Counts = { add: 0, change: 0, remove: 0, unchanged: 0, superseded: 0, foreign: 0 };
+  private readonly difference = new Difference();
+  private readonly progress = new Progress();
+  private headers: Line['headers'];
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly source: string,
+    private readonly asOf: string,
+  ) {}
+
+  /** All of it, before anything is changed: to take a broken listing for a short one would remove the rest. */
+  async read(lines: AsyncIterable<Line>): Promise<void> {
+    for await (const line of lines) {
+      this.headers = line.headers;
+      try {
+        const rival = this.difference.list(statementIn(line.event, this.source), line.number);
+        if (rival !== undefined) throw new Error(`it contradicts ${span([{ ...line, number: rival }])}`);
+      } catch (cause) {
+        throw new Error(blame(line, messageOf(cause)), { cause });
+      }
+      this.progress.show(`read to ${span([line])}…`);
+    }
+  }
+
+  async compare(): Promise<{ held: number; removals: number }> {
+    const totals = { held: 0, removals: 0 };
+    for await (const fact of factsHeldBy(this.transport, this.source)) {
+      this.progress.show(`compared ${counted(++totals.held, 'fact')}…`);
+      const verdict = this.difference.compare(fact);
+      if (verdict === 'same') this.counts.unchanged++;
+      if (verdict !== 'absent') continue;
+      const removal = removalOf(fact);
+      if (Date.parse(fact.time) > Date.parse(this.asOf)) {
+        this.counts.superseded++;
+      } else if (removal) {
+        this.difference.remove(removal);
+        totals.removals++;
+      } else {
+        this.progress.warn(
+          `${String(fact.data.workspace)} is not listed, but keeps its parent as it has no type`,
+        );
+      }
+    }
+    return totals;
+  }
+
+  /** Yields what became of each batch of steps, or in a dry run what would. */
+  async *send(dryRun: boolean): AsyncGenerator<Outcome[]> {
+    const { source, asOf, headers } = this;
+    let sent = 0;
+    for (const steps of chunksOf(this.difference.steps(), STEPS_PER_REQUEST)) {
+      const events = steps.map(({ text }) => JSON.parse(text) as Statement);
+      const { results } = await this.transport.json(
+        { method: 'POST', path: '/v1/sync', body: JSON.stringify({ source, asOf, events, dryRun }) },
+        (answer): answer is Receipt =>
+          isObject(answer) && Array.isArray(answer.results) && answer.results.length === steps.length,
+      );
+      yield results.flatMap(({ outcome, warning }, index) => {
+        const { action: intended, line } = steps[index] as Step;
+        if (warning) this.progress.warn(line === null ? warning : blame({ number: line, headers }, warning));
+        const action = outcome === 'applied' ? intended : outcome;
+        this.counts[action]++;
+        return action === 'unchanged' ? [] : [{ action, statement: events[index] as Statement }];
+      });
+      if (!dryRun) this.progress.show(`sent ${counted((sent += steps.length), 'change')}…`);
+    }
+  }
+
+  finish(): void {
+    this.progress.finish();
+  }
+}
