@@ -48,6 +48,9 @@ function responsesOf(route: RouteDescription, name: string): JsonObject {
     );
   return {
     [route.status ?? 200]: { description: 'The answer', headers, content },
+    ...(route.badRequest && {
+      400: { description: 'A refusal', content: contentOf(route.badRequest, `${name}Refusal`) },
+    }),
     ...(route.failureStatus && { [route.failureStatus]: { description: 'The answer is no', content } }),
     default: route.failsAsText
       ? { description: 'A failure', content: { 'text/plain': { schema: TEXT } } }

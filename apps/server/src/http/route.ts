@@ -21,6 +21,8 @@ export interface RouteDescription {
   readonly failureStatus?: number;
   /** Its failures are a message alone, not a problem. */
   readonly failsAsText?: true;
+  /** The body of its 400, where a protocol has one of its own. */
+  readonly badRequest?: z.ZodType;
   /** For the OpenAPI document, where they are other than JSON alone. */
   readonly takes?: readonly string[];
   readonly gives?: readonly string[];

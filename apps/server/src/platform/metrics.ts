@@ -20,6 +20,16 @@ export class Metrics {
     'sayso_superseded_revocations_total',
     'Revocations that lost to a newer stamp',
   );
+  readonly signals = this.counter(
+    'sayso_signals_total',
+    'Shared Signals events and Okta hook items, by way in and outcome',
+    'via',
+    'outcome',
+  );
+  readonly unmatchedRemovals = this.counter(
+    'sayso_okta_unmatched_removals_total',
+    'Removals from Okta that matched no known membership or group',
+  );
   readonly deadLetters = this.counter('sayso_dead_letters_total', 'Kafka records that this node refused');
   readonly countFeedWait = this.cheapCounter(
     'sayso_feed_waits_total',

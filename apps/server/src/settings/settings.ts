@@ -54,7 +54,7 @@ export function readSettings(flags: Flags, environment: NodeJS.ProcessEnv): Sett
   return settings;
 }
 
-type FileSetting = 'tlsCert' | 'tlsKey' | 'kafkaTlsCa' | 'kafkaTlsCert' | 'kafkaTlsKey';
+type FileSetting = 'tlsCert' | 'tlsKey' | 'kafkaTlsCa' | 'kafkaTlsCert' | 'kafkaTlsKey' | 'ssfIssuers';
 
 export function readFileSetting(settings: Settings, name: FileSetting): Buffer | undefined {
   const path = settings[name];

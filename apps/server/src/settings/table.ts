@@ -141,6 +141,11 @@ export const SETTINGS = {
   },
   kafkaSaslUsername: { about: 'SASL user name', hint: 'name', parse: text },
   kafkaSaslPassword: { about: 'SASL password', hint: 'password', parse: text },
+  ssfIssuers: {
+    about: 'YAML or JSON that lists the Shared Signals transmitters to trust',
+    hint: 'file',
+    parse: text,
+  },
   waitForFeed: {
     about: 'which reads wait for the feed unless they say',
     hint: 'delegated|all|none',

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import { type EventBody, formatStamp, isRevocation, MAX_SKEW, type Stamp, validate } from '#core';
+import type { Signal } from './intake.js';
+import { principalOf } from './subjects.js';
+import type { SecurityEventToken } from './tokens.js';
+
+const CAEP = 'https://schemas.openid.net/secevent/caep/event-type';
+const RISC = 'https://schemas.openid.net/secevent/risc/event-type';
+const OAUTH = 'https://schemas.openid.net/secevent/oauth/event-type';
+
+const SECOND: Stamp = 1_000_000;
+
+/** As seconds this is in the year 5138, and as milliseconds in 1973. */
+const LEAST_MILLISECONDS = 1e11;
+
+const payloadSchema = z.object({
+  subject: z.unknown().optional(),
+  reason: z.unknown().optional(),
+  // `iat` stands in for a bad one, which is no reason to lose a revocation.
+  event_timestamp: z.number().positive().optional().catch(undefined),
+});
+
+type Meaning = (about: { principal: string; hold: string; reason: unknown }) => EventBody[];
+
+const signOut: Meaning = ({ principal }) => [{ type: 'sessions.revoked', data: { principal } }];
+const suspend: Meaning = ({ principal, hold }) => [
+  { type: 'principal.suspended', data: { principal, hold } },
+];
+
+const MEANINGS = new Map<string, Meaning>([
+  [`${CAEP}/session-revoked`, signOut],
+  [`${RISC}/sessions-revoked`, signOut],
+  [`${RISC}/credential-compromise`, signOut],
+  [`${OAUTH}/tokens-revoked`, signOut],
+  [
+    `${RISC}/account-disabled`,
+    // Else enabling the account would revive the hijacker's sessions.
+    (about) => [...suspend(about), ...(about.reason === 'hijacking' ? signOut(about) : [])],
+  ],
+  [
+    `${RISC}/account-enabled`,
+    ({ principal, hold }) => [{ type: 'principal.reinstated', data: { principal, hold } }],
+  ],
+  [
+    `${RISC}/account-purged`,
+    (about) => [...suspend(about), { type: 'principal.deleted', data: { principal: about.principal } }],
+  ],
+]);
+
+/** A whole second does not say when in it, so a revocation takes its end and anything else its start. */
+function stampFrom(timestamp: number, revokes: boolean): Stamp {
+  if (timestamp >= LEAST_MILLISECONDS) return Math.round(timestamp * 1000);
+  return Math.round(timestamp * SECOND) + (revokes && Number.isInteger(timestamp) ? SECOND - 1 : 0);
+}
+
+/** What the token's event of this type means, if it bears on access. */
+export function signalOf({ issuer, claims }: SecurityEventToken, type: string): Signal | undefined {
+  const meaning = MEANINGS.get(type);
+  if (!meaning) return undefined;
+  const payload = validate(payloadSchema, claims.events[type], 'invalid_request', ['events', type]);
+  const source = `ssf:${issuer.issuer}`;
+  const principal = principalOf([claims.sub_id, payload.subject], issuer);
+  const bodies = meaning({ principal, hold: source, reason: payload.reason });
+
+  const revokes = bodies.every((body) => isRevocation(body.type));
+  const issued = stampFrom(claims.iat, revokes);
+  const happened = stampFrom(payload.event_timestamp ?? claims.iat, revokes);
+  // Judged against the token and not our clock, so that a replay gets the same time.
+  const stamp = happened > issued + MAX_SKEW ? issued : happened;
+  const id = `${claims.jti}/${type.slice(type.lastIndexOf('/') + 1)}`;
+  return { source, id, time: formatStamp(stamp), bodies };
+}
