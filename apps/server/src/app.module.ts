@@ -7,6 +7,7 @@ import { ExplainModule } from './explain/explain.module.js';
 import { FeedModule } from './feed/feed.module.js';
 import { IngestModule } from './ingest/ingest.module.js';
 import { ListsModule } from './lists/lists.module.js';
+import { OktaModule } from './okta/okta.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { type Platform, PlatformModule } from './platform/platform.module.js';
 import { ProblemFilter } from './platform/problem.filter.js';
@@ -29,6 +30,7 @@ import { WatchModule } from './watch/watch.module.js';
     IngestModule,
     SyncModule,
     SignalsModule,
+    OktaModule,
     PolicyModule,
     WatchModule,
     FeedModule,
