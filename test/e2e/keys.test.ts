@@ -64,8 +64,14 @@ describe('scopes', () => {
       'GET /metrics',
       'GET /openapi.json',
       'GET /readyz',
+      'POST /ssf/events',
     ]);
-    expect(linesOf('write')).toEqual(['POST /v1/events']);
+    expect(linesOf('write')).toEqual([
+      'GET /okta/events',
+      'POST /okta/events',
+      'POST /v1/events',
+      'POST /v1/sync',
+    ]);
     expect(linesOf('approve')).toEqual([]);
     expect(linesOf('check')).toEqual([
       'GET /v1/audit',
@@ -78,6 +84,7 @@ describe('scopes', () => {
       'POST /v1/check/batch',
       'POST /v1/check/delegation',
       'POST /v1/explain',
+      'POST /v1/list/facts',
       'POST /v1/list/principals',
       'POST /v1/list/resources',
       'POST /v1/list/verbs',

@@ -122,7 +122,9 @@ describe('docs/openapi.json', () => {
 
   const withoutBody = OPERATIONS.filter(
     ({ line, requestBody, responses }) =>
-      !requestBody && responses[200].content['application/json'] && line !== 'GET /openapi.json',
+      !requestBody &&
+      responses[200].content['application/json'] &&
+      !['GET /openapi.json', 'GET /okta/events'].includes(line),
   );
 
   it.each(withoutBody)('describes the answer of $line', async ({ line }) => {
