@@ -89,8 +89,14 @@ describe('scopes', () => {
       'GET /metrics',
       'GET /openapi.json',
       'GET /readyz',
+      'POST /ssf/events',
     ]);
-    expect(linesOf('write')).toEqual(['POST /v1/events', 'POST /v1/sync']);
+    expect(linesOf('write')).toEqual([
+      'GET /okta/events',
+      'POST /okta/events',
+      'POST /v1/events',
+      'POST /v1/sync',
+    ]);
     expect(linesOf('approve')).toEqual([]);
     expect(linesOf('check')).toEqual([
       'GET /v1/audit',

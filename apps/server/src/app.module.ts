@@ -7,12 +7,14 @@ import { ExplainModule } from './explain/explain.module.js';
 import { FeedModule } from './feed/feed.module.js';
 import { IngestModule } from './ingest/ingest.module.js';
 import { ListsModule } from './lists/lists.module.js';
+import { OktaModule } from './okta/okta.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { type Platform, PlatformModule } from './platform/platform.module.js';
 import { ProblemFilter } from './platform/problem.filter.js';
 import { PolicyModule } from './policy/policy.module.js';
 import { PreviewModule } from './preview/preview.module.js';
 import { ReadsModule } from './reads/reads.module.js';
+import { SignalsModule } from './signals/signals.module.js';
 import { SyncModule } from './sync/sync.module.js';
 import { WatchModule } from './watch/watch.module.js';
 
@@ -27,6 +29,8 @@ import { WatchModule } from './watch/watch.module.js';
     AuditModule,
     IngestModule,
     SyncModule,
+    SignalsModule,
+    OktaModule,
     PolicyModule,
     WatchModule,
     FeedModule,
