@@ -122,7 +122,7 @@ describe('docs/openapi.json', () => {
 
   const withoutBody = OPERATIONS.filter(
     ({ line, requestBody, responses }) =>
-      !requestBody && responses[200].content['application/json'] && line !== 'GET /openapi.json',
+      !requestBody && responses[200]?.content['application/json'] && line !== 'GET /openapi.json',
   );
 
   it.each(withoutBody)('describes the answer of $line', async ({ line }) => {

@@ -13,6 +13,7 @@ import { ProblemFilter } from './platform/problem.filter.js';
 import { PolicyModule } from './policy/policy.module.js';
 import { PreviewModule } from './preview/preview.module.js';
 import { ReadsModule } from './reads/reads.module.js';
+import { ScimModule } from './scim/scim.module.js';
 import { SyncModule } from './sync/sync.module.js';
 import { WatchModule } from './watch/watch.module.js';
 
@@ -26,6 +27,7 @@ import { WatchModule } from './watch/watch.module.js';
     AuthZenModule,
     AuditModule,
     IngestModule,
+    ScimModule,
     SyncModule,
     PolicyModule,
     WatchModule,

@@ -35,6 +35,13 @@ export const LIMITS = {
   previewSubjects: 1_000_000,
   /** Entries in a preview's tables of paths and of resources that conditions can tell apart. */
   previewEntries: 2_000_000,
+  scimPage: 200,
+  scimValues: 100,
+  scimOperations: 10_000,
+  /** Memberships that one request may name or change. A page of groups ends once it holds as many. */
+  scimMembers: 100_000,
+  scimExpressionLength: 2048,
+  scimRecordBytes: 64 * KIB,
   keys: 10_000,
   smallBodyBytes: 128 * KIB,
   batchBodyBytes: 4 * MIB,

@@ -106,8 +106,39 @@ async function createDirectory(database: Database, engine: Engine): Promise<void
   await fillResources(engine, database);
 }
 
+async function createScim(database: Database, engine: Engine): Promise<void> {
+  const { key, clustered } = dialectOf(engine.name);
+  const statements = [
+    sql`create table scim_records (
+      id ${key} primary key,
+      directory ${key} not null,
+      kind ${key} not null,
+      sayso_id text not null,
+      attributes text not null,
+      created_at bigint not null,
+      modified_at bigint not null
+    )`,
+    sql`create index scim_records_by_directory on scim_records (directory, kind, id)`,
+    sql`create table scim_terms (digest ${key} not null, id ${key} not null, primary key (digest, id)) ${clustered}`,
+    sql`create index scim_terms_by_record on scim_terms (id)`,
+    sql`create table scim_members (
+      group_id ${key} not null,
+      member_id ${key} not null,
+      primary key (group_id, member_id)
+    ) ${clustered}`,
+    sql`create index scim_members_by_member on scim_members (member_id, group_id)`,
+    sql`create table scim_leavers (
+      directory ${key} not null,
+      sayso_id ${key} not null,
+      external_id text,
+      primary key (directory, sayso_id)
+    ) ${clustered}`,
+  ];
+  for (const statement of statements) await statement.execute(database);
+}
+
 /** Version n is the n-th. Append only: a released migration never changes. */
-const MIGRATIONS: readonly Migration[] = [createTables, createAudit, createDirectory];
+const MIGRATIONS: readonly Migration[] = [createTables, createAudit, createDirectory, createScim];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */
 export function migrate(engine: Engine): Promise<void> {

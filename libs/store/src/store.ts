@@ -27,6 +27,7 @@ import { exportEvents } from './export.js';
 import { FactTable } from './facts.js';
 import { migrate } from './migrations.js';
 import { type Cutoffs, prune } from './retention.js';
+import { ScimReader } from './scim/reader.js';
 import { type Stretch, stretchOf } from './sources.js';
 import { Transaction } from './transaction.js';
 import { type Committed, type Job, WriteQueue } from './write-queue.js';
@@ -129,6 +130,13 @@ export class Store implements History {
   export(consume: (events: AsyncIterable<CloudEvent>) => Promise<void>): Promise<void> {
     const reading = this.engine.reading('export', (database) => consume(exportEvents(database)));
     return orUnavailable('the export broke off', reading);
+  }
+
+  /** One directory's SCIM records, in one snapshot. */
+  readScim<Result>(directory: string, work: (records: ScimReader) => Promise<Result>): Promise<Result> {
+    const { engine } = this;
+    const reading = engine.reading('survey', (database) => work(new ScimReader(engine, database, directory)));
+    return orUnavailable(READ_FAILED, reading);
   }
 
   /** In order of id. */

@@ -73,6 +73,18 @@ interface AuditTable {
   feed_bypassed: 0 | 1;
 }
 
+interface ScimRecordsTable {
+  id: string;
+  /** The id prefix of the keys that may reach the record, or empty. */
+  directory: string;
+  kind: 'User' | 'Group';
+  sayso_id: string;
+  /** As JSON, without a group's members. */
+  attributes: string;
+  created_at: number;
+  modified_at: number;
+}
+
 export interface Tables {
   schema_versions: { version: number };
   head: HeadTable;
@@ -84,6 +96,12 @@ export interface Tables {
   audit: AuditTable;
   /** A row for each agent in an entry's chain. */
   audit_actors: { id: string; actor: string };
+  scim_records: ScimRecordsTable;
+  /** A row for each term that a record can be found by. */
+  scim_terms: { digest: string; id: string };
+  scim_members: { group_id: string; member_id: string };
+  /** The principals of deleted users. */
+  scim_leavers: { directory: string; sayso_id: string; external_id: string | null };
 }
 
 export type Database = Kysely<Tables>;

@@ -8,6 +8,7 @@ import {
   type FeedState,
   prepareFor,
   type ResourceKey,
+  SaysoError,
   stampOf,
   type Version,
 } from '#core';
@@ -16,12 +17,13 @@ import { type DeadLetter, putDeadLetter, selectDeadLetters } from './dead-letter
 import type { Engine } from './engines/engine.js';
 import { FactTable } from './facts.js';
 import { PLACING, putResources } from './resources.js';
+import { ScimWriter } from './scim/writer.js';
 import type { Database, Tables } from './tables.js';
 
 /** Up to here, working through the rows takes far less than the time that a write may stall. */
 const FEW_ROWS = 5000;
 
-/** One write under the store's lock. Nothing reaches the database before `flush`. */
+/** One write under the store's lock. Nothing but SCIM's records reaches the database before `flush`. */
 export class Transaction {
   readonly draft: Draft;
   feed: FeedState;
@@ -71,6 +73,21 @@ export class Transaction {
     } catch (error) {
       this.feed = feed;
       for (const [list, length] of marks) list.length = length;
+      throw error;
+    }
+  }
+
+  /** These records are written at once, and taken back only if `work` refuses. So it must be the whole job. */
+  async withScim<Result>(directory: string, work: (records: ScimWriter) => Promise<Result>): Promise<Result> {
+    const { engine, database } = this;
+    await sql`savepoint scim`.execute(database);
+    try {
+      const result = await work(new ScimWriter(engine, database, directory));
+      await sql`release savepoint scim`.execute(database);
+      return result;
+    } catch (error) {
+      // Any other error fails the whole transaction.
+      if (error instanceof SaysoError) await sql`rollback to savepoint scim`.execute(database);
       throw error;
     }
   }

@@ -37,7 +37,7 @@ function parametersOf({ path, query, headers = {} }: RouteDescription & { path: 
 }
 
 function responsesOf(route: RouteDescription, name: string): JsonObject {
-  const content = contentOf(route.answer, name, route.gives);
+  const content = route.status === 204 ? undefined : contentOf(route.answer, name, route.gives);
   const headers =
     route.answerHeaders &&
     Object.fromEntries(
@@ -52,6 +52,9 @@ function responsesOf(route: RouteDescription, name: string): JsonObject {
     default: route.failsAsText
       ? { description: 'A failure', content: { 'text/plain': { schema: TEXT } } }
       : { $ref: '#/components/responses/Problem' },
+    ...(route.failure && {
+      default: { description: 'A failure', content: contentOf(route.failure, `${name}Failure`, route.gives) },
+    }),
   };
 }
 

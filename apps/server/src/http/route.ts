@@ -5,7 +5,7 @@ import { type Requirement, Requires } from '../access/access.guard.js';
 import { named } from './components.js';
 import { NoQueryGuard } from './no-query.guard.js';
 
-type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 export interface RouteDescription {
   readonly summary: string;
@@ -21,6 +21,8 @@ export interface RouteDescription {
   readonly failureStatus?: number;
   /** Its failures are a message alone, not a problem. */
   readonly failsAsText?: true;
+  /** Its failures have this body, in the media type that it gives. */
+  readonly failure?: z.ZodType;
   /** For the OpenAPI document, where they are other than JSON alone. */
   readonly takes?: readonly string[];
   readonly gives?: readonly string[];

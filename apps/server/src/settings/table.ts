@@ -27,7 +27,8 @@ const count = (value: string): number =>
 const oneOf =
   <Choice extends string>(...choices: Choice[]) =>
   (value: string): Choice =>
-    choices.find((choice) => choice === value.toLowerCase()) ?? must(`one of ${choices.join(', ')}`);
+    choices.find((choice) => choice.toLowerCase() === value.toLowerCase()) ??
+    must(`one of ${choices.join(', ')}`);
 
 const flag = (value: string): boolean => oneOf('true', 'false')(value) === 'true';
 
@@ -75,7 +76,7 @@ export const SETTINGS = {
   tlsCert: { about: 'PEM certificate chain; turns on TLS for HTTP and gRPC', hint: 'file', parse: text },
   tlsKey: { about: 'PEM private key of that certificate', hint: 'file', parse: text },
   publicUrl: {
-    about: "the origin that AuthZEN's metadata names; else the request's own",
+    about: "the origin that AuthZEN and SCIM name in links; else the request's own",
     hint: 'url',
     parse: origin,
   },
@@ -164,6 +165,18 @@ export const SETTINGS = {
     hint: 'duration',
     default: '90d',
     parse: parseDuration,
+  },
+  scimPrincipal: {
+    about: "the attribute that gives a new SCIM user's principal",
+    hint: 'externalId|userName',
+    default: 'externalId',
+    parse: oneOf('externalId', 'userName'),
+  },
+  scimGroup: {
+    about: "the attribute that gives a new SCIM group's id",
+    hint: 'displayName|externalId',
+    default: 'displayName',
+    parse: oneOf('displayName', 'externalId'),
   },
   feedDeadline: {
     about: 'how long a read waits for the feed',
