@@ -123,7 +123,7 @@ describe('docs/openapi.json', () => {
   const withoutBody = OPERATIONS.filter(
     ({ line, requestBody, responses }) =>
       !requestBody &&
-      responses[200].content['application/json'] &&
+      responses[200]?.content['application/json'] &&
       !['GET /openapi.json', 'GET /okta/events'].includes(line),
   );
 

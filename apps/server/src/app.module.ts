@@ -14,6 +14,7 @@ import { ProblemFilter } from './platform/problem.filter.js';
 import { PolicyModule } from './policy/policy.module.js';
 import { PreviewModule } from './preview/preview.module.js';
 import { ReadsModule } from './reads/reads.module.js';
+import { ScimModule } from './scim/scim.module.js';
 import { SignalsModule } from './signals/signals.module.js';
 import { SyncModule } from './sync/sync.module.js';
 import { WatchModule } from './watch/watch.module.js';
@@ -28,6 +29,7 @@ import { WatchModule } from './watch/watch.module.js';
     AuthZenModule,
     AuditModule,
     IngestModule,
+    ScimModule,
     SyncModule,
     SignalsModule,
     OktaModule,
