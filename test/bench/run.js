@@ -13,6 +13,7 @@ import { extremes } from './sections/extremes.js';
 import { guard } from './sections/guard.js';
 import { idle } from './sections/idle.js';
 import { ingest } from './sections/ingest.js';
+import { keycloak } from './sections/keycloak.js';
 import { lists } from './sections/lists.js';
 import { move } from './sections/move.js';
 import { preview } from './sections/preview.js';
@@ -27,7 +28,7 @@ import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
   ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview },
-  ...{ delegated, guard, quiet, ingest, abort, idle, soak },
+  ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak },
 };
 
 // A paused server cannot act on Ctrl-C. It is killed by an exit handler, which a signal alone would skip.

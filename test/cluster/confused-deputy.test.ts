@@ -15,6 +15,7 @@ import { createDatabase, createTopic, testServers } from '../servers/index.js';
 import { apiOf, eventually } from '../support/api.js';
 import { startExampleRealm } from '../support/keycloak-realm.js';
 import { startNode } from '../support/node.js';
+import { describeKeycloakConnector } from './keycloak-connector/suite.js';
 
 /** Admins of ws_finance, one for each test that takes something away. */
 const SPARE_ADMINS = ['u_revoked', 'u_signed_out', 'u_leaver'];
@@ -326,3 +327,6 @@ describe('sessions.revoked', () => {
     expect(await inviteDirectly(after)).toMatchObject(REVOKED);
   });
 });
+
+// Here because Keycloak is slow to start, and last because it signs everyone out.
+describeKeycloakConnector(() => realm);

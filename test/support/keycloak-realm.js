@@ -19,17 +19,18 @@ export async function startExampleRealm(users) {
     serviceAccountsEnabled: true,
     directAccessGrantsEnabled: true,
   });
+  Object.assign(clientOf('sayso-connector'), { secret });
   realm.clients.push({ clientId: 'operator', secret, serviceAccountsEnabled: true });
   realm.passwordPolicy = 'hashAlgorithm(pbkdf2-sha256) and hashIterations(1)';
-  realm.users = Object.entries(users).map(([id, realmRoles]) => ({
+  const people = Object.entries(users).map(([id, realmRoles]) => ({
     ...{ id, username: id, email: `${id}@acme.example`, firstName: id, lastName: id },
     ...{ enabled: true, realmRoles, credentials: [{ type: 'password', value: secret }] },
   }));
-  realm.users.push({
+  realm.users.push(...people, {
     username: 'service-account-operator',
     serviceAccountClientId: 'operator',
     enabled: true,
-    clientRoles: { 'realm-management': ['manage-users', 'manage-realm'] },
+    clientRoles: { 'realm-management': ['manage-users', 'manage-realm', 'manage-events'] },
   });
 
   const { url, issuer, stop } = await startKeycloak(realm);
@@ -38,19 +39,37 @@ export async function startExampleRealm(users) {
       execute: [oidc.allowInsecureRequests],
     });
 
+  const operator = await connect('operator');
+
+  /** Resolves with the answer, or with the id of what was created. */
   async function administer(method, path, body) {
-    const { access_token: token } = await oidc.clientCredentialsGrant(await connect('operator'));
+    const { access_token: token } = await oidc.clientCredentialsGrant(operator);
     const response = await fetch(`${url}/admin/realms/${realm.realm}${path}`, {
       method,
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
       body: JSON.stringify(body),
     });
     if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${await response.text()}`);
+    if (response.status === 200) return response.json();
+    return response.headers.get('location')?.split('/').at(-1);
   }
 
   return {
+    url,
+    name: realm.realm,
+    /** Of every client, and every person's password. */
+    secret,
     issuer,
     stop,
+    administer,
+    addUser: (more) => administer('POST', '/users', { username: randomUUID(), enabled: true, ...more }),
+    addGroup: (parent) =>
+      administer('POST', parent ? `/groups/${parent}/children` : '/groups', { name: randomUUID() }),
+    addRole: async () =>
+      administer('GET', `/roles/${await administer('POST', '/roles', { name: randomUUID() })}`),
+    join: (user, group) => administer('PUT', `/users/${user}/groups/${group}`),
+    leave: (user, group) => administer('DELETE', `/users/${user}/groups/${group}`),
+    setEnabled: (user, enabled) => administer('PUT', `/users/${user}`, { enabled }),
     credentials: { issuer, clientId: 'assistant', clientSecret: secret },
     /** An openid-client configuration for one of the realm's clients. */
     connect,

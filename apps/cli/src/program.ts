@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { addAudit } from './commands/audit.js';
 import { addChanges } from './commands/changes.js';
 import { addCheck } from './commands/check.js';
+import { addConnect } from './commands/connect.js';
 import { addDeadLetters } from './commands/dead-letters.js';
 import { addExport } from './commands/export.js';
 import { addFeed } from './commands/feed.js';
@@ -60,6 +61,7 @@ export function createProgram(): Command {
   addStatus(program);
   addDeadLetters(program);
   addFeed(program);
+  addConnect(program);
   return program;
 }
 

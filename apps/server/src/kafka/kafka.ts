@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
-import type { SASLOptions } from 'kafkajs';
-import { readFileSetting, type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
+import { type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
+import { accessOf } from './access.js';
 import { Brokers, type KafkaAccess } from './brokers.js';
 import { Surveyor } from './surveyor.js';
 
@@ -36,20 +36,4 @@ export class Kafka implements OnApplicationShutdown {
   onApplicationShutdown(): void {
     for (const brokers of this.opened) brokers.close();
   }
-}
-
-function accessOf(settings: Settings): KafkaAccess {
-  const [ca, cert, key] = (['kafkaTlsCa', 'kafkaTlsCert', 'kafkaTlsKey'] as const).map((name) =>
-    readFileSetting(settings, name),
-  );
-  const {
-    kafkaSaslMechanism: mechanism,
-    kafkaSaslUsername: username,
-    kafkaSaslPassword: password,
-  } = settings;
-  return {
-    seeds: settings.kafkaBrokers ?? [],
-    ssl: (settings.kafkaTls ?? ca ?? cert) ? { ca, cert, key } : undefined,
-    sasl: mechanism && ({ mechanism, username, password } as SASLOptions),
-  };
 }
