@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { pagesOf, Sayso } from '#client';
 import { LIMITS } from '#core';
-import { UNDO_DIRECTORY } from '../../libs/store/test/helpers.js';
+import { backToFormat } from '../../libs/store/test/helpers.js';
 import { apiOf, POLICY } from './api.js';
 import { grant, revoke } from './grants.js';
 import { startNode } from './node.js';
@@ -150,7 +150,7 @@ export function describeLargeLists(emptyStore) {
 
   it('lists a store from before there were lists', async () => {
     await node.stop();
-    await store.execute(UNDO_DIRECTORY);
+    await store.execute(backToFormat(2));
     await start();
     expect(await resourcesOf('ann')).toEqual([...ours('doc'), ...ours('folder')]);
     expect(await resourcesOf('cy')).toEqual(['note_z']);

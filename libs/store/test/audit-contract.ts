@@ -2,7 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { type AuditEntry, auditIds, type AuditQuery, type Store, timeOfAuditId } from '#store';
 import { AUDIT_ROWS_PER_PAGE } from '../src/audit/search.js';
-import { fixtures, headOf, type Place, suspending, UNDO_DIRECTORY } from './helpers.js';
+import { fixtures, headOf, type Place, suspending, backToFormat } from './helpers.js';
 
 const nextId = auditIds();
 
@@ -150,9 +150,7 @@ export function describeAuditContract(emptyPlace: () => Promise<Place>) {
     it('is added to a store from before there was one', async () => {
       const place = await newPlace();
       await (await open(place)).write(suspending('ann'));
-      await place.execute(
-        `${UNDO_DIRECTORY}; drop table audit; drop table audit_actors; delete from schema_versions where version = 2`,
-      );
+      await place.execute(backToFormat(1));
       const store = await open(place);
       await store.appendAudit([entryAt(1)]);
       expect([(await headOf(store)).revision, (await allOf(store)).length]).toEqual([1, 1]);

@@ -42,6 +42,16 @@ export async function suspendedAmong(store: Store, ...principals: string[]) {
 
 export const headOf = async (store: Store) => (await store.newsSince(undefined)).head;
 
-/** Takes a store back to the format from before lists. */
-export const UNDO_DIRECTORY =
-  'drop table resources; drop index grants_by_role; delete from schema_versions where version = 3';
+/** What each format added to the one before, from the second on. */
+const ADDED = [
+  ['table audit', 'table audit_actors'],
+  ['table resources', 'index grants_by_role'],
+  ['table scim_records', 'table scim_terms', 'table scim_members', 'table scim_leavers'],
+];
+
+/** The statements that take a store back to an earlier format. */
+export const backToFormat = (format: number) =>
+  [
+    ...ADDED.slice(format - 1).flatMap((added) => added.map((each) => `drop ${each}`)),
+    `delete from schema_versions where version > ${format}`,
+  ].join('; ');

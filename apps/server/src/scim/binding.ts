@@ -24,7 +24,7 @@ import { errorSchema, resourceSchema } from './schemas.js';
 
 export const BASE_PATH = '/scim/v2';
 
-const MEDIA_TYPE = 'application/scim+json';
+export const MEDIA_TYPE = 'application/scim+json';
 
 export interface Call {
   readonly caller: ApiKey;
@@ -50,7 +50,7 @@ export function ScimRoute(
   description: Partial<RouteDescription> = {},
 ): MethodDecorator {
   return applyDecorators(
-    Header('content-type', MEDIA_TYPE),
+    ...(description.status === 204 ? [] : [Header('content-type', MEDIA_TYPE)]),
     Route(line.replace(' ', ` ${BASE_PATH}`) as typeof line, {
       summary: `SCIM: ${summary}`,
       requires: 'write',

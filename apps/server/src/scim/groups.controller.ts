@@ -2,7 +2,7 @@ import { Controller, Param, Res, UseFilters } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { type JsonObject, LIMITS } from '#core';
 import { JsonBody } from '../http/body.js';
-import { type Call, ScimCall, ScimFilter, ScimRoute } from './binding.js';
+import { type Call, MEDIA_TYPE, ScimCall, ScimFilter, ScimRoute } from './binding.js';
 import { Directories } from './directories.js';
 import { patchOf, replacementOf } from './edits.js';
 import { objectIn } from './operations.js';
@@ -74,8 +74,9 @@ export class GroupsController {
     const edit = patchOf(GROUP, body);
     if (!selectionOf(GROUP, call.parameters).only)
       return this.directories.updateSilently(GROUP, call, id, edit);
-    reply.status(200);
-    return this.directories.update(GROUP, call, id, edit);
+    const group = await this.directories.update(GROUP, call, id, edit);
+    reply.status(200).type(MEDIA_TYPE);
+    return group;
   }
 
   @ScimRoute('DELETE /Groups/:id', 'delete a group, with its grants, blocks and memberships', { status: 204 })
