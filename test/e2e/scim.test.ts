@@ -58,7 +58,7 @@ describe('a user', () => {
     expect(JSON.stringify([await scim.read(body), node.log])).not.toContain('hunter2');
   });
 
-  it.each<[string, (user, active: boolean) => Promise<any>]>([
+  it.each<[string, (user, active: boolean) => Promise<{ body }>]>([
     [
       "Entra's string",
       (user, on) => scim.patch(user, { op: 'Replace', path: 'active', value: on ? 'True' : 'False' }),
@@ -106,7 +106,10 @@ describe('a user', () => {
 
   it('is not reinstated by a write that finds it active already', async () => {
     const user = await viewer();
-    await api.send({ type: 'principal.suspended', data: { principal: saysoIdOf(user), hold: 'scim' } });
+    await api.send({
+      type: 'principal.suspended',
+      data: { principal: saysoIdOf(user), hold: `${scim.prefix}scim` },
+    });
     await setActive(user, true);
     expect(await reasonFor(user)).toBe('principal_suspended');
   });
@@ -172,6 +175,25 @@ describe('an id', () => {
     await scim.delete(user);
     await scim.user({ externalId: 'e1' });
     expect(await reasonFor(user)).toBe('originator_not_entitled');
+  });
+
+  it('is not shared by two records of one person', async () => {
+    await scim.user({ externalId: 'e1' });
+    expect((await scim.request('POST /Users', { userName: 'again', externalId: 'e1' })).status).toBe(409);
+  });
+
+  it("is not freed of its directory's suspension by another directory", async () => {
+    const [user, other] = [await viewer({ active: false }), scimOf(node)];
+    await other.put(await other.user({ externalId: saysoIdOf(user), active: false }), { active: true });
+    expect(await reasonFor(user)).toBe('principal_suspended');
+  });
+
+  it('leaves a group by a full list that still names a deleted user', async () => {
+    const [deleted, leaver] = [await scim.user(), await scim.user()];
+    const group = await scim.group({ members: membersOf(deleted, leaver) });
+    await scim.delete(deleted);
+    await scim.put(group, { members: membersOf(deleted) });
+    expect((await api.ok('POST /v1/snapshot', { principal: saysoIdOf(leaver) })).groups).toEqual([]);
   });
 
   it('is never the group that holds everyone', async () => {

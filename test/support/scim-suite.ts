@@ -4,7 +4,7 @@ import { apiOf } from './api.js';
 import { membersOf, newDirectory, pathOf, saysoIdOf, scimOf } from './scim.js';
 
 /** The two nodes share a store, and may be the same one. */
-export function describeScimRecords(nodes: () => [any, any]) {
+export function describeScimRecords(nodes) {
   let here, there;
   beforeEach(async () => {
     here = await newDirectory(nodes()[0]);

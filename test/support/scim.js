@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { apiOf } from './api.js';
 
-export const SUBJECT = 'urn:sayso:scim:schemas:extension:2.0:Subject';
-
 const PATCH_OP = 'urn:ietf:params:scim:api:messages:2.0:PatchOp';
 
-export const saysoIdOf = (resource) => resource[SUBJECT].saysoId;
+export const saysoIdOf = (resource) => resource.saysoId;
 
 export const membersOf = (...resources) => resources.map(({ id }) => ({ value: id }));
 

@@ -9,12 +9,14 @@ import { giveWay } from '../platform/give-way.js';
 import { LOG, type Log } from '../platform/log.js';
 import { type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
 import { baseOf, type Call } from './binding.js';
-import { DirectoryWrite, recordOf, SCIM } from './directory-write.js';
+import { DirectoryWrite, recordOf } from './directory-write.js';
 import type { Edit } from './edits.js';
 import { searchOf, selectionOf } from './query.js';
 import { listOf, locationOf, represent, type View } from './representation.js';
 import { type ResourceType, USER } from './resource-types.js';
 import { asList } from './values.js';
+
+const SCIM = 'scim';
 
 const directoryOf = ({ idPrefix }: ApiKey): string => idPrefix ?? '';
 
@@ -98,7 +100,7 @@ export class Directories {
     const policy = await this.ingest.policy([]);
     const { result } = await this.changes.commit((transaction) =>
       transaction.withScim(directoryOf(caller), async (records) => {
-        const write = new DirectoryWrite(records, type);
+        const write = new DirectoryWrite(records, type, directoryOf(caller) + SCIM);
         const answer = await work(write);
         const events: Event[] = [];
         for (const body of write.events) {

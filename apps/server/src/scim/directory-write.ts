@@ -7,9 +7,6 @@ import { EXTERNAL_ID, type ResourceType, USER } from './resource-types.js';
 import { termOf, termsOf } from './terms.js';
 import { invalid } from './values.js';
 
-/** The source of SCIM's events, and the hold of its suspensions. */
-export const SCIM = 'scim';
-
 export async function recordOf(records: ScimReader, { kind }: ResourceType, id: string): Promise<ScimRecord> {
   const record = await records.get(kind, id);
   if (!record) throw new SaysoError('not_found', `there is no ${kind} with the id ${quote(id)}`);
@@ -23,6 +20,8 @@ export class DirectoryWrite {
   constructor(
     readonly records: ScimWriter,
     private readonly type: ResourceType,
+    /** Of this directory's suspensions, so that no other can lift them. */
+    private readonly hold: string,
   ) {}
 
   async create(edit: Edit, naming: Naming): Promise<{ record: ScimRecord; denied: string | undefined }> {
@@ -54,7 +53,7 @@ export class DirectoryWrite {
     await this.records.rememberLeaver(saysoId, (attributes.externalId as string | undefined) ?? null);
     this.events.push(
       { type: 'principal.deleted', data: { principal: saysoId } },
-      { type: 'principal.suspended', data: { principal: saysoId, hold: SCIM } },
+      { type: 'principal.suspended', data: { principal: saysoId, hold: this.hold } },
     );
   }
 
@@ -87,7 +86,7 @@ export class DirectoryWrite {
   private async save(record: ScimRecord, members: MemberChanges, wasInactive: boolean): Promise<void> {
     await this.records.put(record, termsOf(this.type, record));
     if (this.type !== USER) return this.changeMembers(record, members);
-    const data = { principal: record.saysoId, hold: SCIM };
+    const data = { principal: record.saysoId, hold: this.hold };
     if (record.attributes.active !== true) this.events.push({ type: 'principal.suspended', data });
     else if (wasInactive) this.events.push({ type: 'principal.reinstated', data });
   }
@@ -99,14 +98,15 @@ export class DirectoryWrite {
     const { records } = this;
     const joiners = await records.existing([...joining]);
     const known = new Set(joiners.map(({ id }) => id));
-    const stranger = [...joining].find((id) => !known.has(id));
-    if (stranger !== undefined) {
-      throw new ScimError('invalidValue', `members: no User or Group has the id ${quote(stranger)}`);
-    }
     const unlisted = exclusive ? (await records.membersOf(group)).filter(({ id }) => !joining.has(id)) : [];
     const removed = unlisted
       .filter(({ id }) => !leaving.has(id))
       .concat(await records.existing([...leaving]));
+    // A list that still names a deleted user must not hold up the removals that come with it.
+    const stranger = [...joining].find((id) => !known.has(id));
+    if (stranger !== undefined && unlisted.length === 0) {
+      throw new ScimError('invalidValue', `members: no User or Group has the id ${quote(stranger)}`);
+    }
     const added = await records.addMembers(group, joiners);
     limitMembers(removed.length + added.length);
     await records.removeMembers(group, removed);

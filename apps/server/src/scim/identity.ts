@@ -1,6 +1,6 @@
 /** Which principal or group a new record stands for. That is settled once, so a rename loses no grants. */
 import { randomUUID } from 'node:crypto';
-import { ALL, idSchema, type JsonObject, LIMITS } from '#core';
+import { ALL, idSchema, type JsonObject, LIMITS, quote } from '#core';
 import type { ScimReader } from '#store';
 import { ScimError } from './errors.js';
 import { type ResourceType, SAYSO_ID, USER } from './resource-types.js';
@@ -38,7 +38,19 @@ export async function identify(
     );
   }
   const newcomer = { id, saysoId: prefix + id, denied: wanted };
-  if ((await records.count(type.kind, [{ term: termOf(SAYSO_ID, wanted) }])) > 0) return newcomer;
+  const [holder] = await records.find(type.kind, [{ term: termOf(SAYSO_ID, wanted) }], {
+    offset: 0,
+    limit: 1,
+  });
+  if (
+    type === USER &&
+    attributes.externalId !== undefined &&
+    holder?.attributes.externalId === attributes.externalId
+  ) {
+    // It is the same person, and deactivating a second record would suspend an id that no token carries.
+    throw new ScimError('uniqueness', `externalId: ${quote(attributes.externalId as string)} is taken`);
+  }
+  if (holder) return newcomer;
   // Deleting a group ends all that it held, so its id is free again.
   if (type !== USER) return wanted === ALL ? newcomer : { id, saysoId: wanted };
 

@@ -2,7 +2,7 @@
 import { isJsonObject, type JsonObject } from '#core';
 import type { ScimMember, ScimReader, ScimRecord } from '#store';
 import type { Names, Selection } from './query.js';
-import { GROUP, MEMBERS, type ResourceType, SAYSO_EXTENSION } from './resource-types.js';
+import { GROUP, MEMBERS, type ResourceType } from './resource-types.js';
 import { unlessEmpty } from './values.js';
 
 export const MESSAGES = 'urn:ietf:params:scim:api:messages:2.0';
@@ -37,7 +37,7 @@ export async function represent(records: ScimReader, record: ScimRecord, view: V
       $ref: locationOf(base, member),
       type: member.kind,
     })),
-    [SAYSO_EXTENSION.id]: { saysoId: record.saysoId },
+    saysoId: record.saysoId,
     meta: {
       resourceType: type.kind,
       created: new Date(record.createdAt).toISOString(),

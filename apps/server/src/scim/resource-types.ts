@@ -61,6 +61,7 @@ export const ID: Attribute = { ...text('id'), caseExact: true, mutability: 'read
 
 export const EXTERNAL_ID: Attribute = { ...text('externalId'), caseExact: true, indexed: true };
 
+/** Not in an extension, since clients take one to be writable as a whole. */
 export const SAYSO_ID: Attribute = {
   ...text('saysoId'),
   caseExact: true,
@@ -82,12 +83,6 @@ const META: Attribute = {
   mutability: 'readOnly',
 };
 
-export const SAYSO_EXTENSION: Schema = {
-  id: 'urn:sayso:scim:schemas:extension:2.0:Subject',
-  name: 'Subject',
-  attributes: [SAYSO_ID],
-};
-
 const ENTERPRISE_EXTENSION: Schema = {
   id: 'urn:ietf:params:scim:schemas:extension:enterprise:2.0:User',
   name: 'EnterpriseUser',
@@ -105,7 +100,7 @@ function resourceType(
   others: readonly Attribute[],
   extensions: readonly Schema[],
 ): ResourceType {
-  const schema = { id: `${CORE_SCHEMAS}:${kind}`, name: kind, attributes: [naming, ...others] };
+  const schema = { id: `${CORE_SCHEMAS}:${kind}`, name: kind, attributes: [naming, SAYSO_ID, ...others] };
   const extending = extensions.map(({ id, attributes }) => complex(id, attributes));
   const root = complex(kind, [ID, EXTERNAL_ID, META, ...schema.attributes, ...extending]);
   return { kind, schema, extensions, naming, root };
@@ -129,10 +124,10 @@ export const USER = resourceType(
     valueList('x509Certificates', { name: 'value', type: 'binary', caseExact: true }),
     list('addresses', ...texts('formatted', 'streetAddress', 'locality', 'region', 'postalCode', 'country')),
   ],
-  [ENTERPRISE_EXTENSION, SAYSO_EXTENSION],
+  [ENTERPRISE_EXTENSION],
 );
 
-export const GROUP = resourceType('Group', uniqueName('displayName'), [MEMBERS], [SAYSO_EXTENSION]);
+export const GROUP = resourceType('Group', uniqueName('displayName'), [MEMBERS], []);
 
 /** SCIM's names are not case-sensitive. */
 export const isSameName = (left: string, right: string): boolean =>
