@@ -32,7 +32,7 @@ describe('a sheet', () => {
     ['with other headers', CLEAN.replace('principal,role,resource', ' User ,"ROLE",Resource')],
     ['with empty rows and columns', CLEAN.replaceAll('\n', ',,\n\n,,,,\n')],
     ['with spaces', CLEAN.replaceAll(',', ' ,\u00a0')],
-    ['with its header again', CLEAN.replace('bo', 'principal,role,resource\nbo')],
+    ['with its header again', CLEAN.replace('bo', 'User,Role,Resource\nbo')],
     ['with the event in `type`', CLEAN.replace('resource', '$&,type').replaceAll('ws', 'ws,Role.Granted')],
   ])('is read %s', async (_, text) => expect(await read(text)).toEqual(GRANTS));
 
@@ -64,6 +64,8 @@ describe('a sheet', () => {
     [`${CLEAN}cy,"viewer,ws\n`, /row 4, column 2: a quote is not closed/],
     [`${CLEAN}1.23457E+17,viewer,ws`, /row 4, column principal: .* format the column as text/],
     [`${CLEAN}cy,viewer,#N/A`, /row 4, column resource: /],
+    [`${CLEAN}group,role,resource\npayroll,editor,ws`, /row 4: is the header of a second table/],
+    [`Employee,Team\nann,g1\n${CLEAN}`, /rows above it look like another table/],
     [`${CLEAN}Total: 2`, /row 4: is no grant/],
     ['event,user,role,resource\nrole.revoked,ann,viewer,ws\n,bo,viewer,ws', /row 3: .* names no event/],
   ])('is refused with the cause: %#', (text, message) => expect(read(text)).rejects.toThrow(message));
@@ -86,6 +88,7 @@ describe('a date', () => {
   it.each([
     ['01/02/2027', { dateOrder: 'dmy' }, '2027-02-01T00:00'],
     ['01/02/27', { dateOrder: 'mdy' }, '2027-01-02T00:00'],
+    ['31-Dec-99', {}, '2099-12-31T00:00'],
     ['02/02/2027', {}, '2027-02-02T00:00'],
     ['1/31/2027 9:05 PM', {}, '2027-01-31T21:05'],
     ['2027-01-31T09:00:00.5', {}, '2027-01-31T09:00'],

@@ -3,7 +3,7 @@ import { parseInstant, quote } from '#core';
 import type { CsvFlags } from '../transfer/formats.js';
 
 const NUMERIC = /^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)$/;
-const SPELLED_OUT = ['yyyy M d', 'd MMM yyyy', 'd MMMM yyyy', 'MMM d yyyy', 'MMMM d yyyy', 'd MMM yy'];
+const SPELLED_OUT = ['yyyy M d', 'd MMM yyyy', 'd MMMM yyyy', 'MMM d yyyy', 'MMMM d yyyy'];
 const DAY_AND_CLOCK = /^(.*?)(?:[\sT,]+(\d{1,2}:\d\d.*))?$/s;
 const CLOCKS = ['H:mm', 'H:mm:ss', 'H:mm:ss.u', 'h:mm a', 'h:mm:ss a'];
 
@@ -39,7 +39,10 @@ function read(text: string, order: CsvFlags['dateOrder'], zone: string): string 
 
 function dayIn(text: string, order: CsvFlags['dateOrder']): string | null | undefined {
   const [, first, second, year] = NUMERIC.exec(text) ?? [];
-  if (year === undefined) return firstValid(text.replace(/[-/., ]+/g, ' '), SPELLED_OUT)?.toISODate();
+  if (year === undefined) {
+    const words = text.replace(/[-/., ]+/g, ' ').replace(/^(\d\d? [a-z]{3}) (\d\d)$/i, '$1 20$2');
+    return firstValid(words, SPELLED_OUT)?.toISODate();
+  }
   const orders = { dmy: `${first} ${second}`, mdy: `${second} ${first}` };
   const readings = new Set(
     (order ? [orders[order]] : Object.values(orders)).flatMap(

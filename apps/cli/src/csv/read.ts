@@ -29,8 +29,7 @@ export async function* csvLinesOf(chunks: AsyncIterable<Buffer>, flags: CsvFlags
   if (headers.has('resourceType')) headers.set('type', headers.get('resourceType') ?? '');
 
   for await (const { number, cells } of rows) {
-    // Sheets that were joined, or printed page by page, have it again.
-    if (header.cells.every((name, index) => name === (cells[index] ?? ''))) continue;
+    if (repeatsHeader({ number, cells }, columns)) continue;
     const values: JsonObject = {};
     for (const [index, cell] of cells.entries()) {
       const field = columns[index];
@@ -66,6 +65,15 @@ function columnsIn({ number, cells }: Row, ignored: readonly string[]): Column[]
       : 'is not known; rename it, or pass --ignore-column';
     throw new Error(`row ${number}, column ${quote(name)}: ${fault}`);
   });
+}
+
+/** Sheets that were joined, or printed page by page, have it again. Under another, the rows would be misread. */
+function repeatsHeader({ number, cells }: Row, columns: readonly Column[]): boolean {
+  const names = cells.filter((cell, index) => cell.trim() !== '' && columns[index] !== IGNORED);
+  if (names.length < 2 || !names.every(fieldOf)) return false;
+  if (cells.every((cell, index) => columns[index] === IGNORED || columns[index] === fieldOf(cell)))
+    return true;
+  throw new Error(`row ${number}: is the header of a second table; give each table a file of its own`);
 }
 
 function valueOf(field: string, text: string, readDate: (text: string) => string): unknown {

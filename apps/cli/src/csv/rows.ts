@@ -72,7 +72,16 @@ function findHeader(head: string): { above: number; offset: number; separator: s
     const separator = SEPARATORS.find(
       (each) => line.split(each).filter((cell) => fieldOf(cell.replaceAll('"', ''))).length >= 2,
     );
-    if (separator) return { above, offset: lines.slice(0, above).join('').length, separator };
+    if (!separator) continue;
+    const passedOver = lines.slice(0, above);
+    const isRow = (text: string): boolean =>
+      text.split(separator).filter((cell) => cell.trim() !== '').length > 1;
+    if (passedOver.filter(isRow).length > 1) {
+      throw new Error(
+        `the header is in row ${above + 1}, and the rows above it look like another table; remove them`,
+      );
+    }
+    return { above, offset: passedOver.join('').length, separator };
   }
   throw new Error('no row near the top names the columns, such as: principal,role,resource');
 }

@@ -28,7 +28,7 @@ export function withInputFlags(command: Command): Command {
     .option(
       '--ignore-column <name>',
       'a column to pass over; repeat for more',
-      (name, earlier: string[] = []) => [...earlier, name],
+      (name, earlier?: string[]) => [...(earlier ?? []), name],
     )
     .optionsGroup('Options:');
 }
