@@ -1,8 +1,27 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
+import { doubtDifferences } from '../src/connect/compare.js';
 import { State } from '../src/connect/state.js';
 import { runSayso, scratchFolder } from './cli.js';
+
+it('does not take the users of another realm of the same name for deleted', async () => {
+  const state = new State(join(await scratchFolder(), 'state.db'));
+  const items = [{ type: 'member.added', data: { principal: 'ann', group: 'kc:role:everyone' } }];
+  const compareWith = (...existing: string[]) =>
+    doubtDifferences('kc', state, { json: async () => ({ items }) } as never, {
+      read: async (subjects) => ({
+        facts: new Map(
+          subjects.map((subject) => [subject, [existing.includes(subject) ? 'exists' : 'deleted']]),
+        ),
+        failures: new Map(),
+      }),
+    });
+  await expect(compareWith()).rejects.toThrow('pass a --source of its own');
+  expect(state.subjects()).toEqual([]);
+  expect(await compareWith('role:everyone')).toEqual(['user:ann']);
+  state.close();
+});
 
 describe('sayso connect keycloak', () => {
   /** Each of these ends before it would connect to anything. */

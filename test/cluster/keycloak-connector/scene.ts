@@ -21,7 +21,7 @@ export function useScene(realmOf) {
   const started: (() => unknown)[] = [];
 
   const scene = {
-    realm: undefined as any,
+    realm: undefined,
     folder: '',
     nodes,
     kafka,

@@ -1,12 +1,15 @@
 import type { SaysoEvent } from '#client';
 import { isObject, type Transport } from '#client/http';
-import { type Claim, claimOf, type Subject } from './facts.js';
+import { type Claim, claimOf, idOf, kindOf, type Subject } from './facts.js';
+import type { Reader } from './mirror.js';
 import type { State } from './state.js';
 
 interface HeldPage {
   items: SaysoEvent[];
   cursor?: string;
 }
+
+const SAMPLE = 50;
 
 const isHeldPage = (answer: unknown): answer is HeldPage => isObject(answer) && Array.isArray(answer.items);
 
@@ -16,16 +19,40 @@ const keyOf = ({ subject, fact }: Claim): string => JSON.stringify([subject, fac
  * Doubts each fact that only one of the record and the service has, as after the loss or restore of either, and gives
  * their subjects. One that was only on its way costs an event that repeats it.
  */
-export async function doubtDifferences(source: string, state: State, service: Transport): Promise<Subject[]> {
+export async function doubtDifferences(
+  source: string,
+  state: State,
+  service: Transport,
+  reader: Reader,
+): Promise<Subject[]> {
   const unmatched = new Map(state.membershipsAndSuspensions().map((claim) => [keyOf(claim), claim]));
   const unrecorded: Claim[] = [];
   for await (const event of heldBy(source, service)) {
     const claim = claimOf(source, event);
     if (claim && !unmatched.delete(keyOf(claim))) unrecorded.push(claim);
   }
+  await refuseStrangers(source, unrecorded, reader);
   const differences = [...unrecorded, ...unmatched.values()];
   state.doubt(differences);
   return differences.map(({ subject }) => subject);
+}
+
+/**
+ * Another system under the same name would take all of these users for deleted. In the right one, something that
+ * they name exists: at least the role that every user has.
+ */
+async function refuseStrangers(source: string, claims: readonly Claim[], reader: Reader): Promise<void> {
+  const sample = claims
+    .filter(({ subject, fact }) => kindOf(subject) === 'user' && fact !== 'suspended')
+    .slice(0, SAMPLE);
+  if (sample.length === 0) return;
+  const { facts } = await reader.read([
+    ...new Set(sample.flatMap(({ subject, fact }) => [subject, idOf(fact) as Subject])),
+  ]);
+  if ([...facts.values()].some((each) => each.includes('exists'))) return;
+  throw new Error(
+    `the service has users and groups of ${source} of which none was found; if they are another realm's, pass a --source of its own`,
+  );
 }
 
 async function* heldBy(source: string, service: Transport): AsyncGenerator<SaysoEvent> {

@@ -9,6 +9,9 @@ import type { Target } from './target.js';
 /** Small, since a revocation may wait for one batch of a reconciliation to be published. */
 const SUBJECTS_PER_BATCH = 50;
 
+/** Sayso refuses an event that is a minute ahead, as all would be after this machine's clock once jumped. */
+const FURTHEST_AHEAD_MS = 50_000;
+
 export interface Readings {
   readonly facts: ReadonlyMap<Subject, readonly Fact[]>;
   readonly failures: ReadonlyMap<Subject, unknown>;
@@ -81,7 +84,8 @@ export class Mirror {
   private async publish(changes: readonly Change[]): Promise<void> {
     if (changes.length === 0) return;
     // Always later than before, so that a send that timed out and lands after all cannot undo this one.
-    const time = Math.max(Date.now(), (this.state.note('clock') ?? 0) + 1);
+    const now = Date.now();
+    const time = Math.min(Math.max(now, (this.state.note('clock') ?? 0) + 1), now + FURTHEST_AHEAD_MS);
     const events = changes
       .toSorted((left, right) => Number(givesAccess(left)) - Number(givesAccess(right)))
       .flatMap((change) => eventOf(this.source, change, new Date(time)) ?? []);

@@ -88,14 +88,18 @@ export class AdminApi {
       return (await oidc.clientCredentialsGrant(this.client)).access_token;
     } catch (error) {
       this.token = undefined;
-      const { clientId, realm } = this.flags;
-      const status = statusOf(error);
-      if (status === 404) throw new Error(`Keycloak at ${this.url} has no realm ${realm}`);
-      if (status !== 400 && status !== 401) throw this.unreachable(error);
-      throw new Error(
-        `Keycloak refused the client ${clientId}: check its secret, and that it has a service account`,
-      );
+      throw this.signInFailure(error);
     }
+  }
+
+  private signInFailure(error: unknown): Error {
+    const { clientId, realm } = this.flags;
+    const status = statusOf(error);
+    if (status === 404) return new Error(`Keycloak at ${this.url} has no realm ${realm}`);
+    if (status !== 400 && status !== 401) return this.unreachable(error);
+    return new Error(
+      `Keycloak refused the client ${clientId}: check its secret, and that it has a service account`,
+    );
   }
 
   /** The error is not kept as the cause, since it may hold the request. */

@@ -87,7 +87,7 @@ async function keepInStep(flags: KeycloakFlags, parts: Parts): Promise<void> {
     }),
     service &&
       comparing.run(async () => {
-        const subjects = await doubtDifferences(source, state, service);
+        const subjects = await doubtDifferences(source, state, service, realm);
         await mirror.refresh(subjects);
         log.info({ differences: subjects.length }, 'compared');
       }),
