@@ -121,6 +121,28 @@ describe('events', () => {
     expect([await reasonOf(user, THEN - 1), await reasonOf(user)]).toEqual(['session_revoked', 'granted']);
   });
 
+  it('neither deletes nor enables a person by an event about one of their applications', async () => {
+    const user = await newUser();
+    const claims = {
+      sub_id: { format: 'complex', user: subjectOf(user), application: { format: 'opaque', id: 'a' } },
+    };
+    await accept(tokenOf(typeOf('risc', 'account-purged'), user, { claims, ...at(THEN) }));
+    expect((await push(tokenOf(ENABLED, user, { claims }))).status).toBe(400);
+    expect(await api.ok('POST /v1/snapshot', { principal: user })).toMatchObject({
+      suspended: true,
+      grants: [{}],
+    });
+  });
+
+  it('takes a token without a key id while its issuer has two keys', async () => {
+    const [user, key] = [await newUser(), await main.newKey()];
+    main.keys.push(key);
+    await accept(tokenOf(REVOKED, user, { key }));
+    await accept(tokenOf(DISABLED, user, { key, header: { kid: undefined } }));
+    main.keys.pop();
+    expect(await reasonOf(user)).toBe('principal_suspended');
+  });
+
   it('both suspends and deletes a purged account', async () => {
     const user = await newUser();
     await accept(tokenOf(typeOf('risc', 'account-purged'), user));

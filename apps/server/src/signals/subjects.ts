@@ -17,6 +17,15 @@ function identifiersIn(subject: unknown): JsonObject[] {
   return format === 'aliases' && Array.isArray(identifiers) ? identifiers.filter(isJsonObject) : [person];
 }
 
+/** Whether a complex subject is about the person only within something, such as one application. */
+export function isNarrowed(subject: unknown): boolean {
+  return (
+    isJsonObject(subject) &&
+    'user' in subject &&
+    Object.keys(subject).some((member) => !['format', 'user'].includes(member))
+  );
+}
+
 /**
  * The principal that the first fitting subject names. Only the issuer's configured format will do: any
  * other would give an id that no check asks about, and the revocation would seem to have worked.

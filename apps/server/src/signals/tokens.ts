@@ -1,5 +1,12 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { decodeJwt, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
+import {
+  decodeJwt,
+  errors,
+  jwtVerify,
+  type JWTVerifyGetKey,
+  type JWTVerifyOptions,
+  type JWTVerifyResult,
+} from 'jose';
 import { z } from 'zod';
 import { idSchema, validate } from '#core';
 import { LOG, type Log } from '../platform/log.js';
@@ -46,7 +53,7 @@ export class Tokens {
       if (!trusted)
         throw new TokenRefusal('invalid_issuer', 'iss: is not exactly one of the configured issuers');
       const { issuer, keys } = trusted;
-      const { payload } = await jwtVerify(token, keys, {
+      const { payload } = await verifyWithAny(token, keys, {
         algorithms: ALGORITHMS,
         audience: issuer.audience,
         typ: issuer.allowUntypedTokens ? undefined : 'secevent+jwt',
@@ -58,13 +65,33 @@ export class Tokens {
   }
 }
 
+/** While keys rotate, a token without a key id fits several. */
+async function verifyWithAny(
+  token: string,
+  keys: JWTVerifyGetKey,
+  options: JWTVerifyOptions,
+): Promise<JWTVerifyResult> {
+  try {
+    return await jwtVerify(token, keys, options);
+  } catch (error) {
+    if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
+    for await (const key of error) {
+      try {
+        return await jwtVerify(token, key, options);
+      } catch (fault) {
+        if (!(fault instanceof errors.JWSSignatureVerificationFailed)) throw fault;
+      }
+    }
+    throw new errors.JWSSignatureVerificationFailed();
+  }
+}
+
 function refusalOf(error: errors.JOSEError): TokenRefusal {
   if (error instanceof errors.JWTClaimValidationFailed && error.claim === 'aud')
     return new TokenRefusal('invalid_audience', "aud: lacks the issuer's configured audience");
   const isAboutKey = [
     errors.JOSEAlgNotAllowed,
     errors.JWKSNoMatchingKey,
-    errors.JWKSMultipleMatchingKeys,
     errors.JWSSignatureVerificationFailed,
   ].some((kind) => error instanceof kind);
   // This one would repeat a part of a header that nobody has signed.

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type EventBody, formatStamp, isRevocation, MAX_SKEW, type Stamp, validate } from '#core';
+import { type EventBody, formatStamp, isRevocation, MAX_SKEW, SaysoError, type Stamp, validate } from '#core';
 import type { Signal } from './intake.js';
-import { principalOf } from './subjects.js';
+import { isNarrowed, principalOf } from './subjects.js';
 import type { SecurityEventToken } from './tokens.js';
 
 const CAEP = 'https://schemas.openid.net/secevent/caep/event-type';
@@ -47,6 +47,10 @@ const MEANINGS = new Map<string, Meaning>([
   ],
 ]);
 
+/** It gives no access, and destroys no grant. */
+const isSafeToWiden = ({ type }: EventBody): boolean =>
+  type === 'sessions.revoked' || type === 'principal.suspended';
+
 /** A whole second does not say when in it, so a revocation takes its end and anything else its start. */
 function stampFrom(timestamp: number, revokes: boolean): Stamp {
   if (timestamp >= LEAST_MILLISECONDS) return Math.round(timestamp * 1000);
@@ -60,7 +64,10 @@ export function signalOf({ issuer, claims }: SecurityEventToken, type: string): 
   const payload = validate(payloadSchema, claims.events[type], 'invalid_request', ['events', type]);
   const source = `ssf:${issuer.issuer}`;
   const principal = principalOf([claims.sub_id, payload.subject], issuer);
-  const bodies = meaning({ principal, hold: source, reason: payload.reason });
+  const meant = meaning({ principal, hold: source, reason: payload.reason });
+  const bodies = [claims.sub_id, payload.subject].some(isNarrowed) ? meant.filter(isSafeToWiden) : meant;
+  if (bodies.length === 0)
+    throw new SaysoError('invalid_request', 'subject: must name only a user, to enable them everywhere');
 
   const revokes = bodies.every((body) => isRevocation(body.type));
   const issued = stampFrom(claims.iat, revokes);
