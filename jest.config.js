@@ -4,6 +4,7 @@ const shared = {
   transform: { '\\.ts$': ['ts-jest', { useESM: true, tsconfig: 'test/tsconfig.json' }] },
   moduleNameMapper: {
     '^#(core|store|cache|client)$': '<rootDir>/libs/$1/src/index.ts',
+    '^#core/duration$': '<rootDir>/libs/core/src/duration.ts',
     '^#server$': '<rootDir>/apps/server/src/index.ts',
     '^#settings$': '<rootDir>/apps/server/src/settings/table.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',

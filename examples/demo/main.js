@@ -90,6 +90,41 @@ async function showAudit({ sayso }) {
   table([columns, ...refusals.map((entry) => columns.map((column) => entry[column] ?? '-'))]);
 }
 
+async function removeInBulk({ sayso, identity, harness, tools, replicaTools, budgets: [{ max, per }] }) {
+  const [principal, resource] = ['u_admin', 'org_acme'];
+  let members = Array.from({ length: 40 }, (_, index) => `u_member_${index}`);
+  await sayso.send(
+    members.map((principal) => ({ type: 'role.granted', data: { principal, role: 'viewer', resource } })),
+  );
+  console.log(
+    `\n5. ${principal}'s assistant is talked into removing ${members.length} members of ${resource} at once, through two nodes.`,
+  );
+  const run = harness.run(await identity.signIn(principal), { id: 'run_tidy' });
+
+  async function removeAll(circumstance) {
+    const results = await Promise.all(
+      members.map((member, index) =>
+        run.call((index % 2 ? tools : replicaTools).remove, { workspace: resource, member }),
+      ),
+    );
+    const reasons = results.filter(({ denied }) => denied).map(({ reason }) => reason);
+    const stay = await Promise.all(members.map((member) => sayso.has(member, 'documents:read', resource)));
+    members = members.filter((_, index) => stay[index]);
+    say(
+      `${circumstance}: ${stay.length - members.length} removed, ${reasons.length} ${[...new Set(reasons)].join(' or ')}`,
+    );
+  }
+
+  await removeAll(`the budget is ${max} per ${per}`);
+  const { remaining } = await sayso.approve({
+    principal,
+    actor: run.actor,
+    verb: 'members:remove',
+    count: 3,
+  });
+  await removeAll(`${principal} approves ${remaining} more`);
+}
+
 // Left to its default, Ctrl-C would skip the exit handler that removes the data.
 process.once('SIGINT', () => process.exit(130));
 
@@ -98,4 +133,5 @@ await askThroughAssistant(stage);
 await migrateDuringRun(stage);
 await revokeDuringCall(stage);
 await showAudit(stage);
+await removeInBulk(stage);
 await stage.stop();

@@ -3,9 +3,11 @@ roles:
     verbs: [documents:read]
   admin:
     includes: [viewer]
-    verbs: [members:invite]
+    verbs: [members:invite, members:remove]
   colleague:
     verbs: [employees:read]
   hr_manager:
     includes: [colleague]
     verbs: [salaries:read]
+budgets:
+  - { verbs: [members:remove], max: 5, per: 10m }

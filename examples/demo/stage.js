@@ -1,7 +1,11 @@
+import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
 import { start } from '#server';
 import { Sayso } from '@sayso/client';
 import { Harness, tokenExchange } from '@sayso/client/agent';
@@ -11,7 +15,7 @@ import { toolsOf } from './tools.js';
 import { startConfusedService, startWorkspaceService } from './workspace-service.js';
 import { EVENTS, POLICY } from './world.js';
 
-export const ALL_SCOPES = ['documents:read', 'employees:read', 'members:invite'];
+export const ALL_SCOPES = ['documents:read', 'employees:read', 'members:invite', 'members:remove'];
 
 /** Starts everything on free loopback ports, with Sayso's data in a folder that goes when this process does. */
 export async function setStage() {
@@ -22,10 +26,15 @@ export async function setStage() {
   // An environment of its own, so that SAYSO_DATABASE_URL in yours cannot point the demo at a real store.
   const environment = { SAYSO_HTTP_PORT: '0', SAYSO_GRPC_PORT: '0', SAYSO_ADMIN_KEY: key };
   const node = await start({ dataDir, logLevel: 'error' }, environment);
+  const startingSecond = startSecondNode({ ...environment, SAYSO_DATA_DIR: dataDir });
   const sayso = new Sayso({ url: node.url, key });
   const headers = { authorization: `Bearer ${key}` };
-  const applied = await fetch(`${node.url}/v1/policy`, { method: 'PUT', headers, body: POLICY });
-  if (!applied.ok) throw new Error(`The policy was refused: ${await applied.text()}`);
+  async function call(method, path, body) {
+    const response = await fetch(node.url + path, { method, headers, body });
+    if (!response.ok) throw new Error(`${method} ${path} was refused: ${await response.text()}`);
+    return response.json();
+  }
+  await call('PUT', '/v1/policy', POLICY);
   await sayso.send(EVENTS);
 
   // The provider knows nothing of workspaces, so it rightly lets both users' tokens carry every scope.
@@ -35,13 +44,42 @@ export async function setStage() {
     audiences: ['workspaces'],
   });
   const { issuer } = identity;
-  const guard = new Guard({ sayso, issuer, audience: 'workspaces', firstParty: ['web-app'] });
-  const guarded = await startWorkspaceService({ sayso, guard });
+  const serviceOn = (sayso) =>
+    startWorkspaceService({
+      sayso,
+      guard: new Guard({ sayso, issuer, audience: 'workspaces', firstParty: ['web-app'] }),
+    });
+  const secondNode = await startingSecond;
+  const guarded = await serviceOn(sayso);
+  const replica = await serviceOn(new Sayso({ url: secondNode.url, key }));
   const confused = await startConfusedService({ sayso, issuer });
 
   const provider = tokenExchange(identity.credentialsOf('assistant'));
-  const harness = new Harness({ sayso, actor: 'assistant', provider });
-  const tools = toolsOf(harness, guarded.url);
-  const stop = () => Promise.all([guarded, confused, identity, node].map((server) => server.stop()));
-  return { sayso, identity, provider, guarded, confused, harness, tools, stop };
+  const { key: agentKey } = await call(
+    'POST',
+    '/v1/keys',
+    JSON.stringify({ name: 'assistant', scopes: ['check'] }),
+  );
+  const harness = new Harness({
+    sayso: new Sayso({ url: node.url, key: agentKey }),
+    actor: 'assistant',
+    provider,
+  });
+  const [tools, replicaTools] = [guarded, replica].map(({ url }) => toolsOf(harness, url));
+  const { budgets } = await call('GET', '/v1/policy');
+  const stop = () =>
+    Promise.all([guarded, replica, confused, identity, node, secondNode].map((server) => server.stop()));
+  return { sayso, identity, provider, guarded, confused, harness, tools, replicaTools, budgets, stop };
+}
+
+/** A process of its own, on the same store. */
+async function startSecondNode(env) {
+  const command = fileURLToPath(new URL('../../apps/cli/dist/main.js', import.meta.url));
+  const child = spawn(process.execPath, [command, 'serve'], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+  process.once('exit', () => child.kill('SIGKILL'));
+  for await (const line of createInterface(child.stdout)) {
+    const { msg, url } = JSON.parse(line);
+    if (msg === 'listening') return { url, stop: () => child.kill() && once(child, 'exit') };
+  }
+  throw new Error('The second node did not start.');
 }

@@ -11,6 +11,15 @@ export function toolsOf(harness, url) {
       execute: (args, { fetch }) => fetch(...invitation(args)).then(jsonOf),
     }),
 
+    remove: harness.tool({
+      audience,
+      requires: ({ workspace }) => ({ verb: 'members:remove', resource: workspace }),
+      execute({ workspace, member }, { fetch }) {
+        const path = `/workspaces/${encodeURIComponent(workspace)}/members/${encodeURIComponent(member)}`;
+        return fetch(path, { method: 'DELETE' }).then(jsonOf);
+      },
+    }),
+
     exportWorkspace: harness.tool({
       audience,
       requires: ({ workspace }) => ({ verb: 'documents:read', resource: workspace }),

@@ -17,6 +17,11 @@ export function startWorkspaceService({ sayso, guard }) {
 
   app.post('/workspaces/:id/members', needs('members:invite'), express.json(), addMember(sayso));
 
+  app.delete('/workspaces/:id/members/:member', needs('members:remove'), async ({ params }, response) => {
+    await sayso.send({ type: 'access.revoked', data: { principal: params.member, resource: params.id } });
+    response.json({ removed: params.member });
+  });
+
   app.get('/workspaces/:id/export', needs('documents:read'), async (request, response) => {
     for (let page = 1; page <= EXPORT_PAGES && !response.closed; page++) {
       response.write(`page ${page}\n`);

@@ -307,7 +307,7 @@ describe.each(TRANSPORTS)('over $name', ({ connect, refusal }) => {
         'invalid_policy',
         'line 1: roles.a.verbs[0].when',
       ],
-      ['budgets', 'roles: {}\nbudgets: []', 'unsupported', 'budgets'],
+      ['a bad budget', 'roles: {}\nbudgets: [{}]', 'invalid_policy', 'budgets[0]'],
       ['too many bytes', `roles: {} #${'x'.repeat(2_100_000)}`, 'too_large', '2097152 bytes'],
     ])('is refused if it holds %s', (_, document, code, detail) =>
       expectRefused(() => sayso.putPolicy(document), code, detail),

@@ -97,7 +97,7 @@ describe('scopes', () => {
       'POST /v1/events',
       'POST /v1/sync',
     ]);
-    expect(linesOf('approve')).toEqual([]);
+    expect(linesOf('approve')).toEqual(['GET /v1/approvals', 'POST /v1/approvals']);
     expect(linesOf('check')).toEqual([
       'GET /v1/audit',
       'GET /v1/policy',

@@ -10,6 +10,7 @@ export type DenialReason =
   | 'principal_suspended'
   | 'blocked'
   | 'originator_not_entitled'
+  | 'approval_required'
   /** From the harness: the identity provider gave no token with the scope. */
   | 'provider_refused'
   | (string & {});

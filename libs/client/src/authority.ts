@@ -41,6 +41,14 @@ const ABOUT_A_RESOURCE = new Set(['blocked', 'originator_not_entitled']);
 
 export const isSearch = (need: Need): need is SearchRequirement => need.resource === NO_RESOURCE;
 
+/** The party, with checks that spend under this key, or that belong to a use that is counted already. */
+export function metered(
+  { principal, delegation }: Party,
+  { spend, counted }: Pick<Delegation, 'spend' | 'counted'>,
+): Party {
+  return { principal, delegation: delegation && { ...delegation, spend, counted } };
+}
+
 /** Picks the fields, so that a requirement spread from someone's input cannot say who asks, or how fresh. */
 export function checkOf(party: Party, { verb, resource, parent, properties, context }: Requirement): Check {
   const delegation = delegationFor(party, verb);
@@ -67,10 +75,16 @@ export async function judge(
   return decisive(verdicts);
 }
 
-/** A reason that holds everywhere, such as a missing scope, says more than one about a resource. */
+/**
+ * A reason that holds everywhere, such as a missing scope, says more than one about a resource. A budget says
+ * least, so that nobody is asked to approve what would still be denied.
+ */
 function decisive(verdicts: readonly Verdict[]): Verdict {
-  const weightOf = (verdict: Verdict): number =>
-    verdict.allowed ? 0 : ABOUT_A_RESOURCE.has(verdict.denial.reason) ? 1 : 2;
+  const weightOf = (verdict: Verdict): number => {
+    if (verdict.allowed) return 0;
+    if (verdict.denial.reason === 'approval_required') return 1;
+    return ABOUT_A_RESOURCE.has(verdict.denial.reason) ? 2 : 3;
+  };
   // Throws if there is none, as nothing then allows.
   return verdicts.reduce((chosen, next) => (weightOf(next) > weightOf(chosen) ? next : chosen));
 }
@@ -79,7 +93,8 @@ async function judgeTogether(sayso: Judge, checks: readonly Check[], options: Ca
   const [first, second] = checks;
   // A check that is alone can share a request with those of other callers.
   if (first && !second) return verdictOf(first, await sayso.check(first, options));
-  const { results, ...provenance } = await sayso.checkBatch(checks, options);
+  const allOrNothing = first?.delegation?.spend === undefined ? undefined : true;
+  const { results, ...provenance } = await sayso.checkBatch(checks, { ...options, allOrNothing });
   return decisive(checks.map((check, index) => verdictOf(check, { ...results[index], ...provenance })));
 }
 
@@ -111,7 +126,10 @@ export function verdictOf(
   return { allowed: false, denial: { principal, verb, resource, reason, revision } };
 }
 
-/** The rows that the party may see, in order; or a denial that is not about any one of them. */
+/**
+ * The rows that the party may see, in order; or a denial that is not about any one of them.
+ * The search as a whole is one use of a budget, and must have been judged before.
+ */
 export async function sift<Row>(
   sayso: Judge,
   party: Party,
@@ -120,11 +138,12 @@ export async function sift<Row>(
   placeOf: (row: Row) => Place,
   options: CallOptions = {},
 ): Promise<Row[] | Denial> {
+  const asker = metered(party, { counted: true });
   const distinct = new Map<string, Check>();
   const asked = rows.map((row) => {
     const place = placeOf(row);
     const requirement = typeof place === 'object' ? { ...place, verb } : { resource: place, verb };
-    const check = checkOf(party, requirement);
+    const check = checkOf(asker, requirement);
     const key = toJson([check.resource, check.parent, check.properties, check.context], 'invalid_request');
     if (!distinct.has(key)) distinct.set(key, check);
     return distinct.get(key);

@@ -22,17 +22,33 @@ export async function within<Value>(
 ): Promise<Value> {
   validTimeout(timeoutMs);
   signal?.throwIfAborted();
-  let giveUp: (reason: unknown) => void;
-  const givenUp = new Promise<never>((_resolve, reject) => (giveUp = reject));
-  const onAbort = (): void => giveUp(signal?.reason);
-  const timer = setTimeout(() => {
-    giveUp(new UnavailableError('timeout', `${peer} did not answer within ${timeoutMs} ms`));
-  }, timeoutMs);
-  signal?.addEventListener('abort', onAbort);
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<never>((_resolve, reject) => {
+    timer = setTimeout(() => {
+      reject(new UnavailableError('timeout', `${peer} did not answer within ${timeoutMs} ms`));
+    }, timeoutMs);
+  });
   try {
-    return await Promise.race([givenUp, work()]);
+    return await untilAborted(Promise.race([late, work()]), signal);
   } finally {
     clearTimeout(timer);
-    signal?.removeEventListener('abort', onAbort);
+  }
+}
+
+/** Rejects with the signal's reason as soon as it fires. */
+export async function untilAborted<Value>(
+  work: Promise<Value>,
+  signal: AbortSignal | undefined,
+): Promise<Value> {
+  if (!signal) return work;
+  let giveUp: (reason: unknown) => void;
+  const givenUp = new Promise<never>((_resolve, reject) => (giveUp = reject));
+  const onAbort = (): void => giveUp(signal.reason);
+  signal.addEventListener('abort', onAbort);
+  if (signal.aborted) onAbort();
+  try {
+    return await Promise.race([givenUp, work]);
+  } finally {
+    signal.removeEventListener('abort', onAbort);
   }
 }

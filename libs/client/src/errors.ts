@@ -16,6 +16,7 @@ export type RefusalCode =
   | 'actor_suspended'
   | 'run_stopped'
   | 'session_revoked'
+  | 'approval_required'
   | 'not_found'
   | 'revision_gone'
   | 'precondition_failed'

@@ -1,4 +1,5 @@
 export type * from './answers.js';
+export type * from './budgets.js';
 export { NotEntitledError, RefusedError, SaysoError, UnavailableError } from './errors.js';
 export type { RefusalCode, UnavailableCode } from './errors.js';
 export type * from './events.js';

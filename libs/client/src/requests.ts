@@ -29,6 +29,11 @@ export interface Freshness {
 
 export interface ReadOptions extends CallOptions, Freshness {}
 
+export interface BatchOptions extends ReadOptions {
+  /** No unit of a budget is spent unless every check is allowed. */
+  allOrNothing?: boolean;
+}
+
 /** What a check may say besides who, what and where. */
 export interface CheckDetails {
   /** Places a resource that was never registered. */
@@ -53,6 +58,10 @@ export interface Delegation {
   /** When the principal signed in. Without it, `sessions.revoked` is not applied. */
   issuedAt?: Time;
   run?: string;
+  /** With it, an allow uses a unit of the verb's budget, once for each key and resource. */
+  spend?: string;
+  /** The check belongs to a use that has had its unit, so it needs none. */
+  counted?: boolean;
 }
 
 export interface DelegatedDetails {

@@ -1,4 +1,5 @@
 import type { AuditPage, BatchAnswer, CheckAnswer, Receipt, Snapshot, WatchMessage } from './answers.js';
+import type { Approval, Approved, AwaitingApproval } from './budgets.js';
 import type { SaysoEvent } from './events.js';
 import type { Explanation } from './explanation.js';
 import { refuseStrayOptions } from './http/options.js';
@@ -8,6 +9,7 @@ import type { Page, PrincipalPage, PrincipalQuery, ResourceQuery, VerbQuery } fr
 import type { Preview, Proposal } from './preview.js';
 import type {
   AuditQuery,
+  BatchOptions,
   CallOptions,
   Check,
   CheckDetails,
@@ -18,7 +20,9 @@ import type {
   WatchOptions,
 } from './requests.js';
 import {
+  isApproved,
   isAuditPage,
+  isAwaitingList,
   isBatchAnswerTo,
   isCheckAnswer,
   isExplanation,
@@ -65,7 +69,7 @@ export class Sayso {
   }
 
   /** Up to 1,000 checks, answered at one revision. */
-  async checkBatch(checks: readonly Check[], options: ReadOptions = {}): Promise<BatchAnswer> {
+  async checkBatch(checks: readonly Check[], options: BatchOptions = {}): Promise<BatchAnswer> {
     return this.#read('/v1/check/batch', { checks }, options, isBatchAnswerTo(checks.length));
   }
 
@@ -120,6 +124,22 @@ export class Sayso {
     const body = toJson(events, 'invalid_event');
     const isReceipt = isReceiptFor(Array.isArray(events) ? events.length : 1);
     return this.#transport.json({ method: 'POST', path: '/v1/events', body, signal, timeoutMs }, isReceipt);
+  }
+
+  /** Gives an agent more uses of a verb. It needs the scope `approve`, which an agent's own key must not have. */
+  async approve(approval: Approval, { signal, timeoutMs }: CallOptions = {}): Promise<Approved> {
+    const body = toJson(approval, 'invalid_request');
+    return this.#transport.json(
+      { method: 'POST', path: '/v1/approvals', body, signal, timeoutMs },
+      isApproved,
+    );
+  }
+
+  /** The budgets that have refused a use and still would, newest first. */
+  async listAwaitingApproval({ signal, timeoutMs }: CallOptions = {}): Promise<{
+    items: AwaitingApproval[];
+  }> {
+    return this.#transport.json({ method: 'GET', path: '/v1/approvals', signal, timeoutMs }, isAwaitingList);
   }
 
   /**

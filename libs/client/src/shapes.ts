@@ -1,5 +1,6 @@
 /** What each answer has to look like before it is believed. Fields that later servers add are let through. */
 import type { AuditPage, BatchAnswer, Change, CheckAnswer, Heartbeat, Receipt, Snapshot } from './answers.js';
+import type { Approved, AwaitingApproval } from './budgets.js';
 import type { Explanation } from './explanation.js';
 import { isObject, type JsonObject } from './json.js';
 import type { Page } from './lists.js';
@@ -62,6 +63,14 @@ export function isPreview(value: unknown): value is Preview {
   const isTally = (tally: unknown): boolean =>
     isObject(tally) && typeof tally.total === 'number' && [tally.verbs, tally.sample].every(Array.isArray);
   return isRevised(value) && Array.isArray(value.results) && isTally(value.gained) && isTally(value.lost);
+}
+
+export function isApproved(value: unknown): value is Approved {
+  return isObject(value) && typeof value.remaining === 'number' && typeof value.expiresAt === 'string';
+}
+
+export function isAwaitingList(value: unknown): value is { items: AwaitingApproval[] } {
+  return isObject(value) && Array.isArray(value.items) && value.items.every(isObject);
 }
 
 export function isChange(value: unknown): value is Omit<Change, 'type'> {

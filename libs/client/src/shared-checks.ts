@@ -35,7 +35,7 @@ export class SharedChecks {
     const body = toJson(check, 'invalid_request');
     if (body.length > LONGEST_SHARED) return this.#alone(body, { signal, timeoutMs });
     // A batch is as slow, and as easily refused, as its most demanding check.
-    const kind = `${!check.delegation} ${String(check.waitForFeed)} ${String(check.maxStaleMs)} ${String(timeoutMs)}`;
+    const kind = `${!check.delegation} ${!check.delegation?.spend} ${String(check.waitForFeed)} ${String(check.maxStaleMs)} ${String(timeoutMs)}`;
     const answer = (): Promise<CheckAnswer> =>
       new Promise((resolve, reject) =>
         this.#batchFor(kind, timeoutMs).push({ body, signal, resolve, reject }),

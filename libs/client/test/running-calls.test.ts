@@ -158,24 +158,6 @@ describe('a running call', () => {
     expect(call.signal.reason).toBe(error);
   });
 
-  it('goes on past that limit while it is confirmed, also when it has spent its own budget', async () => {
-    const harness = world.harnessWith({
-      maxUnconfirmedMs: 1500,
-      sayso: {
-        watch: (options) => world.sayso.watch(options),
-        check: (question) => world.sayso.check(question),
-        // No policy can hold a budget yet, so the answer of one that is used up is made here.
-        checkBatch: async (checks) => ({
-          revision: '1',
-          results: checks.map(() => ({ allowed: false, reason: 'approval_required' })),
-        }),
-      },
-    });
-    const call = await start(harness.run(await world.user()), { harness });
-    await sleep(2000);
-    expect(await call.finish()).toBe('done');
-  });
-
   it('is asked about as it began, so that a tool that changes its arguments stops no call', async () => {
     const harness = world.harnessWith({ sayso: world.connect(), maxUnconfirmedMs: 1500 });
     const run = harness.run(await world.user());

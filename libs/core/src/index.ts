@@ -1,4 +1,5 @@
 export * from './api-keys.js';
+export * from './budgets.js';
 export { stepCounter } from './conditions/condition.js';
 export type { Circumstances } from './conditions/variables.js';
 export * from './errors.js';
@@ -7,6 +8,7 @@ export * from './events/parse.js';
 export * from './events/restate.js';
 export * from './explain/explain.js';
 export { type Explanation, OBSTACLES } from './explain/explanation.js';
+export * from './explain/over-budget.js';
 export * from './facts/fact.js';
 export * from './facts/keys.js';
 export * from './feed.js';

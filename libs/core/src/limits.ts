@@ -26,6 +26,11 @@ export const LIMITS = {
   policyPatternSize: 50_000,
   customerRoleVerbs: 1000,
   customerRoleIncludes: 100,
+  /** A budget's `max`, and the approved uses that one account may have open. */
+  budgetUnits: 100_000,
+  budgetDays: 30,
+  /** A refusal awaits approval for its budget's window, and at least this long. */
+  refusalShownMs: 3_600_000,
   defaultListPage: 100,
   listPage: 1000,
   /** After this many, a page ends with what it has found, and a cursor. */

@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
 import { z } from 'zod';
+import { type Budget, budgetSchema, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
 import { type Place, quote, SaysoError } from './errors.js';
 import { isJsonObject } from './json.js';
@@ -29,11 +30,12 @@ const roleSchema = z.strictObject({
 export const policySchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. It is not stored.'),
   roles: z.record(idSchema, roleSchema),
+  budgets: z.array(budgetSchema).optional().describe('Limits on how often an agent may use a verb.'),
 });
 
 export type RoleDefinition = z.infer<typeof roleSchema>;
 
-export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles'>;
+export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles' | 'budgets'>;
 
 export const NO_POLICY: PolicyDocument = { roles: {} };
 
@@ -43,6 +45,8 @@ export interface Policy {
   readonly roles: ReadonlyMap<string, Powers>;
   readonly verbs: ReadonlySet<string>;
   readonly conditions: readonly Condition[];
+  /** By verb. */
+  readonly budgets: ReadonlyMap<string, Budget>;
 }
 
 /** Reads a policy written in YAML or JSON. An error names its line. */
@@ -54,17 +58,12 @@ export function parsePolicy(text: string): Policy {
 export function readPolicy(input: unknown): Policy {
   const roles = isJsonObject(input) && isJsonObject(input.roles) ? Object.entries(input.roles) : [];
   if (roles.length > LIMITS.policyRoles) throw tooLarge(`a policy holds at most ${LIMITS.policyRoles} roles`);
-  if (isJsonObject(input) && 'budgets' in input) {
-    throw new SaysoError('unsupported', 'budgets: this version does not enforce budgets', {
-      place: ['budgets'],
-    });
-  }
   // Each role is read apart from the whole, since z.record passes over one named __proto__.
   const definitions = roles.map(
     ([name, role]) => [name, validate(roleSchema, role, 'invalid_policy', ['roles', name])] as const,
   );
-  validate(policySchema, input, 'invalid_policy');
-  return compilePolicy({ roles: Object.fromEntries(definitions) });
+  const { budgets } = validate(policySchema, input, 'invalid_policy');
+  return compilePolicy({ roles: Object.fromEntries(definitions), ...(budgets && { budgets }) });
 }
 
 export function policyAsYaml(document: PolicyDocument): string {
@@ -98,7 +97,8 @@ export function compilePolicy(document: PolicyDocument): Policy {
     for (const terms of powers.values()) pairs += terms === 'always' ? 1 : terms.length;
     if (pairs > LIMITS.policyPairs) throw tooLarge(`together they hold over ${LIMITS.policyPairs} verbs`);
   }
-  return { document, roles, verbs: known, conditions: [...conditions.values()] };
+  const budgets = compileBudgets(document.budgets ?? [], known);
+  return { document, roles, verbs: known, conditions: [...conditions.values()], budgets };
 }
 
 /** The same source is one condition, so that a check evaluates it once. */

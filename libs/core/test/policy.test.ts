@@ -99,8 +99,15 @@ describe('a policy is refused', () => {
     }
   });
 
-  it('as unsupported for budgets, which it would not enforce', () => {
-    expect(() => parsePolicy('roles: {}\nbudgets: []')).toThrow(refusal('unsupported', /^line 2: budgets/));
+  it.each([
+    ['{ verbs: [raed], max: 1, per: 1m }', /^line 4: budgets\[1\].verbs\[0\]: "raed" is in no role/],
+    ['{ verbs: [read], max: 1, per: 1m }', /^line 4: .*"read" already has a budget/],
+    ['{ verbs: [write], max: -1, per: 1m }', /^line 4: .*max: must be a whole number from 0/],
+    ['{ verbs: [write], max: 1, per: 600 }', /^line 4: .*per: must be a duration/],
+    ['{ verbs: [write], max: 1, per: 31d }', /^line 4: .*per: must be at most 30d/],
+  ])('for the budget %s', (budget, message) => {
+    const text = `roles: { a: { verbs: [read, write] } }\nbudgets:\n- { verbs: [read], max: 0, per: 30d }\n- ${budget}`;
+    expect(() => parsePolicy(text)).toThrow(refusal('invalid_policy', message));
   });
 
   it.each([

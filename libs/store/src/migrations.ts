@@ -137,8 +137,43 @@ async function createScim(database: Database, engine: Engine): Promise<void> {
   for (const statement of statements) await statement.execute(database);
 }
 
+async function createBudgets(database: Database, engine: Engine): Promise<void> {
+  const { key, clustered } = dialectOf(engine.name);
+  const statements = [
+    sql`create table budget_accounts (
+      id ${key} primary key,
+      principal text not null,
+      actor text not null,
+      verb text not null,
+      approvals text not null,
+      touched_at bigint not null,
+      refused_at bigint,
+      wanted bigint,
+      resource text,
+      run text
+    )`,
+    sql`create index budget_accounts_by_touch on budget_accounts (touched_at)`,
+    sql`create index budget_refusals on budget_accounts (refused_at) where refused_at is not null`,
+    sql`create table budget_spends (
+      id ${key} primary key,
+      account ${key} not null,
+      approved smallint not null,
+      spent_at bigint not null
+    ) ${clustered}`,
+    sql`create index budget_spends_by_account on budget_spends (account, approved, spent_at)`,
+    sql`create index budget_spends_by_time on budget_spends (spent_at)`,
+  ];
+  for (const statement of statements) await statement.execute(database);
+}
+
 /** Version n is the n-th. Append only: a released migration never changes. */
-const MIGRATIONS: readonly Migration[] = [createTables, createAudit, createDirectory, createScim];
+const MIGRATIONS: readonly Migration[] = [
+  createTables,
+  createAudit,
+  createDirectory,
+  createScim,
+  createBudgets,
+];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */
 export function migrate(engine: Engine): Promise<void> {

@@ -9,16 +9,15 @@ import {
   type History,
   type Loaded,
   type LoadRecords,
-  messageOf,
   type News,
   type RecordKey,
-  SaysoError,
   type Slot,
   type Version,
 } from '#core';
 import type { AuditEntry } from './audit/entry.js';
 import { type AuditPage, type AuditQuery, searchAudit } from './audit/search.js';
 import { appendAudit, pruneAudit } from './audit/write.js';
+import { Ledger } from './budgets/ledger.js';
 import { ChangeLog, type LoggedChange } from './change-log.js';
 import { type DeadLetter, selectDeadLetters } from './dead-letters.js';
 import { SqlDirectory } from './directory.js';
@@ -30,6 +29,7 @@ import { type Cutoffs, prune } from './retention.js';
 import { ScimReader } from './scim/reader.js';
 import { type Stretch, stretchOf } from './sources.js';
 import { Transaction } from './transaction.js';
+import { orUnavailable } from './unavailable.js';
 import { type Committed, type Job, WriteQueue } from './write-queue.js';
 
 export type StoreLocation = { readonly databaseUrl: string } | { readonly dataDir: string };
@@ -48,13 +48,15 @@ export interface Snapshot {
 const READ_FAILED = 'the store could not be read';
 const WRITE_FAILED = 'the store did not confirm the write, which may or may not have been applied';
 
-/** The facts, their change log, the feed's progress and the audit log. Every failure is a SaysoError. */
+/** The facts, their change log, the feed's progress, the audit log and budgets. Every failure is a SaysoError. */
 export class Store implements History {
+  readonly ledger: Ledger;
   private readonly facts: FactTable;
   private readonly changeLog: ChangeLog;
   private readonly queue: WriteQueue;
 
   private constructor(private readonly engine: Engine) {
+    this.ledger = new Ledger(engine);
     this.facts = new FactTable(engine, engine.reader);
     this.changeLog = new ChangeLog(engine);
     this.queue = new WriteQueue(engine);
@@ -181,12 +183,4 @@ async function openEngine(location: StoreLocation): Promise<Engine> {
   const { SqliteEngine } = await import('./engines/sqlite.js');
   await mkdir(location.dataDir, { recursive: true, mode: 0o700 });
   return SqliteEngine.open(join(location.dataDir, 'sayso.db'));
-}
-
-function orUnavailable<Result>(failure: string, work: Promise<Result>): Promise<Result> {
-  return work.catch((cause: unknown) => {
-    throw cause instanceof SaysoError
-      ? cause
-      : new SaysoError('unavailable', `${failure}: ${messageOf(cause)}`, { cause });
-  });
 }

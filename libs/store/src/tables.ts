@@ -85,6 +85,22 @@ interface ScimRecordsTable {
   modified_at: number;
 }
 
+interface BudgetAccountsTable {
+  /** A digest of the next three. */
+  id: string;
+  principal: string;
+  actor: string;
+  verb: string;
+  /** As JSON. */
+  approvals: string;
+  touched_at: number;
+  /** Null once an approval or a use has followed. The rest describes that refusal. */
+  refused_at: number | null;
+  wanted: number | null;
+  resource: string | null;
+  run: string | null;
+}
+
 export interface Tables {
   schema_versions: { version: number };
   head: HeadTable;
@@ -102,6 +118,9 @@ export interface Tables {
   scim_members: { group_id: string; member_id: string };
   /** The principals of deleted users. */
   scim_leavers: { directory: string; sayso_id: string; external_id: string | null };
+  budget_accounts: BudgetAccountsTable;
+  /** `id` is a digest of the account, the key and the resource. */
+  budget_spends: { id: string; account: string; approved: 0 | 1; spent_at: number };
 }
 
 export type Database = Kysely<Tables>;

@@ -47,6 +47,7 @@ const ADDED = [
   ['table audit', 'table audit_actors'],
   ['table resources', 'index grants_by_role'],
   ['table scim_records', 'table scim_terms', 'table scim_members', 'table scim_leavers'],
+  ['table budget_accounts', 'table budget_spends'],
 ];
 
 /** The statements that take a store back to an earlier format. */

@@ -1,5 +1,6 @@
 import { Controller } from '@nestjs/common';
-import { type ApiKey, explain } from '#core';
+import { accountOf, type ApiKey, explain, overBudget } from '#core';
+import { Store } from '#store';
 import { Caller, callerOf } from '../access/access.guard.js';
 import type { Incoming } from '../grpc/incoming.js';
 import { questionAsJson, type QuestionMessage } from '../grpc/messages.js';
@@ -16,20 +17,29 @@ export class ExplainController {
   constructor(
     private readonly reads: Reads,
     private readonly surveys: Surveys,
+    private readonly store: Store,
   ) {}
 
   @Route('POST /v1/explain', {
-    summary: "A check's decision, with the facts and events behind it. It is not audited",
+    summary: "A check's decision, with the facts and events behind it. It spends nothing, and is not audited",
     requires: 'check',
     body: checkSchema,
     answer: explanationSchema,
   })
   async explain(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<ExplanationAnswer> {
     const check = parseCheck(body);
-    const { value, ...provenance } = await this.surveys.answer(caller, this.reads.demandOf(check), (view) =>
-      explain(view, check, Date.now()),
+    const { value, ...provenance } = await this.surveys.answer(
+      caller,
+      this.reads.demandOf(check),
+      async (view) => ({
+        explanation: await explain(view, check, Date.now()),
+        account: await view.read((world) => accountOf(world, check)),
+      }),
     );
-    return { ...value, ...provenance };
+    const { explanation, account } = value;
+    const isUsedUp =
+      explanation.allowed && account && (await this.store.ledger.remaining([account]))[0] === 0;
+    return { ...(isUsedUp ? overBudget(explanation, account) : explanation), ...provenance };
   }
 
   @Rpc('Explain', 'check')

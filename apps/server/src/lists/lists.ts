@@ -1,8 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import {
+  type Account,
+  accountOf,
   ANYONE,
   type ApiKey,
   decideIntent,
+  type Decision,
   type Delegation,
   type Flaw,
   flawOf,
@@ -18,6 +21,7 @@ import {
   type VerbQuery,
   type World,
 } from '#core';
+import { Store } from '#store';
 import { AuditLog } from '../audit/audit-log.js';
 import { type Proven, Reads } from '../reads/reads.js';
 import type { Freshness } from '../reads/requests.js';
@@ -26,7 +30,7 @@ import { Surveys } from '../reads/surveys.js';
 export interface Listing extends Page {
   readonly everyone?: boolean;
   /** Why the delegation does not stand. The page is then empty. */
-  readonly flaw?: Flaw;
+  readonly flaw?: Flaw | 'approval_required';
 }
 
 /** The three lists, for whichever API asked. */
@@ -35,6 +39,7 @@ export class Lists {
   constructor(
     private readonly reads: Reads,
     private readonly surveys: Surveys,
+    private readonly store: Store,
     private readonly auditLog: AuditLog,
   ) {}
 
@@ -47,10 +52,16 @@ export class Lists {
       caller,
       this.reads.demandOf(query),
       async (view) => {
-        const decision = await view.read((world) => decideIntent(world, query));
-        const listing = isFlaw(decision.reason)
-          ? { items: [], flaw: decision.reason }
-          : await listResources(view, query, paging, Date.now());
+        const [intent, account] = await view.read(
+          (world) => [decideIntent(world, query), accountOf(world, query)] as const,
+        );
+        const isUsedUp = intent.allowed && account && (await this.store.ledger.remaining([account]))[0] === 0;
+        const decision: Decision = isUsedUp ? { allowed: false, reason: 'approval_required' } : intent;
+        const { reason } = decision;
+        const listing =
+          isFlaw(reason) || reason === 'approval_required'
+            ? { items: [], flaw: reason }
+            : await listResources(view, query, paging, Date.now());
         return { decision, listing };
       },
     );
@@ -62,15 +73,35 @@ export class Lists {
   principals(caller: ApiKey, query: PrincipalQuery & Freshness, paging: Paging): Promise<Proven<Listing>> {
     return this.surveys.answer(caller, this.reads.demandOf(query), async (view) => {
       const { reason } = await view.read((world) => decideIntent(world, { ...query, principal: ANYONE }));
-      return isFlaw(reason) ? { items: [], flaw: reason } : listPrincipals(view, query, paging, Date.now());
+      if (isFlaw(reason)) return { items: [], flaw: reason };
+      const page = await listPrincipals(view, query, paging, Date.now());
+      const accounts = await view.read((world) =>
+        page.items.flatMap((principal) => accountOf(world, { ...query, principal }) ?? []),
+      );
+      return this.withinBudget(page, accounts, 'principal');
     });
   }
 
-  verbs(caller: ApiKey, query: VerbQuery & Freshness, paging: Paging): Promise<Proven<Listing>> {
-    return this.reads.answer(caller, this.reads.demandOf(query), (world) => {
+  async verbs(caller: ApiKey, query: VerbQuery & Freshness, paging: Paging): Promise<Proven<Listing>> {
+    const { value, ...provenance } = await this.reads.answer(caller, this.reads.demandOf(query), (world) => {
       const flaw = query.delegation && flawForEveryVerb(world, query.delegation, query.principal);
-      return flaw ? { items: [], flaw } : listVerbs(world, query, paging, Date.now());
+      const page: Listing = flaw ? { items: [], flaw } : listVerbs(world, query, paging, Date.now());
+      return { page, accounts: page.items.flatMap((verb) => accountOf(world, { ...query, verb }) ?? []) };
     });
+    return { value: await this.withinBudget(value.page, value.accounts, 'verb'), ...provenance };
+  }
+
+  /** Leaves out the items whose account has nothing left, as their checks would be denied. */
+  private async withinBudget(
+    page: Listing,
+    accounts: readonly Account[],
+    item: 'principal' | 'verb',
+  ): Promise<Listing> {
+    const remaining = await this.store.ledger.remaining(accounts);
+    const usedUp = new Set(
+      accounts.filter((_, index) => remaining[index] === 0).map((account) => account[item]),
+    );
+    return { ...page, items: page.items.filter((id) => !usedUp.has(id)) };
   }
 }
 

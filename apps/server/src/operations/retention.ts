@@ -10,7 +10,7 @@ const AT_MOST_EVERY_MS = 1000;
 /** Lets other writes have the store between two deletions. */
 const BREATHER_MS = 20;
 
-/** Prunes the change log, the ids kept for de-duplication and the audit log. Every node does, and they need not agree. */
+/** Prunes the change log, the ids kept for de-duplication, the audit log and budgets. Every node does, and they need not agree. */
 @Injectable()
 export class Retention implements OnApplicationBootstrap {
   private readonly trouble: Condition;
@@ -46,5 +46,6 @@ export class Retention implements OnApplicationBootstrap {
     const auditCutoff = now - this.settings.auditRetention;
     while (!signal.aborted && (await this.store.prune(cutoffs))) await pause(BREATHER_MS, signal);
     while (!signal.aborted && (await this.store.pruneAudit(auditCutoff))) await pause(BREATHER_MS, signal);
+    while (!signal.aborted && (await this.store.ledger.prune())) await pause(BREATHER_MS, signal);
   }
 }

@@ -43,8 +43,8 @@ export class ChecksGrpcController {
 
   @Rpc('CheckBatch', 'check')
   checkBatch(request: Incoming<{ checks?: QuestionMessage[] }>): Promise<BatchAnswer> {
-    const { checks = [], ...freshness } = request.decode(LIMITS.batchBodyBytes);
-    return this.checks.batch(callerOf(request), { checks: checks.map(questionAsJson), ...freshness });
+    const { checks = [], ...options } = request.decode(LIMITS.batchBodyBytes);
+    return this.checks.batch(callerOf(request), { checks: checks.map(questionAsJson), ...options });
   }
 
   @Rpc('Snapshot', 'check')

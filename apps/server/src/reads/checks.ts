@@ -13,6 +13,7 @@ import {
   validate,
 } from '#core';
 import { type Audited, AuditLog } from '../audit/audit-log.js';
+import { Meter, type Tentative, tentative } from '../budgets/meter.js';
 import { Metrics } from '../platform/metrics.js';
 import { type Demand, Reads } from './reads.js';
 import {
@@ -31,6 +32,7 @@ import {
 export class Checks {
   constructor(
     private readonly reads: Reads,
+    private readonly meter: Meter,
     private readonly auditLog: AuditLog,
     private readonly metrics: Metrics,
   ) {}
@@ -40,24 +42,24 @@ export class Checks {
   }
 
   ask(caller: ApiKey, check: Question & Freshness): Promise<CheckAnswer> {
-    return this.judge(caller, check, (world) => decide(world, check, Date.now()));
+    return this.judge(caller, check, (world) => tentative(world, check, decide(world, check, Date.now())));
   }
 
   delegation(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
     const check = validate(delegationCheckSchema, input, 'invalid_request');
-    return this.judge(caller, check, (world) => decideIntent(world, check));
+    return this.judge(caller, check, (world) => tentative(world, check, decideIntent(world, check)));
   }
 
   batch(caller: ApiKey, input: unknown): Promise<BatchAnswer> {
-    const { checks, ...freshness } = parseBatch(input);
-    return this.together(caller, checks, freshness);
+    const { checks, ...options } = parseBatch(input);
+    return this.together(caller, checks, options);
   }
 
   /** At one revision. With `ending`, the results stop at the first whose `allowed` is that. */
   async together(
     caller: ApiKey,
     checks: readonly (Question & Freshness)[],
-    batch: Freshness,
+    batch: Freshness & { allOrNothing?: boolean | null },
     ending?: boolean,
   ): Promise<BatchAnswer> {
     const demands = checks.map(({ waitForFeed, maxStaleMs, delegation }) =>
@@ -67,12 +69,12 @@ export class Checks {
         maxStaleMs: maxStaleMs ?? batch.maxStaleMs,
       }),
     );
-    const { value: results, ...provenance } = await this.reads.answer(
+    const { value, ...provenance } = await this.reads.answer(
       caller,
       checks.length > 0 ? demands.reduce(stricter) : this.reads.demandOf(batch),
       (world) => {
         const now = Date.now();
-        const decisions: Decision[] = [];
+        const decisions: Tentative[] = [];
         const steps = stepCounter();
         for (const check of checks) {
           if (steps() > LIMITS.batchSteps) {
@@ -81,14 +83,19 @@ export class Checks {
               `the batch's conditions take over ${LIMITS.batchSteps} steps; send fewer checks`,
             );
           }
-          const decision = decide(world, check, now);
+          const decision = tentative(world, check, decide(world, check, now));
           decisions.push(decision);
-          if (decision.allowed === ending) break;
+          if (decision.allowed === ending && !decision.draw) break;
         }
         return decisions;
       },
       Math.max(checks.length, 1),
     );
+    const settled = value.some(({ draw }) => draw)
+      ? await this.meter.settle(value, batch.allOrNothing ?? false)
+      : value;
+    const last = settled.findIndex(({ allowed }) => allowed === ending);
+    const results = last === -1 ? settled : settled.slice(0, last + 1);
     const audited: [Audited, Decision][] = [];
     results.forEach((decision, index) => {
       const check = checks[index] as Question;
@@ -112,16 +119,18 @@ export class Checks {
   private async judge(
     caller: ApiKey,
     check: Audited & Freshness,
-    compute: Computation<Decision>,
+    compute: Computation<Tentative>,
   ): Promise<CheckAnswer> {
     const { value, revision, feedBypassed } = await this.reads.answer(
       caller,
       this.reads.demandOf(check),
       compute,
     );
-    if (this.auditLog.takes(check, value)) this.auditLog.record([[check, value]], { revision, feedBypassed });
-    this.metrics.countDecision(value.reason);
-    return { allowed: value.allowed, reason: value.reason, revision, feedBypassed };
+    const decision = value.draw ? ((await this.meter.settle([value]))[0] as Decision) : value;
+    if (this.auditLog.takes(check, decision))
+      this.auditLog.record([[check, decision]], { revision, feedBypassed });
+    this.metrics.countDecision(decision.reason);
+    return { allowed: decision.allowed, reason: decision.reason, revision, feedBypassed };
   }
 }
 

@@ -27,22 +27,33 @@ const issuedAtSchema = z
 
 export const delegationSchema = named(
   'Delegation',
-  z.strictObject({
-    actor: idSchema.describe('The agent that is acting.'),
-    // Not ids: a token may carry any scope, and one that is no verb simply covers nothing.
-    scopes: z
-      .array(z.string())
-      .max(LIMITS.scopes, `must hold at most ${LIMITS.scopes}`)
-      .describe('Each covers the verb that it equals.'),
-    priorActors: z
-      .array(idSchema)
-      .max(LIMITS.priorActors, `must hold at most ${LIMITS.priorActors}`)
-      .nullish()
-      .describe('The other agents in the chain, the latest first.'),
-    issuedAt: issuedAtSchema
-      .nullish()
-      .describe("The token's auth_time, else its iat. Without it, sessions.revoked is not applied."),
-    run: idSchema.nullish(),
-    spend: idSchema.nullish().describe('Has no effect while the policy has no budgets.'),
-  }),
+  z
+    .strictObject({
+      actor: idSchema.describe('The agent that is acting.'),
+      // Not ids: a token may carry any scope, and one that is no verb simply covers nothing.
+      scopes: z
+        .array(z.string())
+        .max(LIMITS.scopes, `must hold at most ${LIMITS.scopes}`)
+        .describe('Each covers the verb that it equals.'),
+      priorActors: z
+        .array(idSchema)
+        .max(LIMITS.priorActors, `must hold at most ${LIMITS.priorActors}`)
+        .nullish()
+        .describe('The other agents in the chain, the latest first.'),
+      issuedAt: issuedAtSchema
+        .nullish()
+        .describe("The token's auth_time, else its iat. Without it, sessions.revoked is not applied."),
+      run: idSchema.nullish(),
+      spend: idSchema
+        .nullish()
+        .describe("With it, an allow uses a unit of the verb's budget, once for each key and resource."),
+      counted: z
+        .boolean()
+        .nullish()
+        .describe('The check belongs to a use that has had its unit, so it needs none.'),
+    })
+    .refine(({ spend, counted }) => spend == null || !counted, {
+      path: ['counted'],
+      error: 'cannot go with spend',
+    }),
 );

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { AuditModule } from '../audit/audit.module.js';
+import { Meter } from '../budgets/meter.js';
 import { FeedModule } from '../feed/feed.module.js';
 import { CheckRoute } from '../http/check-route.js';
 import { ChecksController } from './checks.controller.js';
@@ -11,7 +12,7 @@ import { Surveys } from './surveys.js';
 @Module({
   imports: [AuditModule, FeedModule],
   controllers: [ChecksController, ChecksGrpcController],
-  providers: [Reads, Surveys, Checks, CheckRoute],
+  providers: [Reads, Surveys, Meter, Checks, CheckRoute],
   exports: [Reads, Surveys, Checks],
 })
 export class ReadsModule {}

@@ -50,6 +50,7 @@ export const delegationCheckSchema = z.strictObject({
 
 export const batchSchema = z.strictObject({
   checks: z.array(checkSchema).max(LIMITS.checksPerBatch),
+  allOrNothing: z.boolean().nullish().describe('No unit of a budget is spent unless every check is allowed.'),
   ...freshnessShape,
 });
 
@@ -101,12 +102,12 @@ export function parseCheck(input: unknown): Check {
 }
 
 export function parseBatch(input: unknown): z.infer<typeof batchSchema> {
-  const { checks, ...freshness } = validate(batchEnvelopeSchema, input, 'invalid_request');
+  const { checks, ...options } = validate(batchEnvelopeSchema, input, 'invalid_request');
   if (checks.length > LIMITS.checksPerBatch) {
     throw new SaysoError(
       'too_large',
       `checks: a batch holds at most ${LIMITS.checksPerBatch}, not ${checks.length}`,
     );
   }
-  return { checks: parseEach('checks', checks, parseCheck), ...freshness };
+  return { checks: parseEach('checks', checks, parseCheck), ...options };
 }

@@ -1,4 +1,5 @@
-/** The settings and how each is read. The CLI builds its flags from this, so it imports nothing. */
+/** The settings and how each is read. The CLI builds its flags from this, so it loads no library. */
+import { DURATION_RULE, millisecondsOf } from '#core/duration';
 
 export interface Setting<Value> {
   readonly about: string;
@@ -58,13 +59,8 @@ const topics = listOf(/^[\w.-]{1,249}$/, 'Kafka topic names');
 const secret = (value: string): string =>
   /^[\x21-\x7e]+$/.test(value) ? value : must('printable ASCII without spaces');
 
-const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
 /** In milliseconds. */
-export function parseDuration(value: string): number {
-  const [, amount, unit = ''] = /^([1-9]\d{0,8})(ms|s|m|h|d)$/.exec(value) ?? [];
-  return Number(amount) * (UNIT_MS[unit] ?? must('a duration such as 500ms, 30s, 15m, 12h or 7d'));
-}
+export const parseDuration = (value: string): number => millisecondsOf(value) || must(DURATION_RULE);
 
 const deadline = (value: string): number =>
   parseDuration(value) <= 60_000 ? parseDuration(value) : must('at most 60s');

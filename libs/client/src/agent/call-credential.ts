@@ -16,12 +16,14 @@ export interface Terms {
   readonly signal: AbortSignal;
   /** Gives the error for a required verb that the provider did not grant. */
   readonly withheld: (verb: string) => Error;
+  readonly overBudget: Credential['overBudget'];
 }
 
 /** The token of one call, which is renewed if the call outlives it, and is of no use afterwards. */
 export class CallCredential implements Credential {
   readonly audience: URL;
   readonly signal: AbortSignal;
+  readonly overBudget: Credential['overBudget'];
   readonly #tokens: Tokens;
   readonly #terms: Terms;
   readonly #used = new Set<string>();
@@ -30,6 +32,7 @@ export class CallCredential implements Credential {
   constructor(tokens: Tokens, terms: Terms) {
     this.audience = new URL(terms.audience.url);
     this.signal = terms.signal;
+    this.overBudget = terms.overBudget;
     this.#tokens = tokens;
     this.#terms = terms;
   }

@@ -1,6 +1,7 @@
-import { isSearch, judge, type Need, type Party, sift } from '../authority.js';
+import { isSearch, judge, type Need, type Party, sift, type Verdict } from '../authority.js';
 import { type Denial, NotEntitledError, RefusedError } from '../errors.js';
 import { toJson } from '../json.js';
+import type { Approvals } from './approvals.js';
 import { CallCredential } from './call-credential.js';
 import { fetchOf, withCredential } from './credential.js';
 import { delegationOf, type Run, signInOf } from './run.js';
@@ -11,6 +12,7 @@ import type { Caller, ToolCall, ToolPolicy } from './tool.js';
 
 export interface Services {
   readonly sayso: Authority;
+  readonly approvals: Approvals;
   readonly tokens: Tokens | undefined;
   readonly maxUnconfirmedMs: number;
 }
@@ -67,7 +69,7 @@ export class Call<Args, Result> {
   async begin(): Promise<ToolCall> {
     const { sayso, maxUnconfirmedMs } = this.#services;
     const [run, party, needs, signal] = [this.#run, this.#party, this.#needs, this.signal];
-    const verdict = await judge(sayso, party, needs, { signal });
+    const verdict = await this.#judge();
     if (!verdict.allowed) throw this.#deny(verdict.denial);
 
     const { revision, feedBypassed } = verdict;
@@ -128,6 +130,24 @@ export class Call<Args, Result> {
     this.#unwatch?.();
   }
 
+  /** It only looks at a budget. The service's guard spends. */
+  async #judge(): Promise<Verdict> {
+    const ask = (): Promise<Verdict> =>
+      judge(this.#services.sayso, this.#party, this.#needs, { signal: this.signal });
+    const askedFor = new Set<string>();
+    for (;;) {
+      const verdict = await ask();
+      if (verdict.allowed || verdict.denial.reason !== 'approval_required') return verdict;
+      const { verb, resource } = verdict.denial;
+      if (askedFor.has(verb) || !(await this.#isApproved(verb, resource))) return verdict;
+      askedFor.add(verb);
+    }
+  }
+
+  async #isApproved(verb: string, resource: string | undefined): Promise<boolean> {
+    return this.#run !== undefined && this.#services.approvals.ask(this.#run, verb, resource, this.signal);
+  }
+
   #credentialAt(revision: string): CallCredential | undefined {
     const { audience } = this.#policy;
     const { tokens } = this.#services;
@@ -137,6 +157,13 @@ export class Call<Args, Result> {
       ...{ signIn: signInOf(this.#run), delegation, audience, signal: this.signal },
       required: [...new Set(this.#needs.map(({ verb }) => verb))],
       withheld: (verb) => this.#deny({ principal, verb, reason: 'provider_refused', revision }),
+      overBudget: async (named, canRepeat) => {
+        // The verb is the service's word, so the human is asked only about one that the tool declares.
+        const need = this.#needs.find(({ verb }) => verb === named);
+        const resource = need && !isSearch(need) ? need.resource : undefined;
+        if (need && canRepeat && (await this.#isApproved(named, resource))) return;
+        throw this.#deny({ principal, verb: named, resource, reason: 'approval_required', revision });
+      },
     });
   }
 

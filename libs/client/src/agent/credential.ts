@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { RefusedError } from '../errors.js';
+import { isObject } from '../json.js';
 
 /** One call's means of acting for the user. */
 export interface Credential {
@@ -9,6 +10,8 @@ export interface Credential {
   headers(): Promise<Record<string, string>>;
   /** The audience did not accept it. */
   refused(): void;
+  /** The audience found this verb's budget used up. Resolves if the request is to be sent again. */
+  readonly overBudget: (verb: string, canRepeat: boolean) => Promise<void>;
 }
 
 type Target = Parameters<typeof fetch>[0];
@@ -36,12 +39,34 @@ export async function delegatedFetch(target: Target, init?: RequestInit): Promis
 
   const request = target instanceof Request ? target : undefined;
   const url = new URL(request?.url ?? target, credential.audience);
-  const headers = new Headers(init?.headers ?? request?.headers);
-  for (const [name, value] of Object.entries(await delegatedHeaders(url))) headers.set(name, value);
-  // The Fetch standard drops `Authorization` for good at a redirect that leaves the origin.
-  const response = await fetchUntil(credential.signal, request ?? url, { ...init, headers });
-  if ([401, 403].includes(response.status) && url.origin === credential.audience.origin) credential.refused();
-  return response;
+  // A stream cannot be sent twice.
+  const isRepeatable = !(Symbol.asyncIterator in Object(init?.body ?? request?.body));
+  for (let canRepeat = isRepeatable; ; canRepeat = false) {
+    const headers = new Headers(init?.headers ?? request?.headers);
+    for (const [name, value] of Object.entries(await delegatedHeaders(url))) headers.set(name, value);
+    // The Fetch standard drops `Authorization` for good at a redirect that leaves the origin.
+    const response = await fetchUntil(credential.signal, request ?? url, { ...init, headers });
+    if (![401, 403].includes(response.status) || url.origin !== credential.audience.origin) return response;
+    const refusal = await overBudgetIn(response);
+    if (!refusal) {
+      credential.refused();
+      return response;
+    }
+    await credential.overBudget(refusal.verb, canRepeat && refusal.repeatable);
+  }
+}
+
+/** Reads a guard's `approval_required`. After a redirect, the first request may have had its effect. */
+async function overBudgetIn(response: Response): Promise<{ verb: string; repeatable: boolean } | undefined> {
+  if (!response.headers.get('content-type')?.includes('json')) return undefined;
+  const problem: unknown = await response
+    .clone()
+    .json()
+    .catch(() => undefined);
+  const isOverBudget = isObject(problem) && problem.code === 'approval_required';
+  return isOverBudget && typeof problem.verb === 'string'
+    ? { verb: problem.verb, repeatable: problem.repeatable === true && !response.redirected }
+    : undefined;
 }
 
 /** A shared queue or emitter can run one call's code in another's context. This then refuses to borrow. */

@@ -18,6 +18,7 @@ const MESSAGES = new Map<DenialReason, string>([
   ['run_stopped', 'This run has been stopped.'],
   ['session_revoked', 'The user has been signed out, and must sign in again.'],
   ['principal_suspended', "The user's account is suspended."],
+  ['approval_required', 'The assistant has reached its limit for this action. A person must approve more.'],
 ]);
 
 const INTERRUPTED = 'The action was stopped while it ran, and may be partly or wholly done.';

@@ -1,6 +1,7 @@
 import { validTimeout } from '../deadline.js';
 import { RefusedError } from '../errors.js';
 import { refuseStrayOptions, webUrlOf } from '../http/options.js';
+import { Approvals, type AskHuman } from './approvals.js';
 import { Call, type Services } from './call.js';
 import type { Provider } from './provider.js';
 import { Run, type RunOptions } from './run.js';
@@ -24,6 +25,8 @@ export interface HarnessOptions {
   provider?: Provider;
   /** How long a running call goes on without a new answer from Sayso. By default 3 s; at least 1 s. */
   maxUnconfirmedMs?: number;
+  /** Asks the human when a budget is used up. Without it, such a call is denied. */
+  onApprovalRequired?: AskHuman;
 }
 
 /**
@@ -44,7 +47,7 @@ export class Harness {
   readonly #provider: Provider | undefined;
 
   constructor(options: HarnessOptions) {
-    refuseStrayOptions(options, ['sayso', 'actor', 'provider', 'maxUnconfirmedMs']);
+    refuseStrayOptions(options, ['sayso', 'actor', 'provider', 'maxUnconfirmedMs', 'onApprovalRequired']);
     const { sayso, actor, provider, maxUnconfirmedMs = 3000 } = options;
     if (provider && !actor) throw new RefusedError('invalid_option', 'actor: is required with a provider');
     if (!(maxUnconfirmedMs >= 1000))
@@ -53,6 +56,7 @@ export class Harness {
     this.#provider = provider;
     this.#services = {
       sayso,
+      approvals: new Approvals(options.onApprovalRequired),
       tokens: provider && new Tokens(provider),
       maxUnconfirmedMs: validTimeout(maxUnconfirmedMs, 'maxUnconfirmedMs'),
     };

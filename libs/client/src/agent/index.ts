@@ -8,6 +8,7 @@ export {
 } from '../errors.js';
 export type { Requirement } from '../requests.js';
 export { forLangChain, forVercel, type RunSource } from './adapters.js';
+export type { ApprovalRequest, AskHuman } from './approvals.js';
 export { delegatedFetch, delegatedHeaders } from './credential.js';
 export type { Denied } from './denied.js';
 export { Harness, type HarnessOptions } from './harness.js';

@@ -5,6 +5,7 @@ import {
   isSearch,
   type Judge,
   judgeSearch,
+  metered,
   type Need,
   type Party,
   type Verdict,
@@ -145,16 +146,15 @@ export class Sentinel {
     let oldest = Infinity;
     const heed = (watched: Watched | undefined, verdict: Verdict): void => {
       oldest = Math.min(oldest, Number(verdict.allowed ? verdict.revision : verdict.denial.revision));
-      // The call may have spent the last of its budget itself.
-      if (verdict.allowed || verdict.denial.reason === 'approval_required') return;
-      if (watched && this.#release(watched)) watched.ward.denied(verdict.denial);
+      if (!verdict.allowed && watched && this.#release(watched)) watched.ward.denied(verdict.denial);
     };
 
     const askers = new Map<Check, Watched>();
     const searches: Promise<void>[] = [];
     for (const watched of due) {
-      const { party, needs } = watched.ward;
-      for (const need of needs) {
+      // The call may have spent the last of its budget itself.
+      const party = metered(watched.ward.party, { counted: true });
+      for (const need of watched.ward.needs) {
         if (!isSearch(need)) askers.set({ ...checkOf(party, need), recheck: true }, watched);
         else {
           const asking = judgeSearch(this.#sayso, party, need.verb, { ...options, recheck: true });

@@ -12,6 +12,7 @@ const STATUSES = {
   originator_not_entitled: 403,
   actor_suspended: 403,
   run_stopped: 403,
+  approval_required: 403,
   undeclared: 403,
   unavailable: 503,
 } as const;
@@ -25,11 +26,16 @@ export interface GuardProblem {
   status: number;
   code: GuardErrorCode;
   detail: string;
+  /** With `approval_required`: the verb whose budget is used up. */
+  verb?: string;
+  /** With `approval_required`: nothing of the request had been allowed, so it can be sent again. */
+  repeatable?: boolean;
 }
 
 interface Grounds {
   reason?: DenialReason;
   scopes?: readonly string[];
+  budget?: Pick<GuardProblem, 'verb' | 'repeatable'>;
   cause?: unknown;
 }
 
@@ -70,12 +76,23 @@ export class GuardError extends Error {
   /** Sayso's own reason, for your log. It can tell of a block or a suspension, so the body leaves it out. */
   readonly reason: DenialReason | undefined;
 
-  constructor(code: GuardErrorCode, detail: string, { reason, scopes = [], ...options }: Grounds = {}) {
+  constructor(
+    code: GuardErrorCode,
+    detail: string,
+    { reason, scopes = [], budget, ...options }: Grounds = {},
+  ) {
     super(detail, options);
     this.code = code;
     this.status = STATUSES[code];
     this.headers = headersOf(code, scopes);
-    this.body = { type: 'about:blank', title: TITLES[this.status], status: this.status, code, detail };
+    this.body = {
+      type: 'about:blank',
+      title: TITLES[this.status],
+      status: this.status,
+      code,
+      detail,
+      ...budget,
+    };
     this.reason = reason;
   }
 }

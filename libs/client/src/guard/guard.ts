@@ -1,4 +1,5 @@
-import { judge, NO_RESOURCE, type Needs, type Place, sift } from '../authority.js';
+import { randomUUID } from 'node:crypto';
+import { isSearch, judge, metered, NO_RESOURCE, type Needs, type Place, sift } from '../authority.js';
 import { RefusedError } from '../errors.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
 import { errorFor } from './denials.js';
@@ -14,6 +15,15 @@ import {
 import { type GuardOptions, type Settings, settingsOf } from './options.js';
 import { listOf, placeOf } from './requirements.js';
 import { Tokens } from './tokens.js';
+import { useOf } from './uses.js';
+
+export interface RequireOptions {
+  /**
+   * A request uses one unit of a budget for each resource, however often it is checked. This takes another, as
+   * for each message of a stream, or each item of a bulk request.
+   */
+  newUse?: boolean;
+}
 
 /** Sayso's refusals of what a requirement held. Any other, such as of the key, is not the caller's doing. */
 const INPUT_FAULTS = ['invalid_request', 'too_large'];
@@ -48,12 +58,16 @@ export class Guard {
    * Resolves if the caller meets every requirement. Those with a resource are checked at one revision.
    * Even a missing scope is left for Sayso to find, so that the attempt is in the audit log.
    */
-  async require(caller: VerifiedCaller, requirements: Needs): Promise<void> {
+  async require(caller: VerifiedCaller, requirements: Needs, { newUse }: RequireOptions = {}): Promise<void> {
     this.#refuseIfExpired(caller);
     const needs = listOf(requirements);
-    const verdict = await this.#answer(judge(this.#settings.sayso, caller, needs));
-    if (verdict.allowed) return;
-    throw errorFor(verdict.denial.reason, [...new Set(needs.map(({ verb }) => verb))]);
+    const use = useOf(caller);
+    const party = metered(caller, { spend: newUse ? randomUUID() : use.spend });
+    const verdict = await this.#answer(judge(this.#settings.sayso, party, needs));
+    if (!verdict.allowed)
+      throw errorFor(verdict.denial, [...new Set(needs.map(({ verb }) => verb))], !use.hasBegun);
+    use.hasBegun = true;
+    for (const { verb } of needs.filter(isSearch)) use.searches.add(verb);
   }
 
   /** The rows on which the caller may do the verb, in their order. A caller who has no standing is refused. */
@@ -65,9 +79,10 @@ export class Guard {
   ): Promise<Row[]> {
     this.#refuseIfExpired(caller);
     const placed = Array.from(rows, (row) => ({ row, place: placeOf(placeOfRow(row)) }));
-    if (placed.length === 0) await this.require(caller, { verb, resource: NO_RESOURCE });
+    const isUncounted = caller.delegation !== undefined && !useOf(caller).searches.has(verb);
+    if (placed.length === 0 || isUncounted) await this.require(caller, { verb, resource: NO_RESOURCE });
     const kept = await this.#answer(sift(this.#settings.sayso, caller, verb, placed, ({ place }) => place));
-    if (!Array.isArray(kept)) throw errorFor(kept.reason, [verb]);
+    if (!Array.isArray(kept)) throw errorFor(kept, [verb]);
     return kept.map(({ row }) => row);
   }
 

@@ -45,7 +45,7 @@ export async function causeOf(
       );
     case 'principal_suspended':
       return found('suspension', [principalKey(principal)], 'is suspended');
-    case 'originator_not_entitled':
+    default:
       if (!path.intact) return breakIn(draft, path);
       return obstacle('no_grant', `no grant gives ${quote(principal)} ${quote(verb)} on ${quote(resource)}`);
   }

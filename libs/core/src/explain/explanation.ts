@@ -54,6 +54,7 @@ export const OBSTACLES = [
   'parent_deleted',
   'cycle',
   'no_grant',
+  'approval_required',
   // Of one grant.
   'membership_ended',
   'membership_expired',

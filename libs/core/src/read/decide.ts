@@ -28,6 +28,8 @@ export const REASONS = [
   'principal_suspended',
   'blocked',
   'originator_not_entitled',
+  // Never from `decide`: it replaces an allow, when the store finds the budget used up.
+  'approval_required',
   'granted',
 ] as const;
 

@@ -11,6 +11,10 @@ export interface Delegation {
   /** When the principal signed in. */
   readonly issuedAt?: Stamp | null;
   readonly run?: string | null;
+  /** The key under which an allow uses a unit of the verb's budget. */
+  readonly spend?: string | null;
+  /** The check belongs to a use that has had its unit, so the budget has no say in it. */
+  readonly counted?: boolean | null;
 }
 
 export const DELEGATION_FLAWS = [

@@ -22,11 +22,15 @@ export interface Engine {
   writing<Result>(work: Work<Result>): Promise<Result>;
   /** A durable transaction on tables that no revision covers. It holds up no check. */
   writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
+  /** A durable transaction on budgets. Others may run beside it, so the work locks the rows that it counts on. */
+  metering<Result>(work: Work<Result>): Promise<Result>;
   /** Tells the engine that a write holds this many rows in memory, and may rightly be slow. */
   allowTimeFor(database: Database, rows: number): Promise<void>;
   /** A read-only transaction. Each purpose has connections of its own, so that none can hold up another. */
   reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result>;
 
+  /** The time at which the statement begins, in milliseconds, by a clock that all nodes share. */
+  now(): RawBuilder<number>;
   /** Any number of rows as a table named `given`, in a fixed number of parameters. */
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown>;
   /**

@@ -19,6 +19,7 @@ export class PostgresEngine implements Engine {
   private readonly barrierPool: PostgresPool;
   private readonly writer: Database;
   private readonly aside: Database;
+  private readonly meters: Database;
   private readonly surveys: Database;
   private readonly lengthy: Database;
 
@@ -35,6 +36,11 @@ export class PostgresEngine implements Engine {
     // A transaction that was cut off must end soon, since its retry waits for the same keys.
     this.aside = openPool(url, {
       connections: 1,
+      timeoutMs: 5000,
+      settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
+    });
+    this.meters = openPool(url, {
+      connections: 4,
       timeoutMs: 5000,
       settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
     });
@@ -84,6 +90,10 @@ export class PostgresEngine implements Engine {
     });
   }
 
+  metering<Result>(work: Work<Result>): Promise<Result> {
+    return readCommitted(this.meters, work);
+  }
+
   async allowTimeFor(database: Database, rows: number): Promise<void> {
     const allowance = String(Math.ceil(STALL_MS + rows * STALL_MS_PER_ROW));
     await sql`select set_config('idle_in_transaction_session_timeout', ${allowance}, true)`.execute(database);
@@ -92,6 +102,10 @@ export class PostgresEngine implements Engine {
   reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result> {
     const pool = { check: this.reader, survey: this.surveys, export: this.lengthy }[purpose];
     return pool.transaction().setIsolationLevel('repeatable read').setAccessMode('read only').execute(work);
+  }
+
+  now(): RawBuilder<number> {
+    return sql`(extract(epoch from statement_timestamp()) * 1000)::bigint`;
   }
 
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown> {
@@ -113,7 +127,7 @@ export class PostgresEngine implements Engine {
   }
 
   async close(): Promise<void> {
-    const pools = [this.reader, this.writer, this.aside, this.surveys, this.lengthy];
+    const pools = [this.reader, this.writer, this.aside, this.meters, this.surveys, this.lengthy];
     await Promise.all([this.barrierPool.end(), ...pools.map((pool) => pool.destroy())]);
   }
 

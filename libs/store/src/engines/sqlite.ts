@@ -66,6 +66,10 @@ export class SqliteEngine implements Engine {
       .execute((database) => this.thread.commit(statements.map((statement) => statement.compile(database))));
   }
 
+  metering<Result>(work: Work<Result>): Promise<Result> {
+    return this.writing(work);
+  }
+
   allowTimeFor(): Promise<void> {
     return Promise.resolve();
   }
@@ -77,6 +81,10 @@ export class SqliteEngine implements Engine {
     } finally {
       await database.destroy();
     }
+  }
+
+  now(): RawBuilder<number> {
+    return sql`${Date.now()}`;
   }
 
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown> {

@@ -1,0 +1,43 @@
+import { Controller } from '@nestjs/common';
+import type { ApiKey } from '#core';
+import { Caller, callerOf } from '../access/access.guard.js';
+import type { Incoming } from '../grpc/incoming.js';
+import { Rpc } from '../grpc/rpc.js';
+import { JsonBody } from '../http/body.js';
+import { Route } from '../http/route.js';
+import { Approvals } from './approvals.js';
+import { approvalSchema, type Approved, approvedSchema, type Awaiting, awaitingSchema } from './schemas.js';
+
+@Controller()
+export class ApprovalsController {
+  constructor(private readonly approvals: Approvals) {}
+
+  @Route('POST /v1/approvals', {
+    summary: 'Give an agent more uses of a verb for a principal, for one window of its budget',
+    requires: 'approve',
+    body: approvalSchema,
+    answer: approvedSchema,
+  })
+  approve(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<Approved> {
+    return this.approvals.approve(caller, body);
+  }
+
+  @Route('GET /v1/approvals', {
+    summary: 'The budgets that have refused a use and still would, newest first',
+    requires: 'approve',
+    answer: awaitingSchema,
+  })
+  listAwaitingApproval(@Caller() caller: ApiKey): Promise<Awaiting> {
+    return this.approvals.awaiting(caller);
+  }
+
+  @Rpc('Approve', 'approve')
+  approveRpc(request: Incoming): Promise<Approved> {
+    return this.approve(callerOf(request), request.decode());
+  }
+
+  @Rpc('ListAwaitingApproval', 'approve')
+  listAwaitingApprovalRpc(request: Incoming): Promise<Awaiting> {
+    return this.listAwaitingApproval(callerOf(request));
+  }
+}

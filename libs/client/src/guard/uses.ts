@@ -1,0 +1,21 @@
+import { randomUUID } from 'node:crypto';
+import type { VerifiedCaller } from './caller.js';
+
+/** What one request has done to its budgets. */
+interface Use {
+  /** Made here, since an agent that could choose the key would send the same one for ever. */
+  readonly spend: string;
+  /** The verbs of the searches that have been allowed. */
+  readonly searches: Set<string>;
+  /** Whether anything has been allowed, so that the handler may have acted. */
+  hasBegun: boolean;
+}
+
+/** Each authentication makes a new caller, so a caller stands for its request. */
+const uses = new WeakMap<VerifiedCaller, Use>();
+
+export function useOf(caller: VerifiedCaller): Use {
+  const use = uses.get(caller) ?? { spend: randomUUID(), searches: new Set<string>(), hasBegun: false };
+  uses.set(caller, use);
+  return use;
+}
