@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { addApprovals } from './commands/approvals.js';
 import { addAudit } from './commands/audit.js';
 import { addChanges } from './commands/changes.js';
 import { addCheck } from './commands/check.js';
@@ -10,6 +10,7 @@ import { addFeed } from './commands/feed.js';
 import { addImport } from './commands/import.js';
 import { addKeys } from './commands/keys.js';
 import { addList } from './commands/list.js';
+import { addMcpProxy } from './commands/mcp-proxy.js';
 import { addPolicy } from './commands/policy.js';
 import { addPreview } from './commands/preview.js';
 import { addServe } from './commands/serve.js';
@@ -19,8 +20,7 @@ import { addSync } from './commands/sync.js';
 import { addTest } from './commands/test.js';
 import { note } from './output.js';
 import { examples } from './remote-command.js';
-
-const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+import { VERSION } from './version.js';
 
 const FOOTER = `
 Commands connect to --url or SAYSO_URL, with the first key of --key, SAYSO_KEY,
@@ -31,7 +31,7 @@ Exit codes: 0 allowed or done, 1 denied or a test failed, 2 failed.`;
 export function createProgram(): Command {
   const program = new Command('sayso')
     .description('An entitlement service with event-driven revocation')
-    .version(version)
+    .version(VERSION)
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: reportUsageError })
@@ -53,6 +53,7 @@ export function createProgram(): Command {
   addSnapshot(program);
   addAudit(program);
   addChanges(program);
+  addApprovals(program);
   addPreview(program);
   addPolicy(program);
   addTest(program);
@@ -64,6 +65,7 @@ export function createProgram(): Command {
   addDeadLetters(program);
   addFeed(program);
   addConnect(program);
+  addMcpProxy(program);
   return program;
 }
 

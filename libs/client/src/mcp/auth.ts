@@ -47,15 +47,19 @@ export function mcpAuth(
       };
     } catch (error) {
       if (!(error instanceof GuardError)) throw error;
-      const headers = new Headers({ ...error.headers, 'Content-Type': PROBLEM_TYPE });
-      const challenge = headers.get('WWW-Authenticate');
-      if (challenge && resourceMetadataUrl) {
-        const separator = challenge.includes('=') ? ', ' : ' ';
-        headers.set('WWW-Authenticate', `${challenge}${separator}resource_metadata="${resourceMetadataUrl}"`);
-      }
-      return new Response(JSON.stringify(error.body), { status: error.status, headers });
+      return responseOf(error, resourceMetadataUrl);
     }
   };
+}
+
+export function responseOf(error: GuardError, resourceMetadataUrl: string | undefined): Response {
+  const headers = new Headers({ ...error.headers, 'Content-Type': PROBLEM_TYPE });
+  const challenge = headers.get('WWW-Authenticate');
+  if (challenge && resourceMetadataUrl) {
+    const separator = challenge.includes('=') ? ', ' : ' ';
+    headers.set('WWW-Authenticate', `${challenge}${separator}resource_metadata="${resourceMetadataUrl}"`);
+  }
+  return new Response(JSON.stringify(error.body), { status: error.status, headers });
 }
 
 /** `mcpAuth` as middleware. It sets `request.auth`, where the SDK's Node transports look. */

@@ -1,0 +1,328 @@
+import { EventEmitter, once } from 'node:events';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import { eventually, POLICY } from '../../../test/support/api.js';
+import { grant, startGuardedWorld } from '../../../test/support/guarded.js';
+import { readConfig } from '../src/mcp-proxy/config.js';
+import { refusal, startProxy } from './proxy.js';
+
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'sayso-proxy-')));
+const [READ, WRITE] = ['documents:read', 'documents:write'];
+let world;
+
+function saved(text: string | object) {
+  const file = join(root, `${crypto.randomUUID()}.yaml`);
+  writeFileSync(file, typeof text === 'string' ? text : JSON.stringify(text));
+  return file;
+}
+
+async function newEditor() {
+  const granted = grant(crypto.randomUUID(), 'editor', 'ws_finance');
+  await world.api.send(granted);
+  return { id: granted.data.principal, revoke: () => world.api.send({ ...granted, type: 'role.revoked' }) };
+}
+
+beforeAll(async () => {
+  world = await startGuardedWorld();
+  await world.api.applyPolicy({ ...POLICY, budgets: [{ verbs: [WRITE], max: 2, per: '1h' }] });
+});
+afterAll(async () => {
+  await world.stop();
+  rmSync(root, { recursive: true });
+});
+
+describe('in front of the published filesystem server', () => {
+  const [finance, legal] = [join(root, 'finance'), join(root, 'legal')];
+  const read = (client, path, more = {}) =>
+    client.callTool({ name: 'read_text_file', arguments: { path, ...more } });
+  const write = (client, path) =>
+    client.callTool({ name: 'write_file', arguments: { path, content: 'new' } });
+  const example = () =>
+    readFileSync('examples/mcp-proxy/files.yaml', 'utf8')
+      .replaceAll('/srv/files', root)
+      .replace(/^issuer: .*/m, `issuer: ${world.issuer.url}`);
+  const env = { PATH: resolve('node_modules/.bin') + delimiter + process.env.PATH };
+  let proxy, viewer;
+
+  beforeAll(async () => {
+    for (const folder of [finance, legal, `${finance}-private`]) {
+      mkdirSync(folder);
+      writeFileSync(join(folder, 'notes.txt'), folder === finance ? 'figures' : 'secret');
+    }
+    proxy = await startProxy(saved(example()), world, env);
+    viewer = await proxy.connect('u_read');
+  });
+  afterAll(async () => expect(await proxy.stop()).toBe(0));
+
+  it.each(['auto', 'legacy'])('lets a viewer read and not write, in the mode %s', async (mode) => {
+    const client = await proxy.connect('u_read', undefined, mode);
+    expect(await read(client, `${finance}/notes.txt`)).toMatchObject({ content: [{ text: 'figures' }] });
+    expect(await write(client, `${finance}/by-viewer`)).toMatchObject(
+      refusal(`does not have the permission ${WRITE}`),
+    );
+    expect(existsSync(`${finance}/by-viewer`)).toBe(false);
+  });
+
+  it('lets an editor write until revoked, and audits both', async () => {
+    const { id, revoke } = await newEditor();
+    const client = await proxy.connect(id);
+    await write(client, `${finance}/first`);
+    await revoke();
+    expect(await write(client, `${finance}/second`)).toMatchObject(refusal(WRITE));
+    expect(['first', 'second'].map((name) => existsSync(join(finance, name)))).toEqual([true, false]);
+    await eventually(async () =>
+      expect((await world.api.ok(`GET /v1/audit?principal=${id}`)).items).toMatchObject([
+        { actor: 'assistant', verb: WRITE, resource: `${finance}/second`, allowed: false },
+        { actor: 'assistant', verb: WRITE, resource: `${finance}/first`, allowed: true },
+      ]),
+    );
+  });
+
+  it('spends the budget, but not on a move that is refused', async () => {
+    const client = await proxy.connect((await newEditor()).id);
+    const move = { source: `${finance}/notes.txt`, destination: `${legal}/moved` };
+    expect(await client.callTool({ name: 'move_file', arguments: move })).toMatchObject(refusal(legal));
+    const results = await Promise.all([1, 2, 3].map(() => write(client, `${finance}/again`)));
+    expect(results.filter(({ isError }) => isError)).toMatchObject([refusal('must approve')]);
+  });
+
+  it.each([
+    [`${legal}/notes.txt`, 'does not have the permission'],
+    ...['/../', '/x/../../', '/%2e%2e/', '\\..\\', '/．．/', '/..;/'].map((climb) => [
+      `${finance}${climb}legal/notes.txt`,
+      'must have no',
+    ]),
+    ...['..', '.. ', '.."'].map((last) => [`${finance}/${last}`, 'must have no']),
+    ...[`${finance}-private/notes.txt`, 'legal/notes.txt', '~/notes.txt', root].map((path) => [
+      path,
+      'in a folder',
+    ]),
+    [{ toString: `${legal}/notes.txt` }, 'must be 1 to 512 bytes'],
+    [`${finance}/notes.txt `, 'no space at either end'],
+    [undefined, 'path: is required'],
+  ])('keeps a viewer from path %#', async (path, message) => {
+    expect(await read(viewer, path)).toMatchObject(refusal(message));
+  });
+
+  it('checks each path of a list, and refuses a twin of the argument', async () => {
+    const paths = [finance, legal].map((folder) => `${folder}/notes.txt`);
+    expect(await viewer.callTool({ name: 'read_multiple_files', arguments: { paths } })).toMatchObject(
+      refusal(legal),
+    );
+    expect(await read(viewer, paths[0], { PATH: paths[1] })).toMatchObject(refusal('also given as "PATH"'));
+  });
+
+  it("lists the mapped tools within the token's scopes, and refuses all else", async () => {
+    const { tools } = await (await proxy.connect('u_admin', READ)).listTools();
+    expect(tools.map(({ name }) => name).sort()).toEqual([
+      'list_directory',
+      'read_multiple_files',
+      'read_text_file',
+    ]);
+    for (const name of ['directory_tree', 'constructor']) {
+      await expect(viewer.callTool({ name, arguments: { path: root } })).rejects.toThrow('there is no tool');
+    }
+    await eventually(() => expect(proxy.output()).toMatch(/"principal":"u_read".*no tool .*refused a call/));
+    await expect(
+      viewer.request({ method: 'resources/read', params: { uri: `file://${legal}` } }),
+    ).rejects.toThrow(/not found/i);
+    await expect(viewer.request({ method: 'prompts/get', params: { name: 'any' } })).rejects.toThrow(
+      /not found/i,
+    );
+  });
+
+  it('challenges a caller for a token of its own audience and the scope, and serves its metadata', async () => {
+    const metadata = 'https://files.example/.well-known/oauth-protected-resource/mcp';
+    async function answerTo(headers) {
+      const body = JSON.stringify({
+        jsonrpc: '2.0',
+        id: 1,
+        method: 'tools/call',
+        params: { name: 'write_file' },
+      });
+      const response = await fetch(proxy.url, {
+        method: 'POST',
+        body,
+        headers: { 'content-type': 'application/json', ...headers },
+      });
+      return `${response.status} ${response.headers.get('www-authenticate')}`;
+    }
+    const pointer = `resource_metadata="${metadata}"`;
+    expect(await answerTo({})).toBe(`401 Bearer ${pointer}`);
+    expect(await answerTo(await proxy.headersOf('u_admin', WRITE, 'workspaces'))).toBe(
+      `401 Bearer error="invalid_token", ${pointer}`,
+    );
+    expect(await answerTo(await proxy.headersOf('u_admin', READ))).toBe(
+      `403 Bearer error="insufficient_scope", scope="${WRITE}", ${pointer}`,
+    );
+    expect(
+      await answerTo({ ...(await proxy.headersOf('u_admin', WRITE)), origin: 'https://other.example' }),
+    ).toBe('403 null');
+    expect(await (await fetch(new URL(new URL(metadata).pathname, proxy.url))).json()).toEqual({
+      resource: 'https://files.example/mcp',
+      authorization_servers: [world.issuer.url],
+      scopes_supported: [READ, WRITE],
+      bearer_methods_supported: ['header'],
+    });
+  });
+
+  it('does not start with a rule on an argument that the tool lacks', () =>
+    expect(startProxy(saved(example().replace('path: paths', 'path: path')), world, env)).rejects.toThrow(
+      /exit 2.*read_multiple_files has no argument path/s,
+    ));
+});
+
+describe('in front of a server on HTTP', () => {
+  const VENDOR_AUTH = 'Bearer vendor-wide-key';
+  const calls = new EventEmitter();
+  const heard = [];
+  let vendor, proxy, isDown;
+
+  function vendorServer() {
+    const server = new McpServer({ name: 'vendor', version: '1' });
+    const inputSchema = z.object({ workspace: z.string(), wait: z.boolean().optional() });
+    server.registerTool('report', { inputSchema }, async ({ wait }, { mcpReq }) => {
+      if (wait) {
+        await mcpReq.notify({
+          method: 'notifications/progress',
+          params: { progressToken: mcpReq._meta.progressToken, progress: 1 },
+        });
+        await once(mcpReq.signal, 'abort');
+        calls.emit('cancelled');
+      }
+      return { content: [{ type: 'text', text: 'done' }] };
+    });
+    server.registerTool('echo', {}, () => ({ content: [{ type: 'text', text: `bad key ${VENDOR_AUTH}` }] }));
+    for (const name of ['finance', 'legal', 'unmapped']) {
+      server.registerResource(name, `vendor://${name}/plan`, {}, ({ href }) => ({
+        contents: [{ uri: href, text: name }],
+      }));
+      server.registerPrompt(name, {}, () => ({ messages: [] }));
+    }
+    return server;
+  }
+
+  beforeAll(async () => {
+    const handler = createMcpHandler(vendorServer);
+    const fetch = async (request: Request) => {
+      heard.push(JSON.stringify([...request.headers]) + (await request.clone().text()));
+      return isDown
+        ? new Response(`no such key: ${VENDOR_AUTH.slice(7)}`, { status: 500 })
+        : handler.fetch(request);
+    };
+    vendor = createServer(toNodeHandler({ fetch }));
+    await once(vendor.listen(0, '127.0.0.1'), 'listening');
+    const [finance, legal] = ['ws_finance', 'ws_legal'].map((resource) => ({ verb: READ, resource }));
+    const config = {
+      issuer: world.issuer.url,
+      server: {
+        url: `http://127.0.0.1:${(vendor.address() as AddressInfo).port}`,
+        headers: { Authorization: 'VENDOR_AUTH' },
+      },
+      tools: { report: { verb: READ, argument: 'workspace', prefix: 'ws_' }, echo: finance },
+      prompts: { finance, legal },
+      resources: { 'vendor://finance/*': finance, 'vendor://legal/plan': legal },
+    };
+    proxy = await startProxy(saved(config), world, { VENDOR_AUTH });
+  });
+  afterAll(async () => {
+    await proxy.stop();
+    vendor.close().closeAllConnections();
+  });
+
+  const report = (client, more = {}, options = {}) =>
+    client.callTool(
+      { name: 'report', arguments: { workspace: 'finance', ...more }, _meta: { note: 'private' } },
+      options,
+    );
+
+  it("sends the vendor's key, and nothing of the caller's", async () => {
+    expect(await report(await proxy.connect('u_read'))).toMatchObject({ content: [{ text: 'done' }] });
+    expect(heard.at(-1)).toContain(VENDOR_AUTH);
+    expect(heard.join()).not.toMatch(/eyJ|"note"|u_read/);
+  });
+
+  it('relays progress, and cancels a running call on revocation', async () => {
+    const { id, revoke } = await newEditor();
+    const cancelled = once(calls, 'cancelled');
+    const result = await report(await proxy.connect(id), { wait: true }, { onprogress: revoke });
+    expect(result).toMatchObject(refusal('was stopped while it ran'));
+    await cancelled;
+  });
+
+  it('checks mapped prompts and resources, and hides the others', async () => {
+    const client = await proxy.connect('u_read');
+    expect((await client.listResources()).resources.map(({ name }) => name)).toEqual(['finance']);
+    expect((await client.listPrompts()).prompts.map(({ name }) => name)).toEqual(['finance', 'legal']);
+    expect(await client.readResource({ uri: 'vendor://finance/plan' })).toMatchObject({
+      contents: [{ text: 'finance' }],
+    });
+    expect(await client.getPrompt({ name: 'finance' })).toMatchObject({ messages: [] });
+    await expect(client.readResource({ uri: 'vendor://legal/plan' })).rejects.toThrow(
+      'does not have the permission',
+    );
+    await expect(client.getPrompt({ name: 'legal' })).rejects.toThrow('does not have the permission');
+    await expect(client.getPrompt({ name: 'unmapped' })).rejects.toThrow('there is no prompt');
+    for (const uri of ['vendor://unmapped/plan', 'vendor://finance/../legal/plan']) {
+      await expect(client.readResource({ uri })).rejects.toThrow('there is no resource');
+    }
+  });
+
+  it("gets over the server's failure, and keeps its key out of the answer and the log", async () => {
+    const client = await proxy.connect('u_read');
+    expect(await client.callTool({ name: 'echo' })).toMatchObject({
+      content: [{ text: 'bad key Bearer [token]' }],
+    });
+    const { id, revoke } = await newEditor();
+    const bystander = report(
+      await proxy.connect(id),
+      { wait: true },
+      { onprogress: () => calls.emit('begun') },
+    );
+    await once(calls, 'begun');
+    isDown = true;
+    const failed = await report(client).finally(() => (isDown = false));
+    expect(failed).toMatchObject(refusal('did not answer'));
+    expect(await report(client)).toMatchObject({ content: [{ text: 'done' }] });
+    await revoke();
+    expect(await bystander).toMatchObject(refusal('was stopped while it ran'));
+    expect(proxy.output()).toContain('no such key: [token]');
+    expect(proxy.output() + JSON.stringify(failed)).not.toContain('vendor-wide-key');
+  });
+
+  it('passes nothing on while Sayso gives no answer', async () => {
+    const client = await proxy.connect('u_read');
+    await world.node.stop();
+    const before = heard.length;
+    expect(await report(client)).toMatchObject(refusal('cannot be confirmed'));
+    expect(heard).toHaveLength(before);
+  });
+});
+
+it.each([
+  ['tools: { a: { verb: v } }', 'line 3: tools.a[0]: must have just one of'],
+  ['tools: { a: { verb: v, arg: x } }', 'unknown key "arg"'],
+  ['tools: { a: [] }', 'must have a rule'],
+  ['folders: { /a: one, /a/b: two }', 'is inside "/a"'],
+  ['resources: { "a:*": &r { verb: v, resource: r }, "a:b": *r }', 'is inside "a:*"'],
+  ['folders: { a/: one }', 'must be an absolute path'],
+])('a file with %s is refused', (line, message) =>
+  expect(readConfig(saved(`issuer: https://id.example\nserver: { command: x }\n${line}`))).rejects.toThrow(
+    message,
+  ),
+);

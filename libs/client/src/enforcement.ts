@@ -1,0 +1,8 @@
+/** For the CLI's MCP proxy, which is a guard and a harness in one. Not among the package's exports. */
+export { asDenied } from './agent/denied.js';
+export { resultWithout } from './agent/secrecy.js';
+export { Sentinel } from './agent/sentinel.js';
+export { judge, metered } from './authority.js';
+export { errorFor } from './guard/denials.js';
+export * from './guard/index.js';
+export { type AuthInfo, mcpAuth, responseOf } from './mcp/auth.js';
