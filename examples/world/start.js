@@ -31,6 +31,7 @@ async function seed(url) {
 
 function welcome(url, isFresh) {
   const key = process.env.SAYSO_ADMIN_KEY ? '$SAYSO_ADMIN_KEY' : `$(cat ${quoted(keyFile)})`;
+  const keyPlace = process.env.SAYSO_ADMIN_KEY ? 'SAYSO_ADMIN_KEY' : keyFile;
   const world = `with the example world:
 
   org_acme          u_admin is admin
@@ -49,7 +50,12 @@ May u_admin invite someone to ws_finance? Paste either of these into another ter
   curl ${quoted(`${url}/v1/check`)} -H "Authorization: Bearer ${key}" \\
     -d '{"principal":"u_admin","verb":"members:invite","resource":"ws_finance"}'
 
-Then ask the same of u_read. Ctrl-C stops the node.
+Then ask the same of u_read.
+
+The console is at ${url}/console
+and takes the key in ${keyPlace}
+
+Ctrl-C stops the node.
 `;
 }
 

@@ -11,6 +11,7 @@ const PACKAGES = {
   kafka: { java: 'default-jre-headless', mvn: 'maven', kcat: 'kcat', openssl: 'openssl', ps: 'procps' },
   keycloak: { java: 'default-jre-headless', mvn: 'maven', ps: 'procps' },
   compose: { 'docker-compose': 'docker-compose' },
+  browser: { chromium: 'chromium' },
   python: { python3: 'python3-venv' },
   benchmark: { wrk: 'wrk' },
 };

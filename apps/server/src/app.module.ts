@@ -3,6 +3,8 @@ import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
 import { AuditModule } from './audit/audit.module.js';
 import { AuthZenModule } from './authzen/authzen.module.js';
+import { ApprovalsModule } from './budgets/approvals.module.js';
+import { ConsoleModule } from './console/console.module.js';
 import { ExplainModule } from './explain/explain.module.js';
 import { FeedModule } from './feed/feed.module.js';
 import { IngestModule } from './ingest/ingest.module.js';
@@ -28,6 +30,7 @@ import { WatchModule } from './watch/watch.module.js';
     PreviewModule,
     AuthZenModule,
     AuditModule,
+    ApprovalsModule,
     IngestModule,
     ScimModule,
     SyncModule,
@@ -37,6 +40,7 @@ import { WatchModule } from './watch/watch.module.js';
     WatchModule,
     FeedModule,
     OperationsModule,
+    ConsoleModule,
   ],
   providers: [{ provide: APP_FILTER, useClass: ProblemFilter }],
 })

@@ -1,0 +1,57 @@
+import type { VNode } from 'preact';
+import type { Check, Explanation, Obstacle } from '#client';
+import { Panel } from '../ui/panel.js';
+import { Badge, Origin, toneOf, Verdict } from '../ui/words.js';
+import { Path } from './path.js';
+import { decisivePath, missedPath, rolePath } from './steps.js';
+
+export function Reasons({ check, explanation }: { check: Check; explanation: Explanation }): VNode {
+  const { cause, roles, nearMisses, revision } = explanation;
+  const tone = toneOf(explanation);
+  return (
+    <div class="stack">
+      <Panel title="Decision" aside={`revision ${revision}`}>
+        <p class="line">
+          <Verdict decision={explanation} /> {cause && <Because {...cause} />}
+        </p>
+        <Path
+          label="Path to the resource"
+          steps={decisivePath(check, explanation)}
+          tone={explanation.grant || explanation.block ? tone : 'neutral'}
+        />
+        {roles.length > 0 && (
+          <Path label="Path to the verb" steps={rolePath(check, explanation)} tone={tone} />
+        )}
+        {check.delegation && (
+          <p class="line quiet">
+            This takes it that the agent's token has the scope, and that its session stands.
+          </p>
+        )}
+      </Panel>
+      {nearMisses.length > 0 && (
+        <Panel title="Near misses" aside="Each would allow, but for one thing">
+          {nearMisses.map((miss) => (
+            <article class="miss">
+              <p class="line">
+                <Badge tone="neutral">{miss.kind}</Badge> <Because {...miss} />
+              </p>
+              <Path
+                label={`Near miss: ${miss.kind}`}
+                steps={missedPath(check, explanation, miss)}
+                tone="neutral"
+              />
+            </article>
+          ))}
+        </Panel>
+      )}
+    </div>
+  );
+}
+
+function Because({ message, event }: Obstacle): VNode {
+  return (
+    <>
+      <bdi>{message}</bdi> {event && <Origin event={event} />}
+    </>
+  );
+}

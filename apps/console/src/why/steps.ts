@@ -1,0 +1,124 @@
+/** An explanation as chains of nodes and arrows. */
+import type {
+  AncestorStep,
+  BlockStep,
+  Check,
+  Explanation,
+  GrantStep,
+  MembershipStep,
+  NearMiss,
+  Witness,
+} from '#client';
+import type { IdKind } from '../ui/words.js';
+
+export interface Edge {
+  label: string;
+  /** An id that completes the label. */
+  term?: string;
+  expiresAt?: string;
+  event?: Witness;
+  isBroken?: boolean;
+}
+
+export interface Step {
+  /** The arrow that leads here. The first step has none. */
+  edge?: Edge;
+  kind: IdKind;
+  id: string;
+}
+
+/** From the root down. That `*` is above all goes without saying. */
+export function lineageOf(ancestors: readonly AncestorStep[]): Step[] {
+  const named = ancestors.filter(({ resource }, index) => resource !== '*' || index === 0);
+  return descent(named).map(({ edge, ...step }, index) => (index === 0 ? step : { edge, ...step }));
+}
+
+export function decisivePath(check: Check, { grant, block, memberships, ancestors }: Explanation): Step[] {
+  const held = grant ?? block;
+  if (held) return [...ownersOf(check, memberships), placeOf(held), ...wayDown(held, ancestors)];
+  return [
+    ...ownersOf(check, []),
+    { edge: { label: 'no way to', isBroken: true }, kind: 'resource', id: check.resource },
+  ];
+}
+
+export function rolePath({ verb }: Check, { roles, condition }: Explanation): Step[] {
+  const has = condition === undefined ? { label: 'has' } : { label: 'has, when', term: condition };
+  return [
+    ...roles.map(({ role }, index): Step => ({
+      edge: index > 0 ? { label: 'includes' } : undefined,
+      kind: 'role',
+      id: role,
+    })),
+    { edge: { ...has, event: roles.at(-1)?.event }, kind: 'verb', id: verb },
+  ];
+}
+
+/** The path that would allow, broken where it fails. */
+export function missedPath(
+  check: Check,
+  { ancestors }: Explanation,
+  { kind, grant, memberships }: NearMiss,
+): Step[] {
+  const [owners, place] = [ownersOf({ principal: check.principal }, memberships), placeOf(grant)];
+  const below: Step[] =
+    kind === 'moved'
+      ? [{ edge: { label: 'no longer holds' }, kind: 'resource', id: check.resource }]
+      : wayDown(grant, ancestors);
+
+  function faulty(): Step | undefined {
+    if (kind === 'overridden') return undefined;
+    if (kind === 'moved') return below[0];
+    if (kind === 'not_inherited') return below.findLast(({ edge }) => edge?.label === CUT_OFF);
+    if (kind === 'membership_ended') return owners.find(({ edge, id }) => edge && !edge.event && id !== '*');
+    if (kind === 'membership_expired')
+      return owners.find(({ edge }) => Date.parse(edge?.expiresAt ?? '') <= Date.now());
+    return place;
+  }
+  const broken = faulty();
+  return [...owners, place, ...below].map((step) =>
+    step === broken && step.edge ? { ...step, edge: { ...step.edge, isBroken: true } } : step,
+  );
+}
+
+const CUT_OFF = 'holds, but passes nothing to';
+
+function ownersOf(
+  { principal, delegation }: Pick<Check, 'principal' | 'delegation'>,
+  memberships: readonly MembershipStep[],
+): Step[] {
+  const person: Step = { kind: 'principal', id: principal };
+  const askers: Step[] = delegation
+    ? [
+        { kind: 'agent', id: delegation.actor },
+        { ...person, edge: { label: 'acts for' } },
+      ]
+    : [person];
+  return [
+    ...askers,
+    ...memberships.map(({ group, ...made }): Step => ({
+      edge: { label: 'is in', ...made },
+      kind: 'group',
+      id: group,
+    })),
+  ];
+}
+
+function placeOf(held: GrantStep | BlockStep): Step {
+  const how =
+    'role' in held ? { label: 'is', term: held.role, expiresAt: held.expiresAt } : { label: 'is blocked on' };
+  return { edge: { ...how, event: held.event }, kind: 'resource', id: held.resource };
+}
+
+function wayDown({ resource }: BlockStep, ancestors: readonly AncestorStep[]): Step[] {
+  const height = ancestors.findIndex((ancestor) => ancestor.resource === resource);
+  return descent(ancestors.slice(0, Math.max(height, 0)));
+}
+
+function descent(ancestors: readonly AncestorStep[]): Step[] {
+  return ancestors.toReversed().map(({ resource, inherit, event }) => ({
+    edge: { label: inherit ? 'holds' : CUT_OFF, event },
+    kind: 'resource',
+    id: resource,
+  }));
+}
