@@ -44,7 +44,7 @@ export async function startIdentityProvider(options) {
     cookies: { keys: [randomUUID()] },
     clients: Object.keys(clients).map((id) => ({ client_id: id, client_secret: clientSecret })),
     clientDefaults: {
-      grant_types: ['refresh_token', TOKEN_EXCHANGE],
+      grant_types: ['refresh_token', 'client_credentials', TOKEN_EXCHANGE],
       response_types: [],
       id_token_signed_response_alg: 'ES256',
     },
@@ -52,6 +52,7 @@ export async function startIdentityProvider(options) {
     rotateRefreshToken: true,
     ttl: {
       AccessToken: (_context, token) => token.resourceServer.accessTokenTTL,
+      ClientCredentials: exchangedTokenSeconds,
       RefreshToken: SESSION_SECONDS,
       Grant: SESSION_SECONDS,
     },
@@ -59,7 +60,7 @@ export async function startIdentityProvider(options) {
     extraTokenClaims: (_context, { grantId, extra }) => ({
       ...extra,
       sid: grantId,
-      auth_time: sessions.get(grantId).authTime,
+      auth_time: sessions.get(grantId)?.authTime,
     }),
     features: {
       devInteractions: { enabled: false },
@@ -106,6 +107,28 @@ export async function startIdentityProvider(options) {
     };
   }
 
+  /** For a worker: a token with no person behind it. */
+  async function issueToClient(context) {
+    const { client, params } = context.oidc;
+    if (!audiences.includes(params.audience)) throw new errors.InvalidTarget('The audience is unknown.');
+    const scope = params.scope
+      .split(' ')
+      .filter((each) => clients[client.clientId].includes(each))
+      .join(' ');
+    const token = new provider.ClientCredentials({
+      client,
+      scope,
+      resourceServer: service(params.audience, exchangedTokenSeconds),
+    });
+    context.body = {
+      access_token: await token.save(),
+      token_type: 'Bearer',
+      expires_in: token.expiration,
+      scope,
+    };
+  }
+
+  provider.registerGrantType('client_credentials', issueToClient, ['audience', 'scope']);
   const parameters = ['subject_token', 'subject_token_type', 'audience', 'scope'];
   provider.registerGrantType(TOKEN_EXCHANGE, exchange, parameters);
   server.on('request', provider.callback());

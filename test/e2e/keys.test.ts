@@ -93,6 +93,7 @@ describe('scopes', () => {
     ]);
     expect(linesOf('write').filter((line) => !line.includes('/scim/'))).toEqual([
       'GET /okta/events',
+      'GET /v1/empty',
       'POST /okta/events',
       'POST /v1/events',
       'POST /v1/sync',

@@ -66,6 +66,12 @@ export function duration(text: string): number {
   }
 }
 
+export function pastTime(text: string): string {
+  if (text === 'now') return new Date().toISOString();
+  if (/^\d{4}-.*(Z|[+-]\d\d:\d\d)$/i.test(text) && Date.parse(text) <= Date.now() + 60_000) return text;
+  throw new InvalidArgumentError('It must be "now" or a past RFC 3339 time, such as 2027-01-31T02:00:00Z.');
+}
+
 export function count(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
   throw new InvalidArgumentError('It must be a whole number above 0.');

@@ -5,6 +5,10 @@ export const RUN_HEADER = 'sayso-run';
 export const PRIOR_ACTORS_HEADER = 'sayso-prior-actors';
 export const MAX_PRIOR_ACTORS = 16;
 
+/** Unlike those, these two say for whom a call is made. So a guard takes them only from a worker that it trusts. */
+export const ORIGINATOR_HEADER = 'sayso-on-behalf-of';
+export const SIGNED_IN_HEADER = 'sayso-signed-in-at';
+
 /**
  * Ids are any Unicode, so each is percent-encoded. The chain includes the actor, since a token from the
  * provider names its client and not the sub-agent that holds it.

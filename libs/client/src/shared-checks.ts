@@ -5,6 +5,7 @@ import type { Transport } from './http/transport.js';
 import { toJson } from './json.js';
 import type { CallOptions, Check } from './requests.js';
 import { isBatchAnswerTo, isCheckAnswer } from './shapes.js';
+import { recordedSpanId } from './tracing.js';
 
 interface Waiting {
   readonly body: string;
@@ -35,7 +36,7 @@ export class SharedChecks {
     const body = toJson(check, 'invalid_request');
     if (body.length > LONGEST_SHARED) return this.#alone(body, { signal, timeoutMs });
     // A batch is as slow, and as easily refused, as its most demanding check.
-    const kind = `${!check.delegation} ${!check.delegation?.spend} ${String(check.waitForFeed)} ${String(check.maxStaleMs)} ${String(timeoutMs)}`;
+    const kind = `${!check.delegation} ${!check.delegation?.spend} ${String(check.waitForFeed)} ${String(check.maxStaleMs)} ${String(timeoutMs)} ${recordedSpanId()}`;
     const answer = (): Promise<CheckAnswer> =>
       new Promise((resolve, reject) =>
         this.#batchFor(kind, timeoutMs).push({ body, signal, resolve, reject }),

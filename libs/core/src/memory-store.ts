@@ -61,7 +61,11 @@ export class MemoryStore implements Reader {
   }
 
   /** A duplicate has no application. */
-  async apply(events: readonly Event[], arrival: Arrival): Promise<(Application | undefined)[]> {
+  async apply(
+    events: readonly Event[],
+    arrival: Arrival,
+    isArray = true,
+  ): Promise<(Application | undefined)[]> {
     const [draft, seen] = [this.draft(), new Set(this.seen)];
     await prepareFor(draft, events, earliestStamp(arrival));
     const applications: (Application | undefined)[] = [];
@@ -71,7 +75,7 @@ export class MemoryStore implements Reader {
       try {
         applications.push(isDuplicate ? undefined : await applyEvent(draft, event, arrival, this.policy));
       } catch (error) {
-        throw error instanceof SaysoError ? error.at('events', index) : error;
+        throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
       }
     }
     this.keep(draft.changed);

@@ -1,4 +1,4 @@
-export { AUDIT_ID, type AuditEntry, auditIds, timeOfAuditId } from './audit/entry.js';
+export { type AuditEntry, auditIds, timeOfAuditId } from './audit/entry.js';
 export type { AuditQuery } from './audit/search.js';
 export type { Draw } from './budgets/plan.js';
 export type { LoggedChange } from './change-log.js';

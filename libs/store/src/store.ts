@@ -141,6 +141,17 @@ export class Store implements History {
     return orUnavailable(READ_FAILED, reading);
   }
 
+  /** Whether it has no fact but the policy and the keys. */
+  async isEmpty(): Promise<boolean> {
+    const reading = this.engine.reader
+      .selectFrom('facts')
+      .select('owner')
+      .where('owner', 'not in', ['policy', 'keyring'])
+      .limit(1)
+      .execute();
+    return (await orUnavailable(READ_FAILED, reading)).length === 0;
+  }
+
   /** In order of id. */
   deadLetters(page: { after: string; limit: number }): Promise<DeadLetter[]> {
     return orUnavailable(READ_FAILED, selectDeadLetters(this.engine.reader, page));

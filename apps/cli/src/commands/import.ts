@@ -1,7 +1,8 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { transportOf } from '../connection.js';
 import { counted, report } from '../output.js';
-import { remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { pastTime, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { stamped, warningIfUntimed } from '../transfer/backfill.js';
 import { batchesOf } from '../transfer/batches.js';
 import { type InputFlags, linesOf, withInputFlags } from '../transfer/formats.js';
 import { Importer, type Tally } from '../transfer/importer.js';
@@ -9,16 +10,34 @@ import { Importer, type Tally } from '../transfer/importer.js';
 export function addImport(program: Command): void {
   const command = remoteCommand(program, 'import [file]', {
     summary: 'apply events, as JSON Lines or CSV, from a file or standard input',
-    examples: ['import events.jsonl', 'import access.csv --date-order dmy', 'import < backup.jsonl'],
-  });
-  withInputFlags(command).action(async (file: string | undefined, flags: RemoteFlags & InputFlags) => {
-    if (file === undefined && process.stdin.isTTY) throw new Error('name a file, or pipe the events in');
-    const importer = new Importer(transportOf(flags));
-    const tally = await importer.run(batchesOf(linesOf(file ?? '-', flags)));
-    // This is what a failed export leaves in a pipe, and it must not pass for a restore.
-    if (tally.policies + tally.events === 0) throw new Error('the input is empty');
-    report(flags, tally, [describe(tally)]);
-  });
+    examples: [
+      'import events.jsonl',
+      'import dump.csv --as-of 2027-01-31T02:00:00Z',
+      'import access.csv --date-order dmy',
+      'import < backup.jsonl',
+    ],
+  }).option('--as-of <time>', 'when the dump was taken; it stamps each event that has no time', takenAt);
+  withInputFlags(command).action(
+    async (file: string | undefined, flags: RemoteFlags & InputFlags & { asOf?: string }) => {
+      if (file === undefined && process.stdin.isTTY) throw new Error('name a file, or pipe the events in');
+      const [transport, read] = [transportOf(flags), linesOf(file ?? '-', flags)];
+      const { asOf } = flags;
+      const batches =
+        asOf === undefined
+          ? warningIfUntimed(batchesOf(read), transport)
+          : batchesOf(stamped(read, asOf, transport));
+      const tally = await new Importer(transport).run(batches);
+      // This is what a failed export leaves in a pipe, and it must not pass for a restore.
+      if (tally.policies + tally.events === 0) throw new Error('the input is empty');
+      report(flags, tally, [describe(tally)]);
+    },
+  );
+}
+
+/** With "now", running it again would stamp the rows anew. */
+function takenAt(text: string): string {
+  if (Date.parse(text) <= Date.now()) return pastTime(text);
+  throw new InvalidArgumentError('It must be a past RFC 3339 time, such as 2027-01-31T02:00:00Z.');
 }
 
 function describe({ policies, events, applied, superseded, duplicate, revision }: Tally): string {

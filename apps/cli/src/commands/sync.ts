@@ -1,9 +1,9 @@
 import { stat } from 'node:fs/promises';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command } from 'commander';
 import { transportOf } from '../connection.js';
 import { messageOf } from '../exit.js';
 import { note, print, report } from '../output.js';
-import { remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { pastTime, remoteCommand, type RemoteFlags } from '../remote-command.js';
 import type { Counts, Outcome } from '../sync/sync.js';
 import { type InputFlags, linesOf, withInputFlags } from '../transfer/formats.js';
 
@@ -37,7 +37,7 @@ export function addSync(program: Command): void {
     .option(
       '--as-of <time>',
       'when it was taken, in RFC 3339 or "now"; by default when the file was last changed',
-      time,
+      pastTime,
     )
     .option('--dry-run', 'print the plan, and change nothing')
     .option('--force', "go on even if over a fifth of the source's facts would be removed");
@@ -99,10 +99,4 @@ async function lastChangeOf(file: string): Promise<string> {
         });
   if (!stats?.isFile()) throw new Error('the listing is not a file, so say when it was taken, with --as-of');
   return new Date(Math.min(stats.mtimeMs, Date.now())).toISOString();
-}
-
-function time(text: string): string {
-  if (text === 'now') return new Date().toISOString();
-  if (/^\d{4}-.*(Z|[+-]\d\d:\d\d)$/i.test(text) && Date.parse(text) <= Date.now() + 60_000) return text;
-  throw new InvalidArgumentError('It must be "now" or a past RFC 3339 time, such as 2027-01-31T02:00:00Z.');
 }

@@ -5,7 +5,8 @@ import type { Incoming } from '../grpc/incoming.js';
 import { Rpc } from '../grpc/rpc.js';
 import { Route } from '../http/route.js';
 import { AuditReader } from './audit-reader.js';
-import { type AuditAnswer, auditAnswerSchema, auditParametersSchema, auditQuerySchema } from './schemas.js';
+import { auditParametersSchema, auditQuerySchema } from './query.js';
+import { type AuditAnswer, auditAnswerSchema } from './schemas.js';
 
 @Controller()
 export class AuditController {

@@ -4,7 +4,7 @@ import { type ApiKey, formatMilliseconds, idSchema, validate } from '#core';
 import type { DeadLetter } from '#store';
 import { Caller } from '../access/access.guard.js';
 import { type Revised, revisedSchema, Route } from '../http/route.js';
-import type { Receipt } from '../ingest/ingest.js';
+import type { Receipt } from '../ingest/receipt.js';
 import { receiptSchema } from '../ingest/schemas.js';
 import { DeadLetters } from './dead-letters.js';
 

@@ -1,7 +1,8 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { type ApiKey, quote, SaysoError, stampOf } from '#core';
 import { type DeadLetter, Store, type Transaction } from '#store';
-import { Ingest, type Receipt, receiptOf } from '../ingest/ingest.js';
+import { Ingest } from '../ingest/ingest.js';
+import { type Receipt, receiptOf } from '../ingest/receipt.js';
 import { IngestSession } from '../ingest/session.js';
 import { Changes } from '../platform/changes.js';
 import { LOG, type Log } from '../platform/log.js';

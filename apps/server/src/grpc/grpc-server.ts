@@ -15,8 +15,10 @@ import { within } from '../platform/lifetime.js';
 import type { Log } from '../platform/log.js';
 import type { Metrics } from '../platform/metrics.js';
 import type { Certificate } from '../platform/tls.js';
+import { isTracing } from '../platform/tracing.js';
 import { FULL_SERVICE, loadDefinition, PACKAGE } from './definition.js';
 import { loadReflection } from './reflection.js';
+import { spans } from './tracing.js';
 
 interface Options {
   readonly host: string;
@@ -40,7 +42,7 @@ export class GrpcServer extends ServerGrpc {
     this.server = new Server({
       'grpc.max_receive_message_length': LIMITS.eventsBodyBytes,
       'grpc.max_concurrent_streams': 2000,
-      interceptors: [timing(setup.metrics)],
+      interceptors: [timing(setup.metrics), ...(isTracing() ? [spans] : [])],
     });
     this.health.addToServer(this.server);
     loadReflection().addToServer(this.server);

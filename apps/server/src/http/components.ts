@@ -18,6 +18,11 @@ export function named<Schema extends z.ZodType>(id: string, schema: Schema): Sch
 
 named('Id', idSchema);
 
+export const revisionSchema = named(
+  'Revision',
+  z.string().regex(/^\d{1,15}$/, 'must be a revision: a decimal string'),
+);
+
 /** Names the schema `id`, unless it has a name. */
 export function referenceTo(schema: z.ZodType, id: string): { $ref: string } {
   const name = components.get(schema)?.id ?? id;

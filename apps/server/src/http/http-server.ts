@@ -7,8 +7,10 @@ import { SaysoError } from '#core';
 import { Lifetime, within } from '../platform/lifetime.js';
 import { Metrics } from '../platform/metrics.js';
 import type { Certificate } from '../platform/tls.js';
+import { isTracing } from '../platform/tracing.js';
 import { CheckRoute } from './check-route.js';
 import { refuseConnection, sendProblem } from './respond.js';
+import { routes, withSpans } from './tracing.js';
 
 // An idle connection must outlive a load balancer's, or the balancer sends into a closed socket.
 const TIMEOUTS = { requestTimeout: 60_000, headersTimeout: 20_000, keepAliveTimeout: 75_000 };
@@ -46,16 +48,23 @@ export class HttpServer {
       metrics.requests.observe(route, reply.statusCode, reply.elapsedTime);
       done();
     });
+    if (isTracing()) {
+      fastify.addHook('onRequest', ({ raw, routeOptions: { url } }, _reply, done) => {
+        if (url) routes.set(raw, url);
+        done();
+      });
+    }
     await app.init();
     await fastify.ready();
 
     let stopping = false;
     signal.addEventListener('abort', () => (stopping = true));
-    this.server.on('request', (request, response) => {
+    const dispatch: RequestListener = (request, response) => {
       if (stopping) response.shouldKeepAlive = false;
       if (checkRoute.matches(request)) void checkRoute.handle(request, response);
       else this.toFastify?.(request, response);
-    });
+    };
+    this.server.on('request', isTracing() ? withSpans(dispatch) : dispatch);
   }
 
   /** Returns the base URL. */

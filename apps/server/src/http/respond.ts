@@ -2,13 +2,13 @@ import { maxHeaderSize, type OutgoingHttpHeaders, type ServerResponse, STATUS_CO
 import type { Duplex } from 'node:stream';
 import { z } from 'zod';
 import { DELEGATION_FLAWS, type ErrorCode, isFlaw, SaysoError } from '#core';
-import { STATUSES } from '../platform/problems.js';
+import { HTTP_STATUSES } from '../platform/statuses.js';
 
 export const problemSchema = z.object({
   type: z.string(),
   title: z.string(),
   status: z.int(),
-  code: z.enum(Object.keys(STATUSES)),
+  code: z.enum(Object.keys(HTTP_STATUSES)),
   detail: z.string(),
   index: z.int().optional().describe("The offending item's position in the request's array."),
   reason: z
@@ -29,7 +29,7 @@ export function sendJson(response: ServerResponse, body: string): void {
 
 /** As RFC 9457 has it. */
 function problemJson({ code, message: detail, index }: SaysoError): string {
-  const status = STATUSES[code].http;
+  const status = HTTP_STATUSES[code];
   const reason = isFlaw(code) ? code : undefined;
   return JSON.stringify({
     type: 'about:blank',
@@ -56,7 +56,7 @@ export function sendFailure(
     response.destroy(); // A stream that just ended would pass for complete.
     return;
   }
-  const status = STATUSES[code].http;
+  const status = HTTP_STATUSES[code];
   const headers: OutgoingHttpHeaders = {
     'content-type': mediaType,
     'content-length': Buffer.byteLength(body),
@@ -72,7 +72,7 @@ export function refuseConnection({ code }: NodeJS.ErrnoException, socket: Duplex
     code === 'HPE_HEADER_OVERFLOW'
       ? new SaysoError('too_large', `the headers are over the limit of ${maxHeaderSize} bytes`)
       : new SaysoError('invalid_request', 'the request is not valid HTTP, or did not arrive in time');
-  const status = STATUSES[problem.code].http;
+  const status = HTTP_STATUSES[problem.code];
   const body = problemJson(problem);
   const head = [
     `HTTP/1.1 ${status} ${String(STATUS_CODES[status])}`,

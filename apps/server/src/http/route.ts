@@ -2,7 +2,7 @@ import { applyDecorators, HttpCode, RequestMapping, RequestMethod, UseGuards } f
 import { Reflector } from '@nestjs/core';
 import { z } from 'zod';
 import { type Requirement, Requires } from '../access/access.guard.js';
-import { named } from './components.js';
+import { named, revisionSchema } from './components.js';
 import { NoQueryGuard } from './no-query.guard.js';
 
 type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -45,11 +45,6 @@ export function Route(line: `${Method} /${string}`, description: RouteDescriptio
     Described({ ...description, method, path }),
   );
 }
-
-export const revisionSchema = named(
-  'Revision',
-  z.string().regex(/^\d{1,15}$/, 'must be a revision: a decimal string'),
-);
 
 export const revisedSchema = named('Revised', z.object({ revision: revisionSchema }));
 

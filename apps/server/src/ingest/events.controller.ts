@@ -10,7 +10,8 @@ import { eventsAsJson, type EventsMessage } from '../grpc/messages.js';
 import { Rpc } from '../grpc/rpc.js';
 import { JsonBody } from '../http/body.js';
 import { Route } from '../http/route.js';
-import { Ingest, type Receipt } from './ingest.js';
+import { Ingest } from './ingest.js';
+import type { Receipt } from './receipt.js';
 import { eventsSchema, receiptSchema } from './schemas.js';
 
 const CHUNK_LENGTH = 64 * 1024;
@@ -50,6 +51,15 @@ export class EventsController {
   @Rpc('SendEvents', 'write')
   sendEventsRpc(request: Incoming<EventsMessage>): Promise<Receipt> {
     return this.ingest.send(callerOf(request), eventsAsJson(request.decode(LIMITS.eventsBodyBytes)));
+  }
+
+  @Route('GET /v1/empty', {
+    summary: 'Whether no event has left a fact yet. The policy and keys do not count',
+    requires: 'write',
+    answer: z.object({ empty: z.boolean() }),
+  })
+  async isEmpty(): Promise<{ empty: boolean }> {
+    return { empty: await this.store.isEmpty() };
   }
 
   @Route('GET /v1/export', {

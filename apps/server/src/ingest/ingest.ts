@@ -5,12 +5,8 @@ import { Changes } from '../platform/changes.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 import { admitEvents } from './admission.js';
+import { type Receipt, receiptOf } from './receipt.js';
 import { applyRequest, type Result } from './session.js';
-
-export interface Receipt {
-  readonly revision: string;
-  readonly results: { readonly outcome: Result['outcome']; readonly warning?: string }[];
-}
 
 /** A replay can hold thousands of the same oddity. The metrics count them all. */
 const LOGGED_PER_WRITE = 10;
@@ -71,13 +67,6 @@ export class Ingest {
       this.log.warn({ ...describe(result), warnings: result.warnings }, 'took an event with a warning');
     }
   }
-}
-
-export function receiptOf(revision: number, results: readonly Result[]): Receipt {
-  return {
-    revision: String(revision),
-    results: results.map(({ outcome, warnings }) => ({ outcome, warning: warnings.join('; ') || undefined })),
-  };
 }
 
 function describe(result: Result): { event: object } {

@@ -3,7 +3,6 @@ import {
   applyEvent,
   type Arrival,
   type Event,
-  formatStamp,
   type Policy,
   prepareFor,
   SaysoError,
@@ -12,6 +11,7 @@ import {
 } from '#core';
 import type { Transaction } from '#store';
 import { giveWay } from '../platform/give-way.js';
+import { announcementOf } from './receipt.js';
 
 export type Result =
   | Application
@@ -54,19 +54,7 @@ export class IngestSession {
       this.transaction.remember(identity);
     }
     const application = await applyEvent(this.transaction.draft, event, arrival, this.policy);
-    if (application.outcome === 'applied') {
-      const { type, data, origin } = application.event;
-      const { source, eventId } = origin;
-      const time = formatStamp(application.stamp);
-      this.transaction.announce({
-        specversion: '1.0',
-        id: eventId ?? undefined,
-        source: source ?? undefined,
-        type,
-        time,
-        data,
-      });
-    }
+    if (application.outcome === 'applied') this.transaction.announce(announcementOf(application));
     return application;
   }
 }

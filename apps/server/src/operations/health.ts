@@ -8,7 +8,7 @@ import { auditStateSchema } from '../audit/schemas.js';
 import { Consumer } from '../feed/consumer.js';
 import { FeedBarrier } from '../feed/feed-barrier.js';
 import { TopicInspector } from '../feed/topic-inspector.js';
-import { revisionSchema } from '../http/route.js';
+import { revisionSchema } from '../http/components.js';
 import { Lifetime } from '../platform/lifetime.js';
 import { Metrics } from '../platform/metrics.js';
 

@@ -5,12 +5,12 @@ import { type Observable, throwError } from 'rxjs';
 import { quote, SaysoError } from '#core';
 import { sendProblem } from '../http/respond.js';
 import { LOG, type Log } from './log.js';
-import { problemOf, STATUSES } from './problems.js';
+import { grpcCodeOf, problemOf } from './problems.js';
 
 export function grpcStatusOf({ code, message }: SaysoError): StatusObject {
   const metadata = new Metadata();
   metadata.set('sayso-code', code);
-  return { code: STATUSES[code].grpc, details: message, metadata };
+  return { code: grpcCodeOf(code), details: message, metadata };
 }
 
 /** Turns whatever a handler or guard throws into the error of its transport. */

@@ -1,32 +1,21 @@
 import { status as Grpc } from '@grpc/grpc-js';
 import { type ErrorCode, SaysoError } from '#core';
 import type { Log } from './log.js';
+import { HTTP_STATUSES } from './statuses.js';
 
-/** How each error code travels. */
-export const STATUSES: Readonly<Record<ErrorCode, { http: number; grpc: Grpc }>> = {
-  invalid_request: { http: 400, grpc: Grpc.INVALID_ARGUMENT },
-  invalid_event: { http: 400, grpc: Grpc.INVALID_ARGUMENT },
-  invalid_policy: { http: 400, grpc: Grpc.INVALID_ARGUMENT },
-  unknown_role: { http: 400, grpc: Grpc.INVALID_ARGUMENT },
-  resource_cycle: { http: 400, grpc: Grpc.INVALID_ARGUMENT },
-  type_conflict: { http: 400, grpc: Grpc.INVALID_ARGUMENT },
-  unauthenticated: { http: 401, grpc: Grpc.UNAUTHENTICATED },
-  forbidden: { http: 403, grpc: Grpc.PERMISSION_DENIED },
-  scope_missing: { http: 403, grpc: Grpc.PERMISSION_DENIED },
-  actor_suspended: { http: 403, grpc: Grpc.PERMISSION_DENIED },
-  run_stopped: { http: 403, grpc: Grpc.PERMISSION_DENIED },
-  session_revoked: { http: 403, grpc: Grpc.PERMISSION_DENIED },
-  approval_required: { http: 403, grpc: Grpc.PERMISSION_DENIED },
-  not_found: { http: 404, grpc: Grpc.NOT_FOUND },
-  revision_gone: { http: 410, grpc: Grpc.OUT_OF_RANGE },
-  precondition_failed: { http: 412, grpc: Grpc.FAILED_PRECONDITION },
-  too_large: { http: 413, grpc: Grpc.RESOURCE_EXHAUSTED },
-  internal: { http: 500, grpc: Grpc.INTERNAL },
-  unavailable: { http: 503, grpc: Grpc.UNAVAILABLE },
-  feed_unavailable: { http: 503, grpc: Grpc.UNAVAILABLE },
-  audit_unavailable: { http: 503, grpc: Grpc.UNAVAILABLE },
-  overloaded: { http: 503, grpc: Grpc.UNAVAILABLE },
+const GRPC_STATUSES = {
+  400: Grpc.INVALID_ARGUMENT,
+  401: Grpc.UNAUTHENTICATED,
+  403: Grpc.PERMISSION_DENIED,
+  404: Grpc.NOT_FOUND,
+  410: Grpc.OUT_OF_RANGE,
+  412: Grpc.FAILED_PRECONDITION,
+  413: Grpc.RESOURCE_EXHAUSTED,
+  500: Grpc.INTERNAL,
+  503: Grpc.UNAVAILABLE,
 };
+
+export const grpcCodeOf = (code: ErrorCode): Grpc => GRPC_STATUSES[HTTP_STATUSES[code]];
 
 /** What the caller is told. Anything unforeseen is logged, and its message kept from them. */
 export function problemOf(error: unknown, log: Log): SaysoError {

@@ -11,7 +11,7 @@ import {
   stampOf,
   validate,
 } from '#core';
-import { receiptOf } from '../ingest/ingest.js';
+import { receiptOf } from '../ingest/receipt.js';
 import { applyRequest } from '../ingest/session.js';
 import { Reads } from '../reads/reads.js';
 import { Surveys } from '../reads/surveys.js';

@@ -7,6 +7,18 @@ const MAX_MINUTES_AHEAD = 5;
 
 const TIME = 'an RFC 3339 time or a number of seconds since 1970';
 
+let pretendedNow = 0;
+
+/** For the testing kit, whose clock may be ahead of the machine's. */
+export function asOf<Parsed>(now: number, parse: () => Parsed): Parsed {
+  pretendedNow = now;
+  try {
+    return parse();
+  } finally {
+    pretendedNow = 0;
+  }
+}
+
 function stampOfClaim(time: string | number): Stamp | undefined {
   if (typeof time === 'number') return Math.floor(time * 1_000_000);
   const instant = parseInstant(time);
@@ -17,7 +29,11 @@ const issuedAtSchema = z
   .union([z.string().meta({ format: 'date-time' }), z.number()], `must be ${TIME}`)
   .transform((time, context) => {
     const stamp = stampOfClaim(time);
-    if (stamp !== undefined && stamp <= stampOf(Date.now() + MAX_MINUTES_AHEAD * 60_000)) return stamp;
+    if (
+      stamp !== undefined &&
+      stamp <= stampOf(Math.max(pretendedNow, Date.now()) + MAX_MINUTES_AHEAD * 60_000)
+    )
+      return stamp;
     const unit = typeof time === 'number' ? '; a number counts seconds, not milliseconds' : '';
     const problem =
       stamp === undefined ? `not ${TIME}` : `over ${MAX_MINUTES_AHEAD} minutes in the future${unit}`;

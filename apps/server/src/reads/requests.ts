@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { circumstancesShape, idSchema, LIMITS, parseEach, REASONS, SaysoError, validate } from '#core';
-import { named } from '../http/components.js';
-import { revisionSchema } from '../http/route.js';
+import { named, revisionSchema } from '../http/components.js';
 import { delegationSchema } from './delegation.js';
 
 export const freshnessShape = {

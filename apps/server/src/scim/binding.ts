@@ -16,7 +16,8 @@ import { callerOf } from '../access/access.guard.js';
 import { sendFailure } from '../http/respond.js';
 import { Route, type RouteDescription } from '../http/route.js';
 import { LOG, type Log } from '../platform/log.js';
-import { problemOf, STATUSES } from '../platform/problems.js';
+import { problemOf } from '../platform/problems.js';
+import { HTTP_STATUSES } from '../platform/statuses.js';
 import type { Settings } from '../settings/settings.js';
 import { ScimError } from './errors.js';
 import { MESSAGES } from './representation.js';
@@ -89,6 +90,6 @@ export class ScimFilter implements ExceptionFilter {
     }
     const { code, message } = problemOf(error, this.log);
     const scimType = code === 'invalid_request' ? 'invalidSyntax' : undefined;
-    sendFailure(reply.hijack().raw, code, MEDIA_TYPE, errorJson(STATUSES[code].http, message, scimType));
+    sendFailure(reply.hijack().raw, code, MEDIA_TYPE, errorJson(HTTP_STATUSES[code], message, scimType));
   }
 }

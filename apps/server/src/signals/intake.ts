@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { type Event, type EventBody, parseEvent, SaysoError, stampOf } from '#core';
-import { Ingest, type Receipt } from '../ingest/ingest.js';
+import { Ingest } from '../ingest/ingest.js';
+import type { Receipt } from '../ingest/receipt.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 

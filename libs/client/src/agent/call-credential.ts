@@ -1,4 +1,4 @@
-import { chainHeadersOf } from '../chain-headers.js';
+import { chainHeadersOf, ORIGINATOR_HEADER, SIGNED_IN_HEADER } from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
 import type { Delegation } from '../requests.js';
 import type { Credential } from './credential.js';
@@ -56,7 +56,15 @@ export class CallCredential implements Credential {
 
   async headers(): Promise<Record<string, string>> {
     const { accessToken } = await this.token();
-    return { authorization: `Bearer ${accessToken}`, ...chainHeadersOf(this.#terms.delegation) };
+    const { delegation, signIn } = this.#terms;
+    return {
+      authorization: `Bearer ${accessToken}`,
+      ...chainHeadersOf(delegation),
+      ...(signIn.isResumed && {
+        [ORIGINATOR_HEADER]: encodeURIComponent(signIn.principal),
+        [SIGNED_IN_HEADER]: signIn.issuedAt.toISOString(),
+      }),
+    };
   }
 
   refused(): void {

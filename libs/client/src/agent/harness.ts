@@ -5,6 +5,7 @@ import { Approvals, type AskHuman } from './approvals.js';
 import { Call, type Services } from './call.js';
 import type { Provider } from './provider.js';
 import { Run, type RunOptions } from './run.js';
+import { type SavedRun, validSavedRun } from './saved-run.js';
 import type { Authority } from './sentinel.js';
 import { SignIn, type User } from './sign-in.js';
 import { Tokens } from './tokens.js';
@@ -67,6 +68,26 @@ export class Harness {
     refuseStrayOptions(options, ['id', 'scopes', 'signal']);
     if (!this.#actor) throw new RefusedError('invalid_option', 'actor: the harness needs one to start a run');
     return new Run(new SignIn(user, this.#provider), { ...options, actor: this.#actor }, user.delegation);
+  }
+
+  /** Goes on with a saved run, as its next agent. Its tools get the worker's own token, and name the person beside it. */
+  resume(saved: SavedRun, options: Omit<RunOptions, 'id'> = {}): Run {
+    refuseStrayOptions(options, ['scopes', 'signal']);
+    if (!this.#actor)
+      throw new RefusedError('invalid_option', 'actor: the harness needs one to resume a run');
+    if (this.#provider && !this.#provider.ownToken) {
+      throw new RefusedError(
+        'invalid_option',
+        'provider: a worker needs a token of its own, as clientCredentials gives',
+      );
+    }
+    const { id, principal, actor, priorActors, scopes, issuedAt } = validSavedRun(saved);
+    const signIn = new SignIn({ principal, issuedAt: new Date(issuedAt) }, undefined, true);
+    return new Run(
+      signIn,
+      { ...options, actor: this.#actor },
+      { actor, priorActors, scopes: scopes ?? undefined, run: id },
+    );
   }
 
   tool<Args, Result>(definition: ToolDefinition<Args, Result>): Tool<Args, Result> {

@@ -26,5 +26,7 @@ export interface UserTokens {
 export interface Provider {
   /** `'stale'` if it no longer takes the user's token, whatever is asked for. */
   exchange(request: ExchangeRequest): Promise<IssuedToken | 'refused' | 'stale'>;
+  /** A token of the client's own, for a worker that resumes a run. */
+  ownToken?(request: Omit<ExchangeRequest, 'subjectToken'>): Promise<IssuedToken | 'refused'>;
   refresh(refreshToken: string): Promise<UserTokens | 'refused'>;
 }

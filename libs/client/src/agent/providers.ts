@@ -1,3 +1,4 @@
+import { RefusedError } from '../errors.js';
 import type { ExchangeRequest, Provider } from './provider.js';
 import { type ProviderOptions, TokenEndpoint } from './token-endpoint.js';
 
@@ -27,6 +28,29 @@ export function tokenExchange(options: TokenExchangeOptions): Provider {
         : { ...granted, scopes: granted.scope?.split(' ') ?? scopes };
     },
     refresh: (token) => endpoint.refresh(token),
+  };
+}
+
+/** For a worker, which resumes runs under its own credential. `parameters` may replace `audience` and `scope`. */
+export function clientCredentials(options: TokenExchangeOptions): Provider {
+  const endpoint = new TokenEndpoint(options, 'ClientSecretBasic');
+  const refuse = (): Promise<never> =>
+    Promise.reject(
+      new RefusedError(
+        'invalid_option',
+        "provider: clientCredentials serves only harness.resume(), and takes no user's token",
+      ),
+    );
+  return {
+    async ownToken({ audience, scopes }) {
+      const parameters = { audience, scope: scopes.join(' '), ...(await options.parameters?.(audience)) };
+      const granted = await endpoint.grant('client_credentials', parameters);
+      return typeof granted === 'string'
+        ? 'refused'
+        : { ...granted, scopes: granted.scope?.split(' ') ?? scopes };
+    },
+    exchange: refuse,
+    refresh: refuse,
   };
 }
 

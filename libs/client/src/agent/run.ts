@@ -3,6 +3,7 @@ import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
 import type { Delegation } from '../requests.js';
 import { asDenied, type Denied } from './denied.js';
+import type { SavedRun } from './saved-run.js';
 import type { SignIn } from './sign-in.js';
 import type { Caller, StreamingTool, Tool } from './tool.js';
 
@@ -74,6 +75,19 @@ export class Run implements Caller {
     const signals = signal ? [this.signal, signal] : [this.signal];
     const parent = { actor: this.actor, priorActors: this.priorActors, scopes: this.scopes, run: this.id };
     return new Run(signInOf(this), { actor, scopes, signal: AbortSignal.any(signals) }, parent);
+  }
+
+  /** For a queue, from which `harness.resume` takes it. Save a run with `scopes`, to bound what the worker may do. */
+  save(): SavedRun {
+    const { id, principal, actor, priorActors, scopes } = this;
+    return {
+      id,
+      principal,
+      actor,
+      priorActors,
+      scopes: scopes ?? null,
+      issuedAt: signInOf(this).issuedAt.toISOString(),
+    };
   }
 
   /** Calls a tool for a model: a denial is a result. It rejects if there was no answer, or the run is over. */

@@ -14,6 +14,7 @@ import {
 import { type Denial, UnavailableError } from '../errors.js';
 import type { Check } from '../requests.js';
 import type { Sayso } from '../sayso.js';
+import { outsideTheTrace } from '../tracing.js';
 import { withCredential } from './credential.js';
 
 export type Authority = Judge & Pick<Sayso, 'watch'>;
@@ -38,6 +39,9 @@ interface Watched {
 /** Bounds how late an expiry is seen, or any change while the stream is down. */
 const ROUND_MS = 500;
 const RECHECK_TIMEOUT_MS = 2500;
+
+const detached = <Result>(work: () => Result): Result =>
+  withCredential(undefined, () => outsideTheTrace(work));
 
 const sentinels = new WeakMap<Authority, Sentinel>();
 
@@ -71,7 +75,7 @@ export class Sentinel {
   /** Gives the function that ends the watch. */
   watch(ward: Ward): () => void {
     // What starts here outlives the call, and fires other runs' abort listeners.
-    return withCredential(undefined, () => {
+    return detached(() => {
       const deadline = setTimeout(() => {
         const message = `the call's authority has not been confirmed for ${ward.maxUnconfirmedMs} ms`;
         if (this.#release(watched))

@@ -36,6 +36,8 @@ export class SignIn {
   constructor(
     { principal, accessToken, expiresAt, refreshToken, issuedAt, refresh, delegation }: User,
     provider?: Provider,
+    /** A worker has taken the run from a queue, and has no token of the user's. */
+    readonly isResumed = false,
   ) {
     if (refreshToken !== undefined && !provider) {
       throw new RefusedError('invalid_option', 'refreshToken: the harness has no provider to take it to');

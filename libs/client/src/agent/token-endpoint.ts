@@ -1,7 +1,7 @@
-import type * as OpenId from 'openid-client';
 import { validTimeout } from '../deadline.js';
 import { RefusedError, SignInRequiredError, UnavailableError } from '../errors.js';
 import { secureUrlOf } from '../http/options.js';
+import type * as OpenId from '../vendor/openid-client.js';
 import type { UserTokens } from './provider.js';
 
 export interface ProviderOptions {
@@ -46,8 +46,8 @@ export class TokenEndpoint {
   }
 
   async grant(type: string, parameters: Record<string, string>): Promise<Granted | 'refused' | 'stale'> {
-    // Loaded late, so that a harness without a provider needs no ES-only module.
-    const openId = await import('openid-client');
+    // Loaded late, so that a harness without a provider starts without it.
+    const openId = await import('../vendor/openid-client.js');
     const configuration = await (this.#configuration ??= this.#discover(openId));
     const askedAt = Date.now();
     let answer: OpenId.TokenEndpointResponse;

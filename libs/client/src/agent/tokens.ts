@@ -46,7 +46,7 @@ export class Tokens {
 
   async #outcomeFor(signIn: SignIn, wanted: Wanted, signal: AbortSignal): Promise<Outcome> {
     const subjectToken = await signIn.accessToken(signal);
-    if (subjectToken === undefined) {
+    if (subjectToken === undefined && !signIn.isResumed) {
       throw new RefusedError('invalid_request', "accessToken: a tool with an audience needs the user's");
     }
     const held = this.#heldFor(signIn.principal);
@@ -67,7 +67,7 @@ export class Tokens {
       held.set(key, (entry = started));
     }
     const outcome = await signIn.waitFor(entry.outcome, signal);
-    if (outcome === 'stale') signIn.expire(subjectToken);
+    if (outcome === 'stale' && subjectToken !== undefined) signIn.expire(subjectToken);
     return outcome;
   }
 
@@ -84,9 +84,15 @@ export class Tokens {
   }
 
   /** Some providers leave out a scope that the user lacks, and others refuse the whole request. */
-  async #exchange(subjectToken: string, { audience, required, optional }: Wanted): Promise<Outcome> {
+  async #exchange(
+    subjectToken: string | undefined,
+    { audience, required, optional }: Wanted,
+  ): Promise<Outcome> {
     const ask = async (scopes: readonly string[]): Promise<Outcome> => {
-      const issued = await this.#provider.exchange({ subjectToken, audience, scopes });
+      const provider = this.#provider;
+      const issued = await (subjectToken === undefined
+        ? (provider.ownToken?.({ audience, scopes }) ?? 'refused')
+        : provider.exchange({ subjectToken, audience, scopes }));
       if (typeof issued === 'string') return issued;
       const { accessToken, expiresAt } = issued;
       return { accessToken, expiresAt, scopes: scopes.filter((scope) => issued.scopes.includes(scope)) };

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isSearch, judge, metered, NO_RESOURCE, type Needs, type Place, sift } from '../authority.js';
-import { RefusedError } from '../errors.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
-import { errorFor } from './denials.js';
+import { errorFor, isInputFault } from './denials.js';
 import { GuardError } from './guard-error.js';
 import {
   bearerOf,
@@ -11,9 +10,11 @@ import {
   headerReaderOf,
   type IncomingRequest,
   isJwt,
+  originatorOf,
 } from './headers.js';
+import { type ObservedCounts, Observer, type Settle } from './observer.js';
 import { type GuardOptions, type Settings, settingsOf } from './options.js';
-import { listOf, placeOf } from './requirements.js';
+import { type Declaration, listOf, placeOf } from './requirements.js';
 import { Tokens } from './tokens.js';
 import { useOf } from './uses.js';
 
@@ -24,9 +25,6 @@ export interface RequireOptions {
    */
   newUse?: boolean;
 }
-
-/** Sayso's refusals of what a requirement held. Any other, such as of the key, is not the caller's doing. */
-const INPUT_FAULTS = ['invalid_request', 'too_large'];
 
 /**
  * Stands in the service that holds the privileged credential. It allows what the token's scopes and the
@@ -39,19 +37,39 @@ const INPUT_FAULTS = ['invalid_request', 'too_large'];
 export class Guard {
   readonly #settings: Settings;
   readonly #tokens: Tokens;
+  readonly #observer: Observer;
 
   constructor(options: GuardOptions) {
     this.#settings = settingsOf(options);
     this.#tokens = new Tokens(this.#settings);
+    this.#observer = new Observer(this.#settings, (request) => this.#callerOf(request));
+  }
+
+  /** Whether its middleware and `@Requires` enforce nothing, unless a route says otherwise. */
+  get observeOnly(): boolean {
+    return this.#settings.observeOnly;
+  }
+
+  /** How the requests that were only observed have compared. */
+  get observed(): Readonly<ObservedCounts> {
+    return { ...this.#observer.counts };
+  }
+
+  /**
+   * Asks Sayso in the background, and **enforces nothing**. Call the result with what your own check decides.
+   *
+   * @example
+   * guard.observe(request, { verb: 'members:invite', resource: workspace })(isAdmin);
+   */
+  observe(request: IncomingRequest, declared: Declaration<[caller: VerifiedCaller]>): Settle {
+    return this.#observer.observe(request, declared);
   }
 
   /** Finds out who is calling. That allows them nothing yet. */
   async authenticate(request: IncomingRequest): Promise<VerifiedCaller> {
-    const header = headerReaderOf(request);
-    const caller = await this.#identify(request, header).catch((error: unknown) => {
+    return this.#callerOf(request).catch((error: unknown) => {
       throw error instanceof GuardError ? error : this.#outage(error);
     });
-    return withChain(caller, claimedChainOf(header));
   }
 
   /**
@@ -86,10 +104,17 @@ export class Guard {
     return kept.map(({ row }) => row);
   }
 
+  async #callerOf(request: IncomingRequest): Promise<VerifiedCaller> {
+    const header = headerReaderOf(request);
+    return withChain(await this.#identify(request, header), claimedChainOf(header));
+  }
+
   async #identify(request: IncomingRequest, header: HeaderReader): Promise<VerifiedCaller> {
-    const bearer = bearerOf(header);
+    const [bearer, originator] = [bearerOf(header), originatorOf(header)];
     // A JWT stands or falls alone. A cookie beside it must not rescue it, nor hide that an agent is calling.
-    if (bearer !== undefined && isJwt(bearer)) return this.#tokens.callerOf(bearer);
+    if (bearer !== undefined && isJwt(bearer)) return this.#tokens.callerOf(bearer, originator);
+    if (originator)
+      throw new GuardError('invalid_request', "Sayso-On-Behalf-Of: needs a trusted worker's token");
     const identity = await this.#settings.authenticate?.(request, header);
     if (identity != null) return callerOfIdentity(identity);
     if (bearer !== undefined)
@@ -107,8 +132,7 @@ export class Guard {
     try {
       return await asking;
     } catch (error) {
-      const isInputFault = error instanceof RefusedError && INPUT_FAULTS.includes(error.code);
-      throw isInputFault
+      throw isInputFault(error)
         ? new GuardError('invalid_request', error.message, { cause: error })
         : this.#outage(error);
     }

@@ -1,4 +1,4 @@
-import { PRIOR_ACTORS_HEADER, RUN_HEADER } from '../chain-headers.js';
+import { ORIGINATOR_HEADER, PRIOR_ACTORS_HEADER, RUN_HEADER, SIGNED_IN_HEADER } from '../chain-headers.js';
 import { fromJson, isObject } from '../json.js';
 import { GuardError } from './guard-error.js';
 import { ID_RULE, isId } from './ids.js';
@@ -49,6 +49,25 @@ export function claimedChainOf(header: HeaderReader): ClaimedChain | undefined {
     run: run === undefined ? undefined : decodeId('Sayso-Run', run),
     actors: actors?.split(',').map((actor) => decodeId('Sayso-Prior-Actors', actor.trim())) ?? [],
   };
+}
+
+/** The person whom a worker says that it acts for. */
+export interface Originator {
+  principal: string;
+  issuedAt: Date;
+}
+
+export function originatorOf(header: HeaderReader): Originator | undefined {
+  const principal = header(ORIGINATOR_HEADER);
+  if (principal === undefined) return undefined;
+  const signedIn = header(SIGNED_IN_HEADER) ?? '';
+  const issuedAt = new Date(signedIn);
+  if (issuedAt.toJSON() === signedIn)
+    return { principal: decodeId('Sayso-On-Behalf-Of', principal), issuedAt };
+  throw new GuardError(
+    'invalid_request',
+    'Sayso-Signed-In-At: must be a time such as 2027-01-31T09:00:00.000Z',
+  );
 }
 
 /** Printable ASCII but the comma, which is how two headers would pass for one unknown run. */

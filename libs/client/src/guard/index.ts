@@ -6,5 +6,6 @@ export { Guard, type RequireOptions } from './guard.js';
 export type { HeaderReader, IncomingRequest } from './headers.js';
 export { callerOf, expressErrorHandler, fastifyErrorHandler, forExpress, forFastify } from './middleware.js';
 export type { RoutedRequest } from './middleware.js';
+export type { Disagreement, ObservedCounts, Settle } from './observer.js';
 export type { GuardOptions } from './options.js';
-export type { Declaration } from './requirements.js';
+export type { Declaration, RouteOptions } from './requirements.js';

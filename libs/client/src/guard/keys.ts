@@ -1,7 +1,8 @@
-import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from 'jose';
+import type { JWTVerifyGetKey } from 'jose';
 import { rootMessageOf, UnavailableError } from '../errors.js';
 import { secureUrlOf } from '../http/options.js';
 import { fromJson, isObject } from '../json.js';
+import { createRemoteJWKSet, customFetch, errors } from '../vendor/jose.js';
 import type { Settings } from './options.js';
 
 const TIMEOUT_MS = 5000;

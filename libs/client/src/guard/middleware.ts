@@ -3,7 +3,8 @@ import type { VerifiedCaller } from './caller.js';
 import { GuardError, PROBLEM_TYPE } from './guard-error.js';
 import type { Guard } from './guard.js';
 import type { IncomingRequest } from './headers.js';
-import { type Declaration, requirementsOf } from './requirements.js';
+import { type NodeResponse, settleByStatus } from './observer.js';
+import { type Declaration, requirementsOf, type RouteOptions } from './requirements.js';
 
 interface ExpressResponse {
   readonly headersSent: boolean;
@@ -32,7 +33,9 @@ type RouteDeclaration<Request> = Declaration<[request: Request, caller: Verified
 export function forExpress<Request extends IncomingRequest = RoutedRequest>(
   guard: Guard,
   declared: RouteDeclaration<Request>,
+  { observeOnly = guard.observeOnly }: RouteOptions = {},
 ): (request: IncomingRequest, response: ExpressResponse, next: Next) => void {
+  if (observeOnly) return observing(guard, declared, (response) => response as NodeResponse);
   return (request, response, next) => {
     admit(guard, declared, request as Request).then(
       () => next(),
@@ -58,7 +61,9 @@ export function expressErrorHandler(
 export function forFastify<Request extends IncomingRequest = RoutedRequest>(
   guard: Guard,
   declared: RouteDeclaration<Request>,
+  { observeOnly = guard.observeOnly }: RouteOptions = {},
 ): (request: IncomingRequest, reply: unknown, done: Next) => void {
+  if (observeOnly) return observing(guard, declared, (reply) => (reply as { raw: NodeResponse }).raw);
   // Not async: Fastify goes on after an async hook unless the reply has ended, which `onSend` can delay.
   return (request, reply, done) => {
     admit(guard, declared, request as Request).then(
@@ -84,6 +89,23 @@ export function callerOf(request: IncomingRequest): VerifiedCaller {
   const { caller } = request as { caller?: VerifiedCaller };
   if (caller) return caller;
   throw new TypeError('this request has no caller: its route needs forExpress or forFastify');
+}
+
+/** Goes on at once. What comes after it decides, and the response's status tells how. */
+function observing<Request extends IncomingRequest>(
+  guard: Guard,
+  declared: RouteDeclaration<Request>,
+  responseOf: (reply: unknown) => NodeResponse,
+): (request: IncomingRequest, reply: unknown, next: Next) => void {
+  return (request, reply, next) => {
+    // Express gives a request other `params` as it moves on.
+    const asItCame = Object.create(request, {
+      params: { value: (request as Partial<RoutedRequest>).params as unknown },
+    }) as Request;
+    const settle = guard.observe(request, (caller) => requirementsOf(declared, [asItCame, caller]));
+    settleByStatus(responseOf(reply), settle);
+    next();
+  };
 }
 
 async function admit<Request extends IncomingRequest>(

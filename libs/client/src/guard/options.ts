@@ -1,10 +1,15 @@
 import type { Judge } from '../authority.js';
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
+import type { Sayso } from '../sayso.js';
 import type { Identity } from './caller.js';
 import { type ClaimsPreset, rfc9068 } from './claims.js';
 import type { HeaderReader, IncomingRequest } from './headers.js';
 import { isId } from './ids.js';
+import type { Disagreement } from './observer.js';
+
+/** Nest's token for them. The testing kit overrides it without loading Nest. */
+export const GUARD_OPTIONS = Symbol.for('@sayso/client/guard-options');
 
 /** Asymmetric only: whoever can verify a shared secret's signature can also forge one. */
 const ALGORITHMS = [
@@ -13,7 +18,7 @@ const ALGORITHMS = [
 ];
 
 export interface GuardOptions {
-  sayso: Judge;
+  sayso: Judge & Partial<Pick<Sayso, 'explain'>>;
   /** Exactly as tokens have it in `iss`. */
   issuer: string;
   /** This service's own name in `aud`, or each of its names. */
@@ -24,6 +29,12 @@ export interface GuardOptions {
   firstParty?: readonly string[];
   /** The principal of each client that may call with no person behind it. */
   machines?: Readonly<Record<string, string>>;
+  /** The clients whose word is taken for whom they act, as they resume queued runs. Each can be anyone's agent. */
+  trustedWorkers?: readonly string[];
+  /** The middleware and `@Requires` then **enforce nothing**: they only compare Sayso's answers with your own check's. */
+  observeOnly?: boolean;
+  /** Hears each request on which the two differ. By default `console.warn`. */
+  onDisagreement?: (disagreement: Disagreement) => unknown;
   /** Admits the service's own API keys and sessions. It is asked only about requests without a bearer JWT. */
   authenticate?(
     request: IncomingRequest,
@@ -55,6 +66,7 @@ const isIds = (value: unknown): value is string[] => Array.isArray(value) && val
 const isUrl = (value: unknown): boolean => typeof value === 'string' && URL.canParse(value);
 
 const FUNCTION: Rule = [isFunction, 'a function'];
+const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false'];
 const DURATION: Rule = [(value) => Number.isFinite(value) && Number(value) >= 0, 'a number, 0 or more'];
 
 // jose skips the test of an issuer or audience that is undefined, as an unset variable would make it.
@@ -65,6 +77,9 @@ const RULES: Record<keyof GuardOptions, Rule> = {
   claims: [isFunction, 'a preset, such as keycloak'],
   firstParty: [isIds, 'an array of client ids'],
   machines: [(value) => isObject(value) && isIds(Object.values(value)), 'principals by client id'],
+  trustedWorkers: [isIds, 'an array of client ids'],
+  observeOnly: FLAG,
+  onDisagreement: FUNCTION,
   authenticate: [(value) => value === undefined || isFunction(value), 'a function'],
   jwksUri: [(value) => value === undefined || isUrl(value), 'a URL'],
   keysMaxAgeMs: DURATION,
@@ -73,7 +88,7 @@ const RULES: Record<keyof GuardOptions, Rule> = {
     `some of ${ALGORITHMS.join(', ')}`,
   ],
   clockToleranceMs: DURATION,
-  allowInsecureHttp: [(value) => typeof value === 'boolean', 'true or false'],
+  allowInsecureHttp: FLAG,
   fetch: FUNCTION,
   onError: FUNCTION,
 };
@@ -82,12 +97,15 @@ const DEFAULTS = {
   claims: rfc9068,
   firstParty: [],
   machines: {},
+  trustedWorkers: [],
+  observeOnly: false,
+  onDisagreement: (disagreement) => console.warn('Sayso disagrees:', JSON.stringify(disagreement)),
   keysMaxAgeMs: 60_000,
   algorithms: ALGORITHMS,
   clockToleranceMs: 5000,
   allowInsecureHttp: false,
   fetch: (url, init) => fetch(url, init),
-  onError: (error) => console.error('The Sayso guard answered 503:', error),
+  onError: (error) => console.error('The Sayso guard got no answer:', error),
 } satisfies Partial<GuardOptions>;
 
 export function settingsOf(options: GuardOptions): Settings {

@@ -7,6 +7,11 @@ import { ID_RULE, isId } from './ids.js';
 /** What a handler requires: a constant, or a function of what it is about to be given. */
 export type Declaration<Input extends unknown[]> = Needs | ((...input: Input) => Needs | Promise<Needs>);
 
+export interface RouteOptions {
+  /** Replaces the guard's own setting. With true, the route is **not protected** by Sayso. */
+  observeOnly?: boolean;
+}
+
 export async function requirementsOf<Input extends unknown[]>(
   declared: Declaration<Input>,
   input: Input,

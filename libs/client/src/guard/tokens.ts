@@ -1,8 +1,10 @@
-import { errors, jwtVerify, type JWTVerifyGetKey, type JWTVerifyResult } from 'jose';
+import type { JWTVerifyGetKey, JWTVerifyResult } from 'jose';
 import { UnavailableError } from '../errors.js';
+import { errors, jwtVerify } from '../vendor/jose.js';
 import type { VerifiedCaller } from './caller.js';
 import type { Claims, TokenFacts } from './claims.js';
 import { GuardError } from './guard-error.js';
+import type { Originator } from './headers.js';
 import { isId } from './ids.js';
 import { keysOf } from './keys.js';
 import type { Settings } from './options.js';
@@ -21,7 +23,7 @@ export class Tokens {
     this.#machines = new Map(Object.entries(settings.machines));
   }
 
-  async callerOf(token: string): Promise<VerifiedCaller> {
+  async callerOf(token: string, originator: Originator | undefined): Promise<VerifiedCaller> {
     const { payload: claims, protectedHeader } = await this.#verify(token);
     // Taking it as a bearer token would undo the binding that DPoP or mutual TLS gave it.
     if (claims.cnf !== undefined)
@@ -30,8 +32,15 @@ export class Tokens {
     if (!facts) throw invalid('is not an access token of a person or a machine');
 
     const client = idOf('client', facts.client);
-    const principal = this.#principalOf(facts, client);
     const scopes = scopesOf(facts.scopes);
+    if (originator) {
+      if (facts.kind !== 'machine' || !this.#settings.trustedWorkers.includes(client))
+        throw invalid('is not of a worker that is trusted to act for others');
+      // Without claims, nothing takes the worker's token for the person's, and exchanges it.
+      const delegation = { actor: client, scopes, issuedAt: originator.issuedAt };
+      return { ...originator, client, scopes, expiresAt: dateOf(claims, 'exp'), delegation };
+    }
+    const principal = this.#principalOf(facts, client);
     const issuedAt = dateOf(claims, claims.auth_time === undefined ? 'iat' : 'auth_time');
     const caller = { principal, client, scopes, issuedAt, expiresAt: dateOf(claims, 'exp'), claims };
 

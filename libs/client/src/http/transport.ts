@@ -4,6 +4,7 @@ import { RefusedError, rootMessageOf, SaysoError, UnavailableError } from '../er
 import { fromJson } from '../json.js';
 import type { CallOptions, SaysoOptions } from '../requests.js';
 import { isProblem, type Problem, type Shape } from '../shapes.js';
+import { traced } from '../tracing.js';
 import { type Exchange, overFetch, overNodeHttp, type Reply } from './exchange.js';
 import { baseUrlOf, keyOf } from './options.js';
 
@@ -43,7 +44,9 @@ export class Transport {
   async text(call: Call): Promise<string> {
     const connection = new AbortController();
     try {
-      return await this.#wait(call, async () => textOf(await this.#open(call, connection.signal)));
+      return await traced(call.method, call.path, (headers) =>
+        this.#wait(call, async () => textOf(await this.#open(call, connection.signal, headers))),
+      );
     } catch (error) {
       connection.abort();
       throw error;
@@ -81,9 +84,9 @@ export class Transport {
     });
   }
 
-  async #open(call: Call, signal: AbortSignal): Promise<Reply> {
+  async #open(call: Call, signal: AbortSignal, tracing: Record<string, string> = {}): Promise<Reply> {
     const { method, path, body, contentType = 'application/json', accept = 'application/json' } = call;
-    const headers: Record<string, string> = { authorization: `Bearer ${this.#key}`, accept };
+    const headers: Record<string, string> = { ...tracing, authorization: `Bearer ${this.#key}`, accept };
     if (body !== undefined) headers['content-type'] = contentType;
     const reply = await this.#exchange(this.url + path, { method, headers, body, signal });
 

@@ -6,6 +6,16 @@ import type { VerifiedCaller } from '../guard/caller.js';
 import { GuardError } from '../guard/guard-error.js';
 import type { Guard } from '../guard/guard.js';
 import type { IncomingRequest } from '../guard/headers.js';
+import { type NodeResponse, settleByStatus } from '../guard/observer.js';
+import type { Declaration } from '../guard/requirements.js';
+
+/** A call that is only observed. Nothing about it has been verified. */
+export interface ObservedCall {
+  readonly guard: Guard;
+  readonly request: IncomingRequest;
+  /** Absent over gRPC. */
+  readonly response: NodeResponse | undefined;
+}
 
 /** An authenticated call. */
 export interface Call {
@@ -21,12 +31,12 @@ interface GrpcMetadata {
   toJSON(): Record<string, (string | Buffer)[]>;
 }
 
-const calls = new WeakMap<object, Call>();
+const calls = new WeakMap<object, Call | ObservedCall>();
 
 /** A handler gets only the arguments that it asks for, so its call reaches its check this way. */
-export const currentCall = new AsyncLocalStorage<Call | undefined>();
+export const currentCall = new AsyncLocalStorage<Call | ObservedCall | undefined>();
 
-export function callOf(context: ExecutionContext): Call | undefined {
+export function callOf(context: ExecutionContext): Call | ObservedCall | undefined {
   const carrier = carrierOf(context);
   return carrier && calls.get(carrier);
 }
@@ -39,6 +49,40 @@ export async function authenticate(guard: Guard, context: ExecutionContext): Pro
   const first: unknown = context.getArgByIndex(0);
   const isClientStream = isMetadata(carrier) && (isObservable(first) || carrier !== context.getArgByIndex(1));
   calls.set(carrier, { guard, caller, isClientStream, isAllowed: false });
+}
+
+export function observe(guard: Guard, context: ExecutionContext): void {
+  const carrier = carrierOf(context);
+  if (!carrier) return;
+  if (isMetadata(carrier)) {
+    calls.set(carrier, { guard, request: requestOf(carrier), response: undefined });
+    return;
+  }
+  // Fastify's reply wraps Node's response, and Express's is one.
+  const reply = context.switchToHttp().getResponse<NodeResponse & { raw?: NodeResponse }>();
+  calls.set(carrier, { guard, request: carrier, response: reply.raw ?? reply });
+}
+
+/** Runs a handler, and compares what it decides with Sayso's answer. A gRPC stream decides too late to tell. */
+export async function whileObserving(
+  { guard, request, response }: ObservedCall,
+  needs: Declaration<[]>,
+  handle: () => unknown,
+): Promise<unknown> {
+  const settle = guard.observe(request, needs);
+  if (response) {
+    settleByStatus(response, settle);
+    return handle();
+  }
+  try {
+    const result = await handle();
+    settle(isObservable(result) ? undefined : true);
+    return result;
+  } catch (error) {
+    const { code } = Object((Object(error) as { error?: unknown }).error ?? error) as { code?: unknown };
+    settle(code === GRPC_CODES[401] || code === GRPC_CODES[403] ? false : undefined);
+    throw error;
+  }
 }
 
 /** What holds the call's credentials. */

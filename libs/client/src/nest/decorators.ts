@@ -1,8 +1,8 @@
-import { createParamDecorator, SetMetadata, UseGuards } from '@nestjs/common';
+import { createParamDecorator, type ExecutionContext, SetMetadata, UseGuards } from '@nestjs/common';
 import type { VerifiedCaller } from '../guard/caller.js';
-import { type Declaration, requirementsOf } from '../guard/requirements.js';
-import { callOf, currentCall } from './calls.js';
-import { Authentication, DECLARED } from './enhancers.js';
+import { type Declaration, requirementsOf, type RouteOptions } from '../guard/requirements.js';
+import { type Call, callOf, currentCall, whileObserving } from './calls.js';
+import { Authentication, DECLARED, OBSERVE_ONLY } from './enhancers.js';
 
 /** Accepts a method whose first parameters are `Input`. */
 type HandlerDecorator<Input extends unknown[]> = <
@@ -19,14 +19,23 @@ type HandlerDecorator<Input extends unknown[]> = <
  */
 export function Requires<Input extends unknown[] = []>(
   declared: Declaration<Input>,
+  { observeOnly }: RouteOptions = {},
 ): HandlerDecorator<Input> {
   return (target, name, descriptor?: PropertyDescriptor) => {
     if (typeof descriptor?.value !== 'function') throw new TypeError('@Requires goes on a method');
     const handler = descriptor.value as (...input: Input) => unknown;
 
     async function checked(this: unknown, ...input: Input): Promise<unknown> {
-      await check(String(name), declared, input);
-      return handler.apply(this, input);
+      const call = currentCall.getStore();
+      const handle = (): unknown => handler.apply(this, input);
+      if (call && 'request' in call && (observeOnly ?? call.guard.observeOnly)) {
+        return whileObserving(call, () => requirementsOf(declared, input), handle);
+      }
+      if (observeOnly) return handle();
+      if (!call || 'request' in call)
+        throw new Error(`${String(name)} has @Requires, but was called outside an authenticated call`);
+      await check(String(name), call, declared, input);
+      return handle();
     }
 
     // Nest keeps a route's path and enhancers on the function, and finds its parameters by the function's name.
@@ -35,17 +44,17 @@ export function Requires<Input extends unknown[] = []>(
     }
     descriptor.value = Object.defineProperty(checked, 'name', { value: name });
     SetMetadata(DECLARED, true)(target, name, descriptor);
+    SetMetadata(OBSERVE_ONLY, observeOnly)(target, name, descriptor);
     UseGuards(Authentication)(target, name, descriptor);
   };
 }
 
 async function check<Input extends unknown[]>(
   name: string,
+  call: Call,
   declared: Declaration<Input>,
   input: Input,
 ): Promise<void> {
-  const call = currentCall.getStore();
-  if (!call) throw new Error(`${name} has @Requires, but was called outside an authenticated call`);
   if (call.isClientStream && typeof declared === 'function' && declared.length > 0) {
     throw new Error(
       `${name} takes a stream, so its @Requires must be constant; check each message inside it`,
@@ -60,9 +69,11 @@ export function Public(): ClassDecorator & MethodDecorator {
   return SetMetadata(DECLARED, true);
 }
 
-/** The `VerifiedCaller`, as a parameter of a handler that has `@Requires`. */
-export const Caller: () => ParameterDecorator = createParamDecorator((_data, context): VerifiedCaller => {
+export function callerIn(_data: unknown, context: ExecutionContext): VerifiedCaller {
   const call = callOf(context);
-  if (call) return call.caller;
+  if (call && 'caller' in call) return call.caller;
   throw new Error(`${context.getHandler().name} has @Caller, which needs @Requires`);
-});
+}
+
+/** The `VerifiedCaller`, as a parameter of a handler that has `@Requires`. */
+export const Caller: () => ParameterDecorator = createParamDecorator(callerIn);

@@ -8,10 +8,12 @@ import {
 import { catchError, tap } from 'rxjs';
 import { GuardError } from '../guard/guard-error.js';
 import { Guard } from '../guard/guard.js';
-import { authenticate, callOf, currentCall, rethrow } from './calls.js';
+import { authenticate, callOf, currentCall, observe, rethrow } from './calls.js';
 
 /** Marks what has `@Requires` or `@Public`. */
 export const DECLARED = 'sayso:declared';
+/** Holds a handler's own `observeOnly`. */
+export const OBSERVE_ONLY = 'sayso:observe-only';
 
 /** Refuses a handler that declares nothing. A subclass does not inherit its parent's `@Public`. */
 export const refuseUndeclared: CanActivate = {
@@ -28,7 +30,9 @@ export class Authentication implements CanActivate {
   constructor(@Inject(Guard) private readonly guard: Guard) {}
 
   async canActivate(context: ExecutionContext): Promise<true> {
-    await authenticate(this.guard, context).catch((error: unknown) => rethrow(error, context));
+    const own = Reflect.getMetadata(OBSERVE_ONLY, context.getHandler()) as boolean | undefined;
+    if (own ?? this.guard.observeOnly) observe(this.guard, context);
+    else await authenticate(this.guard, context).catch((error: unknown) => rethrow(error, context));
     return true;
   }
 }
@@ -39,7 +43,7 @@ export const supervise: NestInterceptor = {
     const call = callOf(context);
     return next.handle().pipe(
       tap(() => {
-        if (!call || call.isAllowed) return;
+        if (!call || 'request' in call || call.isAllowed) return;
         const handler = `${context.getClass().name}.${context.getHandler().name}`;
         throw new Error(`an interceptor, such as a cache, answered for ${handler} without its @Requires`);
       }),

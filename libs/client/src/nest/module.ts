@@ -5,18 +5,16 @@ import {
   Module,
   type ModuleMetadata,
 } from '@nestjs/common';
-import { GUARDS_METADATA, INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
+import { GUARDS_METADATA, INTERCEPTORS_METADATA, ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
 import { ApplicationConfig, MetadataScanner, ModulesContainer } from '@nestjs/core';
 import { Guard } from '../guard/guard.js';
-import type { GuardOptions } from '../guard/options.js';
-import { bringCall, refuseUndeclared, supervise } from './enhancers.js';
+import { GUARD_OPTIONS, type GuardOptions } from '../guard/options.js';
+import { callerIn } from './decorators.js';
+import { bringCall, OBSERVE_ONLY, refuseUndeclared, supervise } from './enhancers.js';
 import { holdMessages } from './hold-messages.js';
 
 export type SaysoAsyncOptions = Pick<ModuleMetadata, 'imports'> &
   Pick<FactoryProvider<GuardOptions>, 'inject' | 'useFactory'>;
-
-const OPTIONS = Symbol('GuardOptions');
-const GUARDS = [holdMessages, refuseUndeclared];
 
 /** Once it is imported, every handler needs `@Requires` or `@Public`, and `Guard` can be injected anywhere. */
 @Module({})
@@ -31,8 +29,12 @@ export class SaysoModule {
       global: true,
       imports,
       providers: [
-        { provide: OPTIONS, inject, useFactory },
-        { provide: Guard, inject: [OPTIONS], useFactory: (options: GuardOptions) => new Guard(options) },
+        { provide: GUARD_OPTIONS, inject, useFactory },
+        {
+          provide: Guard,
+          inject: [GUARD_OPTIONS],
+          useFactory: (options: GuardOptions) => new Guard(options),
+        },
       ],
       exports: [Guard],
     };
@@ -41,23 +43,37 @@ export class SaysoModule {
   constructor(
     @Inject(ApplicationConfig) config: ApplicationConfig,
     @Inject(ModulesContainer) modules: ModulesContainer,
+    @Inject(Guard) guard: Guard,
   ) {
+    const guards = guard.observeOnly ? [holdMessages] : [holdMessages, refuseUndeclared];
     // Nest adds each APP_INTERCEPTOR after it has built the modules, so this one is outside them all.
-    config.useGlobalGuards(...GUARDS);
+    config.useGlobalGuards(...guards);
     config.useGlobalInterceptors(supervise);
 
     // A microservice that is connected without `inheritAppConfig` has no global enhancers.
     const controllers = [...modules.values()].flatMap((module) => [...module.controllers.values()]);
     for (const { metatype } of controllers) {
       if (!metatype) continue;
-      enhance(metatype, GUARDS_METADATA, (theirs) => [...GUARDS, ...theirs]);
+      enhance(metatype, GUARDS_METADATA, (theirs) => [...guards, ...theirs]);
       enhance(metatype, INTERCEPTORS_METADATA, (theirs) => [supervise, ...theirs]);
       const methods = metatype.prototype as Record<string, object>;
       for (const name of new MetadataScanner().getAllMethodNames(methods)) {
         enhance(methods[name] as object, INTERCEPTORS_METADATA, (theirs) => [...theirs, bringCall]);
+        if (Reflect.getMetadata(OBSERVE_ONLY, methods[name] as object) ?? guard.observeOnly)
+          refuseCaller(metatype, name);
       }
     }
   }
+}
+
+/** At the start, since each of its requests would fail. */
+function refuseCaller(controller: { name: string }, method: string): void {
+  const parameters = (Reflect.getMetadata(ROUTE_ARGS_METADATA, controller, method) ?? {}) as Record<
+    string,
+    { factory?: unknown }
+  >;
+  if (!Object.values(parameters).some(({ factory }) => factory === callerIn)) return;
+  throw new Error(`${controller.name}.${method} has @Caller, but with observeOnly nobody is authenticated`);
 }
 
 function enhance(target: object, key: string, arrange: (theirs: unknown[]) => unknown[]): void {

@@ -16,8 +16,6 @@ export interface AuditEntry {
   readonly feedBypassed: boolean;
 }
 
-export const AUDIT_ID = /^[0-9a-f]{32}$/;
-
 const TIME_DIGITS = 12;
 
 const hex = (value: number, digits: number): string => value.toString(16).padStart(digits, '0');

@@ -1,0 +1,26 @@
+import type { ErrorCode } from '#core';
+
+export const HTTP_STATUSES = {
+  invalid_request: 400,
+  invalid_event: 400,
+  invalid_policy: 400,
+  unknown_role: 400,
+  resource_cycle: 400,
+  type_conflict: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  scope_missing: 403,
+  actor_suspended: 403,
+  run_stopped: 403,
+  session_revoked: 403,
+  approval_required: 403,
+  not_found: 404,
+  revision_gone: 410,
+  precondition_failed: 412,
+  too_large: 413,
+  internal: 500,
+  unavailable: 503,
+  feed_unavailable: 503,
+  audit_unavailable: 503,
+  overloaded: 503,
+} as const satisfies Record<ErrorCode, number>;

@@ -1,0 +1,46 @@
+// Finishes what tsc has built. Jest cannot require() an ES module, and the testing kit needs the server's rules.
+import { readFile, writeFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const SERVICE = '../../apps/server/dist/memory/service.js';
+
+/** Each file's source, and its format. */
+const BUNDLES = {
+  'dist/cjs/vendor/jose.js': ['dist/esm/vendor/jose.js', 'cjs'],
+  'dist/cjs/vendor/openid-client.js': ['dist/esm/vendor/openid-client.js', 'cjs'],
+  'dist/cjs/testing/service.js': [SERVICE, 'cjs'],
+};
+
+const files = {
+  'dist/esm/testing/service.js': "export { createService } from '../../cjs/testing/service.js';\n",
+};
+const packages = new Set();
+for (const [file, [source, format]] of Object.entries(BUNDLES)) {
+  const { outputFiles, metafile } = await build({
+    ...{
+      entryPoints: [here(source)],
+      absWorkingDir: here('../..'),
+      format,
+      platform: 'node',
+      target: 'node20',
+    },
+    ...{ bundle: true, write: false, metafile: true },
+  });
+  files[file] = outputFiles[0].text;
+  for (const input of Object.keys(metafile.inputs))
+    packages.add(/.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]);
+}
+packages.delete(undefined);
+
+async function licenceOf(folder) {
+  const texts = ['LICENSE', 'LICENSE.md'].map((name) => readFile(here(`../../${folder}/${name}`), 'utf8'));
+  return `${folder.replace(/.*node_modules\//, '')}\n\n${await Promise.any(texts)}`;
+}
+files['dist/THIRD-PARTY-LICENSES'] = (await Promise.all([...packages].sort().map(licenceOf))).join('\n\n');
+
+// Only if it differs, since test suites build while others run from these files.
+for (const [file, text] of Object.entries(files)) {
+  if (text !== (await readFile(here(file), 'utf8').catch(() => undefined))) await writeFile(here(file), text);
+}

@@ -1,0 +1,34 @@
+import { RefusedError } from '../errors.js';
+import { isObject } from '../json.js';
+
+/** A run as plain JSON, for a queue. It holds no credential, and no authority: each later call is checked anew. */
+export interface SavedRun {
+  readonly id: string;
+  readonly principal: string;
+  readonly actor: string;
+  readonly priorActors: readonly string[];
+  /** Null if it may use any verb. */
+  readonly scopes: readonly string[] | null;
+  /** When the principal signed in, so that `sessions.revoked` reaches the queued work too. */
+  readonly issuedAt: string;
+}
+
+const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
+const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
+
+const RULES: Record<keyof SavedRun, (value: unknown) => boolean> = {
+  id: isText,
+  principal: isText,
+  actor: isText,
+  priorActors: isTexts,
+  scopes: (value) => value === null || isTexts(value),
+  issuedAt: (value) => isText(value) && !Number.isNaN(Date.parse(value)),
+};
+
+/** A field that a queue has lost would otherwise be one limit less. */
+export function validSavedRun(saved: unknown): SavedRun {
+  const fields = isObject(saved) ? saved : {};
+  const [fault] = Object.entries(RULES).find(([name, holds]) => !holds(fields[name])) ?? [];
+  if (fault === undefined) return saved as SavedRun;
+  throw new RefusedError('invalid_request', `${fault}: is not as run.save() gave it`);
+}
