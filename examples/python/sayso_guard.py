@@ -1,0 +1,120 @@
+"""A guard for a FastAPI service: scope and entitlement, on the resource about to change."""
+
+import uuid
+from collections.abc import Awaitable, Callable, Collection
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import unquote
+
+import jwt
+from fastapi import HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+
+from sayso_client import Caller, Delegation, Sayso, UnavailableError
+
+ALGORITHMS = ["RS256", "PS256", "ES256", "EdDSA"]
+ACCESS_TOKEN_TYPES = {"at+jwt", "application/at+jwt"}
+
+# Any other reason reads the same, so that a block or a suspension is not revealed.
+REASONS_TOLD = {"actor_suspended", "run_stopped", "approval_required"}
+
+
+class Guard:
+    """Takes RFC 9068 access tokens. For other claims, change `_caller_of`."""
+
+    def __init__(
+        self,
+        sayso: Sayso,
+        *,
+        issuer: str,
+        audience: str,
+        jwks_uri: str,
+        first_party: Collection[str] = (),
+    ) -> None:
+        self._sayso = sayso
+        self._issuer = issuer
+        self._audience = audience
+        self._keys = jwt.PyJWKClient(jwks_uri, lifespan=60, timeout=5)
+        self._first_party = frozenset(first_party)
+
+    def requires(self, verb: str, path_parameter: str) -> Callable[[Request], Awaitable[Caller]]:
+        """A dependency that checks the resource in a path parameter, which must be a `str`."""
+
+        async def dependency(request: Request) -> Caller:
+            caller = await self.authenticate(request)
+            await self.require(caller, verb, request.path_params[path_parameter])
+            return caller
+
+        return dependency
+
+    async def authenticate(self, request: Request) -> Caller:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise HTTPException(401, "unauthenticated", {"WWW-Authenticate": "Bearer"})
+        try:
+            return self._caller_of(await run_in_threadpool(self._verify, token), request)
+        except jwt.PyJWKClientConnectionError:
+            raise HTTPException(503, "unavailable") from None
+        except jwt.PyJWTError:
+            raise _invalid_token() from None
+
+    async def require(self, caller: Caller, verb: str, resource: str) -> None:
+        """Each call is one use of the verb's budget."""
+        try:
+            reason = await self._sayso.check(caller, verb, resource, spend=str(uuid.uuid4()))
+        except ValueError:
+            raise HTTPException(400, "invalid_request") from None
+        except UnavailableError:
+            raise HTTPException(503, "unavailable") from None
+        if reason == "granted":
+            return
+        if reason == "session_revoked":
+            raise _invalid_token()
+        if reason == "scope_missing":
+            challenge = f'Bearer error="insufficient_scope", scope="{verb}"'
+            raise HTTPException(403, "insufficient_scope", {"WWW-Authenticate": challenge})
+        raise HTTPException(403, reason if reason in REASONS_TOLD else "originator_not_entitled")
+
+    def _verify(self, token: str) -> dict[str, Any]:
+        if str(jwt.get_unverified_header(token).get("typ")).lower() not in ACCESS_TOKEN_TYPES:
+            raise jwt.InvalidTokenError("not an access token")
+        return jwt.decode(
+            token,
+            self._keys.get_signing_key_from_jwt(token),
+            algorithms=ALGORITHMS,
+            issuer=self._issuer,
+            audience=self._audience,
+            leeway=5,
+            options={"require": ["exp", "iat", "sub", "client_id"]},
+        )
+
+    def _caller_of(self, claims: dict[str, Any], request: Request) -> Caller:
+        principal, client = claims["sub"], claims["client_id"]
+        if principal == client or "cnf" in claims:
+            raise jwt.InvalidTokenError("not a bearer token of a person")
+
+        actors: list[str] = []
+        act = claims.get("act")
+        while act is not None:
+            actors.append(act["sub"])
+            act = act.get("act")
+        run = request.headers.get("sayso-run")
+        claimed = request.headers.get("sayso-prior-actors")
+        # Most providers send no `act`, so its absence alone does not show that a person is calling.
+        if client in self._first_party and not (actors or run or claimed):
+            return Caller(principal)
+
+        actor, *prior = actors or [client]
+        prior += [unquote(each.strip()) for each in claimed.split(",")] if claimed else []
+        delegation = Delegation(
+            actor=actor,
+            scopes=tuple(claims.get("scope", "").split()),
+            issued_at=datetime.fromtimestamp(claims.get("auth_time", claims["iat"]), UTC),
+            run=unquote(run) if run else None,
+            prior_actors=tuple(dict.fromkeys(each for each in prior if each != actor)),
+        )
+        return Caller(principal, delegation)
+
+
+def _invalid_token() -> HTTPException:
+    return HTTPException(401, "invalid_token", {"WWW-Authenticate": 'Bearer error="invalid_token"'})

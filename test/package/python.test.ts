@@ -1,0 +1,97 @@
+import { cp } from 'node:fs/promises';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, it } from '@jest/globals';
+import { startIdentityProvider } from '../../examples/demo/identity-provider.js';
+import { EVENTS, POLICY } from '../../examples/demo/world.js';
+import { apiOf, eventually } from '../support/api.js';
+import { startNode } from '../support/node.js';
+import { pythonWith } from '../support/python.js';
+import { CHECKOUT, folderOutsideCheckout, INSTALL_TIMEOUT_MS } from './project.js';
+
+let python;
+
+beforeAll(async () => {
+  const cwd = await folderOutsideCheckout();
+  await cp(join(CHECKOUT, 'examples/python'), cwd, { recursive: true });
+  const run = await pythonWith(join(cwd, 'requirements.txt'));
+  python = (args, env) => run(args, { cwd, env });
+  const outputs = ['python', 'grpc_python', 'mypy', 'mypy_grpc'].map((kind) => `--${kind}_out=.`);
+  await python([
+    '-m',
+    'grpc_tools.protoc',
+    '-I',
+    join(CHECKOUT, 'proto'),
+    ...outputs,
+    'sayso/v1/sayso.proto',
+  ]);
+}, INSTALL_TIMEOUT_MS);
+
+describe('the Python example, copied elsewhere', () => {
+  it(
+    'passes ruff and mypy',
+    async () => {
+      expect(await python(['-m', 'ruff', 'check'])).toContain('All checks passed');
+      expect(await python(['-m', 'ruff', 'format', '--check'])).toContain('already formatted');
+      expect(await python(['-m', 'mypy'])).toContain('Success');
+    },
+    INSTALL_TIMEOUT_MS,
+  );
+
+  it(
+    'ends the confused deputy',
+    async () => {
+      const scopes = ['members:invite', 'documents:read'];
+      const node = await startNode();
+      const users = { u_read: scopes, u_admin: scopes };
+      const clients = { assistant: scopes, reader: ['documents:read'] };
+      const idp = await startIdentityProvider({ users, clients, audiences: ['workspaces'] });
+      try {
+        const api = apiOf(node);
+        await api.applyPolicy(POLICY);
+        await api.send(...EVENTS);
+        const tokenOf = async (user, options?) => (await idp.signIn(user, options)).accessToken;
+        const audience = 'workspaces';
+        const stage = {
+          ...{ url: node.url, grpc: node.grpcAddress, key: node.adminKey, issuer: idp.issuer },
+          secret: idp.credentialsOf('assistant').clientSecret,
+          tokens: { u_read: await tokenOf('u_read'), u_admin: await tokenOf('u_admin') },
+          bypassing: {
+            viewer: await tokenOf('u_read', { audience }),
+            admin: await tokenOf('u_admin', { audience }),
+            unscoped: await tokenOf('u_admin', { audience, clientId: 'reader' }),
+            misdirected: await tokenOf('u_admin'),
+            forged: `${(await tokenOf('u_admin', { audience })).slice(0, -8)}AAAAAAAA`,
+          },
+        };
+
+        const [refused, invited] = ['originator_not_entitled', '200 "u_admin invited to ws_finance"'];
+        const problem = (status, detail) => `${status} ${JSON.stringify({ detail })}`;
+        expect(
+          JSON.parse(
+            (await python(['story.py'], { STORY: JSON.stringify(stage) })).trim().split('\n').at(-1),
+          ),
+        ).toEqual({
+          together: [refused, invited],
+          steered: refused,
+          stray: [problem(401, 'unauthenticated'), problem(401, 'unauthenticated')],
+          bypassing: {
+            viewer: problem(403, refused),
+            admin: invited,
+            unscoped: problem(403, 'insufficient_scope'),
+            misdirected: problem(401, 'invalid_token'),
+            forged: problem(401, 'invalid_token'),
+          },
+          revoked: [refused, problem(403, refused)],
+        });
+        await eventually(async () =>
+          expect((await api.ok('GET /v1/audit?run=run+of+u_read')).items).toMatchObject([
+            { actor: 'assistant', reason: refused },
+          ]),
+        );
+      } finally {
+        await Promise.all([node.stop(), idp.stop()]);
+      }
+    },
+    INSTALL_TIMEOUT_MS,
+  );
+});
