@@ -1,6 +1,7 @@
-// `npm run generate`: writes the files that are derived from the proto, the routes and the file formats.
+// `npm run generate`: writes the files that are derived from the proto, the routes, the file formats and the client's types.
 import { writeFile } from 'node:fs/promises';
 import { apiOf } from './api.js';
+import { apiReport, REPORT_FILE } from '../compatibility/api-report.js';
 import { buildDescriptors, DESCRIPTORS_FILE } from './buf.js';
 import { EDITOR_SCHEMAS } from './editor-schemas.js';
 import { startNode } from './node.js';
@@ -10,6 +11,8 @@ await writeFile(DESCRIPTORS_FILE, await buildDescriptors());
 for (const [name, schema] of Object.entries(EDITOR_SCHEMAS)) {
   await writeFile(new URL(`../../schemas/${name}`, import.meta.url), `${JSON.stringify(schema, null, 2)}\n`);
 }
+
+await writeFile(REPORT_FILE, await apiReport());
 
 const node = await startNode();
 const document = await apiOf(node).ok('GET /openapi.json');
