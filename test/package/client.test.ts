@@ -59,9 +59,10 @@ async function outputsOf(source: string, ...flags: string[]) {
 }
 
 describe('@sayso/client, installed alone', () => {
-  it('brings no framework, only what verifies and exchanges tokens', async () => {
+  it('brings no framework, only what verifies and exchanges tokens, and the tracing API', async () => {
     const installed = await readdir(join(project, 'node_modules'));
     expect(installed.filter((name) => !name.startsWith('.'))).toEqual([
+      '@opentelemetry',
       '@sayso',
       'jose',
       'oauth4webapi',
@@ -69,11 +70,17 @@ describe('@sayso/client, installed alone', () => {
     ]);
   });
 
-  it.each(['import', 'require'])('has a guard and MCP helpers that load by %s', async (load) => {
-    const script = `Promise.all(['guard', 'mcp'].map((entry) => ${load}('@sayso/client/' + entry)))
-      .then(([{ Guard }, mcp]) => console.log(typeof Guard, Object.keys(mcp).length > 0))`;
-    expect(await run(project, [process.execPath, '--no-warnings', '--eval', script])).toBe('function true');
-  });
+  it.each(['import', 'require'])(
+    'has a guard, MCP helpers and a testing kit that load by %s',
+    async (load) => {
+      const script = `Promise.all(['guard', 'mcp', 'testing'].map((entry) => ${load}('@sayso/client/' + entry)))
+      .then(async ([{ Guard }, { forMcp }, { createTestKit }]) => {
+        const { guard } = await createTestKit({ policy: 'roles: {}' });
+        console.log(guard instanceof Guard, typeof forMcp);
+      })`;
+      expect(await runNode('--eval', script)).toBe('true function');
+    },
+  );
 
   it('answers a check in a typed ESM program and a typed CommonJS one', async () => {
     expect(await outputsOf(CHECKING)).toEqual(['[ true, 2 ]', '[ true, 2 ]']);

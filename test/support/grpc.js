@@ -15,9 +15,12 @@ export function methodsIn(file, service) {
 /**
  * A node's gRPC API, on a connection of its own. A message that is a buffer goes as it is.
  * @param {{ grpcAddress: string, adminKey?: string }} node
- * @param {{ key?: string, ca?: Buffer, methods?: typeof METHODS }} [options]
+ * @param {{ key?: string, ca?: Buffer, methods?: typeof METHODS, headers?: Record<string, string> }} [options]
  */
-export function grpcOf({ grpcAddress, adminKey }, { key = adminKey, ca, methods = METHODS } = {}) {
+export function grpcOf(
+  { grpcAddress, adminKey },
+  { key = adminKey, ca, methods = METHODS, headers = {} } = {},
+) {
   const client = new Client(grpcAddress, ca ? credentials.createSsl(ca) : credentials.createInsecure(), {
     'grpc.use_local_subchannel_pool': 1,
     'grpc.enable_http_proxy': 0,
@@ -25,6 +28,7 @@ export function grpcOf({ grpcAddress, adminKey }, { key = adminKey, ca, methods 
     ...(ca && { 'grpc.ssl_target_name_override': 'localhost' }),
   });
   const metadata = new Metadata();
+  for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
   if (key) metadata.set('authorization', `Bearer ${key}`);
 
   function wiringOf(method) {
