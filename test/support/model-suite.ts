@@ -137,7 +137,9 @@ export function compareWithModel(emptyStore) {
       });
       await fc.assert(property, { seed, numRuns });
 
-      const wanted = [...EVENT_TYPES, ...REASONS, EXPIRED, 'superseded', 'cycle', 'access lost'];
+      // The model has no budgets, which have a suite of their own.
+      const reasons = REASONS.filter((reason) => reason !== 'approval_required');
+      const wanted = [...EVENT_TYPES, ...reasons, EXPIRED, 'superseded', 'cycle', 'access lost'];
       expect(wanted.filter((situation) => !reached.has(situation))).toEqual([]);
     },
     TIMEOUT_MS,

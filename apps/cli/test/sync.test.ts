@@ -99,7 +99,7 @@ describe('CSV', () => {
       input: 'User;Role;Resource\na;viewer;new\nb;vewer;new',
     });
     expect(stderr).toMatch(
-      /^sayso: row 3, column Role: the policy defines no role "vewer".*Nothing was applied/,
+      /^sayso: row 3, column Role: the policy defines no role "vewer".*Nothing was applied/m,
     );
   });
 

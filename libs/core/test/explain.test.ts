@@ -148,8 +148,9 @@ it.each(NEAR_MISSES)('names the near miss %s', async (...[kind, events, message,
   ]);
 });
 
-it('has a case here of every kind of obstacle', () => {
-  expect(new Set([...CAUSES, ...NEAR_MISSES].map(([kind]) => kind))).toEqual(new Set(OBSTACLES));
+it('has a case here of every kind of obstacle that the facts can make', () => {
+  const byFacts = OBSTACLES.filter((kind) => kind !== 'approval_required');
+  expect(new Set([...CAUSES, ...NEAR_MISSES].map(([kind]) => kind))).toEqual(new Set(byFacts));
 });
 
 it('leaves out a grant that two things keep from allowing', async () => {

@@ -38,6 +38,7 @@ export class ApprovalsController {
 
   @Rpc('ListAwaitingApproval', 'approve')
   listAwaitingApprovalRpc(request: Incoming): Promise<Awaiting> {
+    request.decode(); // It has no fields, but a malformed one is refused all the same.
     return this.listAwaitingApproval(callerOf(request));
   }
 }
