@@ -25,20 +25,23 @@ export async function suspectsBetween(
   const bearing = events.filter(bearsOn(after, explanation, held.groups));
   const times = explanation.reason === after.reason ? timesIn(explanation) : [];
   // Events of one request may share a time, so that alone does not tell.
-  const named = events
-    .filter(bearsOn(after, explanation, []))
-    .filter(({ time }) => time !== undefined && times.includes(time));
+  const named = bearing.filter(
+    ({ time, data: { group } }) =>
+      time !== undefined &&
+      times.includes(time) &&
+      (group === undefined || groupsIn(explanation).includes(group)),
+  );
   return { events: named.length > 0 ? named : bearing, areNamed: named.length > 0, gap };
 }
 
 function bearsOn(
   entry: AuditEntry,
-  { ancestors, memberships, nearMisses }: Explanation,
+  explanation: Explanation,
   groups: readonly string[],
 ): (event: LoggedEvent) => boolean {
   const people: unknown[] = [entry.principal, ...agentsOf(entry)];
-  const ties = [...memberships, ...nearMisses.flatMap((miss) => miss.memberships)];
-  const circles: unknown[] = ['*', ...groups, ...ties.map(({ group }) => group)];
+  const circles: unknown[] = ['*', ...groups, ...groupsIn(explanation)];
+  const { ancestors, nearMisses } = explanation;
   const places: unknown[] = [...ancestors, ...nearMisses.map(({ grant }) => grant)].map(
     ({ resource }) => resource,
   );
@@ -54,6 +57,10 @@ function bearsOn(
         : people.includes(data.principal);
     return isTheirs && (place === undefined || !isPlaced || places.includes(place));
   };
+}
+
+function groupsIn({ memberships, nearMisses }: Explanation): unknown[] {
+  return [...memberships, ...nearMisses.flatMap((miss) => miss.memberships)].map(({ group }) => group);
 }
 
 /** Of the events that the answer rests on, or that keep a near miss from allowing. */
