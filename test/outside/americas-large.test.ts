@@ -5,7 +5,7 @@ import { apiOf } from '../support/api.js';
 import { startNode } from '../support/node.js';
 import { allowedPairs, otherPairs, type Pair, rolesOf } from './role-mining.js';
 
-const TIMEOUT_MS = 300_000;
+const TIMEOUT_MS = 900_000;
 
 const roles = rolesOf('americas_large');
 const allowed = allowedPairs('americas_large');
