@@ -18,16 +18,14 @@ it('a queued export stops at its next step once Kafka has the revocation, and th
   const sayso = new Sayso({ url: node.url, key: node.adminKey, timeoutMs: 30_000 });
   const scopes = [need.verb];
   const idp = await startIdentityProvider({
-    users: { ann: scopes },
+    users: {},
     clients: { assistant: scopes, exporter: scopes },
     audiences: ['workspaces'],
   });
   afterTest(idp.stop);
   const queue = [
     JSON.stringify(
-      new Harness({ sayso, actor: 'assistant' })
-        .run(await idp.signIn('ann'), { id: 'export', scopes })
-        .save(),
+      new Harness({ sayso, actor: 'assistant' }).run({ principal: 'ann' }, { id: 'export', scopes }).save(),
     ),
   ];
 
