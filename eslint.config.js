@@ -47,7 +47,7 @@ export default defineConfig(
     rules: {
       'no-restricted-imports': [
         'error',
-        { patterns: [{ regex: '^(?!\\.|(zod|yaml|re2js|@marcbachmann/cel-js)$)', message: PURE }] },
+        { patterns: [{ regex: '^(?!\\.|(zod|yaml|re2js|fastest-levenshtein|@marcbachmann/cel-js)$)', message: PURE }] },
       ],
       'no-restricted-globals': [
         'error',

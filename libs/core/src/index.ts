@@ -28,6 +28,7 @@ export * from './read/delegation.js';
 export * from './read/holdings.js';
 export * from './read/records.js';
 export * from './schemas.js';
+export * from './spelling.js';
 export { compareBytewise } from './text.js';
 export * from './time.js';
 export * from './view.js';
