@@ -17,7 +17,10 @@ it('a delegated check waits for the feed, and each node sees its entry, once, wh
   const link = await startTcpProxy(Number(url.port));
   afterTest(link.close);
   url.port = String(link.port);
-  const [node, other] = await Promise.all([feed.start({ SAYSO_DATABASE_URL: url.href }), feed.start()]);
+  const [node, other] = await Promise.all([
+    feed.start({ SAYSO_DATABASE_URL: url.href, SAYSO_AUDIT_BUFFERED: 'true' }),
+    feed.start(),
+  ]);
   const entriesOf = async (run: string) => (await other.ok(`GET /v1/audit?run=${run}`)).items;
   await node.send(grant('u'), grant('u_leaver'));
 

@@ -99,8 +99,8 @@ describe('scopes', () => {
       'POST /v1/sync',
     ]);
     expect(linesOf('approve')).toEqual(['GET /v1/approvals', 'POST /v1/approvals']);
+    expect(linesOf('audit')).toEqual(['GET /v1/audit']);
     expect(linesOf('check')).toEqual([
-      'GET /v1/audit',
       'GET /v1/policy',
       'GET /v1/watch',
       ...['evaluation', 'evaluations', 'search/action', 'search/resource', 'search/subject'].map(

@@ -114,14 +114,16 @@ describe('a node whose Kafka and Redis are down', () => {
   });
   afterAll(() => node.kill());
 
-  it('is ready, and says what is wrong', () =>
+  it('is ready, and says what is wrong only to an admin', () =>
     eventually(async () => {
       const problem = expect.any(String);
-      expect(await apiOf(node).ok('GET /readyz')).toMatchObject({
-        ready: true,
+      expect(await apiOf(node).ok('GET /v1/status')).toMatchObject({
         redis: { state: 'down', problem },
-        feed: { current: false, problem },
+        feed: { current: false, problem, consumer: { problem } },
       });
+      const readiness = await apiOf(node, '').ok('GET /readyz');
+      expect(readiness).toMatchObject({ ready: true, redis: { state: 'down' }, feed: { current: false } });
+      expect(JSON.stringify(readiness)).not.toMatch(/problem|127\.0\.0\.1/);
     }));
 
   it('runs each lifecycle hook once, though HTTP, gRPC and the consumer share its modules', async () => {

@@ -55,6 +55,31 @@ describe('reading settings', () => {
     );
   });
 
+  it.each([
+    ['SAYSO_DATABASE_URI', 'x', 'SAYSO_DATABASE_URL'],
+    ['sayso_database_url', 'x', 'SAYSO_DATABASE_URL'],
+    ['SAYSO_DB', 'postgres://sayso:hunter2@db/sayso', 'SAYSO_DATABASE_URL'],
+    ['SAYSO_KAFKA_BROKER', 'kafka:9092', 'SAYSO_KAFKA_BROKERS'],
+  ])('refuses the misspelt %s', (variable, value, meant) => {
+    expect(() => readSettings({}, { [variable]: value })).toThrow(
+      new Error(`${variable} is not a setting; did you mean ${meant}?`),
+    );
+  });
+
+  it("passes over Kubernetes's service links, and the variables of other programs", () => {
+    const environment = {
+      SAYSO_PORT: 'tcp://10.0.0.7:7710',
+      SAYSO_GRPC_PORT: 'tcp://10.0.0.8:7711',
+      SAYSO_REDIS_PORT: 'tcp://10.0.0.9:6379',
+      SAYSO_HTTP_PORT_7710_TCP_PORT: '7710',
+      SAYSO_SERVICE_HOST: '10.0.0.7',
+      SAYSO_URL: 'http://sayso:7710',
+      SAYSO_KEY: 'sayso_x',
+      SAYSO_VERSION: '1',
+    };
+    expect(readSettings({}, environment)).toEqual(readSettings({}, {}));
+  });
+
   it('refuses a certificate for Kafka that TLS being off would leave unused', () => {
     const environment = { SAYSO_KAFKA_TLS: 'false', SAYSO_KAFKA_TLS_CA: 'ca.pem' };
     expect(() => readSettings({}, environment)).toThrow(/SAYSO_KAFKA_TLS .* is false, but a certificate/);

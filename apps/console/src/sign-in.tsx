@@ -33,7 +33,8 @@ export function SignIn({ wasRevoked }: { wasRevoked: boolean }): VNode {
         {failure !== undefined && <Failure error={failure} />}
         <button class="primary">Sign in</button>
         <p class="quiet">
-          It is kept in this tab only. A key with the scope <code>check</code> is enough to look around.
+          It is kept in this tab only. A key with the scopes <code>check</code> and <code>audit</code> is
+          enough to look around.
         </p>
       </form>
     </main>

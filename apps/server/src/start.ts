@@ -13,6 +13,7 @@ import { Condition, createLog, type Log, nestLogger } from './platform/log.js';
 import { Metrics } from './platform/metrics.js';
 import type { Platform } from './platform/platform.module.js';
 import { certificateOf } from './platform/tls.js';
+import { unknownAmong, variablesIn } from './settings/environment.js';
 import { type Flags, labelOf, readSettings, type Settings } from './settings/settings.js';
 
 export interface RunningNode {
@@ -31,6 +32,8 @@ const GRACE_MS = 10_000;
 export async function start(flags: Flags = {}, environment = process.env): Promise<RunningNode> {
   const settings = readSettings(flags, environment);
   const log = await createLog(settings);
+  for (const variable of unknownAmong(variablesIn(environment)))
+    log.warn({ variable }, 'ignored a variable that is not a setting');
   const closers: Closers = [];
   const close = async (): Promise<void> => {
     for (const closer of closers.toReversed()) await closer();

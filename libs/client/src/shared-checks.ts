@@ -1,6 +1,6 @@
 import type { CheckAnswer } from './answers.js';
 import { within } from './deadline.js';
-import { RefusedError } from './errors.js';
+import { RefusedError, UnavailableError } from './errors.js';
 import type { Transport } from './http/transport.js';
 import { toJson } from './json.js';
 import type { CallOptions, Check } from './requests.js';
@@ -67,8 +67,10 @@ export class SharedChecks {
           batch[index]?.resolve({ ...decision, ...provenance });
         return;
       } catch (error) {
-        // One caller's bad input refuses the whole batch, undecided. Each then hears of its own check alone.
-        if (!(error instanceof RefusedError && INPUT_FAULTS.has(error.code))) {
+        // One caller's bad input, or a hold on one principal, refuses the whole batch, undecided. Each then hears
+        // of its own check alone.
+        const isOneHeld = error instanceof UnavailableError && error.index !== undefined;
+        if (!isOneHeld && !(error instanceof RefusedError && INPUT_FAULTS.has(error.code))) {
           for (const { reject } of batch) reject(error);
           return;
         }

@@ -1,6 +1,6 @@
 import type { EventType } from './events/catalog.js';
 
-export const SCOPES = ['check', 'write', 'approve', 'admin'] as const;
+export const SCOPES = ['check', 'audit', 'write', 'approve', 'admin'] as const;
 
 export type Scope = (typeof SCOPES)[number];
 

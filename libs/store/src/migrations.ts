@@ -1,4 +1,5 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
+import type { ApiKey } from '#core';
 import { type RawBuilder, sql } from 'kysely';
 import type { Engine } from './engines/engine.js';
 import { fillResources } from './resources.js';
@@ -166,6 +167,44 @@ async function createBudgets(database: Database, engine: Engine): Promise<void> 
   for (const statement of statements) await statement.execute(database);
 }
 
+/** The scope `check` covered the audit log. */
+async function addAuditScope(database: Database): Promise<void> {
+  const keyring = database.selectFrom('facts').select('value').where('owner', '=', 'keyring');
+  for (const { value } of await keyring.execute()) {
+    const key = JSON.parse(value ?? 'null') as ApiKey | null;
+    if (!key?.scopes.includes('check')) continue;
+    await database
+      .updateTable('facts')
+      .set({ value: JSON.stringify({ ...key, scopes: [...new Set([...key.scopes, 'audit'])] }) })
+      .where('owner', '=', 'keyring')
+      .where('qualifier', '=', key.id)
+      .execute();
+  }
+}
+
+async function addCursorKey(database: Database): Promise<void> {
+  await sql`alter table head add column cursor_key text`.execute(database);
+  await sql`update head set cursor_key = ${randomBytes(32).toString('base64')}`.execute(database);
+}
+
+async function createHolds(database: Database, engine: Engine): Promise<void> {
+  const { key, clustered } = dialectOf(engine.name);
+  const statements = [
+    sql`alter table dead_letters add column holds text`,
+    sql`alter table head add column home text`,
+    sql`update head set home = ${engine.home()}`,
+    sql`alter table changes add column follows bigint`,
+    sql`alter table changes add column revoked_keys text`,
+    sql`create table lost_commits (
+      token ${key} primary key,
+      previous text,
+      follows bigint,
+      noted_at bigint not null
+    ) ${clustered}`,
+  ];
+  for (const statement of statements) await statement.execute(database);
+}
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -173,6 +212,9 @@ const MIGRATIONS: readonly Migration[] = [
   createDirectory,
   createScim,
   createBudgets,
+  addAuditScope,
+  addCursorKey,
+  createHolds,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

@@ -55,7 +55,11 @@ export class Store implements History {
   private readonly changeLog: ChangeLog;
   private readonly queue: WriteQueue;
 
-  private constructor(private readonly engine: Engine) {
+  private constructor(
+    private readonly engine: Engine,
+    /** A secret that all nodes of this store share. */
+    readonly cursorKey: Buffer,
+  ) {
     this.ledger = new Ledger(engine);
     this.facts = new FactTable(engine, engine.reader);
     this.changeLog = new ChangeLog(engine);
@@ -68,7 +72,8 @@ export class Store implements History {
     const engine = await orUnavailable(failure, openEngine(location));
     try {
       await orUnavailable(failure, migrate(engine));
-      return new Store(engine);
+      const reading = engine.reader.selectFrom('head').select('cursor_key').executeTakeFirstOrThrow();
+      return new Store(engine, Buffer.from((await orUnavailable(failure, reading)).cursor_key, 'base64'));
     } catch (error) {
       await engine.close();
       throw error;

@@ -9,6 +9,10 @@ interface HeadTable {
   era: number;
   /** A FeedState, as JSON. */
   feed: string;
+  /** Encrypts the cursors of lists. In base64. */
+  cursor_key: string;
+  /** Where this row was last known to be the newest. See `Engine.home`. */
+  home: string;
 }
 
 interface FactsTable {
@@ -44,6 +48,19 @@ interface ChangesTable {
   touched: string;
   /** The events that took effect, as a JSON array. */
   events: string;
+  /** The revision of the commit before it, if that is not one less. */
+  follows: number | null;
+  /** The ids of the API keys that it revoked, as a JSON array. */
+  revoked_keys: string | null;
+}
+
+/** A commit that the store lost, and whose removals have been applied again or given up. */
+interface LostCommitsTable {
+  token: string;
+  /** The token and revision of the commit before it. Null if an operator gave up all before it too. */
+  previous: string | null;
+  follows: number | null;
+  noted_at: number;
 }
 
 interface SeenEventsTable {
@@ -57,6 +74,8 @@ interface DeadLettersTable {
   reason: string;
   /** As JSON, with bytes in base64. */
   record: string;
+  /** Whose reads it holds, as JSON. */
+  holds: string | null;
 }
 
 interface AuditTable {
@@ -107,6 +126,7 @@ export interface Tables {
   facts: FactsTable;
   resources: ResourcesTable;
   changes: ChangesTable;
+  lost_commits: LostCommitsTable;
   seen_events: SeenEventsTable;
   dead_letters: DeadLettersTable;
   audit: AuditTable;

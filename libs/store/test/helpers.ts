@@ -48,11 +48,17 @@ const ADDED = [
   ['table resources', 'index grants_by_role'],
   ['table scim_records', 'table scim_terms', 'table scim_members', 'table scim_leavers'],
   ['table budget_accounts', 'table budget_spends'],
+  [],
+  ['head.cursor_key'],
+  ['dead_letters.holds', 'head.home', 'changes.follows', 'changes.revoked_keys', 'table lost_commits'],
 ];
+
+const dropOf = (added: string) =>
+  added.includes('.') ? `alter table ${added.replace('.', ' drop column ')}` : `drop ${added}`;
 
 /** The statements that take a store back to an earlier format. */
 export const backToFormat = (format: number) =>
   [
-    ...ADDED.slice(format - 1).flatMap((added) => added.map((each) => `drop ${each}`)),
+    ...ADDED.slice(format - 1).flatMap((added) => added.map(dropOf)),
     `delete from schema_versions where version > ${format}`,
   ].join('; ');

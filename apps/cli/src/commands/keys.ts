@@ -37,7 +37,7 @@ export function addKeys(program: Command): void {
       'keys create acme-directory --scope write --id-prefix acme/',
     ],
   })
-    .requiredOption('--scope <scope,...>', 'check, write, approve or admin', collect)
+    .requiredOption('--scope <scope,...>', 'check, audit, write, approve or admin', collect)
     .option('--event-type <type,...>', 'the only events that a write key may send', collect)
     .option('--id-prefix <prefix>', 'goes before each id from its SCIM directory or Okta hook')
     .action(create);

@@ -32,7 +32,14 @@ export class Access {
     const hash = this.hashIn(authorization ?? '', connection);
     const known = this.known(hash);
     if (known && scope === 'check') return withScope(known, scope);
-    return this.cache.catchUp().then(async () => withScope(await this.lookUp(hash), scope));
+    return this.cache
+      .catchUp()
+      .then(async () => withScope(await this.lookUp(hash), scope))
+      .catch((error: unknown) => {
+        // The cause names the store's address, which is not for a stranger.
+        const isOutage = error instanceof SaysoError && error.code === 'unavailable';
+        throw isOutage && !known ? new SaysoError('unavailable', 'the key cannot be verified now') : error;
+      });
   }
 
   /** Throws, or rejects, unless the key is in force at the cache's version. */

@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Barrier } from '#cache';
-import { type Decision, type Intent, messageOf, SaysoError } from '#core';
+import { chunksOf, type Decision, type Intent, messageOf, SaysoError } from '#core';
 import { type AuditEntry, auditIds, Store } from '#store';
 import { pause, within } from '../platform/lifetime.js';
 import { Condition, LOG, type Log, logWritten } from '../platform/log.js';
@@ -27,13 +27,15 @@ function bytesOf({ principal, actor, priorActors, run, verb, resource }: AuditEn
 }
 
 /**
- * Takes decisions without making them wait, and writes them to the store in batches.
+ * Writes decisions to the store in batches. An agent's allow waits for its entry, and the rest are written behind.
  *
  * Invariant: an entry leaves `pending` only once the store has confirmed it, or the node's log holds it.
  */
 @Injectable()
 export class AuditLog implements OnApplicationShutdown {
   private readonly pending: AuditEntry[] = [];
+  /** Entries whose answers wait for the next write. If that fails, no answer is given, so they are dropped. */
+  private readonly awaited: AuditEntry[] = [];
   private readonly writes = new Barrier(() => this.writePending());
   private readonly nextId = auditIds();
   private readonly trouble: Condition;
@@ -48,7 +50,7 @@ export class AuditLog implements OnApplicationShutdown {
     @Inject(LOG) private readonly log: Log,
   ) {
     this.trouble = new Condition(log, {
-      began: 'audit entries cannot be written, and wait in memory',
+      began: 'audit entries cannot be written',
       ended: 'audit entries are written again',
     });
     metrics.gauge('sayso_audit_pending', 'Audit entries not yet in the store', () => this.pending.length);
@@ -67,8 +69,11 @@ export class AuditLog implements OnApplicationShutdown {
     return (delegation ? audit !== 'none' : audit === 'all') && !(recheck && allowed);
   }
 
-  /** Takes all of one answer's decisions or throws, in which case the answer must not be given. */
-  record(decided: readonly (readonly [Audited, Decision])[], { revision, feedBypassed }: Provenance): void {
+  /** Takes all of one answer's decisions. The answer must wait for this, and must not be given if it fails. */
+  record(
+    decided: readonly (readonly [Audited, Decision])[],
+    { revision, feedBypassed }: Provenance,
+  ): Promise<void> | undefined {
     if (this.closed) throw new SaysoError('unavailable', 'this node is stopping');
     if (this.isFull) {
       this.metrics.auditRefusals.inc();
@@ -79,6 +84,8 @@ export class AuditLog implements OnApplicationShutdown {
       );
     }
     const now = Date.now();
+    const waits =
+      !this.settings.auditBuffered && decided.some(([{ delegation }, { allowed }]) => delegation && allowed);
     for (const [{ principal, verb, resource, delegation }, { reason }] of decided) {
       const entry: AuditEntry = {
         id: this.nextId(now),
@@ -92,10 +99,12 @@ export class AuditLog implements OnApplicationShutdown {
         revision: Number(revision),
         feedBypassed: feedBypassed ?? false,
       };
-      this.pending.push(entry);
+      (waits ? this.awaited : this.pending).push(entry);
       this.pendingBytes += bytesOf(entry);
     }
+    if (waits) return this.flush();
     this.writeAfter(GATHER_MS);
+    return undefined;
   }
 
   /** Resolves once the store holds all that was recorded before this call. */
@@ -142,18 +151,28 @@ export class AuditLog implements OnApplicationShutdown {
   }
 
   private async writePending(): Promise<void> {
-    for (let due = this.pending.length; due > 0 && this.pending.length > 0; due -= ENTRIES_PER_WRITE) {
-      const batch = this.pending.slice(0, ENTRIES_PER_WRITE);
-      try {
+    const awaited = this.awaited.splice(0);
+    const entries = this.pending.concat(awaited);
+    let unwritten = this.pending.length;
+    try {
+      for (const batch of chunksOf(entries, ENTRIES_PER_WRITE)) {
         await this.store.appendAudit(batch);
-      } catch (error) {
-        this.metrics.auditFailures.inc();
-        this.trouble.set(messageOf(error));
-        throw error;
+        const written = this.pending.splice(0, Math.min(unwritten, batch.length));
+        unwritten -= written.length;
+        this.release(written);
+        this.metrics.auditEntries.inc(batch.length);
+        this.trouble.set(undefined);
       }
-      for (const entry of this.pending.splice(0, batch.length)) this.pendingBytes -= bytesOf(entry);
-      this.metrics.auditEntries.inc(batch.length);
-      this.trouble.set(undefined);
+    } catch (cause) {
+      this.metrics.auditFailures.inc();
+      this.trouble.set(messageOf(cause));
+      throw new SaysoError('audit_unavailable', messageOf(cause), { cause });
+    } finally {
+      this.release(awaited);
     }
+  }
+
+  private release(entries: readonly AuditEntry[]): void {
+    for (const entry of entries) this.pendingBytes -= bytesOf(entry);
   }
 }

@@ -1,6 +1,5 @@
 import { Controller, Query } from '@nestjs/common';
-import { type ApiKey, validate } from '#core';
-import { Caller, callerOf } from '../access/access.guard.js';
+import { validate } from '#core';
 import type { Incoming } from '../grpc/incoming.js';
 import { Rpc } from '../grpc/rpc.js';
 import { Route } from '../http/route.js';
@@ -14,19 +13,16 @@ export class AuditController {
 
   @Route('GET /v1/audit', {
     summary: 'Recorded decisions, newest first',
-    requires: 'check',
+    requires: 'audit',
     query: auditParametersSchema,
     answer: auditAnswerSchema,
   })
-  listAudit(@Caller() caller: ApiKey, @Query() query: unknown): Promise<AuditAnswer> {
-    return this.reader.page(caller, validate(auditParametersSchema, query, 'invalid_request'));
+  listAudit(@Query() query: unknown): Promise<AuditAnswer> {
+    return this.reader.page(validate(auditParametersSchema, query, 'invalid_request'));
   }
 
-  @Rpc('ListAudit', 'check')
+  @Rpc('ListAudit', 'audit')
   listAuditOverGrpc(request: Incoming): Promise<AuditAnswer> {
-    return this.reader.page(
-      callerOf(request),
-      validate(auditQuerySchema, request.decode(), 'invalid_request'),
-    );
+    return this.reader.page(validate(auditQuerySchema, request.decode(), 'invalid_request'));
   }
 }

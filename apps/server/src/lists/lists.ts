@@ -66,7 +66,7 @@ export class Lists {
       },
     );
     if (this.auditLog.takes(query, value.decision))
-      this.auditLog.record([[query, value.decision]], provenance);
+      await this.auditLog.record([[query, value.decision]], provenance);
     return { value: value.listing, ...provenance };
   }
 

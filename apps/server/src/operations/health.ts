@@ -1,7 +1,7 @@
 import { Injectable, Optional } from '@nestjs/common';
 import { z } from 'zod';
 import { FactCache, RedisLink } from '#cache';
-import { formatMilliseconds, messageOf } from '#core';
+import { formatMilliseconds } from '#core';
 import { Store } from '#store';
 import { AuditLog } from '../audit/audit-log.js';
 import { auditStateSchema } from '../audit/schemas.js';
@@ -16,12 +16,14 @@ const problem = z.string().optional();
 
 const redisSchema = z.object({ state: z.enum(['off', 'ok', 'down']), problem });
 
+const consumerSchema = z.object({ state: z.enum(['off', 'running', 'failing']), problem });
+
 const feedSchema = z.object({
   current: z.boolean(),
   problem,
   bypassUntil: z.iso.datetime().optional(),
   openDeadLetters: z.int(),
-  consumer: z.object({ state: z.enum(['off', 'running', 'failing']), problem }),
+  consumer: consumerSchema,
 });
 
 const partitionSchema = z.object({
@@ -31,12 +33,13 @@ const partitionSchema = z.object({
   lag: z.int().optional(),
 });
 
+/** Anyone may ask, so it gives no cause: those name brokers, topics and the store's address. */
 export const readinessSchema = z.object({
   ready: z.boolean(),
   problem,
-  redis: redisSchema,
-  feed: feedSchema,
-  audit: auditStateSchema,
+  redis: redisSchema.omit({ problem: true }),
+  feed: feedSchema.omit({ problem: true }).extend({ consumer: consumerSchema.omit({ problem: true }) }),
+  audit: auditStateSchema.omit({ problem: true }),
 });
 
 export const statusSchema = z.object({
@@ -76,14 +79,17 @@ export class Health {
   async readiness(): Promise<Readiness> {
     const trouble = this.lifetime.signal.aborted
       ? 'this node is stopping'
-      : await this.cache.catchUp().then(() => undefined, messageOf);
-    return {
+      : await this.cache.catchUp().then(
+          () => undefined,
+          () => 'the store cannot be read',
+        );
+    return readinessSchema.parse({
       ready: trouble === undefined,
       problem: trouble,
       redis: this.redisState(),
       feed: this.feedState(),
       audit: this.auditLog.state,
-    };
+    });
   }
 
   status(): Status {
@@ -104,7 +110,7 @@ export class Health {
       : { state: 'down', problem: this.redis.problem };
   }
 
-  private feedState(): Readiness['feed'] {
+  private feedState(): z.infer<typeof feedSchema> {
     const { problem, bypassUntil } = this.barrier;
     return {
       current: problem === undefined,

@@ -101,7 +101,7 @@ export class Checks {
       const check = checks[index] as Question;
       if (this.auditLog.takes(check, decision)) audited.push([check, decision]);
     });
-    if (audited.length > 0) this.auditLog.record(audited, provenance);
+    if (audited.length > 0) await this.auditLog.record(audited, provenance);
     for (const { reason } of results) this.metrics.countDecision(reason);
     return { ...provenance, results };
   }
@@ -128,7 +128,7 @@ export class Checks {
     );
     const decision = value.draw ? ((await this.meter.settle([value]))[0] as Decision) : value;
     if (this.auditLog.takes(check, decision))
-      this.auditLog.record([[check, decision]], { revision, feedBypassed });
+      await this.auditLog.record([[check, decision]], { revision, feedBypassed });
     this.metrics.countDecision(decision.reason);
     return { allowed: decision.allowed, reason: decision.reason, revision, feedBypassed };
   }

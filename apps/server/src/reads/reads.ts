@@ -39,7 +39,9 @@ export class Reads {
   demandOf({ waitForFeed, maxStaleMs, delegation }: Freshness & Pick<Intent, 'delegation'>): Demand {
     const byDefault = this.settings.waitForFeed;
     const waits = waitForFeed ?? (delegation ? byDefault !== 'none' : byDefault === 'all');
-    return { maxStaleMs: maxStaleMs ?? 0, maxFeedStaleMs: waits ? (maxStaleMs ?? 0) : Infinity };
+    // The cap also bounds how long a node that is cut off goes by keys that may have been revoked.
+    const staleness = Math.min(maxStaleMs ?? 0, this.settings.maxStale);
+    return { maxStaleMs: staleness, maxFeedStaleMs: waits ? staleness : Infinity };
   }
 
   /** `weight` is how many checks the read stands for. */

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { messageOf } from '#core';
+import { meantBy, unknownAmong, variablesIn } from './environment.js';
 import { flagOf, type Setting, type SettingName, SETTINGS, variableOf } from './table.js';
 
 type ValueOf<Entry extends Setting<unknown>> =
@@ -28,10 +29,16 @@ const NEEDS: readonly (readonly [SettingName, SettingName])[] = [
 
 export const labelOf = (name: SettingName): string => `${variableOf(name)} (${flagOf(name)})`;
 
-/** A flag outranks the environment, where an empty variable counts as unset. */
+/** A flag outranks the environment. */
 export function readSettings(flags: Flags, environment: NodeJS.ProcessEnv): Settings {
-  const given = (name: SettingName): string | undefined =>
-    flags[name] || environment[variableOf(name)] || undefined;
+  const variables = variablesIn(environment);
+  const given = (name: SettingName): string | undefined => flags[name] || variables.get(variableOf(name));
+  for (const name of unknownAmong(variables)) {
+    // However it is spelt, ignoring it would start a private store.
+    const isDatabase = /^postgres(ql)?:/.test(variables.get(name) ?? '') && !given('databaseUrl');
+    const meant = isDatabase ? variableOf('databaseUrl') : meantBy(name);
+    if (meant) throw new Error(`${name} is not a setting; did you mean ${meant}?`);
+  }
   const entries = (Object.entries(SETTINGS) as [SettingName, Setting<unknown>][]).map(([name, setting]) => {
     const text = given(name) ?? setting.default;
     try {

@@ -155,6 +155,12 @@ export const SETTINGS = {
     default: 'delegated',
     parse: oneOf('delegated', 'all', 'none'),
   },
+  auditBuffered: {
+    about: "with true, an agent's allow does not wait for its audit entry, which a crash can then lose",
+    hint: 'true|false',
+    default: 'false',
+    parse: flag,
+  },
   auditBufferMb: {
     about: 'memory for audit entries not yet written, beyond which audited checks are refused',
     hint: 'megabytes',
@@ -184,6 +190,12 @@ export const SETTINGS = {
     hint: 'duration',
     default: '2s',
     parse: deadline,
+  },
+  maxStale: {
+    about: "the most that a read's maxStaleMs counts for",
+    hint: 'duration',
+    default: '60s',
+    parse: parseDuration,
   },
   maxWaitingReads: {
     about: 'checks in progress beyond which more are refused',

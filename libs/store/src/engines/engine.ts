@@ -20,7 +20,7 @@ export interface Engine {
   migrating<Result>(work: Work<Result>): Promise<Result>;
   /** A durable transaction that no other write runs beside, on any node. */
   writing<Result>(work: Work<Result>): Promise<Result>;
-  /** A durable transaction on tables that no revision covers. It holds up no check. */
+  /** A durable transaction on tables that no revision covers. No statement may rest on another's work. */
   writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
   /** A durable transaction on budgets. Others may run beside it, so the work locks the rows that it counts on. */
   metering<Result>(work: Work<Result>): Promise<Result>;
@@ -31,6 +31,8 @@ export interface Engine {
 
   /** The time at which the statement begins, in milliseconds, by a clock that all nodes share. */
   now(): RawBuilder<number>;
+  /** In a statement on `head`: a name for this copy of the table, which a restored or promoted copy does not share. */
+  home(): RawBuilder<string>;
   /** Any number of rows as a table named `given`, in a fixed number of parameters. */
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown>;
   /**

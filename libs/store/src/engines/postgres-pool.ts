@@ -2,6 +2,7 @@ import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } f
 import pg from 'pg';
 import Cursor from 'pg-cursor';
 import type { Database, Tables } from '../tables.js';
+import { ignore, type Primary } from './postgres-primary.js';
 
 export interface PoolOptions {
   readonly connections: number;
@@ -19,16 +20,14 @@ const PLANNER = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mergejoi
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 
-const ignore = (): void => undefined;
-
-export function openPool(url: string, options: PoolOptions): Database {
-  const pool = connectionsTo(url, options);
+export function openPool(primary: Primary, options: PoolOptions): Database {
+  const pool = connectionsTo(primary, options);
   return new Kysely<Tables>({ dialect: new PostgresDialect({ pool, cursor: Cursor }) });
 }
 
-export function connectionsTo(url: string, options: PoolOptions): PostgresPool {
+export function connectionsTo(primary: Primary, options: PoolOptions): PostgresPool {
   const pool = new pg.Pool({
-    connectionString: url,
+    connectionString: primary.url,
     application_name: 'sayso',
     max: options.connections,
     connectionTimeoutMillis: options.timeoutMs,
@@ -39,30 +38,36 @@ export function connectionsTo(url: string, options: PoolOptions): PostgresPool {
   // An unheard `error` ends the process. The failure also reaches whoever uses the connection next.
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 
-  const configured = new WeakSet<pg.PoolClient>();
+  const servers = new WeakMap<pg.PoolClient, string>();
   return {
     end: () => pool.end(),
     async connect() {
-      const client = await pool.connect();
-      if (!configured.has(client)) await configure(client, options);
-      configured.add(client);
-      return lease(client, options);
+      for (;;) {
+        const client = await pool.connect();
+        if (!servers.has(client)) servers.set(client, await configure(client, primary, options));
+        const isCurrent = (): boolean => primary.isCurrent(servers.get(client));
+        if (isCurrent()) return lease(client, options, isCurrent);
+        client.release(true);
+      }
     },
   };
 }
 
-async function configure(client: pg.PoolClient, { settings, timeoutMs }: PoolOptions): Promise<void> {
+/** Resolves with the name of the connection's server. */
+async function configure(
+  client: pg.PoolClient,
+  primary: Primary,
+  { settings, timeoutMs }: PoolOptions,
+): Promise<string> {
   const query = {
-    text: `select pg_is_in_recovery() as standby,
-             (select count(set_config(key, value, false)) from json_each_text($1)),
+    text: `select (select count(set_config(key, value, false)) from json_each_text($1)),
              case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', false) end`,
     values: [JSON.stringify({ ...PLANNER, ...settings })],
     query_timeout: timeoutMs,
   };
   try {
-    const { rows } = await client.query<{ standby: boolean }>(query);
-    if (rows[0]?.standby)
-      throw new Error('the server is a standby, which may be behind; connect to the primary');
+    await client.query(query);
+    return await primary.admit(client, timeoutMs);
   } catch (error) {
     client.release(true);
     throw error;
@@ -70,13 +75,19 @@ async function configure(client: pg.PoolClient, { settings, timeoutMs }: PoolOpt
 }
 
 /** Kysely would return a connection to the pool with a timed-out statement still on it. */
-function lease(client: pg.PoolClient, { timeoutMs, preparedAs }: PoolOptions): PostgresPoolClient {
+function lease(
+  client: pg.PoolClient,
+  { timeoutMs, preparedAs }: PoolOptions,
+  isCurrent: () => boolean,
+): PostgresPoolClient {
   let failure: Error | undefined;
   const run = async (text: string, values: unknown[]): Promise<pg.QueryResult> => {
     if (failure) throw failure;
     const query = { name: preparedAs, text, values, query_timeout: timeoutMs };
     try {
-      return await client.query(query);
+      const result = await client.query(query);
+      if (!isCurrent()) throw new Error('the URL has moved to another server');
+      return result;
     } catch (error) {
       const survivable = error instanceof pg.DatabaseError && error.severity === 'ERROR';
       if (!survivable) failure = error as Error;

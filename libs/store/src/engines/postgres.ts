@@ -3,6 +3,7 @@ import pg from 'pg';
 import type { Database, Tables } from '../tables.js';
 import type { Columns, Engine, Purpose, Row, Work } from './engine.js';
 import { connectionsTo, openPool } from './postgres-pool.js';
+import { Primary } from './postgres-primary.js';
 
 /** "sayso" in ASCII. */
 const MIGRATION_LOCK = 0x736179736f;
@@ -16,6 +17,7 @@ const LOCK_NOT_AVAILABLE = '55P03';
 export class PostgresEngine implements Engine {
   readonly name = 'postgres';
   readonly reader: Database;
+  private readonly primary: Primary;
   private readonly barrierPool: PostgresPool;
   private readonly writer: Database;
   private readonly aside: Database;
@@ -24,27 +26,28 @@ export class PostgresEngine implements Engine {
   private readonly lengthy: Database;
 
   constructor(url: string) {
-    this.barrierPool = connectionsTo(url, {
+    const primary = (this.primary = new Primary(url));
+    this.barrierPool = connectionsTo(primary, {
       connections: 1,
       timeoutMs: 2000,
       preparedAs: 'barrier',
       settings: { plan_cache_mode: 'force_generic_plan' },
     });
-    this.reader = openPool(url, { connections: 8, timeoutMs: 10_000 });
-    this.surveys = openPool(url, { connections: 4, timeoutMs: 10_000 });
-    this.lengthy = openPool(url, { connections: 2, timeoutMs: 60_000 });
-    // A transaction that was cut off must end soon, since its retry waits for the same keys.
-    this.aside = openPool(url, {
+    this.reader = openPool(primary, { connections: 8, timeoutMs: 10_000 });
+    this.surveys = openPool(primary, { connections: 4, timeoutMs: 10_000 });
+    this.lengthy = openPool(primary, { connections: 2, timeoutMs: 60_000 });
+    this.aside = openPool(primary, {
       connections: 1,
       timeoutMs: 5000,
-      settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
+      settings: { default_transaction_isolation: 'read committed' },
     });
-    this.meters = openPool(url, {
+    // A transaction that was cut off must end soon, since its retry waits for the same keys.
+    this.meters = openPool(primary, {
       connections: 4,
       timeoutMs: 5000,
       settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
     });
-    this.writer = openPool(url, {
+    this.writer = openPool(primary, {
       connections: 1,
       timeoutMs: 30_000,
       settings: { idle_in_transaction_session_timeout: `${STALL_MS}`, lock_timeout: `${STALL_MS + 500}` },
@@ -84,10 +87,10 @@ export class PostgresEngine implements Engine {
     }
   }
 
-  writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void> {
-    return readCommitted(this.aside, async (database) => {
-      for (const statement of statements) await statement.execute(database);
-    });
+  async writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void> {
+    // As one statement, they take one round trip, which agents' checks wait for.
+    const steps = statements.map((statement, index) => sql`${sql.id(`step_${index}`)} as (${statement})`);
+    await sql`with ${sql.join(steps)} select`.execute(this.aside);
   }
 
   metering<Result>(work: Work<Result>): Promise<Result> {
@@ -106,6 +109,11 @@ export class PostgresEngine implements Engine {
 
   now(): RawBuilder<number> {
     return sql`(extract(epoch from statement_timestamp()) * 1000)::bigint`;
+  }
+
+  home(): RawBuilder<string> {
+    // Each connection has noted its server and database. A table that is restored in place gets another oid.
+    return sql`current_setting('sayso.home') || '/' || tableoid`;
   }
 
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown> {
@@ -127,6 +135,7 @@ export class PostgresEngine implements Engine {
   }
 
   async close(): Promise<void> {
+    this.primary.close();
     const pools = [this.reader, this.writer, this.aside, this.meters, this.surveys, this.lengthy];
     await Promise.all([this.barrierPool.end(), ...pools.map((pool) => pool.destroy())]);
   }

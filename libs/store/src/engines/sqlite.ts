@@ -87,6 +87,10 @@ export class SqliteEngine implements Engine {
     return sql`${Date.now()}`;
   }
 
+  home(): RawBuilder<string> {
+    return sql`''`;
+  }
+
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown> {
     const fields = Object.keys(columns).map(
       (name, index) => sql`value ->> ${sql.lit(index)} as ${sql.id(name)}`,
