@@ -54,6 +54,32 @@ describe('an evaluation', () => {
     expect(await post('evaluation', { ...ALLOWED, ...more })).toMatchObject({ status: 200, body });
   });
 
+  it('takes the time of the sign-in, and needs it after a sign-out', async () => {
+    await api.send({ type: 'sessions.revoked', time: '2020-01-01T00:00:00Z', data: { principal: 'bo' } });
+    const at = (issuedAt, path = 'evaluation') =>
+      ask(path, { ...ALLOWED, subject: { type: 'user', id: 'bo' }, context: { agent: 'other', issuedAt } });
+    const missing = { context: { reason: 'session_revoked', message: expect.stringContaining('issuedAt') } };
+    expect([await at(undefined), await at(undefined, 'search/action')]).toMatchObject([missing, missing]);
+    expect([await at(1), await at('2021-01-01T00:00:00Z')]).toMatchObject([
+      { decision: false },
+      { decision: true },
+    ]);
+    expect(await at('noon')).toMatch(/^context.issuedAt: /);
+  });
+
+  it('lets no property overrule a stored one', async () => {
+    const described = { type: 'principal.upserted', data: { principal: 'eve', properties: { p: false } } };
+    await api.send(described, grant('eve', 'b', 'picky'));
+    const request = {
+      ...picky,
+      subject: { ...picky.subject, id: 'eve' },
+      resource: { ...picky.resource, id: 'b' },
+      context: { c: true },
+    };
+    expect(await ask('evaluation', request)).toMatchObject({ decision: false });
+    expect(await ask('search/resource', request)).toMatchObject({ results: [] });
+  });
+
   it('records the agent as the actor', async () => {
     await post('evaluation', { ...ALLOWED, context: { agent: 'helper' } });
     expect((await api.ok('GET /v1/audit?actor=helper')).items).toMatchObject([

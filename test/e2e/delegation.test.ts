@@ -26,7 +26,7 @@ const containing = (text: string) => expect.stringContaining(text);
 const intent = (more = {}) => ({
   principal: 'u_read',
   verb: 'documents:read',
-  delegation: { actor: 'assistant', scopes: ['documents:read'], ...more },
+  delegation: { actor: 'assistant', scopes: ['documents:read'], issuedAt: '2021-01-01T00:00:00Z', ...more },
 });
 const delegated = (more = {}, resource = 'ws') => ({ ...intent(more), resource });
 
@@ -86,6 +86,28 @@ describe('a node with the default settings', () => {
         await sayso.checkDelegation(intent(more)),
       ];
       expect(answers).toMatchObject(Array(3).fill({ allowed: reason === 'granted', reason }));
+    });
+
+    it('refuses a delegation without issuedAt after a sign-out, and names the field', async () => {
+      const [check, more] = [delegated({ issuedAt: undefined }), intent({ issuedAt: undefined })];
+      const answers = [
+        await sayso.check(check),
+        (await sayso.batch([check])).results[0],
+        await sayso.checkDelegation(more),
+      ];
+      expect(answers).toMatchObject(
+        Array(3).fill({ reason: 'session_revoked', message: containing('issuedAt is missing') }),
+      );
+      expect((await node.request('POST /v1/list/resources', more)).body.detail).toContain(
+        'issuedAt is missing',
+      );
+    });
+
+    it('leaves out the grants of group * if told to', async () => {
+      await node.send({ type: 'role.granted', data: { group: '*', role: 'viewer', resource: 'lobby' } });
+      const ask = async (excludeEveryone) =>
+        (await sayso.check({ ...read('guest', 'lobby'), excludeEveryone })).allowed;
+      expect([await ask(false), await ask(true)]).toEqual([true, false]);
     });
 
     it('lets no scope stand in for a grant', async () => {

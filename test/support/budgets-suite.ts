@@ -27,7 +27,11 @@ export async function newAdmin(nodes) {
   const clients = nodes.map(({ url, adminKey }) => new Sayso({ url, key: adminKey, timeoutMs: 30_000 }));
   await clients[0].send({ type: 'role.granted', data: { principal, role: 'admin', resource: 'ws' } });
   let turn = 0;
-  const checkOf = ({ verb = REMOVE, resource = 'ws', ...more }: Record<string, string | boolean> = {}) => ({
+  const checkOf = ({
+    verb = REMOVE,
+    resource = 'ws',
+    ...more
+  }: Record<string, string | string[] | boolean> = {}) => ({
     ...{ principal, verb, resource, parent: String(resource).startsWith('doc') ? 'ws' : undefined },
     delegation: { actor: 'assistant', scopes: [READ, WRITE, INVITE, REMOVE], ...more },
   });
@@ -99,13 +103,61 @@ export function testBudgets(nodesOf) {
     expect(await use({ spend: 'key' })).toBe('originator_not_entitled');
   });
 
-  it('frees a unit, and drops an unused approval, after one window', async () => {
+  it('hands a reserved unit to one later check, whatever its resource', async () => {
+    const { use, race } = await admin();
+    await race(3);
+    expect(await race(3, { reserveAs: 'call' })).toBe(2);
+    expect([
+      await race(2, { reservation: 'other' }),
+      await race(6, { reservation: 'call', resource: 'doc' }),
+    ]).toEqual([0, 2]);
+    expect(await use({ reserveAs: 'call' })).toBe(NO);
+  });
+
+  it('counts for the agent of the chain that it is told to', async () => {
+    const { race, look } = await admin();
+    await race(4);
+    const helper = { actor: 'helper', budgetOf: 'assistant' };
+    expect(await race(3, { ...helper, priorActors: ['assistant'] })).toBe(1);
+    await expect(look(helper)).rejects.toThrow('budgetOf: must be the actor or one of priorActors');
+  });
+
+  it('spends for each AuthZEN evaluation that is answered', async () => {
+    const { principal, race } = await admin();
+    const request = {
+      ...{ subject: { type: 'user', id: principal }, resource: { type: 'workspace', id: 'ws' } },
+      ...{ action: { name: REMOVE }, context: { agent: 'assistant' } },
+    };
+    const ask = (path, more = {}) =>
+      apiOf(nodesOf()[0]).ok(
+        `POST /access/v1/${path}`,
+        { ...request, ...more },
+        { 'content-type': 'application/json' },
+      );
+    const batch = async (evaluations_semantic, evaluations) =>
+      (await ask('evaluations', { evaluations, options: { evaluations_semantic } })).evaluations.map(
+        ({ decision }) => decision,
+      );
+    expect(await ask('evaluation')).toMatchObject({ decision: true });
+    expect(await batch('permit_on_first_permit', [{}, {}, {}])).toEqual([true]);
+    expect(await batch('deny_on_first_deny', [{}, {}, {}, {}, { action: { name: INVITE } }])).toEqual([
+      true,
+      true,
+      true,
+      false,
+    ]);
+    expect(await race(6, { verb: INVITE })).toBe(5);
+  });
+
+  it('frees a unit, and drops an unused approval or reservation, after one window', async () => {
     const [{ race, approve, look }, verb] = [await admin(), WRITE];
     expect(await race(1, { verb })).toBe(1);
     await approve(50, verb);
+    await race(3, { verb, reserveAs: 'early' });
     await sleep(2100);
     expect(await look({ verb })).toBe(YES);
     expect((await approve(1, verb)).remaining).toBe(2);
+    expect(await race(5, { verb, reservation: 'early' })).toBe(2);
   });
 
   it('spends a batch in order, or all of it or nothing if told to', async () => {

@@ -68,7 +68,11 @@ async function answersOf(api, scope) {
     api.ok('POST /v1/check/batch', { checks: scope.checks }),
     ...scope.principals.map((principal) => api.ok('POST /v1/snapshot', { principal })),
   ]);
-  return comparable(scope, results, snapshots);
+  return comparable(
+    scope,
+    results.map(({ allowed, reason }) => ({ allowed, reason })),
+    snapshots,
+  );
 }
 
 function predictionsOf(model, scope) {

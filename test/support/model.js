@@ -124,11 +124,11 @@ export class Model {
       const { actor, scopes, priorActors = [], issuedAt, run } = delegation;
       const about = (wanted) => this.#events.filter(({ type }) => type === wanted);
       const endsSession = ({ stamp, data }) =>
-        data.principal === principal && microsecondsOf(issuedAt) <= stamp;
+        data.principal === principal && (!issuedAt || microsecondsOf(issuedAt) <= stamp);
       if (!scopes.includes(verb)) return deny('scope_missing');
       if ([actor, ...priorActors].some((agent) => this.#isSuspended(agent))) return deny('actor_suspended');
       if (about('run.stopped').some(({ data }) => data.run === run)) return deny('run_stopped');
-      if (issuedAt && about('sessions.revoked').some(endsSession)) return deny('session_revoked');
+      if (about('sessions.revoked').some(endsSession)) return deny('session_revoked');
     }
     const { suspended, grants, blocks } = this.snapshot(principal, nowMs);
     if (suspended) return deny('principal_suspended');

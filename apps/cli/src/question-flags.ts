@@ -18,6 +18,7 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 /** Adds what a check, a list and an explanation may all say besides their ids. */
 export function withQuestionFlags(command: Command): Command {
   return command
+    .option('--exclude-everyone', 'leave out the grants of group *, but not its blocks')
     .optionsGroup('For conditions:')
     .option('--properties <json>', 'an object with any of "principal", "resource" and "action"', object)
     .option('--context <json>', 'an object', object)
@@ -30,8 +31,8 @@ export function withQuestionFlags(command: Command): Command {
 }
 
 export function detailsOf(flags: QuestionFlags): CheckDetails & { delegation?: Delegation } {
-  const { parent, properties, context } = flags;
-  return { parent, properties, context, delegation: delegationOf(flags) };
+  const { parent, properties, context, excludeEveryone } = flags;
+  return { parent, properties, context, excludeEveryone, delegation: delegationOf(flags) };
 }
 
 function delegationOf({ actor, scope, priorActor, run, issuedAt }: QuestionFlags): Delegation | undefined {

@@ -97,3 +97,9 @@ nothing was changed (revision ${revision})
   });
   expect((await api.check('ann', 'documents:read', 'ws')).revision).toBe(revision);
 });
+
+it('leaves out the grants of group * if told to', async () => {
+  await api.send({ type: 'role.granted', data: { group: '*', role: 'viewer', resource: 'lobby' } });
+  const line = 'check guest documents:read lobby';
+  expect([(await sayso(line)).code, (await sayso(`${line} --exclude-everyone`)).code]).toEqual([0, 1]);
+});

@@ -15,7 +15,12 @@ export type DenialReason =
   | 'provider_refused'
   | (string & {});
 
-export type Decision = { allowed: true; reason: 'granted' } | { allowed: false; reason: DenialReason };
+export type Decision = ({ allowed: true; reason: 'granted' } | { allowed: false; reason: DenialReason }) & {
+  /** What to mend in the check, where the reason does not say. */
+  message?: string;
+  /** The verb has a budget, and this allow took no unit: the check had no `spend`. */
+  uncounted?: true;
+};
 
 /** The state that an answer was read from. */
 export interface Provenance {

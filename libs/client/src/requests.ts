@@ -38,8 +38,11 @@ export interface BatchOptions extends ReadOptions {
 export interface CheckDetails {
   /** Places a resource that was never registered. */
   parent?: string;
+  /** For conditions. Where a key is also stored, a condition must hold for both values. */
   properties?: { principal?: Properties; resource?: Properties; action?: Properties };
   context?: Properties;
+  /** Leaves out the grants of group `*`. Its blocks still apply. */
+  excludeEveryone?: boolean;
 }
 
 /** Something that the principal must be allowed. */
@@ -55,13 +58,19 @@ export interface Delegation {
   scopes: readonly string[];
   /** The other agents in the chain, the latest first. A suspended one denies, as `actor` does. */
   priorActors?: readonly string[];
-  /** When the principal signed in. Without it, `sessions.revoked` is not applied. */
+  /** When the principal signed in. Without it, any `sessions.revoked` of the principal denies. */
   issuedAt?: Time;
   run?: string;
   /** With it, an allow uses a unit of the verb's budget, once for each key and resource. */
   spend?: string;
   /** The check belongs to a use that has had its unit, so it needs none. */
   counted?: boolean;
+  /** The agent of the chain whose budget applies. By default the actor. */
+  budgetOf?: string;
+  /** Keeps the unit that `spend` takes under this name, for a later check of the same use. */
+  reserveAs?: string;
+  /** `spend` takes over a unit that is kept under this name, if there is one, in place of a new unit. */
+  reservation?: string;
 }
 
 export interface DelegatedDetails {

@@ -26,7 +26,12 @@ const events = [
   event('role.granted', { principal: 'bo', role: 'viewer', resource: 'ws' }),
   event('access.blocked', { principal: 'bo', resource: 'b' }),
 ];
-const agent = (more = {}) => ({ actor: 'assistant', scopes: [READ, REMOVE], ...more });
+const agent = (more = {}) => ({
+  actor: 'assistant',
+  scopes: [READ, REMOVE],
+  issuedAt: new Date(Date.now() + 1000),
+  ...more,
+});
 
 let node;
 afterAll(() => node.stop());
@@ -63,6 +68,9 @@ describe.each(Object.keys(SERVICES))('%s', (name) => {
       ['actor_suspended', 'ann', READ, 'a', { delegation: agent({ priorActors: ['rogue'] }) }],
       ['run_stopped', 'ann', READ, 'a', { delegation: agent({ run: 'halted' }) }],
       ['session_revoked', 'ann', READ, 'a', { delegation: agent({ issuedAt: new Date(0) }) }],
+      ['session_revoked', 'ann', READ, 'a', { delegation: agent({ issuedAt: undefined }) }],
+      ['originator_not_entitled', 'a', owned.verb, 'a', { excludeEveryone: true }],
+      ['originator_not_entitled', 'a', owned.verb, 'b', { properties: { resource: { owner: 'a' } } }],
     ] as const;
     const { results } = await sayso.checkBatch(
       cases.map(([, principal, verb, resource, more]) => ({ principal, verb, resource, ...more })),
@@ -109,6 +117,22 @@ describe.each(Object.keys(SERVICES))('%s', (name) => {
       READ,
       REMOVE,
     ]);
+    const listed = async (excludeEveryone) => [
+      (await sayso.listResources({ principal: 'a', verb: owned.verb, excludeEveryone })).items,
+      (await sayso.listVerbs({ principal: 'a', resource: 'a', excludeEveryone })).items,
+      (
+        await sayso.listPrincipals({
+          verb: 'sign',
+          resource: 'a',
+          context: { signers: ['bo'] },
+          excludeEveryone,
+        })
+      ).items,
+    ];
+    expect([await listed(false), await listed(true)]).toEqual([
+      [['a'], [owned.verb], ['bo']],
+      [[], [], []],
+    ]);
     await expect(
       sayso.listResources({ principal: 'ann', verb: WRITE, delegation: agent() }),
     ).rejects.toMatchObject({ code: 'scope_missing' });
@@ -136,6 +160,23 @@ describe.each(Object.keys(SERVICES))('%s', (name) => {
       await sayso.approve({ principal: 'ann', actor: 'assistant', verb: REMOVE, count: 1 }),
     ).toMatchObject({ remaining: 1 });
     expect(await spend('gh')).toBe('10');
+
+    await sayso.approve({ principal: 'ann', actor: 'assistant', verb: REMOVE, count: 1 });
+    const uses = [
+      {},
+      { spend: 'i', reserveAs: 'r' },
+      ...['j', 'k'].map((spend) => ({ spend, reservation: 'r' })),
+    ];
+    const results = [];
+    for (const use of uses)
+      results.push(...(await sayso.checkBatch([{ ...checkOf(undefined), delegation: agent(use) }])).results);
+    const granted = { allowed: true, reason: 'granted' };
+    expect(results).toEqual([
+      { ...granted, uncounted: true },
+      granted,
+      granted,
+      { allowed: false, reason: 'approval_required' },
+    ]);
   });
 
   test('streams changes, and so stops a running call', async (sayso) => {

@@ -65,5 +65,5 @@ export function compileBudgets(
 export function accountOf(world: World, { principal, verb, delegation }: Intent): Account | undefined {
   if (!delegation || delegation.counted) return undefined;
   const budget = world('policy').budgets.get(verb);
-  return budget && { principal, actor: delegation.actor, verb, budget };
+  return budget && { principal, actor: delegation.budgetOf ?? delegation.actor, verb, budget };
 }

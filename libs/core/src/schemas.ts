@@ -45,7 +45,7 @@ export const propertiesSchema = z
   )
   .meta({ type: 'object' }) as z.ZodType<JsonObject>;
 
-/** What a read may send for conditions to judge. */
+/** What a read may send besides its ids. */
 export const circumstancesShape = {
   properties: z
     .strictObject({
@@ -54,8 +54,12 @@ export const circumstancesShape = {
       action: propertiesSchema.nullish(),
     })
     .nullish()
-    .describe('For conditions. They override stored properties, key by key.'),
+    .describe('For conditions. Where a key is also stored, a condition must hold for both values.'),
   context: propertiesSchema.nullish().describe('For conditions.'),
+  excludeEveryone: z
+    .boolean()
+    .nullish()
+    .describe('Leaves out the grants of group `*`. Its blocks still apply.'),
 };
 
 export function describeUnknownKeys(keys: readonly string[]): string {

@@ -44,8 +44,8 @@ describe('a condition', () => {
     ['context["__proto__"] == 1', { context: JSON.parse('{"__proto__": 1}') }],
     ['timestamp(context.time).getHours("Asia/Tokyo") == 9', { context: { time: '2030-01-01T00:00:00Z' } }],
     [
-      'resource.properties.owner == "bo" && resource.properties.level == 3',
-      { properties: { resource: { owner: 'bo' } } },
+      'resource.properties.isNew && resource.properties.level < 5',
+      { properties: { resource: { isNew: true, level: 4 } } },
     ],
     ['resource.type == "todo"', { resource: 'unregistered', type: 'todo' }],
   ])('grants if %s', async (when, more = {}) => expect(await outcomeOf(when, more)).toBe('granted'));
@@ -53,6 +53,8 @@ describe('a condition', () => {
   it.each([
     ['resource.properties.owner != principal.id', /is false$/],
     ['resource.properties.owner == principal.id', /is false$/, { properties: { resource: { owner: null } } }],
+    ['resource.properties.owner == "bo"', /for the stored/, { properties: { resource: { owner: 'bo' } } }],
+    ['"a" in principal.properties.tags', /for the stored/, { properties: { principal: { tags: ['a'] } } }],
     ['resource.properties.missing != 1', /failed: .*missing/],
     ['resource.properties.toString != 1', /failed: .*toString/],
     ['resource.type != "secret"', /failed: .*type/, { resource: 'unregistered' }],

@@ -1,5 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
-import { at, block, grant, join, Ledger, move, place, remove, suspend, TREE } from './ledger.js';
+import { explain } from '#core';
+import { at, block, grant, join, Ledger, move, NOW, place, remove, suspend, TREE } from './ledger.js';
 
 const after = (...events: object[]) => Ledger.after(...TREE, ...events);
 
@@ -29,7 +30,13 @@ it("a delegation's reasons come before the principal's own, and outlast their de
   );
   const delegation = { actor: 'agent', scopes: [], run: 'run', issuedAt: 0 };
   const reasons = [ledger.reason('ann', 'fly', 'doc', { delegation })];
-  for (const repair of [{}, { scopes: ['read'] }, { actor: 'other' }, { run: null }, { issuedAt: null }]) {
+  for (const repair of [
+    {},
+    { scopes: ['read'] },
+    { actor: 'other' },
+    { run: null },
+    { issuedAt: Infinity },
+  ]) {
     reasons.push(ledger.reason('ann', 'read', 'doc', { delegation: Object.assign(delegation, repair) }));
   }
   expect(reasons).toEqual([
@@ -118,6 +125,34 @@ describe('groups', () => {
       grant('@all', 'viewer', 'doc'),
     );
     expect(ledger.reach('never-named')).toEqual(['globex', 'doc']);
+  });
+});
+
+describe('a check that excludes everyone', () => {
+  const [asked, now] = [{ principal: 'ann', verb: 'read', excludeEveryone: true }, NOW / 1000];
+  const world = () =>
+    after(
+      ...[grant('@*', 'viewer', 'globex'), join('@*', 'all'), grant('@all', 'viewer', 'acme')],
+      ...[join('ann', 'team'), grant('@team', 'viewer', 'ws'), block('@all', 'doc')],
+    );
+
+  it('keeps own grants and the blocks of group *, and none of its grants', async () => {
+    const ledger = await world();
+    expect(['globex', 'acme', 'ws', 'doc'].map((id) => ledger.reason('ann', 'read', id, asked))).toEqual([
+      'originator_not_entitled',
+      'originator_not_entitled',
+      'granted',
+      'blocked',
+    ]);
+  });
+
+  it('is explained by a grant that counts', async () => {
+    const ledger = await world();
+    const { nearMisses } = await explain(ledger, { ...asked, resource: 'acme' }, now);
+    expect(nearMisses).toMatchObject([{ kind: 'everyone_excluded', grant: { group: 'all' } }]);
+    await ledger.send(join('@team', 'unit'), join('@unit', 'all'));
+    const { memberships } = await explain(ledger, { ...asked, resource: 'acme' }, now);
+    expect(memberships.map(({ group }) => group)).toEqual(['team', 'unit', 'all']);
   });
 });
 

@@ -122,6 +122,7 @@ const NEAR_MISSES = [
     2,
   ],
   ['not_inherited', [viewer, place('doc', 'ws', { inherit: false })], /"doc" does not inherit/, 2],
+  ['everyone_excluded', [grant('@*', 'viewer', 'ws')], /leaves out/, undefined, { excludeEveryone: true }],
   ['role_undefined', [grant('ann', 'own', 'ws')], /nothing defines/],
   ['role_lacks_verb', [grant('ann', 'guest', 'ws')], /does not have "read"/],
   [
@@ -139,8 +140,8 @@ it.each(CAUSES)('names the cause %s', async (...[kind, events, more, culprit]) =
   expect([allowed, cause?.kind, cause?.event]).toEqual([false, kind, culprit && witness(culprit)]);
 });
 
-it.each(NEAR_MISSES)('names the near miss %s', async (...[kind, events, message, culprit]) => {
-  const [first] = (await explained(events)).nearMisses;
+it.each(NEAR_MISSES)('names the near miss %s', async (...[kind, events, message, culprit, more]) => {
+  const [first] = (await explained(events, more)).nearMisses;
   expect([first?.kind, first?.message, first?.event]).toEqual([
     kind,
     expect.stringMatching(message),

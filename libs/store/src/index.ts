@@ -1,6 +1,6 @@
 export { type AuditEntry, auditIds, timeOfAuditId } from './audit/entry.js';
 export type { AuditQuery } from './audit/search.js';
-export type { Draw } from './budgets/plan.js';
+export type { Draw, Drawing } from './budgets/plan.js';
 export type { LoggedChange } from './change-log.js';
 export type { DeadLetter, FeedRecord } from './dead-letters.js';
 export type { ScimCondition, ScimKind, ScimMember, ScimReader, ScimRecord, ScimTerm } from './scim/reader.js';

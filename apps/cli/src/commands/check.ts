@@ -20,10 +20,10 @@ export function addCheck(program: Command): void {
       'check --wait-for-feed --json -- "$principal" documents:read ws_finance',
     ],
   };
-  addQuestion(program, 'check', checkHelp, async (question, flags) => [
-    await clientOf(flags).check(question),
-    [],
-  ]);
+  addQuestion(program, 'check', checkHelp, async (question, flags) => {
+    const answer = await clientOf(flags).check(question);
+    return [answer, answer.message === undefined ? [] : [answer.message]];
+  });
 
   const explainHelp = {
     summary: 'show why a check is allowed or denied',

@@ -1,4 +1,5 @@
-import { type Circumstances, type Intent, validate } from '#core';
+import { type Circumstances, type Intent, type Stamp, validate } from '#core';
+import { issuedAtSchema } from '../reads/delegation.js';
 import { agentSchema, type Evaluation } from './schemas.js';
 
 type Described = Pick<Evaluation['action'], 'properties'>;
@@ -20,6 +21,13 @@ export function circumstancesOf({
   return {
     properties: { principal: subject.properties, resource: resource.properties, action: action?.properties },
     context,
-    delegation: actor == null ? undefined : { actor, scopes: 'unscoped' },
+    delegation: actor == null ? undefined : { actor, scopes: 'unscoped', issuedAt: issuedAtIn(context) },
   };
+}
+
+function issuedAtIn(context: Request['context']): Stamp | undefined {
+  const time = context?.issuedAt;
+  return time == null
+    ? undefined
+    : validate(issuedAtSchema, time, 'invalid_request', ['context', 'issuedAt']);
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import {
   type ApiKey,
@@ -43,8 +44,8 @@ export class Evaluations {
     const answers = items.map((item): DecisionAnswer => {
       if (item instanceof SaysoError)
         return { decision: false, context: { error: { status: 400, message: item.message } } };
-      const { allowed = false, reason } = decisions.next().value ?? {};
-      return { decision: allowed, context: { reason, ...provenance } };
+      const { allowed = false, ...grounds } = decisions.next().value ?? {};
+      return { decision: allowed, context: { ...grounds, ...provenance } };
     });
     const last = answers.findIndex(({ decision }) => decision === ending);
     return { evaluations: last >= 0 ? answers.slice(0, last + 1) : answers };
@@ -75,11 +76,14 @@ function itemOf({ subject, action, resource, context }: JsonObject, item: unknow
 function questionOf(input: unknown): Question {
   const evaluation = validate(evaluationSchema, input, 'invalid_request');
   const { subject, action, resource } = evaluation;
+  const { delegation, ...circumstances } = circumstancesOf(evaluation);
   return {
     principal: subject.id,
     verb: action.name,
     resource: resource.id,
     type: resource.type,
-    ...circumstancesOf(evaluation),
+    ...circumstances,
+    // The protocol cannot tell a look from a use, so each evaluation is a use.
+    delegation: delegation && { ...delegation, spend: randomUUID() },
   };
 }

@@ -7,7 +7,9 @@ const properties = propertiesSchema.nullish();
 const entity = named('AuthZenEntity', z.object({ type: idSchema, id: idSchema, properties }));
 const sought = named('AuthZenEntityType', z.object({ type: idSchema, properties }));
 const action = named('AuthZenAction', z.object({ name: idSchema, properties }));
-const context = properties.describe("For conditions. `agent` is an agent's id, or an object with an `id`.");
+const context = properties.describe(
+  "For conditions. `agent` is an agent's id, or an object with an `id`, and `issuedAt` is when its subject signed in.",
+);
 
 /** A field that cannot be read is refused, since to ignore it would let a suspended agent through. */
 export const agentSchema = z
@@ -42,6 +44,7 @@ export const actionSearchSchema = z.object({ subject: entity, resource: entity, 
 
 const details = z.object({
   reason: z.string().optional(),
+  message: z.string().optional(),
   revision: z.string().optional(),
   feedBypassed: z.literal(true).optional(),
   everyone: z.literal(true).optional(),

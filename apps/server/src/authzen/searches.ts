@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { type ApiKey, LIMITS, type Paging, validate } from '#core';
+import { adviceOn, type ApiKey, type Intent, LIMITS, type Paging, validate } from '#core';
 import { Cursors } from '../lists/cursor.js';
 import { type Listing, Lists } from '../lists/lists.js';
 import type { Proven } from '../reads/reads.js';
@@ -37,6 +37,7 @@ export class Searches {
     }
     return paged(
       request,
+      query,
       (paging) => this.lists.principals(caller, query, paging),
       (id) => ({ type: subject.type, id }),
     );
@@ -53,6 +54,7 @@ export class Searches {
     };
     return paged(
       request,
+      query,
       (paging) => this.lists.resources(caller, query, paging),
       (id) => ({ type: resource.type, id }),
     );
@@ -69,6 +71,7 @@ export class Searches {
     };
     return paged(
       request,
+      query,
       (paging) => this.lists.verbs(caller, query, paging),
       (name) => ({ name }),
     );
@@ -77,6 +80,7 @@ export class Searches {
 
 async function paged<Result>(
   { page, ...question }: { page?: { token?: string | null; limit?: number | null } | null },
+  { delegation }: Pick<Intent, 'delegation'>,
   list: (paging: Paging) => Promise<Proven<Listing>>,
   resultOf: (id: string) => Result,
 ): Promise<SearchAnswer<Result>> {
@@ -86,7 +90,12 @@ async function paged<Result>(
   return {
     page: { next_token: cursors.write(value.after) ?? '', count: value.items.length },
     // A 403 would be about the caller of the API, so a suspended agent simply finds nothing.
-    context: { ...provenance, reason: value.flaw, everyone: value.everyone || undefined },
+    context: {
+      ...provenance,
+      reason: value.flaw,
+      message: value.flaw && adviceOn(value.flaw, delegation),
+      everyone: value.everyone || undefined,
+    },
     results: value.items.map(resultOf),
   };
 }

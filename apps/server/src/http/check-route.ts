@@ -43,6 +43,8 @@ export class CheckRoute {
 }
 
 /** No part of an answer comes from the request, so none needs escaping. */
-function jsonOf({ allowed, reason, revision, feedBypassed }: CheckAnswer): string {
+function jsonOf(answer: CheckAnswer): string {
+  const { allowed, reason, revision, feedBypassed } = answer;
+  if (answer.message ?? answer.uncounted) return JSON.stringify(answer);
   return `{"allowed":${allowed},"reason":"${reason}","revision":"${revision}"${feedBypassed ? ',"feedBypassed":true' : ''}}`;
 }

@@ -1,5 +1,5 @@
 import { Controller } from '@nestjs/common';
-import { type ApiKey, LIMITS, type Paging, SaysoError, validate } from '#core';
+import { type ApiKey, type Delegation, describeFlaw, LIMITS, type Paging, SaysoError, validate } from '#core';
 import { Caller, callerOf } from '../access/access.guard.js';
 import type { Incoming } from '../grpc/incoming.js';
 import { questionAsJson, type QuestionMessage } from '../grpc/messages.js';
@@ -77,7 +77,11 @@ export class ListsController {
 
 /** `selection` leaves out the delegation and the context, since a token or a time may change between pages. */
 async function paged(
-  { limit, cursor }: { limit?: number | null; cursor?: string | null },
+  {
+    limit,
+    cursor,
+    delegation,
+  }: { limit?: number | null; cursor?: string | null; delegation?: Delegation | null },
   selection: readonly unknown[],
   list: (paging: Paging) => Promise<Proven<Listing>>,
 ): Promise<PageAnswer> {
@@ -87,6 +91,6 @@ async function paged(
     after: cursors.read(cursor),
   });
   const { items, after, everyone, flaw } = value;
-  if (flaw) throw new SaysoError(flaw, `the delegation does not stand: ${flaw}`);
+  if (flaw) throw new SaysoError(flaw, describeFlaw(flaw, delegation));
   return { ...provenance, items, cursor: cursors.write(after), everyone: everyone || undefined };
 }

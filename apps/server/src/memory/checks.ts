@@ -122,7 +122,8 @@ export class MemoryChecks {
         ...chain,
         verb,
         resource,
-        ...decision,
+        allowed: decision.allowed,
+        reason: decision.reason,
         revision: this.changes.revision,
       });
     }

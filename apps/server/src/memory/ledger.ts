@@ -9,6 +9,7 @@ import {
   SaysoError,
   validate,
 } from '#core';
+import type { Settled } from '../budgets/meter.js';
 import { approvalSchema, type Approved } from '../budgets/schemas.js';
 
 /** A use of one of the budget's own units, or of an approved one; or an approved unit that is still there. */
@@ -17,6 +18,7 @@ interface Entry {
   readonly kind: 'own' | 'approved' | 'unused';
   readonly at: number;
   readonly key?: string;
+  readonly reservedAs?: string | null;
 }
 
 type Spending = Intent & { readonly resource?: string };
@@ -38,7 +40,7 @@ export class MemoryLedger {
     return account !== undefined && this.remainingOf(account) === 0;
   }
 
-  settle(checks: readonly Spending[], decisions: readonly Decision[], allOrNothing: boolean): Decision[] {
+  settle(checks: readonly Spending[], decisions: readonly Decision[], allOrNothing: boolean): Settled[] {
     const before = this.entries;
     const refused = new Set<string>();
     const accounts = checks.map((check, index) =>
@@ -49,7 +51,7 @@ export class MemoryLedger {
       const { delegation, resource } = checks[index] as Spending;
       const key =
         onlyLooks || delegation?.spend == null ? undefined : JSON.stringify([delegation.spend, resource]);
-      if (!account || this.draw(account, key)) return true;
+      if (!account || this.draw(account, key, delegation)) return true;
       refused.add(idOf(account));
       return false;
     });
@@ -57,7 +59,10 @@ export class MemoryLedger {
     return decisions.map((decision, index) => {
       const account = accounts[index];
       const stands = granted[index] && !(allOrNothing && account && refused.has(idOf(account)));
-      return stands ? decision : { allowed: false, reason: 'approval_required' };
+      if (!stands) return { allowed: false, reason: 'approval_required' };
+      return account && checks[index]?.delegation?.spend == null
+        ? { ...decision, uncounted: true }
+        : decision;
     });
   }
 
@@ -75,10 +80,20 @@ export class MemoryLedger {
     };
   }
 
-  private draw(account: Account, key: string | undefined): boolean {
+  private draw(account: Account, key: string | undefined, delegation: Intent['delegation']): boolean {
     const id = idOf(account);
     if (key !== undefined && this.entries.some((entry) => entry.account === id && entry.key === key))
       return true;
+    const { reserveAs: reservedAs, reservation } = delegation ?? {};
+    const reserved = [...this.inWindow(account, 'own'), ...this.inWindow(account, 'approved')].find(
+      (entry) => reservation != null && entry.reservedAs === reservation,
+    );
+    if (key !== undefined && reserved) {
+      this.entries = this.entries.map((entry) =>
+        entry === reserved ? { ...entry, at: this.now(), key, reservedAs } : entry,
+      );
+      return true;
+    }
     if (this.remainingOf(account) === 0) return false;
     if (key === undefined) return true;
     const approval =
@@ -87,7 +102,7 @@ export class MemoryLedger {
         : this.inWindow(account, 'unused')[0];
     this.entries = [
       ...this.entries.filter((entry) => entry !== approval),
-      { account: id, kind: approval ? 'approved' : 'own', at: this.now(), key },
+      { account: id, kind: approval ? 'approved' : 'own', at: this.now(), key, reservedAs },
     ];
     return true;
   }

@@ -4,6 +4,7 @@ import {
   compareBytewise,
   decide,
   decideIntent,
+  describeFlaw,
   flawOf,
   idOf,
   isFlaw,
@@ -31,8 +32,10 @@ interface Paged {
   readonly cursor?: string | null;
 }
 
-const doesNotStand = (reason: ConstructorParameters<typeof SaysoError>[0]): SaysoError =>
-  new SaysoError(reason, `the delegation does not stand: ${reason}`);
+const doesNotStand = (
+  reason: ConstructorParameters<typeof SaysoError>[0],
+  { delegation }: Pick<Question, 'delegation'>,
+): SaysoError => new SaysoError(reason, describeFlaw(reason, delegation));
 
 /** Without indexes: every id is checked. */
 export class MemoryLists {
@@ -46,8 +49,8 @@ export class MemoryLists {
     const { world } = this.changes.store;
     const { type, under, ...query } = this.read(resourceListSchema, input);
     const { reason } = decideIntent(world, query);
-    if (isFlaw(reason)) throw doesNotStand(reason);
-    if (reason === 'granted' && this.ledger.isUsedUp(query)) throw doesNotStand('approval_required');
+    if (isFlaw(reason)) throw doesNotStand(reason, query);
+    if (reason === 'granted' && this.ledger.isUsedUp(query)) throw doesNotStand('approval_required', query);
     return this.page(query, this.idsOf('resource:'), (resource) => {
       const record = world(resourceKey(resource));
       const isWithin = under == null || pathFor(world, { resource }).steps.has(resourceKey(under));
@@ -64,7 +67,7 @@ export class MemoryLists {
     const { world } = this.changes.store;
     const query = this.read(principalListSchema, input);
     const { reason } = decideIntent(world, { ...query, principal: ANYONE });
-    if (isFlaw(reason)) throw doesNotStand(reason);
+    if (isFlaw(reason)) throw doesNotStand(reason, query);
     const page = this.page(query, this.idsOf('principal:'), (principal) =>
       this.allows({ ...query, principal }),
     );
@@ -79,7 +82,7 @@ export class MemoryLists {
     const query = this.read(verbListSchema, input);
     const flaw =
       query.delegation && flawOf(world, query.delegation, world(principalKey(query.principal)), undefined);
-    if (flaw) throw doesNotStand(flaw);
+    if (flaw) throw doesNotStand(flaw, query);
     return this.page(query, [...policy.verbs], (verb) => this.allows({ ...query, verb }));
   }
 

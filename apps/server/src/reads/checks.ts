@@ -92,7 +92,7 @@ export class Checks {
       Math.max(checks.length, 1),
     );
     const settled = value.some(({ draw }) => draw)
-      ? await this.meter.settle(value, batch.allOrNothing ?? false)
+      ? await this.meter.settle(value, { allOrNothing: batch.allOrNothing, ending })
       : value;
     const last = settled.findIndex(({ allowed }) => allowed === ending);
     const results = last === -1 ? settled : settled.slice(0, last + 1);
@@ -130,7 +130,7 @@ export class Checks {
     if (this.auditLog.takes(check, decision))
       await this.auditLog.record([[check, decision]], { revision, feedBypassed });
     this.metrics.countDecision(decision.reason);
-    return { allowed: decision.allowed, reason: decision.reason, revision, feedBypassed };
+    return { ...decision, revision, feedBypassed };
   }
 }
 

@@ -25,7 +25,7 @@ function stampOfClaim(time: string | number): Stamp | undefined {
   return instant && stampOf(instant.milliseconds, instant.microseconds);
 }
 
-const issuedAtSchema = z
+export const issuedAtSchema = z
   .union([z.string().meta({ format: 'date-time' }), z.number()], `must be ${TIME}`)
   .transform((time, context) => {
     const stamp = stampOfClaim(time);
@@ -58,7 +58,9 @@ export const delegationSchema = named(
         .describe('The other agents in the chain, the latest first.'),
       issuedAt: issuedAtSchema
         .nullish()
-        .describe("The token's auth_time, else its iat. Without it, sessions.revoked is not applied."),
+        .describe(
+          "The token's auth_time, else its iat. Without it, the delegation is refused once the principal's sessions have been revoked.",
+        ),
       run: idSchema.nullish(),
       spend: idSchema
         .nullish()
@@ -67,9 +69,32 @@ export const delegationSchema = named(
         .boolean()
         .nullish()
         .describe('The check belongs to a use that has had its unit, so it needs none.'),
+      budgetOf: idSchema
+        .nullish()
+        .describe('The agent of the chain whose budget applies. By default the actor.'),
+      reserveAs: idSchema
+        .nullish()
+        .describe('Keeps the unit that `spend` takes under this name, for a later check of the same use.'),
+      reservation: idSchema
+        .nullish()
+        .describe(
+          '`spend` takes over a unit that is kept under this name, if there is one, in place of a new unit.',
+        ),
     })
     .refine(({ spend, counted }) => spend == null || !counted, {
       path: ['counted'],
       error: 'cannot go with spend',
-    }),
+    })
+    .refine(({ spend, reserveAs, reservation }) => spend != null || (reserveAs ?? reservation) == null, {
+      path: ['spend'],
+      error: 'is required with reserveAs or reservation',
+    })
+    .refine(
+      ({ actor, priorActors, budgetOf }) =>
+        budgetOf == null || budgetOf === actor || priorActors?.includes(budgetOf),
+      {
+        path: ['budgetOf'],
+        error: 'must be the actor or one of priorActors',
+      },
+    ),
 );

@@ -67,7 +67,15 @@ export const provenanceShape = {
 
 export type Provenance = z.infer<z.ZodObject<typeof provenanceShape>>;
 
-const decisionSchema = z.object({ allowed: z.boolean(), reason: z.enum(REASONS) });
+const decisionSchema = z.object({
+  allowed: z.boolean(),
+  reason: z.enum(REASONS),
+  message: z.string().optional().describe('What to mend in the check, where the reason does not say.'),
+  uncounted: z
+    .literal(true)
+    .optional()
+    .describe('The verb has a budget, and this allow took no unit: the check had no `spend`.'),
+});
 const heldShape = { resource: z.string(), group: z.string().optional() };
 
 export const checkAnswerSchema = decisionSchema.extend(provenanceShape);

@@ -1,8 +1,10 @@
-import { isJsonObject, type JsonObject } from '../json.js';
+import { canonicalJson, isJsonObject, type JsonObject } from '../json.js';
 
-type Sent = JsonObject | null | undefined;
+export type Sent = JsonObject | null | undefined;
 
-/** What a read may send for conditions to judge. */
+export type Prevailing = 'sent' | 'stored';
+
+/** What a read may send besides its ids. */
 export interface Circumstances {
   readonly properties?: {
     readonly principal?: Sent;
@@ -10,6 +12,8 @@ export interface Circumstances {
     readonly action?: Sent;
   } | null;
   readonly context?: Sent;
+  /** Leaves out the grants of group `*`. Its blocks still apply. */
+  readonly excludeEveryone?: boolean | null;
 }
 
 export interface Described {
@@ -26,9 +30,26 @@ export interface Variables {
   readonly context: ReadonlyMap<string, unknown>;
 }
 
-/** What was sent overrides what is stored, key by key. */
-export function propertiesOf(stored: string | undefined, sent?: Sent): ReadonlyMap<string, unknown> {
-  return mapOf({ ...(stored === undefined ? undefined : (JSON.parse(stored) as JsonObject)), ...sent });
+/** What is stored and what was sent, together. Where both have a key, the value is that of `prevailing`. */
+export function propertiesOf(
+  stored: string | undefined,
+  sent?: Sent,
+  prevailing: Prevailing = 'sent',
+): ReadonlyMap<string, unknown> {
+  const kept = parsed(stored);
+  return mapOf(prevailing === 'sent' ? { ...kept, ...sent } : { ...sent, ...kept });
+}
+
+/** Whether they give one key different values. */
+export function disagree(stored: string | undefined, sent: Sent): boolean {
+  if (stored === undefined || !sent) return false;
+  return Object.entries(parsed(stored)).some(
+    ([key, value]) => Object.hasOwn(sent, key) && canonicalJson(sent[key]) !== canonicalJson(value),
+  );
+}
+
+function parsed(stored: string | undefined): JsonObject {
+  return stored === undefined ? {} : (JSON.parse(stored) as JsonObject);
 }
 
 /** The library cannot read a plain object that has a key named `constructor`. */

@@ -41,7 +41,9 @@ export async function causeOf(
       return found(
         'sessionCutoff',
         [principalKey(principal)],
-        'has been signed out since the delegation was issued',
+        delegation?.issuedAt == null
+          ? 'has been signed out, and the delegation has no issuedAt'
+          : 'has been signed out since the delegation was issued',
       );
     case 'principal_suspended':
       return found('suspension', [principalKey(principal)], 'is suspended');

@@ -1,9 +1,10 @@
 /** The decision is `decide`'s. The rest is read from the facts themselves, which keep what has ended and why. */
 import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
-import { idOf, isGroupKey, principalKey, type ResourceKey } from '../facts/keys.js';
+import { idOf, isGroupKey, principalKey, type ResourceKey, type SubjectKey } from '../facts/keys.js';
 import { LIMITS } from '../limits.js';
 import { decide, pathFor, type Question } from '../read/decide.js';
 import { judgeOf } from '../read/judge.js';
+import { ownSubjectsOf } from '../read/walk.js';
 import type { Reader } from '../view.js';
 import { Draft } from '../write/draft.js';
 import { loadSurroundings } from '../write/endings.js';
@@ -26,8 +27,9 @@ export async function explain(reader: Reader, question: Question, now: number): 
   const [decision, path] = await reader.read(
     (world) => [decide(world, question, now), pathFor(world, question)] as const,
   );
+  const principal = principalKey(question.principal);
   const draft = new Draft(reader.facts, 0);
-  const ties = await tiesOf(draft, principalKey(question.principal), now);
+  const ties = await tiesOf(draft, principal, now, Boolean(question.excludeEveryone));
   const places = await placesOf(reader, draft, path);
   const tieOf = ({ owner }: Fact): Tie => ties.get(owner) as Tie;
 
@@ -40,6 +42,7 @@ export async function explain(reader: Reader, question: Question, now: number): 
 
   const { routes, line } = await reader.read((world) => {
     const asked = { world, draft, path, verb: question.verb, judge: judgeOf(world, question) };
+    const own = question.excludeEveryone ? ownSubjectsOf(world, principal, now) : undefined;
     const judged = held
       .filter(({ kind }) => kind === 'grant')
       .map((grant) => {
@@ -47,7 +50,8 @@ export async function explain(reader: Reader, question: Question, now: number): 
         const lapse = lapseOf(draft, grant, now);
         // A role that was deleted is undefined too, which is one thing and not two.
         const ofRole = lapse && shortcoming?.kind === 'role_undefined' ? undefined : shortcoming;
-        const obstacles = [tieOf(grant).lapse, lapse, places.get(grant.target), ofRole];
+        const excluded = own?.has(grant.owner as SubjectKey) === false ? EVERYONE_EXCLUDED : undefined;
+        const obstacles = [tieOf(grant).lapse ?? excluded, lapse, places.get(grant.target), ofRole];
         return { grant, obstacles: obstacles.filter((each) => each !== undefined) };
       });
     const open = judged.find(({ obstacles }) => obstacles.length === 0)?.grant;
@@ -88,6 +92,8 @@ export async function explain(reader: Reader, question: Question, now: number): 
   const cause = obstacle('blocked', `${nameOf(block.owner)} is blocked on ${nameOf(block.target)}`, block);
   return { ...bare, cause, memberships: stepsOf(tieOf(block)), block: placeStepOf(block), nearMisses };
 }
+
+const EVERYONE_EXCLUDED = obstacle('everyone_excluded', 'the check leaves out the grants of group "*"');
 
 const OVERRIDDEN = obstacle(
   'overridden',

@@ -58,6 +58,7 @@ export const OBSTACLES = [
   // Of one grant.
   'membership_ended',
   'membership_expired',
+  'everyone_excluded',
   'grant_ended',
   'grant_expired',
   'moved',

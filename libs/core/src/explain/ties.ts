@@ -16,7 +16,12 @@ export interface Tie {
 }
 
 /** Shortest first. Afterwards the draft holds every fact of each subject. */
-export async function tiesOf(draft: Draft, principal: PrincipalKey, now: number): Promise<Map<string, Tie>> {
+export async function tiesOf(
+  draft: Draft,
+  principal: PrincipalKey,
+  now: number,
+  everyoneLast = false,
+): Promise<Map<string, Tie>> {
   const own: Tie = { subject: principal };
   const ties = new Map<string, Tie>();
   const lapsed: Tie[] = [];
@@ -46,7 +51,9 @@ export async function tiesOf(draft: Draft, principal: PrincipalKey, now: number)
     }
   }
 
-  await climbFrom([own, { subject: EVERYONE, below: own }]);
+  const everyone: Tie = { subject: EVERYONE, below: own };
+  await climbFrom(everyoneLast ? [own] : [own, everyone]);
+  if (everyoneLast) await climbFrom([everyone]);
   await climbFrom(lapsed);
   return ties;
 }

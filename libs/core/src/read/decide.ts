@@ -2,10 +2,10 @@ import type { Terms } from '../conditions/condition.js';
 import type { Circumstances } from '../conditions/variables.js';
 import { type PrincipalKey, principalKey, resourceKey } from '../facts/keys.js';
 import { isBlocked, isGranted } from './access.js';
-import { type Delegation, DELEGATION_FLAWS, flawOf } from './delegation.js';
+import { adviceOn, type Delegation, DELEGATION_FLAWS, flawOf } from './delegation.js';
 import { type Judge, judgeOf } from './judge.js';
 import type { World } from './records.js';
-import { type Path, pathOf, subjectsOf } from './walk.js';
+import { ownSubjectsOf, type Path, pathOf, subjectsOf } from './walk.js';
 
 export interface Intent {
   readonly principal: string;
@@ -38,24 +38,25 @@ export type Reason = (typeof REASONS)[number];
 type DenialReason = Exclude<Reason, 'granted'>;
 
 export type Decision =
-  | { readonly allowed: true; readonly reason: 'granted' }
-  | { readonly allowed: false; readonly reason: DenialReason };
+  | { readonly allowed: true; readonly reason: 'granted'; readonly message?: undefined }
+  | { readonly allowed: false; readonly reason: DenialReason; readonly message?: string };
 
 /** May the principal do the verb on the resource, at `now` (in milliseconds)? */
 export function decide(world: World, question: Question, now: number): Decision {
   const principal = principalKey(question.principal);
   const reason = denialEverywhere(world, principal, question);
-  if (reason) return { allowed: false, reason };
+  if (reason) return denial(reason, question);
 
   const subjects = [...subjectsOf(world, principal, now).values()];
   const path = pathFor(world, question);
   if (isBlocked(subjects, path)) return { allowed: false, reason: 'blocked' };
 
+  const holders = question.excludeEveryone ? [...ownSubjectsOf(world, principal, now).values()] : subjects;
   let judge: Judge | undefined;
   const areMet = (terms: Terms): boolean =>
     terms === 'always' || terms.some((condition) => (judge ??= judgeOf(world, question))(condition) === true);
   return !isOfAnotherType(world, question) &&
-    isGranted(world, subjects, { verb: question.verb, path, now }, areMet)
+    isGranted(world, holders, { verb: question.verb, path, now }, areMet)
     ? { allowed: true, reason: 'granted' }
     : { allowed: false, reason: 'originator_not_entitled' };
 }
@@ -71,7 +72,12 @@ function isOfAnotherType(world: World, { resource, type }: Question): boolean {
 /** As `decide`, without the reasons that are about a resource. An allow says nothing of any resource. */
 export function decideIntent(world: World, intent: Intent): Decision {
   const reason = denialEverywhere(world, principalKey(intent.principal), intent);
-  return reason ? { allowed: false, reason } : { allowed: true, reason: 'granted' };
+  return reason ? denial(reason, intent) : { allowed: true, reason: 'granted' };
+}
+
+function denial(reason: DenialReason, { delegation }: Intent): Decision {
+  const message = adviceOn(reason, delegation);
+  return message === undefined ? { allowed: false, reason } : { allowed: false, reason, message };
 }
 
 function denialEverywhere(

@@ -8,13 +8,19 @@ export interface Delegation {
   /** Each covers the verb that it equals. `unscoped` is for a protocol that names an agent but no token. */
   readonly scopes: readonly string[] | 'unscoped';
   readonly priorActors?: readonly string[] | null;
-  /** When the principal signed in. */
+  /** When the principal signed in. Without it, the delegation counts as older than any revocation. */
   readonly issuedAt?: Stamp | null;
   readonly run?: string | null;
   /** The key under which an allow uses a unit of the verb's budget. */
   readonly spend?: string | null;
   /** The check belongs to a use that has had its unit, so the budget has no say in it. */
   readonly counted?: boolean | null;
+  /** The agent of the chain whose budget applies. By default the actor. */
+  readonly budgetOf?: string | null;
+  /** The unit that `spend` takes is kept under this name, for a later check of the same use. */
+  readonly reserveAs?: string | null;
+  /** `spend` takes over a unit that is kept under this name, if there is one, in place of a new unit. */
+  readonly reservation?: string | null;
 }
 
 export const DELEGATION_FLAWS = [
@@ -41,7 +47,20 @@ export function flawOf(
   if (verb !== undefined && scopes !== 'unscoped' && !scopes.includes(verb)) return 'scope_missing';
   if (isSuspended(actor) || priorActors?.some(isSuspended)) return 'actor_suspended';
   if (run != null && world(runKey(run)).stopped) return 'run_stopped';
-  if (issuedAt != null && sessionsEndedAt !== undefined && issuedAt <= sessionsEndedAt)
+  if (sessionsEndedAt !== undefined && (issuedAt == null || issuedAt <= sessionsEndedAt))
     return 'session_revoked';
   return undefined;
+}
+
+/** What the caller has to mend, where the reason alone would send them the wrong way. */
+export function adviceOn(reason: string, delegation: Delegation | null | undefined): string | undefined {
+  return reason === 'session_revoked' && delegation?.issuedAt == null
+    ? "issuedAt is missing, so the delegation cannot be shown to be newer than the revocation of the principal's sessions"
+    : undefined;
+}
+
+/** For a list, which has no reason to give for each item. */
+export function describeFlaw(flaw: string, delegation: Delegation | null | undefined): string {
+  const advice = adviceOn(flaw, delegation);
+  return `the delegation does not stand: ${flaw}${advice === undefined ? '' : `; ${advice}`}`;
 }

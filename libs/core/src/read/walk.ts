@@ -11,16 +11,30 @@ export function subjectsOf(
   return withGroups(world, subjects.set(principal, world(principal)).set(EVERYONE, world(EVERYONE)), now);
 }
 
+/** As `subjectsOf`, without group `*` and the groups that hold the principal only through it. */
+export function ownSubjectsOf(
+  world: World,
+  principal: PrincipalKey,
+  now: number,
+): Map<SubjectKey, SubjectRecord> {
+  return withGroups(world, new Map([[principal, world(principal)]]), now, EVERYONE);
+}
+
 /** The subject, then every group that holds it. Group `*` is among them only if a membership says so. */
 export function groupsAbove(world: World, subject: SubjectKey, now: number): Map<SubjectKey, SubjectRecord> {
   return withGroups(world, new Map([[subject, world(subject)]]), now);
 }
 
-function withGroups(world: World, subjects: Map<SubjectKey, SubjectRecord>, now: number): typeof subjects {
+function withGroups(
+  world: World,
+  subjects: Map<SubjectKey, SubjectRecord>,
+  now: number,
+  except?: SubjectKey,
+): typeof subjects {
   // Iterating a Map visits what is added on the way, and visits it once, so a cycle is harmless.
   for (const { memberships } of subjects.values()) {
     for (const { group, stamp, expiresAt } of memberships) {
-      if (now >= expiresAt || subjects.has(group)) continue;
+      if (now >= expiresAt || subjects.has(group) || group === except) continue;
       const record = world(group);
       if (stamp > record.deletedAt) subjects.set(group, record);
     }

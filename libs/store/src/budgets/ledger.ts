@@ -4,7 +4,7 @@ import type { Engine } from '../engines/engine.js';
 import type { Database } from '../tables.js';
 import { orUnavailable } from '../unavailable.js';
 import { accountIdOf, type Balance, readBalances } from './balance.js';
-import { type Draw, type Plan, planFor } from './plan.js';
+import { type Draw, type Drawing, type Plan, planFor } from './plan.js';
 
 /** An account that has too little left, with the last use that it refused. */
 export interface Refusal extends Account {
@@ -34,13 +34,13 @@ export class Ledger {
     return (await orUnavailable(READ_FAILED, reading)).map(({ remaining }) => remaining);
   }
 
-  /** Whether each draw is granted. With `allOrNothing`, one refusal leaves every unit unspent. */
-  async draw(draws: readonly Draw[], allOrNothing: boolean): Promise<boolean[]> {
+  /** Whether each draw that is made is granted. */
+  async draw(draws: readonly Draw[], drawing: Drawing): Promise<boolean[]> {
     const { engine } = this;
-    const look = await orUnavailable(READ_FAILED, planFor(engine, engine.reader, draws, allOrNothing));
-    if (look.spends.length === 0 && look.refusals.size === 0) return look.granted;
+    const look = await orUnavailable(READ_FAILED, planFor(engine, engine.reader, draws, drawing));
+    if (look.spends.length + look.handovers.length + look.refusals.size === 0) return look.granted;
     return this.locking(draws, 'the use of the budget', async (database) => {
-      const plan = await planFor(engine, database, draws, allOrNothing);
+      const plan = await planFor(engine, database, draws, drawing);
       await this.carryOut(database, plan);
       return plan.granted;
     });
@@ -128,7 +128,12 @@ export class Ledger {
     return orUnavailable(`the store did not confirm ${what}, which may or may not count`, transaction);
   }
 
-  private async carryOut(database: Database, { spends, refusals }: Plan): Promise<void> {
+  private async carryOut(database: Database, { spends, handovers, refusals }: Plan): Promise<void> {
+    // The unit counts from its use, or reserved ones could be saved up and used together with the next window's.
+    for (const { from, id, balance } of handovers)
+      await sql`update budget_spends set id = ${id}, spent_at = ${balance.now} where id = ${from}`.execute(
+        database,
+      );
     if (spends.length > 0) {
       const given = this.engine.given(
         { id: 'text', account: 'text', approved: 'bigint', spent_at: 'bigint' },
