@@ -14,7 +14,7 @@ export default function map(record, builtIn) {
 
   const value = JSON.parse(record.value.toString());
   const { op, before, after, source } = value.payload ?? value;
-  // A truncate names no rows, so it becomes a dead letter for an operator to act on.
+  // A truncate names no rows, so it becomes a dead letter, which holds agents until an operator acts.
   if (!['r', 'c', 'u', 'd'].includes(op)) throw new Error(`cannot follow the operation "${op}"`);
 
   const row = op === 'd' ? before : after;

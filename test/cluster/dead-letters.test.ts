@@ -1,9 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
+import { Sayso } from '#client';
 import { eventually } from '../support/api.js';
 import { createFeed, feedRefusal, scratchFolder } from '../support/feed.js';
-import { grant, revoke } from '../support/grants.js';
+import { grant, read, revoke } from '../support/grants.js';
 
 const lettersOf = async (node) => (await node.ok('GET /v1/dead-letters?limit=100')).items;
 
@@ -20,9 +21,9 @@ const WORDS = `({ value }) => {
 }`;
 
 describe('a refused record', () => {
-  it('is kept whole, shown everywhere, and holds up nothing behind it', async () => {
+  it('is kept whole, shown everywhere, and holds up no record behind it', async () => {
     const feed = await createFeed();
-    const node = await feed.start();
+    const node = await feed.start({ SAYSO_KAFKA_ON_REFUSED: 'continue' });
     await node.send(grant('u'));
     const bytes = Buffer.from([0xff, 0x00, 0xfe]);
     await feed.publish(
@@ -70,24 +71,81 @@ describe('a refused record', () => {
     const feed = await createFeed();
     const node = await feed.start();
     await feed.publish(...Array.from({ length: 5 }, () => ({ value: 'poison' })));
-    await node.allows('u');
+    await node.ask('u');
     const first = await node.ok('GET /v1/dead-letters?limit=3');
     const second = await node.ok(`GET /v1/dead-letters?limit=3&cursor=${first.cursor}`);
     expect([...first.items, ...second.items].map(({ offset }) => offset)).toEqual([0, 1, 2, 3, 4]);
     expect(second.cursor).toBeUndefined();
   });
 
-  it('holds the feed, if the node is set to, until it is dropped', async () => {
+  it('holds the agents of the principal that it names, and no others, until it is closed', async () => {
     const feed = await createFeed();
-    const node = await feed.start({ SAYSO_KAFKA_ON_REFUSED: 'hold' });
-    await feed.publish({ value: 'revoked u' }, grant('v'));
-    expect(await node.ask('v')).toMatchObject(feedRefusal(/dead letters/));
-    expect(await node.allows('v', { waitForFeed: false })).toBe(true);
+    const node = await feed.start();
+    await node.send(grant('u'), grant('v'));
+    const malformed = { type: 'role.revoked', data: { principal: 'u', role: 'viewer' } };
+    await feed.publish(malformed, malformed);
+    const delegation = { actor: 'assistant', scopes: ['documents:read'] };
+    const held = feedRefusal(/may take access from "u"/);
 
-    const [{ id }] = await lettersOf(node);
-    await node.ok(`DELETE /v1/dead-letters/${id}`);
-    expect(await node.allows('v')).toBe(true);
-    expect((await node.request(`DELETE /v1/dead-letters/${id}`)).status).toBe(404);
+    expect(await node.ask('u', { delegation, waitForFeed: undefined })).toMatchObject(held);
+    expect(await node.ask('v', { delegation: { ...delegation, priorActors: ['u'] } })).toMatchObject(held);
+    expect(await node.allows('u', { waitForFeed: false })).toBe(true);
+    expect((await node.feed()).held).toEqual(['u']);
+    const listing = { verb: 'documents:read', resource: 'ws', delegation };
+    expect((await node.request('POST /v1/list/principals', listing)).status).toBe(503);
+    // The client sends these two in one request.
+    const sayso = new Sayso({ url: node.url, key: node.adminKey });
+    const both = ['u', 'v'].map((principal) => sayso.check({ ...read(principal), delegation }));
+    expect(await Promise.allSettled(both)).toMatchObject([
+      { reason: { code: 'feed_unavailable' } },
+      { value: { allowed: true } },
+    ]);
+
+    const [first, second] = await lettersOf(node);
+    await node.ok(`DELETE /v1/dead-letters/${first.id}`);
+    expect(await node.ask('u')).toMatchObject(held);
+    await node.ok(`DELETE /v1/dead-letters/${second.id}`);
+    expect(await node.allows('u')).toBe(true);
+    expect((await node.request(`DELETE /v1/dead-letters/${second.id}`)).status).toBe(404);
+  });
+
+  it('holds whomever it may take access from', async () => {
+    const feed = await createFeed();
+    const node = await feed.start();
+    await node.send(
+      grant('u'),
+      { type: 'access.blocked', data: { group: 'outsiders', resource: 'ws' } },
+      { type: 'member.added', data: { group: 'outsiders', subgroup: 'temps' } },
+    );
+    const event = (type, data) => ({ type, data });
+    const cases = [
+      [event('role.granted', { principal: 'u' }), []],
+      [event('principal.reinstated', {}), []],
+      [event('role.granted', { ...grant('v').data, expiresAt: 'Friday' }), []],
+      [event('member.added', { principal: 'u', group: 'staff', note: 1 }), []],
+      [event('com.example.invoice.paid', { principal: 'u' }), []],
+      [event('file.deleted', { path: '/tmp/a' }), []],
+      [event('workspace.renamed', { workspace: 'ws' }), []],
+      [{ value: Buffer.of(255), headers: { ce_type: 'com.example.photo' } }, []],
+      [event('role.granted', { ...grant('u').data, expiresAt: 'Friday' }), ['u']],
+      [event('member.added', { principal: 'u', group: 'temps', note: 1 }), ['u']],
+      [event('member.removed', { principal: 'u' }), ['u']],
+      [event('ROLE_REVOKED', revoke('u').data), ['u']],
+      [event('principal.disabled', { principal: 'u' }), ['u']],
+      [event('principal.upserted', { principal: 'u' }), ['u']],
+      [{ value: JSON.stringify([revoke('v'), event('role.granted', {})]) }, ['v']],
+      [event('role.revoked', { group: 'staff', role: 'viewer' }), 'anyone'],
+      [event('role.revoked', { ...revoke('u').data, group: 'staff' }), 'anyone'],
+      [event('principal.suspended', { principal: 42 }), 'anyone'],
+      [event('resource.deleted', { principal: 'u' }), 'anyone'],
+      [event('resource.upserted', { resource: 'ws', inherit: false }), 'anyone'],
+      [{ value: 'revoked u' }, 'anyone'],
+      [{ user: 'u', action: 'REMOVED' }, 'anyone'],
+    ];
+    await feed.publish(...cases.map(([record]) => record));
+    expect(await node.ask('w')).toMatchObject(feedRefusal(/from anyone/));
+    expect((await lettersOf(node)).map(({ holds }) => holds)).toEqual(cases.map(([, holds]) => holds));
+    expect((await node.feed()).current).toBe(false);
   });
 
   it('can be retried once a mapper reads it, and then undoes nothing that came later', async () => {
@@ -95,7 +153,7 @@ describe('a refused record', () => {
     const before = await feed.start();
     await before.send(grant('u'));
     await feed.publish({ value: 'revoked u' }, { value: 'granted v' });
-    expect(await before.allows('u')).toBe(true);
+    expect(await before.ask('u')).toMatchObject(feedRefusal(/refused record/));
     await before.send(revoke('v'));
     const retries = (await lettersOf(before)).map(({ id }) => `POST /v1/dead-letters/${id}/retry`);
     expect((await before.request(retries[0])).body).toMatchObject({ status: 400, code: 'invalid_event' });
@@ -140,13 +198,34 @@ describe('a mapper', () => {
       })[value]()`),
     );
     await feed.publish(...['empty', 'throws', 'odd', 'forgets', 'invalid'].map((value) => ({ value })));
-    await node.allows('u');
+    await eventually(async () => expect(await lettersOf(node)).toHaveLength(4));
     expect(await lettersOf(node)).toMatchObject([
       { offset: 1, reason: 'the mapper failed: no such field' },
       { offset: 2 },
       { offset: 3, reason: expect.stringContaining('must return an array') },
       { offset: 4, reason: expect.stringContaining('data.') },
     ]);
+  });
+
+  it('may ask for a retry, and is waited for until it succeeds', async () => {
+    const feed = await createFeed();
+    const recovered = join(await scratchFolder(), 'recovered');
+    const node = await feed.start({
+      SAYSO_FEED_DEADLINE: '500ms',
+      ...(await mapper(`async (record) => {
+        const { existsSync } = await import('node:fs');
+        if (record.offset === 1 && !existsSync(${JSON.stringify(recovered)}))
+          throw Object.assign(new Error('the registry is down'), { retry: true });
+        return (${WORDS})(record);
+      }`)),
+    });
+    await feed.publish({ value: 'granted u' }, { value: 'revoked u' });
+    await eventually(async () => expect((await node.feed()).consumer.problem).toMatch(/registry is down/));
+    expect(await node.ask('u')).toMatchObject(feedRefusal(/applied up to offset 1 of 2/));
+
+    await writeFile(recovered, '');
+    await eventually(async () => expect(await node.allows('u')).toBe(false));
+    expect(await lettersOf(node)).toEqual([]);
   });
 
   it('stops the node from starting if it cannot be loaded', async () => {

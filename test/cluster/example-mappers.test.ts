@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from '@jest/globals';
 import { createTopic } from '../servers/index.js';
-import { createFeed } from '../support/feed.js';
+import { createFeed, feedRefusal } from '../support/feed.js';
 import { grant } from '../support/grants.js';
 
 const mayWrite = { verb: 'documents:write' };
@@ -30,7 +30,6 @@ describe('the example mappers', () => {
       [{ action: 'MEMBER_REMOVED', spaceId: 'ws' }, false],
       [{ action: 'MEMBER_ROLE_SET', spaceId: 'org', role: 'ADMIN' }, false],
       [{ action: 'SPACE_TRANSFERRED', spaceId: 'ws', toOrgId: 'org' }, true],
-      [{ action: 'USER_BANNED' }, true],
     ] as const;
     for (const [index, [message, allowed]] of steps.entries()) {
       await publish({
@@ -41,6 +40,8 @@ describe('the example mappers', () => {
       });
       expect([index, await node.allows('u', mayWrite)]).toEqual([index, allowed]);
     }
+    await publish({ action: 'USER_BANNED' });
+    expect(await node.ask('u')).toMatchObject(feedRefusal(/refused record/));
     expect(await refusals()).toEqual(['the mapper failed: unknown action USER_BANNED']);
   });
 
@@ -57,8 +58,10 @@ describe('the example mappers', () => {
     expect(await rights()).toEqual([true, false]);
     await publish(change(30, 'd', row(''), null), { key: 'u', value: null }, insert);
     expect(await rights()).toEqual([true, true]);
-    await publish(change(50, 'd', row(''), null), insert, change(60, 't'));
+    await publish(change(50, 'd', row(''), null), insert);
     expect(await rights()).toEqual([false, false]);
+    await publish(change(60, 't'));
+    expect(await node.ask('u')).toMatchObject(feedRefusal(/refused record/));
     expect(await refusals()).toEqual(['the mapper failed: cannot follow the operation "t"']);
   });
 });

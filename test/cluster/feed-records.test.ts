@@ -5,7 +5,7 @@ import { fetch } from '../../apps/server/src/kafka/protocol.js';
 import { createTopic, kafkaConsoleProducer, testServers } from '../servers/index.js';
 import { runProgram } from '../servers/programs.js';
 import { eventually } from '../support/api.js';
-import { createFeed, scratchFolder } from '../support/feed.js';
+import { createFeed, feedRefusal, scratchFolder } from '../support/feed.js';
 import { grant, revoke } from '../support/grants.js';
 
 const CODECS = ['gzip', 'snappy', 'lz4', 'zstd'] as const;
@@ -34,6 +34,30 @@ async function codecAt(topic, next) {
 }
 
 describe('records', () => {
+  it("are read behind Schema Registry's prefix, and out of an outbox's envelopes", async () => {
+    const feed = await createFeed();
+    const node = await feed.start();
+    const text = JSON.stringify;
+    const registered = (value) => Buffer.concat([Buffer.of(0, 0, 0, 0, 7), Buffer.from(value)]);
+    const forms = [
+      (event) => ({ value: registered(text(event)) }),
+      (event) => ({ value: text(text(event)) }),
+      (event) => ({ value: text({ schema: { type: 'struct' }, payload: event }) }),
+      (event) => ({ value: text({ schema: { type: 'string' }, payload: text(event) }) }),
+      (event) => ({ value: registered(text(text([event]))) }),
+      ({ type, data }) => ({ value: text({ type, data: text(data) }) }),
+      ({ type, data }) => ({
+        value: text({ schema: null, payload: text(data) }),
+        headers: { ce_type: type },
+      }),
+    ];
+    const principals = users('u', forms.length);
+    const tombstone = { value: text({ schema: null, payload: null }) };
+    await feed.publish(...forms.map((form, index) => form(grant(principals[index]))), tombstone);
+    expect(await countAllowed(node, principals)).toBe(forms.length);
+    expect((await node.feed()).openDeadLetters).toBe(0);
+  });
+
   it('are read as CloudEvents in structured and binary mode, and as plain JSON', async () => {
     const feed = await createFeed();
     const node = await feed.start();
@@ -137,7 +161,10 @@ describe('records', () => {
     const feed = await createFeed({ partitions: 3 });
     const nodes = await Promise.all([feed.start(), feed.start(), feed.start()]);
     for (let round = 0; round < 50; round++) {
-      await feed.publish(...users(`round${round}`, 10).map((user) => grant(user)), { value: 'poison' });
+      await feed.publish(...users(`round${round}`, 10).map((user) => grant(user)), {
+        type: 'role.granted',
+        data: {},
+      });
     }
     for (const node of nodes) expect(await node.allows('round49_9')).toBe(true);
 
@@ -205,12 +232,13 @@ describe('topics', () => {
     expect(await bystander.ask('u')).toMatchObject({ code: 'feed_unavailable' });
   });
 
-  it('count as empty, with a warning, until they exist', async () => {
+  it('hold the checks that wait for them until they exist', async () => {
     const feed = await createFeed({ topic: `sayso-test-${randomUUID()}` });
     const node = await feed.start();
     await node.send(grant('u'));
-    expect(await node.allows('u')).toBe(true);
-    await eventually(() => expect(node.logged('does not exist yet')).toHaveLength(1));
+    expect(await node.ask('u')).toMatchObject(feedRefusal(`topic ${feed.topic} does not exist`));
+    expect(await node.allows('u', { waitForFeed: false })).toBe(true);
+    await eventually(() => expect(node.logged('does not exist')).toHaveLength(1));
 
     await createTopic({ name: feed.topic });
     await feed.publish(revoke('u'));

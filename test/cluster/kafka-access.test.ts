@@ -1,3 +1,5 @@
+import { stat, truncate } from 'node:fs/promises';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { startKafka } from '../servers/index.js';
 import { eventually } from '../support/api.js';
@@ -41,10 +43,21 @@ describe('Kafka behind TLS and SASL', () => {
 });
 
 describe('an outage of Kafka', () => {
-  it('stops only the checks that wait for it, even on a node that starts meanwhile, and then passes', async () => {
+  it('stops only the checks that wait for it, even on a node that starts meanwhile, and shows what it cost a log', async () => {
+    // A second store has read two records that the broker will lose, as in a power cut.
+    const cut = await createFeed({ brokers: kafka.brokers });
+    const segment = join(kafka.folder, 'data-1', `${cut.topic}-0`, `${'0'.repeat(20)}.log`);
+    await cut.publish(grant('u'));
+    const { size } = await stat(segment);
+    await cut.publish(grant('a'), grant('b'));
+    const reader = await cut.start();
+    expect(await reader.allows('b')).toBe(true);
+    await reader.release();
+
     const feed = await createFeed({ brokers: kafka.brokers });
     const running = await feed.start({ SAYSO_FEED_DEADLINE: '1s' });
-    await running.send(grant('u'));
+    await feed.publish(grant('u'));
+    await eventually(async () => expect(await running.allows('u')).toBe(true));
     await kafka.nodes[0].kill();
     const started = await feed.start({ SAYSO_FEED_DEADLINE: '1s' });
 
@@ -60,10 +73,20 @@ describe('an outage of Kafka', () => {
     expect(await running.ask('u')).toMatchObject({ allowed: true, feedBypassed: true });
     await started.ok('DELETE /v1/feed/bypass');
 
+    await truncate(segment, size);
     await kafka.nodes[0].start();
     await eventually(() => feed.publish(revoke('u')));
     for (const node of [running, started])
       await eventually(async () => expect(await node.allows('u')).toBe(false));
     await eventually(async () => expect((await running.feed()).consumer).toEqual({ state: 'running' }));
+
+    // The log ends where it did, with other records.
+    await eventually(() => cut.publish(revoke('u'), grant('c')));
+    const bystander = await cut.start({ SAYSO_KAFKA_CONSUME: 'false', SAYSO_FEED_DEADLINE: '500ms' });
+    await eventually(async () => expect(await bystander.ask('u')).toMatchObject(feedRefusal(/new leader/)));
+    const node = await cut.start();
+    expect(await node.ask('u')).toMatchObject(feedRefusal(/went back from offset 3 to 1.*accept-gap/));
+    await node.ok(`DELETE /v1/feed/topics/${cut.topic}/gap`);
+    expect([await node.allows('u'), await node.allows('c')]).toEqual([false, true]);
   }, 120_000);
 });

@@ -25,7 +25,9 @@ const ABORT_EVERY = 5;
 
 /** One record, so that a write of two events is all or nothing, and one key a story, so that they keep their order. */
 function messagesOf(cluster, story, value) {
-  const poison = cluster.poisoning ? [{ value: Buffer.of(0xff) }] : [];
+  const poison = cluster.poisoning
+    ? [recordOf({ type: 'role.revoked', data: { principal: 'bystander' } })]
+    : [];
   return [...poison, recordOf(value)].map((record) => ({ ...record, key: story.name }));
 }
 

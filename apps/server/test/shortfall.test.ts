@@ -1,5 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { hasOvertaken } from '../src/feed/shortfall.js';
+import { layoutFrom } from '../src/kafka/layout.js';
 
 const feedAt = (next: number, id = 'first') => ({
   openDeadLetters: 0,
@@ -23,4 +24,14 @@ it.each([
   ['awaits a topic that was not asked about', feedAt(5), ['events', 'more'], true],
 ])('asks Kafka again or not when the store %s', (_name, feed, awaited, expected) => {
   expect(hasOvertaken(feed, awaited, ends)).toBe(expected);
+});
+
+it('doubts a layout while the silent brokers could hold a partition that was added', () => {
+  const brokers = new Map([1, 2, 3, 4, 5].map((id) => [id, `broker${id}`]));
+  const partitions = [{ partition: 0, leader: 1, epoch: 0, replicas: [1, 2, 3] }];
+  const answer = { brokers, topics: [{ error: 0, topic: 'events', id: 'first', partitions }] };
+  const doubtAfter = (...ids: number[]) =>
+    layoutFrom(new Map(ids.map((id) => [`broker${id}`, answer])), ['events'], () => 2).doubt;
+  expect(doubtAfter(1, 2, 3)).toMatch(/3 of the 4 brokers needed/);
+  expect(doubtAfter(1, 2, 3, 4)).toBeUndefined();
 });

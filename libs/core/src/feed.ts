@@ -6,6 +6,8 @@ export interface PartitionProgress {
   readonly next: number;
   /** The place of its latest untimed event. See `write/stamping.ts`. */
   readonly lastPlace: Stamp;
+  /** The latest leader epoch in which the log was known to begin with the records that were read (KIP-320). */
+  readonly epoch?: number;
 }
 
 export interface TopicProgress {
@@ -21,10 +23,20 @@ export interface TopicProgress {
   readonly gap?: string;
 }
 
+/** Whom a refused record may have taken access from. */
+export type Affected = 'anyone' | readonly string[];
+
+/** Open dead letters that hold the reads about one principal, or with null all reads. */
+export interface Hold {
+  readonly principal: string | null;
+  readonly letters: number;
+}
+
 /** How much of the feed the facts reflect. It is committed with them. */
 export interface FeedState {
   readonly topics: readonly TopicProgress[];
   readonly openDeadLetters: number;
+  readonly holds?: readonly Hold[];
   /** Until this time, in milliseconds, an operator lets checks through when the feed cannot be proven current. */
   readonly bypassUntil?: number;
 }

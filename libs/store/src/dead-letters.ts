@@ -1,3 +1,4 @@
+import type { Affected, Hold } from '#core';
 import type { Database } from './tables.js';
 
 /** A Kafka record, exactly as it came. */
@@ -18,6 +19,21 @@ export interface DeadLetter {
   readonly refusedAt: number;
   readonly reason: string;
   readonly record: FeedRecord;
+  /** Whose reads wait until it is closed. */
+  readonly holds: Affected;
+}
+
+/** The holds once a letter has been opened (1) or closed (-1). */
+export function holdsAfter(
+  holds: readonly Hold[] = [],
+  letter: DeadLetter,
+  change: 1 | -1,
+): Hold[] | undefined {
+  const counts = new Map(holds.map(({ principal, letters }) => [principal, letters]));
+  for (const principal of letter.holds === 'anyone' ? [null] : letter.holds)
+    counts.set(principal, (counts.get(principal) ?? 0) + change);
+  const left = [...counts].flatMap(([principal, letters]) => (letters > 0 ? { principal, letters } : []));
+  return left.length > 0 ? left : undefined;
 }
 
 type Encoded = string | null;
@@ -41,7 +57,13 @@ export async function putDeadLetter(database: Database, letter: DeadLetter): Pro
   const reason = letter.reason.replaceAll('\0', '\\0');
   await database
     .insertInto('dead_letters')
-    .values({ id: letter.id, refused_at: letter.refusedAt, reason, record: JSON.stringify(record) })
+    .values({
+      id: letter.id,
+      refused_at: letter.refusedAt,
+      reason,
+      record: JSON.stringify(record),
+      holds: JSON.stringify(letter.holds),
+    })
     .onConflict((conflict) => conflict.column('id').doUpdateSet({ reason }))
     .execute();
 }
@@ -53,7 +75,7 @@ export async function selectDeadLetters(
   const all = database.selectFrom('dead_letters').selectAll().orderBy('id');
   const query =
     'id' in which ? all.where('id', '=', which.id) : all.where('id', '>', which.after).limit(which.limit);
-  return (await query.execute()).map(({ id, refused_at: refusedAt, reason, record }) => {
+  return (await query.execute()).map(({ id, refused_at: refusedAt, reason, record, holds }) => {
     const { key, value, headers, ...position } = JSON.parse(record) as EncodedRecord;
     const decoded = Object.fromEntries(headers.map(([name, text]) => [name, decode(text)]));
     return {
@@ -61,6 +83,7 @@ export async function selectDeadLetters(
       refusedAt,
       reason,
       record: { ...position, key: decode(key), value: decode(value), headers: decoded },
+      holds: JSON.parse(holds ?? '[]') as Affected,
     };
   });
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import {
+  BLOCKED,
   type Claim,
   type CloudEvent,
   Draft,
@@ -13,7 +14,7 @@ import {
   type Version,
 } from '#core';
 import { sql } from 'kysely';
-import { type DeadLetter, putDeadLetter, selectDeadLetters } from './dead-letters.js';
+import { type DeadLetter, holdsAfter, putDeadLetter, selectDeadLetters } from './dead-letters.js';
 import type { Engine } from './engines/engine.js';
 import { FactTable } from './facts.js';
 import { PLACING, putResources } from './resources.js';
@@ -35,6 +36,7 @@ export class Transaction {
   private readonly isStored = new Map<string, boolean>();
   private readonly deadLetters: { id: string; letter: DeadLetter | undefined }[] = [];
   private rowsHeld = 0;
+  private blockedGroup: Promise<boolean> | undefined;
 
   private constructor(
     private readonly engine: Engine,
@@ -133,12 +135,25 @@ export class Transaction {
 
   openDeadLetter(letter: DeadLetter): void {
     this.deadLetters.push({ id: letter.id, letter });
-    this.feed = { ...this.feed, openDeadLetters: this.feed.openDeadLetters + 1 };
+    this.countDeadLetter(letter, 1);
   }
 
-  closeDeadLetter({ id }: DeadLetter): void {
-    this.deadLetters.push({ id, letter: undefined });
-    this.feed = { ...this.feed, openDeadLetters: this.feed.openDeadLetters - 1 };
+  closeDeadLetter(letter: DeadLetter): void {
+    this.deadLetters.push({ id: letter.id, letter: undefined });
+    this.countDeadLetter(letter, -1);
+  }
+
+  /** Whether any group was blocked from anything when this write began. */
+  hasBlockedGroup(): Promise<boolean> {
+    return (this.blockedGroup ??= this.database
+      .selectFrom('facts')
+      .select('owner')
+      .where(sql<boolean>`owner > 'group:' and owner < 'group;'`)
+      .where('kind', '=', 'block')
+      .where('value', '=', BLOCKED)
+      .limit(1)
+      .execute()
+      .then((rows) => rows.length > 0));
   }
 
   /** Writes everything out, and returns the revision that will reflect it. */
@@ -173,6 +188,15 @@ export class Transaction {
       .where('id', '=', 1)
       .execute();
     return version.revision;
+  }
+
+  private countDeadLetter(letter: DeadLetter, change: 1 | -1): void {
+    const { openDeadLetters, holds } = this.feed;
+    this.feed = {
+      ...this.feed,
+      openDeadLetters: openDeadLetters + change,
+      holds: holdsAfter(holds, letter, change),
+    };
   }
 
   private placingsAmong(changed: readonly Fact[]): Map<ResourceKey, Fact[]> {

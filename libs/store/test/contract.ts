@@ -10,6 +10,7 @@ const LETTER: DeadLetter = {
   id: 'dl_1',
   refusedAt: 1_700_000_000_000,
   reason: 'not JSON',
+  holds: [],
   record: {
     topic: 'events',
     partition: 2,

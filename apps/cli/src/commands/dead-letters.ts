@@ -8,6 +8,7 @@ interface DeadLetter {
   id: string;
   refusedAt: string;
   reason: string;
+  holds: 'anyone' | string[];
   topic: string;
   partition: number;
   offset: number;
@@ -32,7 +33,7 @@ export function addDeadLetters(program: Command): void {
   const letters = program.command('dead-letters').description('deal with Kafka records that were refused');
 
   remoteCommand(letters, 'list', {
-    summary: 'list refused records, oldest first; any of them may be a revocation',
+    summary: 'list refused records, oldest first, and whose checks each holds',
     examples: ['dead-letters list', 'dead-letters list --limit 100 --json'],
   })
     .option('--limit <count>', 'how many to list, up to 100 (default 20)')
@@ -45,7 +46,7 @@ export function addDeadLetters(program: Command): void {
   }).action(retry);
 
   remoteCommand(letters, 'drop <id>', {
-    summary: 'give a record up for good',
+    summary: 'give a record up for good, and end its hold',
     examples: ['dead-letters drop "$id"'],
   }).action(drop);
 }
@@ -59,7 +60,7 @@ async function list(flags: ListFlags): Promise<void> {
   if (page.cursor !== undefined) note(`there are more: add --cursor ${page.cursor}`);
 }
 
-function describe({ id, refusedAt, reason, topic, partition, offset, value }: DeadLetter): string[] {
+function describe({ id, refusedAt, reason, holds, topic, partition, offset, value }: DeadLetter): string[] {
   const bytes = Buffer.from(value ?? '', 'base64');
   const rest = bytes.length > SHOWN_BYTES ? `… (${bytes.length} bytes; --json has all)` : '';
   return [
@@ -67,6 +68,7 @@ function describe({ id, refusedAt, reason, topic, partition, offset, value }: De
     `  record   ${topic}, partition ${partition}, offset ${offset}`,
     `  refused  ${refusedAt}`,
     `  reason   ${reason}`,
+    `  holds    ${holds === 'anyone' ? 'every agent' : holds.join(', ') || 'nobody'}`,
     `  value    ${bytes.toString('utf8', 0, SHOWN_BYTES)}${rest}`,
   ];
 }

@@ -20,6 +20,7 @@ interface Feed {
   problem?: string;
   bypassUntil?: string;
   openDeadLetters: number;
+  held: string[];
   consumer: Part;
   warnings: string[];
   topics: Topic[];
@@ -53,6 +54,7 @@ function summaryOf({ revision, store, redis, audit, feed }: Status): string[][] 
     ['feed', describe({ state: stateOf(feed), problem: feed.problem })],
     ['consumer', describe(feed.consumer)],
     ['dead letters', openDeadLetters > 0 ? `${openDeadLetters}; see "sayso dead-letters list"` : 'none'],
+    ...feed.held.map((principal) => ['held', principal]),
     ...(bypassUntil ? [['bypass', `until ${bypassUntil}; checks may miss revocations in Kafka`]] : []),
     ...feed.topics.flatMap(({ gap }) => (gap ? [['gap', gap]] : [])),
     ...feed.warnings.map((warning) => ['warning', warning]),

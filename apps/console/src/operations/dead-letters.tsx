@@ -11,6 +11,7 @@ interface Letter {
   id: string;
   refusedAt: string;
   reason: string;
+  holds: 'anyone' | string[];
   topic: string;
   partition: number;
   offset: number;
@@ -36,6 +37,9 @@ export function DeadLetters({ everyMs }: { everyMs: number }): VNode {
               Refused: ({ refusedAt }) => <Time at={refusedAt} />,
               Record: ({ topic, partition, offset }) => <Id id={`${topic} ${partition}:${offset}`} />,
               Reason: ({ reason }) => <bdi>{reason}</bdi>,
+              Holds: ({ holds }) => (
+                <bdi>{holds === 'anyone' ? 'Every agent' : holds.join(', ') || 'Nobody'}</bdi>
+              ),
               Action: (letter) => <Remedies {...letter} onDone={listing.reload} />,
             }}
           />
@@ -65,7 +69,7 @@ function Remedies({ id, value, onDone }: Letter & { onDone: () => void }): VNode
         act={() => call(`DELETE ${path}`).then(onDone)}
       >
         {record}
-        <p>Whatever it meant never takes effect.</p>
+        <p>Whatever it meant never takes effect, and the checks that it holds are answered again.</p>
       </Confirm>
     </div>
   );

@@ -1,25 +1,29 @@
 import { randomBytes } from 'node:crypto';
 import { Inject, Injectable } from '@nestjs/common';
 import { FactCache } from '#cache';
-import { BEFORE_ALL, type FeedState, type Policy, type Stamp, stampOf } from '#core';
+import { type Affected, BEFORE_ALL, type FeedState, type Policy, type Stamp, stampOf } from '#core';
 import type { DeadLetter, FeedRecord, Transaction } from '#store';
 import { Ingest } from '../ingest/ingest.js';
 import { IngestSession, type Result } from '../ingest/session.js';
-import type { TopicPartition } from '../kafka/protocol.js';
+import type { InEpoch } from '../kafka/protocol.js';
 import { Changes } from '../platform/changes.js';
 import { giveWay } from '../platform/give-way.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 import { partitionIn, topicIn, withPartition, withTopic } from './progress.js';
-import { type Accepted, type Reading, RecordReader } from './record-reader.js';
+import { type Accepted, type Reading, RecordReader, type Refused } from './record-reader.js';
+import { affectedBy } from './removals.js';
 
 /** All the committed records of a partition from offset `from` up to `next`. There may be none. */
-export interface Batch extends TopicPartition {
+export interface Batch extends InEpoch {
   readonly topicId: string;
   readonly from: number;
   readonly next: number;
   readonly records: readonly FeedRecord[];
 }
+
+/** The holds are read with every change, so beyond this many a letter holds everyone instead. */
+const MAX_HELD_PRINCIPALS = 1000;
 
 interface Applied {
   readonly results: readonly Result[];
@@ -42,10 +46,19 @@ export class Batches {
   async apply(batch: Batch): Promise<void> {
     if (!continues(this.cache.feed, batch)) return;
     const readings: Reading[] = [];
-    for (const record of batch.records) {
-      if (readings.length > 0) await giveWay();
-      readings.push(await this.reader.read(record, stampOf(Date.now())));
+    try {
+      for (const record of batch.records) {
+        if (readings.length > 0) await giveWay();
+        readings.push(await this.reader.read(record, stampOf(Date.now())));
+      }
+    } finally {
+      // What comes before a record that is to be read again does not wait for it.
+      const next = batch.records[readings.length]?.offset ?? batch.next;
+      if (next > batch.from) await this.commit({ ...batch, next }, readings);
     }
+  }
+
+  private async commit(batch: Batch, readings: readonly Reading[]): Promise<void> {
     const events = readings.flatMap((reading) => ('events' in reading ? reading.events : []));
     const policy = await this.ingest.policy(events);
     const { result } = await this.changes.commit(
@@ -55,21 +68,18 @@ export class Batches {
 
     this.ingest.report('feed', result.results);
     this.metrics.deadLetters.inc(result.deadLetters.length);
-    for (const { id, reason, record } of result.deadLetters) {
+    for (const { id, reason, record, holds } of result.deadLetters) {
       const { topic, partition, offset } = record;
-      this.log.error(
-        { id, topic, partition, offset, reason },
-        'set a record aside as a dead letter; it may be a revocation',
-      );
+      this.log.error({ id, topic, partition, offset, reason, holds }, 'set a record aside as a dead letter');
     }
   }
 }
 
-/** False if another node got there first, or if the store went back and a stretch before the batch is missing. */
+/** False if another node got there first, if the store went back, or if the log is not known to be the one read so far. */
 function continues(feed: FeedState, batch: Batch): boolean {
   const topic = topicIn(feed, batch.topic);
-  const { next } = partitionIn(topic, batch.partition);
-  return topic?.id === batch.topicId && batch.from <= next && next < batch.next;
+  const { next, epoch } = partitionIn(topic, batch.partition);
+  return topic?.id === batch.topicId && epoch === batch.epoch && batch.from <= next && next < batch.next;
 }
 
 /** The facts, the dead letters and the offset go into one transaction. */
@@ -86,8 +96,13 @@ async function applyBatch(
 
   const accepted = unread.filter((reading) => 'events' in reading);
   const { results, lastPlace } = await applyRecords(transaction, policy, accepted, progress.lastPlace);
-  const deadLetters = unread.filter((reading) => 'refusal' in reading).map(deadLetterOf);
-  for (const letter of deadLetters) transaction.openDeadLetter(letter);
+  const deadLetters: DeadLetter[] = [];
+  for (const refused of unread.filter((reading) => 'refusal' in reading)) {
+    const holds = topic.bulk ? [] : await holdsOf(transaction, refused);
+    const letter = deadLetterOf(refused, holds, deadLetters.length);
+    deadLetters.push(letter);
+    transaction.openDeadLetter(letter);
+  }
   transaction.feed = withTopic(
     transaction.feed,
     withPartition(topic, { ...progress, next: batch.next, lastPlace }),
@@ -116,12 +131,15 @@ async function applyRecords(
   return { results: session.results, lastPlace };
 }
 
+async function holdsOf(transaction: Transaction, { inputs }: Refused): Promise<Affected> {
+  const affected = await affectedBy(transaction, inputs);
+  if (affected === 'anyone' || affected.length === 0) return affected;
+  return affected.length + (transaction.feed.holds?.length ?? 0) > MAX_HELD_PRINCIPALS ? 'anyone' : affected;
+}
+
 /** Ids sort by age, and within a batch by offset. */
-function deadLetterOf(
-  { record, refusal }: { record: FeedRecord; refusal: string },
-  index: number,
-): DeadLetter {
+function deadLetterOf({ record, refusal }: Refused, holds: Affected, index: number): DeadLetter {
   const refusedAt = Date.now();
   const order = refusedAt.toString(36).padStart(9, '0') + index.toString(36).padStart(2, '0');
-  return { id: `dl_${order}${randomBytes(4).toString('hex')}`, refusedAt, reason: refusal, record };
+  return { id: `dl_${order}${randomBytes(4).toString('hex')}`, refusedAt, reason: refusal, record, holds };
 }

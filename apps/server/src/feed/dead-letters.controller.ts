@@ -19,6 +19,9 @@ const letterSchema = z.object({
   id: z.string(),
   refusedAt: z.iso.datetime(),
   reason: z.string(),
+  holds: z
+    .union([z.literal('anyone'), z.array(z.string()).readonly()])
+    .describe('The principals whose reads it holds until it is closed.'),
   topic: z.string(),
   partition: z.int(),
   offset: z.int(),
@@ -32,9 +35,9 @@ const lettersSchema = z.object({ items: z.array(letterSchema), cursor: z.string(
 
 const base64 = (bytes: Buffer | null): string | null => bytes?.toString('base64') ?? null;
 
-function describe({ id, refusedAt, reason, record }: DeadLetter): z.infer<typeof letterSchema> {
+function describe({ id, refusedAt, reason, holds, record }: DeadLetter): z.infer<typeof letterSchema> {
   return {
-    ...{ id, refusedAt: formatMilliseconds(refusedAt), reason, ...record },
+    ...{ id, refusedAt: formatMilliseconds(refusedAt), reason, holds, ...record },
     timestamp: formatMilliseconds(record.timestamp),
     key: base64(record.key),
     value: base64(record.value),

@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { Barrier, FactCache } from '#cache';
-import { type FeedState, messageOf, SaysoError } from '#core';
+import { type FeedState, type Hold, messageOf, SaysoError } from '#core';
 import { Kafka } from '../kafka/kafka.js';
 import type { Surveyor } from '../kafka/surveyor.js';
 import { Changes } from '../platform/changes.js';
@@ -8,8 +8,9 @@ import { Lifetime, pause, within } from '../platform/lifetime.js';
 import { Condition, LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 import { labelOf, type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
+import { holdAmong, holdOnAll, type Parties } from './holds.js';
 import { awaitedTopics, configuredTopics, type NamedTopic } from './progress.js';
-import { type Ends, hasOvertaken, obstacleIn, shortfallOf } from './shortfall.js';
+import { absenceIn, type Ends, gapIn, hasOvertaken, outdatedIn, shortfallOf } from './shortfall.js';
 
 /** Resolves with the ends, or with why Kafka did not give them. */
 type Question = Promise<Ends | string>;
@@ -70,6 +71,11 @@ export class FeedBarrier implements OnApplicationBootstrap {
     metrics.gauge('sayso_feed_current', '1 if the feed was proven current just now', () =>
       Number(this.isCurrent()),
     );
+    metrics.gauge(
+      'sayso_feed_holds',
+      'Principals whose reads a dead letter holds; everyone counts as one',
+      () => this.holds?.length ?? 0,
+    );
     metrics.gauge('sayso_feed_bypass', '1 while a bypass is in force', () =>
       Number(this.bypassUntil !== undefined),
     );
@@ -79,6 +85,10 @@ export class FeedBarrier implements OnApplicationBootstrap {
   get bypassUntil(): number | undefined {
     const { bypassUntil } = this.cache.feed;
     return bypassUntil !== undefined && Date.now() < bypassUntil ? bypassUntil : undefined;
+  }
+
+  get holds(): readonly Hold[] | undefined {
+    return this.settings.kafkaOnRefused === 'hold' ? this.cache.feed.holds : undefined;
   }
 
   /** Why the feed is not current, if it is not. */
@@ -112,14 +122,23 @@ export class FeedBarrier implements OnApplicationBootstrap {
    * Resolves once the cache reflects all that Kafka had acknowledged by `since`, a `performance.now()`.
    * The caller has passed the cache's own barrier, so the topics and any bypass are up to date.
    */
-  async pass(since: number, asked?: Question): Promise<'current' | 'bypassed'> {
+  async pass(
+    since: number,
+    about: readonly (Parties | undefined)[],
+    asked?: Question,
+  ): Promise<'current' | 'bypassed'> {
     if (this.topics().length === 0) return 'current';
     const patienceMs = this.bypassUntil ? BYPASS_PATIENCE_MS : this.settings.feedDeadline;
-    const problem = this.isProvenSince(since) ? undefined : await this.prove(patienceMs, asked);
+    const unproven = this.isProvenSince(since) ? undefined : await this.prove(patienceMs, asked);
+    const { holds } = this;
+    const held = holds && unproven === undefined ? holdAmong(holds, about) : undefined;
+    const problem = unproven ?? holdOnAll(holds) ?? held?.problem;
     const result = problem === undefined ? 'current' : this.bypassUntil ? 'bypassed' : 'refused';
     this.metrics.countFeedWait(result);
     if (result !== 'refused') return result;
-    throw new SaysoError('feed_unavailable', `the feed cannot be proven current: ${problem ?? ''}`);
+    throw new SaysoError('feed_unavailable', `the feed cannot be proven current: ${problem ?? ''}`, {
+      index: about.length > 1 ? held?.index : undefined,
+    });
   }
 
   private topics(): readonly string[] {
@@ -129,8 +148,7 @@ export class FeedBarrier implements OnApplicationBootstrap {
   }
 
   private obstacle(): string | undefined {
-    if (this.kafka.configured)
-      return obstacleIn(this.cache.feed, this.topics(), this.settings.kafkaOnRefused === 'hold');
+    if (this.kafka.configured) return gapIn(this.cache.feed, this.topics()) ?? holdOnAll(this.holds);
     return `the store is fed from Kafka, and this node has no ${labelOf('kafkaBrokers')}`;
   }
 
@@ -170,7 +188,7 @@ export class FeedBarrier implements OnApplicationBootstrap {
       ends = await within(timeLeft(), this.questions.pass(), ends);
     }
     for (;;) {
-      const obstacle = this.obstacle();
+      const obstacle = this.obstacle() ?? absenceIn(ends, this.cache.feed);
       const problem = obstacle ?? shortfallOf(this.cache.feed, ends);
       if (problem === undefined) break;
       if (obstacle || timeLeft() <= 0) return problem;
@@ -191,7 +209,10 @@ export class FeedBarrier implements OnApplicationBootstrap {
   private async askKafka(): Question {
     const [askedAt, before, topics] = [performance.now(), this.cache.feed, this.topics()];
     try {
-      return { askedAt, before, topics, ...(await this.surveyor.ends(topics)) };
+      const { layout, offsets } = await this.surveyor.ends(topics);
+      const outdated = outdatedIn(layout, before);
+      if (outdated) throw new Error(outdated);
+      return { askedAt, before, topics, layout, offsets };
     } catch (error) {
       await pause(REST_AFTER_FAILURE_MS);
       return messageOf(error);

@@ -4,11 +4,12 @@ import type { Brokers } from '../kafka/brokers.js';
 import { type CommittedRecords, committedRecords } from '../kafka/committed-records.js';
 import type { Kafka } from '../kafka/kafka.js';
 import { errorName } from '../kafka/kafkajs-internals.js';
-import type { Layout, Leadership } from '../kafka/layout.js';
+import { type Layout, type Leadership, partitionsOf } from '../kafka/layout.js';
 import { fetch, type Fetched, NO_ERROR, OFFSET_OUT_OF_RANGE } from '../kafka/protocol.js';
 import { nameOf, type Surveyor } from '../kafka/surveyor.js';
 import { pause } from '../platform/lifetime.js';
 import type { Batch } from './batches.js';
+import { LeaderEpochs } from './leader-epochs.js';
 import { type NamedTopic, partitionIn, topicIn } from './progress.js';
 import type { TopicRegister } from './topic-register.js';
 
@@ -42,6 +43,7 @@ const REST_AFTER_FAILURE_MS = 100;
 export class Lane {
   private readonly surveyor: Surveyor;
   private readonly fetching: Brokers;
+  private readonly epochs: LeaderEpochs;
   private readonly loops = new Map<string, Promise<void>>();
   /** By the leader whose loop has the problem. The survey's own is under ''. */
   private readonly problems = new Map<string, string | undefined>();
@@ -50,6 +52,7 @@ export class Lane {
 
   constructor(private readonly setup: LaneSetup) {
     this.surveyor = setup.kafka.surveyor();
+    this.epochs = new LeaderEpochs(setup.cache, setup.register);
     this.fetching = setup.kafka.connect();
     setup.signal.addEventListener('abort', () => {
       this.fetching.close();
@@ -73,8 +76,10 @@ export class Lane {
   private async survey(): Promise<string | undefined> {
     const { register, topics } = this.setup;
     this.layout = await register.survey(this.surveyor, topics);
-    const positions = this.positions();
-    for (const { leader } of positions) {
+    const unconfirmed = await this.epochs
+      .confirm(this.surveyor, this.layout)
+      .then(() => undefined, messageOf);
+    for (const { leader } of this.positions()) {
       if (leader === undefined || this.loops.has(leader)) continue;
       this.loops.set(
         leader,
@@ -85,19 +90,18 @@ export class Lane {
       this.outOfRange.delete(name);
       await register.skipLostRecords(this.surveyor, position, position.topicId, position.next);
     }
-    const leaderless = positions.find(({ leader }) => leader === undefined);
-    return leaderless ? `${nameOf(leaderless)} has no leader` : this.layout.doubt;
+    const leaderless = partitionsOf(this.layout).find(({ leader }) => leader === undefined);
+    return leaderless ? `${nameOf(leaderless)} has no leader` : (this.layout.doubt ?? unconfirmed);
   }
 
   private positions(): Position[] {
     return [...(this.layout?.topics ?? [])].flatMap(([topic, { id, partitions }]) => {
       const progress = topicIn(this.setup.cache.feed, topic);
       if (progress?.id !== id) return [];
-      return partitions.map((led) => ({
-        ...led,
-        topicId: id,
-        next: partitionIn(progress, led.partition).next,
-      }));
+      return partitions.flatMap((led) => {
+        const { next, epoch } = partitionIn(progress, led.partition);
+        return epoch === led.epoch ? { ...led, topicId: id, next } : [];
+      });
     });
   }
 
@@ -151,10 +155,10 @@ function* batchesOf(
   { records, next: end }: CommittedRecords,
   size: number,
 ): Generator<Batch> {
-  const { topic, partition, topicId } = position;
+  const { topic, partition, epoch, topicId } = position;
   for (let from = position.next, start = 0; from < end; start += size) {
     const next = records[start + size]?.offset ?? end;
-    yield { topic, partition, topicId, from, next, records: records.slice(start, start + size) };
+    yield { topic, partition, epoch, topicId, from, next, records: records.slice(start, start + size) };
     from = next;
   }
 }

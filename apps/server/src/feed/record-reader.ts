@@ -3,17 +3,18 @@ import { pathToFileURL } from 'node:url';
 import {
   type Event,
   implausibility,
-  isJsonObject,
   isRevocation,
   messageOf,
   parseEvents,
+  SaysoError,
   type Stamp,
   stampOf,
 } from '#core';
 import type { FeedRecord } from '#store';
-import { decodeJson, decodeText } from '../platform/decode.js';
 import { within } from '../platform/lifetime.js';
 import { labelOf, type Settings } from '../settings/settings.js';
+import { binaryAttributesOf, builtIn } from './formats.js';
+import { UNREADABLE } from './removals.js';
 
 /** The default export of SAYSO_KAFKA_MAPPER. `builtIn` reads a record as Sayso does without a mapper. */
 type Mapper = (record: FeedRecord, builtIn: (record: FeedRecord) => unknown[]) => unknown;
@@ -26,13 +27,20 @@ export interface Accepted {
   readonly isPlausible: boolean;
 }
 
-export type Reading = Accepted | { readonly record: FeedRecord; readonly refusal: string };
+export interface Refused {
+  readonly record: FeedRecord;
+  readonly refusal: string;
+  /** Its events, as far as they could be read. */
+  readonly inputs: readonly unknown[];
+}
+
+export type Reading = Accepted | Refused;
 
 const MAPPER_TIMEOUT_MS = 10_000;
 const OVERDUE = Symbol('overdue');
 const MAX_REFUSAL_LENGTH = 1000;
 
-/** Turns Kafka records into validated events. It never throws: a record is accepted or refused. */
+/** Turns Kafka records into validated events. A record is accepted or refused, unless its mapper asks for a retry. */
 export class RecordReader {
   constructor(private readonly mapper?: Mapper) {}
 
@@ -48,8 +56,11 @@ export class RecordReader {
   }
 
   async read(record: FeedRecord, now: Stamp): Promise<Reading> {
+    let inputs: readonly unknown[] = UNREADABLE;
     try {
-      const inputs = this.mapper ? await map(this.mapper, record) : builtIn(record);
+      // The headers tell the type even of a value that cannot be read.
+      if (!this.mapper) inputs = [binaryAttributesOf(record)];
+      inputs = this.mapper ? await map(this.mapper, record) : builtIn(record);
       const events = parseEvents(inputs.length === 1 && !Array.isArray(inputs[0]) ? inputs[0] : inputs, now);
       const problem = implausibility({ milliseconds: record.timestamp, microseconds: 0 }, now);
       if (problem && events.some(({ time, type }) => time === undefined && !isRevocation(type))) {
@@ -57,7 +68,8 @@ export class RecordReader {
       }
       return { record, events, recorded: problem ? now : stampOf(record.timestamp), isPlausible: !problem };
     } catch (error) {
-      return { record, refusal: messageOf(error).slice(0, MAX_REFUSAL_LENGTH) };
+      if (error instanceof SaysoError && error.code === 'unavailable') throw error;
+      return { record, inputs, refusal: messageOf(error).slice(0, MAX_REFUSAL_LENGTH) };
     }
   }
 }
@@ -75,29 +87,8 @@ async function map(mapper: Mapper, record: FeedRecord): Promise<unknown[]> {
     // The events as they would have come over the wire: a Date is a time, and `undefined` is absent.
     return JSON.parse(JSON.stringify(result)) as unknown[];
   } catch (cause) {
+    if ((cause as { retry?: unknown } | null | undefined)?.retry === true)
+      throw new SaysoError('unavailable', `the mapper asks for a retry: ${messageOf(cause)}`, { cause });
     throw new Error(`the mapper failed: ${messageOf(cause)}`, { cause });
   }
-}
-
-/** A CloudEvent in structured or binary mode, a plain `{type, data}`, or an array of such. */
-function builtIn({ value, headers: given }: FeedRecord): unknown[] {
-  const headers = new Map(Object.entries(given).map(([name, bytes]) => [name.toLowerCase(), bytes]));
-  const isStructured = /^application\/cloudevents/i.test(headers.get('content-type')?.toString() ?? '');
-  const body = value ? decodeJson(value, 'the value') : undefined;
-  if (isStructured || !headers.has('ce_type')) {
-    // A record without a value is a tombstone, there for compaction.
-    return body === undefined ? [] : (Array.isArray(body) ? body : [body]).map(withDecodedData);
-  }
-  const attributes = [...headers].flatMap(([name, bytes]) =>
-    name.startsWith('ce_') && bytes
-      ? [[name.slice(3), decodeText(bytes, `the header ${name}`)] as const]
-      : [],
-  );
-  return [{ ...Object.fromEntries(attributes), data: body }];
-}
-
-function withDecodedData(event: unknown): unknown {
-  if (!isJsonObject(event) || typeof event.data_base64 !== 'string' || event.data != null) return event;
-  const { data_base64: encoded, ...rest } = event;
-  return { ...rest, data: decodeJson(Buffer.from(encoded, 'base64'), 'data_base64') };
 }

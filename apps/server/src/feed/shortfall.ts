@@ -1,7 +1,7 @@
 import type { FeedState } from '#core';
-import type { Layout } from '../kafka/layout.js';
+import { type Layout, partitionsOf } from '../kafka/layout.js';
 import { nameOf, type Offsets } from '../kafka/surveyor.js';
-import { partitionIn, topicIn } from './progress.js';
+import { awaitedTopics, partitionIn, topicIn } from './progress.js';
 
 /** Where Kafka's topics ended, at some moment after `askedAt`. */
 export interface Ends {
@@ -19,8 +19,6 @@ export function shortfallOf(feed: FeedState, { before, topics, layout, offsets }
   for (const topic of topics) {
     const [progress, earlier] = [topicIn(feed, topic), topicIn(before, topic)];
     if (progress?.id !== undefined && progress.id !== layout.topics.get(topic)?.id) {
-      // A topic that was created and read after Kafka was asked had nothing to miss.
-      if (earlier?.id === undefined && !layout.topics.has(topic)) continue;
       return `topic ${topic} is not the one that the store has read: it was deleted, or this is another cluster`;
     }
     for (const [partition, end] of offsets.get(topic)?.entries() ?? []) {
@@ -28,7 +26,10 @@ export function shortfallOf(feed: FeedState, { before, topics, layout, offsets }
       if (earlier?.id === progress?.id && partitionIn(earlier, partition).next > end) {
         return `${name} ends at offset ${end}, before what the store has read: Kafka has lost records`;
       }
-      const { next } = partitionIn(progress, partition);
+      const { next, epoch = -1 } = partitionIn(progress, partition);
+      if (next > 0 && epoch < (layout.topics.get(topic)?.partitions[partition]?.epoch ?? Infinity)) {
+        return `${name} has a new leader, and no consumer has yet confirmed that its log is whole`;
+      }
       if (next < end) {
         return `${name} is applied up to offset ${next} of ${end}: a transaction is open, or no consumer keeps up`;
       }
@@ -52,10 +53,28 @@ export function hasOvertaken(feed: FeedState, awaited: readonly string[], ends: 
   });
 }
 
+/** A partition that `feed` has read under a later leader than the one that gave its end. */
+export function outdatedIn(layout: Layout, feed: FeedState): string | undefined {
+  const outdated = partitionsOf(layout).find(({ topic, partition, epoch }) => {
+    const progress = topicIn(feed, topic);
+    return (
+      progress?.id === layout.topics.get(topic)?.id && (partitionIn(progress, partition).epoch ?? -1) > epoch
+    );
+  });
+  return outdated && `${nameOf(outdated)} has a leader from before the one that the store has read`;
+}
+
+/** Its name may be misspelt, while the revocations go to another. */
+export function absenceIn({ topics, layout }: Ends, feed: FeedState): string | undefined {
+  // Consumers enrol their topics. One that only a bystander names, perhaps by default, matters until they have.
+  const enrolled = awaitedTopics(feed, []);
+  const expected = topics.filter((topic) => enrolled.length === 0 || enrolled.includes(topic));
+  const absent = expected.find((topic) => !layout.topics.has(topic));
+  return absent && `topic ${absent} does not exist; create it, or see "sayso feed forget"`;
+}
+
 /** What keeps the feed from being current until an operator acts. */
-export function obstacleIn(feed: FeedState, topics: readonly string[], hold: boolean): string | undefined {
+export function gapIn(feed: FeedState, topics: readonly string[]): string | undefined {
   const gapped = feed.topics.find(({ topic, gap }) => gap !== undefined && topics.includes(topic));
-  if (gapped?.gap) return `${gapped.gap}; see "sayso feed accept-gap"`;
-  if (!hold || feed.openDeadLetters === 0) return undefined;
-  return `open dead letters (${feed.openDeadLetters}) hold the feed; see "sayso dead-letters list"`;
+  return gapped?.gap && `${gapped.gap}; see "sayso feed accept-gap"`;
 }

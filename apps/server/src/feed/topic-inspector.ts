@@ -104,7 +104,7 @@ export class TopicInspector implements OnApplicationBootstrap {
   private async inspect(topic: string, layout: TopicLayout | undefined): Promise<void> {
     const last = this.inspections.get(topic);
     if (last && last.id === layout?.id && performance.now() - last.at < SETTINGS_EVERY_MS) return;
-    let weaknesses = ['does not exist yet, and counts as empty'];
+    let weaknesses = ['does not exist'];
     if (layout) {
       const leader = layout.partitions.find((partition) => partition.leader !== undefined)?.leader;
       const config = leader && (await this.surveyor.brokers.ask(leader, describeTopicConfig(topic)));

@@ -51,16 +51,12 @@ export class TopicRegister {
       if (id === known?.id && (id !== undefined || known?.wasAbsent)) continue;
       const starts = (await surveyor.offsets(partitions, LOG_START)).get(topic) ?? [];
       const gap = known?.id && `topic ${topic} was deleted, perhaps with records that were never applied`;
-      await this.amend(topic, gap, (progress) => {
+      await this.amend(topic, (progress) => {
         if (progress.id !== known?.id) return undefined;
         // Without a position, a partition is read from offset 0, and a later start shows as a gap.
         const positions = progress.wasAbsent ? [] : starts;
-        return {
-          ...progress,
-          id,
-          wasAbsent: id === undefined,
-          partitions: positions.map((next, partition) => ({ partition, next, lastPlace: BEFORE_ALL })),
-        };
+        const fresh = positions.map((next, partition) => ({ partition, next, lastPlace: BEFORE_ALL }));
+        return { progress: { ...progress, id, wasAbsent: id === undefined, partitions: fresh }, gap };
       });
     }
     return layout;
@@ -79,25 +75,25 @@ export class TopicRegister {
       next < start
         ? `${nameOf(led)} lost offsets ${next} to ${start - 1} before they were applied`
         : `${nameOf(led)} went back from offset ${next} to ${end}, and what was written there since may be skipped`;
-    await this.amend(led.topic, gap, (progress) => {
+    await this.amend(led.topic, (progress) => {
       const position = partitionIn(progress, led.partition);
-      if (progress.id !== topicId || position.next !== next) return undefined;
-      return withPartition(progress, { ...position, next: next < start ? start : end });
+      if (progress.id !== topicId || position.next !== next || position.epoch !== led.epoch) return undefined;
+      return { progress: withPartition(progress, { ...position, next: next < start ? start : end }), gap };
     });
   }
 
-  private async amend(
+  /** `change` runs under the store's lock, and returns nothing if it no longer applies. */
+  async amend(
     topic: string,
-    gap: string | undefined,
-    change: (progress: TopicProgress) => TopicProgress | undefined,
+    change: (progress: TopicProgress) => { progress: TopicProgress; gap: string | undefined } | undefined,
   ): Promise<void> {
-    const { result: amended } = await this.changes.commit((transaction) => {
-      const progress = topicIn(transaction.feed, topic);
-      const changed = progress && change(progress);
-      if (changed) transaction.feed = withTopic(transaction.feed, { ...changed, gap: changed.gap ?? gap });
-      return changed !== undefined;
+    const { result: gap } = await this.changes.commit((transaction) => {
+      const known = topicIn(transaction.feed, topic);
+      const { progress, gap } = (known && change(known)) ?? {};
+      if (progress) transaction.feed = withTopic(transaction.feed, { ...progress, gap: progress.gap ?? gap });
+      return gap;
     });
-    if (amended && gap) this.log.error({ topic, gap }, 'the feed has a gap, which an operator must accept');
+    if (gap) this.log.error({ topic, gap }, 'the feed has a gap, which an operator must accept');
     await this.cache.catchUp();
   }
 }

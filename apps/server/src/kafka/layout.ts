@@ -59,8 +59,8 @@ export function layoutFrom(
   }
 
   for (const topic of wanted) {
-    // Any broker could be the first to hold a topic that does not exist yet.
-    for (const { replicas } of topics.get(topic)?.partitions ?? [{ replicas: brokers }]) {
+    // Any brokers could be the first to hold a new topic, or a partition that was added to one.
+    for (const { replicas } of [...(topics.get(topic)?.partitions ?? []), { replicas: brokers }]) {
       const heard = replicas.filter((address) => address !== undefined && answers.has(address)).length;
       const needed = Math.max(replicas.length - minInsync(topic) + 1, 1);
       if (heard < needed)
@@ -77,14 +77,4 @@ export function partitionsOf({ topics }: Layout): Leadership[] {
 /** Whether both have the same topics and partitions, under the same leaders in the same epochs. */
 export function isLedAlike(left: Layout, right: Layout): boolean {
   return JSON.stringify([...left.topics]) === JSON.stringify([...right.topics]);
-}
-
-/** The brokers whose word counts on these topics. */
-export function witnessesOf({ brokers, topics }: Layout, wanted: readonly string[]): string[] {
-  return wanted
-    .flatMap(
-      (topic): readonly (string | undefined)[] =>
-        topics.get(topic)?.partitions.flatMap(({ replicas }) => replicas) ?? brokers,
-    )
-    .filter((address) => address !== undefined);
 }

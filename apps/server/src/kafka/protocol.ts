@@ -1,4 +1,4 @@
-/** The four requests that Sayso makes, each in one version that Kafka has spoken since 2.8. */
+/** The five requests that Sayso makes, each in one version that Kafka has spoken since 2.8. */
 import type { Decoder, Encoder, Request } from './kafkajs-internals.js';
 
 export const NO_ERROR = 0;
@@ -112,6 +112,29 @@ export function listOffsets(partitions: readonly InEpoch[], which: number): Requ
         input.readInt32(); // epoch
         return { error, offset };
       });
+    },
+  };
+}
+
+/** Where the records of the leader epochs up to `since` end in each leader's log, or -1 if it knows of no such epoch. */
+export function epochEnds(partitions: readonly (InEpoch & { since: number })[]): Request<ListedOffset[]> {
+  return {
+    api: { apiName: 'OffsetForLeaderEpoch', apiKey: 23, apiVersion: 3 },
+    write(out) {
+      out.writeInt32(NOT_A_REPLICA);
+      writeByTopic(out, partitions, ({ epoch, since }) => out.writeInt32(epoch).writeInt32(since));
+    },
+    read(input) {
+      input.readInt32(); // throttle time
+      const topics = input.readArray(() => {
+        const topic = input.readString() ?? '';
+        return input.readArray(() => {
+          const [error, partition] = [input.readInt16(), input.readInt32()];
+          input.readInt32(); // epoch
+          return { topic, partition, error, offset: Number(input.readInt64()) };
+        });
+      });
+      return topics.flat();
     },
   };
 }

@@ -2,7 +2,7 @@ import { Barrier } from '#cache';
 import { messageOf } from '#core';
 import type { Brokers } from './brokers.js';
 import { errorName } from './kafkajs-internals.js';
-import { type Layout, layoutFrom, type Leadership, partitionsOf, isLedAlike, witnessesOf } from './layout.js';
+import { type Layout, layoutFrom, type Leadership, partitionsOf, isLedAlike } from './layout.js';
 import {
   groupBy,
   HIGH_WATERMARK,
@@ -53,12 +53,12 @@ export class Surveyor {
         note();
         if (answers.size > 0) this.latest = layout = layoutFrom(answers, topics, this.minInsync);
         const certain = layout !== undefined && layout.doubt === undefined;
-        if (!certain) ask(layout ? witnessesOf(layout, topics) : this.brokers.seeds);
+        if (!certain) ask(layout?.brokers ?? this.brokers.seeds);
         done = certain || answers.size + failures.length === asked.size;
         if (done && layout) resolve(layout);
         else if (done) reject(new Error(failures[0]));
       };
-      const known = this.latest ? witnessesOf(this.latest, topics) : [];
+      const known = this.latest?.brokers ?? [];
       ask(known.length > 0 ? known : this.brokers.seeds);
     });
   }

@@ -48,6 +48,7 @@ export const statusSchema = z.object({
   redis: redisSchema,
   audit: auditStateSchema,
   feed: feedSchema.extend({
+    held: z.array(z.string()).describe('The principals whose reads a dead letter holds.'),
     warnings: z.array(z.string()),
     topics: z.array(
       z.object({ topic: z.string(), bulk: z.boolean(), gap: problem, partitions: z.array(partitionSchema) }),
@@ -94,12 +95,13 @@ export class Health {
 
   status(): Status {
     const { warnings, topics } = this.inspector;
+    const held = this.barrier.holds?.flatMap(({ principal }) => principal ?? []) ?? [];
     return {
       revision: String(this.cache.version.revision),
       store: this.store.kind,
       redis: this.redisState(),
       audit: this.auditLog.state,
-      feed: { ...this.feedState(), warnings, topics },
+      feed: { ...this.feedState(), held, warnings, topics },
     };
   }
 

@@ -62,8 +62,9 @@ export class Checks {
     batch: Freshness & { allOrNothing?: boolean | null },
     ending?: boolean,
   ): Promise<BatchAnswer> {
-    const demands = checks.map(({ waitForFeed, maxStaleMs, delegation }) =>
+    const demands = checks.map(({ waitForFeed, maxStaleMs, principal, delegation }) =>
       this.reads.demandOf({
+        principal,
         delegation,
         waitForFeed: waitForFeed ?? batch.waitForFeed,
         maxStaleMs: maxStaleMs ?? batch.maxStaleMs,
@@ -71,7 +72,7 @@ export class Checks {
     );
     const { value, ...provenance } = await this.reads.answer(
       caller,
-      checks.length > 0 ? demands.reduce(stricter) : this.reads.demandOf(batch),
+      checks.length > 0 ? strictest(demands) : this.reads.demandOf(batch),
       (world) => {
         const now = Date.now();
         const decisions: Tentative[] = [];
@@ -135,9 +136,10 @@ export class Checks {
 }
 
 /** A batch has one revision, so it is as fresh as its most demanding check. */
-function stricter(left: Demand, right: Demand): Demand {
+function strictest(demands: readonly Demand[]): Demand {
   return {
-    maxStaleMs: Math.min(left.maxStaleMs, right.maxStaleMs),
-    maxFeedStaleMs: Math.min(left.maxFeedStaleMs, right.maxFeedStaleMs),
+    maxStaleMs: Math.min(...demands.map(({ maxStaleMs }) => maxStaleMs)),
+    maxFeedStaleMs: Math.min(...demands.map(({ maxFeedStaleMs }) => maxFeedStaleMs)),
+    about: demands.map(({ about }) => about[0]),
   };
 }

@@ -1,8 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { type Computation, FactCache } from '#cache';
-import { type ApiKey, type Intent, SaysoError } from '#core';
+import { type ApiKey, SaysoError } from '#core';
 import { Access } from '../access/access.js';
 import { FeedBarrier } from '../feed/feed-barrier.js';
+import type { Parties } from '../feed/holds.js';
 import { within } from '../platform/lifetime.js';
 import { Metrics } from '../platform/metrics.js';
 import { type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
@@ -13,6 +14,8 @@ export interface Demand {
   readonly maxStaleMs: number;
   /** Infinity if the feed does not matter. */
   readonly maxFeedStaleMs: number;
+  /** Whom each of its questions about access concerns. Undefined for one that does not wait for the feed. */
+  readonly about: readonly (Parties | undefined)[];
 }
 
 export interface Proven<Value> extends Provenance {
@@ -36,12 +39,15 @@ export class Reads {
     @Inject(SETTINGS_TOKEN) private readonly settings: Settings,
   ) {}
 
-  demandOf({ waitForFeed, maxStaleMs, delegation }: Freshness & Pick<Intent, 'delegation'>): Demand {
+  /** A request that names neither a principal nor a verb asks nothing about anyone's access. */
+  demandOf(request: Freshness & Parties & { verb?: string }): Demand {
+    const { waitForFeed, maxStaleMs, delegation, principal, verb } = request;
     const byDefault = this.settings.waitForFeed;
     const waits = waitForFeed ?? (delegation ? byDefault !== 'none' : byDefault === 'all');
     // The cap also bounds how long a node that is cut off goes by keys that may have been revoked.
     const staleness = Math.min(maxStaleMs ?? 0, this.settings.maxStale);
-    return { maxStaleMs: staleness, maxFeedStaleMs: waits ? staleness : Infinity };
+    const about = (principal ?? verb) === undefined ? [] : [waits ? request : undefined];
+    return { maxStaleMs: staleness, maxFeedStaleMs: waits ? staleness : Infinity, about };
   }
 
   /** `weight` is how many checks the read stands for. */
@@ -66,7 +72,8 @@ export class Reads {
 
       const { resets } = this.cache.counts;
       const bypassed =
-        feedWeight > 0 && (await this.feed.pass(arrivedAt - demand.maxFeedStaleMs, asked)) === 'bypassed';
+        feedWeight > 0 &&
+        (await this.feed.pass(arrivedAt - demand.maxFeedStaleMs, demand.about, asked)) === 'bypassed';
       const reading = this.cache.read(compute);
       const { value, revision } = reading instanceof Promise ? await reading : reading;
       this.confirmHistory(demand, resets);

@@ -118,10 +118,10 @@ export const SETTINGS = {
   },
   kafkaMapper: { about: 'ES module that turns records into events', hint: 'file', parse: text },
   kafkaOnRefused: {
-    about: 'with hold, the feed is not current while a dead letter is open',
-    hint: 'continue|hold',
-    default: 'continue',
-    parse: oneOf('continue', 'hold'),
+    about: 'with continue, a refused record that may take access away holds no check',
+    hint: 'hold|continue',
+    default: 'hold',
+    parse: oneOf('hold', 'continue'),
   },
   kafkaTls: { about: 'connect to Kafka over TLS', hint: 'true|false', parse: flag },
   kafkaTlsCa: {
