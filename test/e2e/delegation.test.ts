@@ -223,26 +223,56 @@ describe('a node with the default settings', () => {
 });
 
 describe('a node of its own', () => {
+  const refuseEntries = (node) =>
+    inFileOf(node, (database) =>
+      database.exec(
+        "create trigger no_room before insert on audit begin select raise(abort, 'no room'); end",
+      ),
+    );
+
   it.concurrent(
-    'with SAYSO_AUDIT=all answers nothing unrecorded while the store refuses entries',
+    "gives an agent's allow only once its entry is committed, so that kill -9 loses none",
     async () => {
-      const node = await start('all', { SAYSO_AUDIT: 'all', SAYSO_AUDIT_BUFFER_MB: '0.1' });
-      const refuseEntries = () =>
-        inFileOf(node, (database) =>
-          database.exec(
-            "create trigger no_room before insert on audit begin select raise(abort, 'no room'); end",
-          ),
-        );
+      const node = await start('durable', {});
+      refuseEntries(node);
+      const checks = [delegated({ run: 'refused' })];
+      const { principal, verb, delegation } = checks[0]!;
+      for (const [line, body] of [
+        ['POST /v1/check', checks[0]],
+        ['POST /v1/check/batch', { checks }],
+        ['POST /v1/check/delegation', { principal, verb, delegation }],
+        ['POST /v1/list/resources', { principal, verb, delegation }],
+      ] as const) {
+        expect((await node.request(line, body)).body).toMatchObject({ code: 'audit_unavailable' });
+      }
+      inFileOf(node, (database) => database.exec('drop trigger no_room'));
+
+      await Promise.all(
+        Array.from({ length: 20 }, () => node.ok('POST /v1/check', delegated({ run: 'killed' }))),
+      );
+      await node.kill();
+      expect([storedOf(node, 'killed'), storedOf(node, 'refused')]).toEqual([20, 0]);
+    },
+  );
+
+  it.concurrent(
+    'that buffers all decisions answers nothing unrecorded while the store refuses entries',
+    async () => {
+      const node = await start('all', {
+        SAYSO_AUDIT: 'all',
+        SAYSO_AUDIT_BUFFERED: 'true',
+        SAYSO_AUDIT_BUFFER_MB: '0.1',
+      });
       const fill = (run: string) =>
         node.ok('POST /v1/check/batch', { checks: Array(1000).fill(delegated({ run })) });
-      const audit = async () => (await node.ok('GET /readyz')).audit;
+      const audit = async () => (await node.ok('GET /v1/status')).audit;
 
       await node.ok('POST /v1/check', read('u_read'));
       expect((await node.ok('GET /v1/audit')).items).toMatchObject([
         { actor: null, priorActors: [], run: null },
       ]);
 
-      refuseEntries();
+      refuseEntries(node);
       await node.ok('POST /v1/check', delegated({ run: 'held' }));
       expect((await node.request('GET /v1/audit')).status).toBe(503);
       expect(await audit()).toEqual({ state: 'failing', pending: 1, problem: containing('no room') });
@@ -264,7 +294,7 @@ describe('a node of its own', () => {
       await eventually(async () => expect(await audit()).toEqual({ state: 'ok', pending: 0 }));
       expect(storedOf(node, 'held')).toBe(1001);
 
-      refuseEntries();
+      refuseEntries(node);
       await fill('logged');
       await node.stop();
       expect(node.log.find(({ count }) => count)).toMatchObject({ level: 'error', count: 1000 });

@@ -102,6 +102,12 @@ describe.each([
     expect(call(method, request)).rejects.toMatchObject({ code }),
   );
 
+  it('gives a cursor that does not show the id that it stands for', async () => {
+    const { items, cursor } = await call('ListResources', { principal: 'ann', verb, limit: 1 });
+    const decoded = cursor.split('.').map((part) => Buffer.from(part, 'base64url').toString());
+    expect(decoded.join()).not.toContain(items[0]);
+  });
+
   it('refuses the cursor of another question', async () => {
     const { cursor } = await call('ListResources', { principal: 'ann', verb, limit: 1 });
     await expect(call('ListResources', { principal: 'bo', verb, cursor })).rejects.toThrow(

@@ -1,6 +1,5 @@
 import { Injectable } from '@nestjs/common';
 import { adviceOn, type ApiKey, type Intent, LIMITS, type Paging, validate } from '#core';
-import { Cursors } from '../lists/cursor.js';
 import { type Listing, Lists } from '../lists/lists.js';
 import type { Proven } from '../reads/reads.js';
 import { circumstancesOf } from './circumstances.js';
@@ -35,7 +34,7 @@ export class Searches {
     if (!SUBJECT_TYPES.includes(subject.type)) {
       return { page: { next_token: '', count: 0 }, context: { reason: 'unknown_subject_type' }, results: [] };
     }
-    return paged(
+    return this.paged(
       request,
       query,
       (paging) => this.lists.principals(caller, query, paging),
@@ -52,7 +51,7 @@ export class Searches {
       type: resource.type,
       ...circumstancesOf(request),
     };
-    return paged(
+    return this.paged(
       request,
       query,
       (paging) => this.lists.resources(caller, query, paging),
@@ -69,33 +68,33 @@ export class Searches {
       type: resource.type,
       ...circumstancesOf(request),
     };
-    return paged(
+    return this.paged(
       request,
       query,
       (paging) => this.lists.verbs(caller, query, paging),
       (name) => ({ name }),
     );
   }
-}
 
-async function paged<Result>(
-  { page, ...question }: { page?: { token?: string | null; limit?: number | null } | null },
-  { delegation }: Pick<Intent, 'delegation'>,
-  list: (paging: Paging) => Promise<Proven<Listing>>,
-  resultOf: (id: string) => Result,
-): Promise<SearchAnswer<Result>> {
-  const cursors = new Cursors('page.token', question);
-  const limit = Math.min(page?.limit || LIMITS.listPage, LIMITS.listPage);
-  const { value, ...provenance } = await list({ limit, after: cursors.read(page?.token) });
-  return {
-    page: { next_token: cursors.write(value.after) ?? '', count: value.items.length },
-    // A 403 would be about the caller of the API, so a suspended agent simply finds nothing.
-    context: {
-      ...provenance,
-      reason: value.flaw,
-      message: value.flaw && adviceOn(value.flaw, delegation),
-      everyone: value.everyone || undefined,
-    },
-    results: value.items.map(resultOf),
-  };
+  private async paged<Result>(
+    { page, ...question }: { page?: { token?: string | null; limit?: number | null } | null },
+    { delegation }: Pick<Intent, 'delegation'>,
+    list: (paging: Paging) => Promise<Proven<Listing>>,
+    resultOf: (id: string) => Result,
+  ): Promise<SearchAnswer<Result>> {
+    const cursors = this.lists.cursorsOf('page.token', question);
+    const limit = Math.min(page?.limit || LIMITS.listPage, LIMITS.listPage);
+    const { value, ...provenance } = await list({ limit, after: cursors.read(page?.token) });
+    return {
+      page: { next_token: cursors.write(value.after) ?? '', count: value.items.length },
+      // A 403 would be about the caller of the API, so a suspended agent simply finds nothing.
+      context: {
+        ...provenance,
+        reason: value.flaw,
+        message: value.flaw && adviceOn(value.flaw, delegation),
+        everyone: value.everyone || undefined,
+      },
+      results: value.items.map(resultOf),
+    };
+  }
 }

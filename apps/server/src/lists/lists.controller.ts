@@ -7,7 +7,6 @@ import { Rpc } from '../grpc/rpc.js';
 import { JsonBody } from '../http/body.js';
 import { Route } from '../http/route.js';
 import type { Proven } from '../reads/reads.js';
-import { Cursors } from './cursor.js';
 import { type Listing, Lists } from './lists.js';
 import {
   type PageAnswer,
@@ -32,7 +31,7 @@ export class ListsController {
     const request = validate(resourceListSchema, body, 'invalid_request');
     const query = { ...request, type: request.type ?? undefined, under: request.under ?? undefined };
     const selection = ['resources', query.principal, query.verb, query.type, query.under];
-    return paged(request, selection, (paging) => this.lists.resources(caller, query, paging));
+    return this.paged(request, selection, (paging) => this.lists.resources(caller, query, paging));
   }
 
   @Route('POST /v1/list/principals', {
@@ -44,7 +43,7 @@ export class ListsController {
   listPrincipals(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<PageAnswer> {
     const query = validate(principalListSchema, body, 'invalid_request');
     const selection = ['principals', query.verb, query.resource, query.parent];
-    return paged(query, selection, (paging) => this.lists.principals(caller, query, paging));
+    return this.paged(query, selection, (paging) => this.lists.principals(caller, query, paging));
   }
 
   @Route('POST /v1/list/verbs', {
@@ -56,7 +55,7 @@ export class ListsController {
   listVerbs(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<PageAnswer> {
     const query = validate(verbListSchema, body, 'invalid_request');
     const selection = ['verbs', query.principal, query.resource, query.parent];
-    return paged(query, selection, (paging) => this.lists.verbs(caller, query, paging));
+    return this.paged(query, selection, (paging) => this.lists.verbs(caller, query, paging));
   }
 
   @Rpc('ListResources', 'check')
@@ -73,24 +72,24 @@ export class ListsController {
   listVerbsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
     return this.listVerbs(callerOf(request), questionAsJson(request.decode()));
   }
-}
 
-/** `selection` leaves out the delegation and the context, since a token or a time may change between pages. */
-async function paged(
-  {
-    limit,
-    cursor,
-    delegation,
-  }: { limit?: number | null; cursor?: string | null; delegation?: Delegation | null },
-  selection: readonly unknown[],
-  list: (paging: Paging) => Promise<Proven<Listing>>,
-): Promise<PageAnswer> {
-  const cursors = new Cursors('cursor', selection);
-  const { value, ...provenance } = await list({
-    limit: limit ?? LIMITS.defaultListPage,
-    after: cursors.read(cursor),
-  });
-  const { items, after, everyone, flaw } = value;
-  if (flaw) throw new SaysoError(flaw, describeFlaw(flaw, delegation));
-  return { ...provenance, items, cursor: cursors.write(after), everyone: everyone || undefined };
+  /** `selection` leaves out the delegation and the context, since a token or a time may change between pages. */
+  private async paged(
+    {
+      limit,
+      cursor,
+      delegation,
+    }: { limit?: number | null; cursor?: string | null; delegation?: Delegation | null },
+    selection: readonly unknown[],
+    list: (paging: Paging) => Promise<Proven<Listing>>,
+  ): Promise<PageAnswer> {
+    const cursors = this.lists.cursorsOf('cursor', selection);
+    const { value, ...provenance } = await list({
+      limit: limit ?? LIMITS.defaultListPage,
+      after: cursors.read(cursor),
+    });
+    const { items, after, everyone, flaw } = value;
+    if (flaw) throw new SaysoError(flaw, describeFlaw(flaw, delegation));
+    return { ...provenance, items, cursor: cursors.write(after), everyone: everyone || undefined };
+  }
 }

@@ -26,6 +26,7 @@ import { AuditLog } from '../audit/audit-log.js';
 import { type Proven, Reads } from '../reads/reads.js';
 import type { Freshness } from '../reads/requests.js';
 import { Surveys } from '../reads/surveys.js';
+import { Cursors } from './cursor.js';
 
 export interface Listing extends Page {
   readonly everyone?: boolean;
@@ -42,6 +43,11 @@ export class Lists {
     private readonly store: Store,
     private readonly auditLog: AuditLog,
   ) {}
+
+  /** `field` is where a request holds one. */
+  cursorsOf(field: string, question: unknown): Cursors {
+    return new Cursors(this.store.cursorKey, field, question);
+  }
 
   async resources(
     caller: ApiKey,

@@ -27,6 +27,9 @@ import { asOf } from '../reads/delegation.js';
 import type { MemoryChanges } from './changes.js';
 import type { MemoryLedger } from './ledger.js';
 
+/** No secret, since these cursors name only ids that their page lists. */
+const CURSOR_KEY = Buffer.alloc(32);
+
 interface Paged {
   readonly limit?: number | null;
   readonly cursor?: string | null;
@@ -104,7 +107,7 @@ export class MemoryLists {
     ids: readonly string[],
     isListed: (id: string) => boolean,
   ): PageAnswer {
-    const cursors = new Cursors('cursor', []);
+    const cursors = new Cursors(CURSOR_KEY, 'cursor', []);
     const after = cursors.read(cursor) ?? '';
     const all = ids.filter((id) => compareBytewise(id, after) > 0 && isListed(id)).sort(compareBytewise);
     const items = all.slice(0, limit ?? LIMITS.defaultListPage);

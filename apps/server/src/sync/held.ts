@@ -11,6 +11,7 @@ import {
   stands,
   validate,
 } from '#core';
+import { Store } from '#store';
 import { Cursors } from '../lists/cursor.js';
 import { Reads } from '../reads/reads.js';
 import { Surveys } from '../reads/surveys.js';
@@ -28,11 +29,12 @@ export class Held {
   constructor(
     private readonly reads: Reads,
     private readonly surveys: Surveys,
+    private readonly store: Store,
   ) {}
 
   async page(caller: ApiKey, input: unknown): Promise<HeldPage> {
     const { source, cursor } = validate(heldRequestSchema, input, 'invalid_request');
-    const cursors = new Cursors('cursor', { source }, SLOT);
+    const cursors = new Cursors(this.store.cursorKey, 'cursor', { source });
     const [owner, target] = cursors.read(cursor)?.split('\n') ?? [];
     const after = owner === undefined ? undefined : ({ owner, target } as Slot);
     const demand = this.reads.demandOf({});
@@ -53,8 +55,6 @@ export class Held {
     return { revision, ...value };
   }
 }
-
-const SLOT = /^\P{Cc}+\n\P{Cc}*$/u;
 
 /** A parent comes as an upsert, as a listing has it, unless its resource has no type. */
 function eventOf(draft: Draft, fact: Fact): CloudEvent | undefined {
