@@ -1,5 +1,5 @@
 /** A service that has a role table and a check of its own, at each stage of adopting Sayso. */
-import { forExpress, Guard } from '@sayso/client/guard';
+import { forExpress, Guard, installInExpress } from '@sayso/client/guard';
 import express from 'express';
 
 /** The old table. Each change is also sent to Sayso, once there is one. */
@@ -45,8 +45,7 @@ export function serviceAt(stage, { table, userOf, guard: options }) {
   const checks = { 'own check': [ownCheck], observing: [saysoCheck, ownCheck], enforcing: [saysoCheck] }[
     stage
   ];
-  const app = express().post('/workspaces/:id/members', ...checks, (_request, response) =>
-    response.sendStatus(201),
-  );
+  const app = stage === 'own check' ? express() : installInExpress(guard, express());
+  app.post('/workspaces/:id/members', ...checks, (_request, response) => response.sendStatus(201));
   return { app, guard };
 }

@@ -1,7 +1,7 @@
 /** The service behind the assistant's tools. Its Sayso key can add anyone to any workspace: it is the deputy. */
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expressErrorHandler, forExpress, NO_RESOURCE } from '@sayso/client/guard';
+import { expressErrorHandler, forExpress, installInExpress, NO_RESOURCE } from '@sayso/client/guard';
 import express from 'express';
 import { createRemoteJWKSet, jwtVerify } from 'jose';
 import { EMPLOYEES } from './world.js';
@@ -11,7 +11,7 @@ const MS_PER_PAGE = 100;
 
 /** Every route asks whether the person behind the token may do this, to the resource that it will touch. */
 export function startWorkspaceService({ sayso, guard }) {
-  const app = express();
+  const app = installInExpress(guard, express());
   const needs = (verb) => forExpress(guard, (request) => ({ verb, resource: request.params.id }));
   const searches = (verb) => forExpress(guard, { verb, resource: NO_RESOURCE });
 

@@ -12,7 +12,10 @@ import {
   forExpress,
   forFastify,
   Guard,
+  installInExpress,
+  installInFastify,
   NO_RESOURCE,
+  publicRoute,
 } from '../../libs/client/src/guard/index.js';
 import { eventually } from '../support/api.js';
 import { call, DOCUMENTS, itGuardsRoutes, type World } from '../support/guarded-routes.js';
@@ -39,7 +42,8 @@ afterAll(() => world.stop());
 async function agentOf(sub: string, scope?: string, claims = {}, headers = {}) {
   return guard.authenticate({ headers: { ...(await world.headersFor(sub, scope, claims)), ...headers } });
 }
-const person = (sub: string, headers = {}) => agentOf(sub, 'openid', { client_id: 'web-app' }, headers);
+const person = (sub: string, headers = {}) =>
+  agentOf(sub, 'openid', { client_id: 'web-app', amr: ['pwd'] }, headers);
 const refusalOf = (attempt: Promise<unknown>) =>
   attempt.then(
     () => 'allowed',
@@ -216,6 +220,30 @@ describe('require', () => {
     });
   });
 
+  it('gives the grants of group * only to a token that is marked as a person', async () => {
+    await world.api.send({ type: 'role.granted', data: { group: '*', role: 'viewer', resource: 'lobby' } });
+    const rows = ['lobby', 'ws_finance'];
+    const seenWith = async (claims) =>
+      guard.filter(await agentOf('u_read', 'documents:read', claims), 'documents:read', rows, (row) => row);
+    expect([await seenWith({ sid: 's' }), await seenWith({})]).toEqual([rows, ['ws_finance']]);
+    const inLobby = { verb: 'documents:read', resource: 'lobby' };
+    expect(await codeOf(guard.require(await agentOf('uuid', 'documents:read'), inLobby))).toBe(
+      'originator_not_entitled',
+    );
+  });
+
+  it('refuses a field or an option that it does not know', async () => {
+    const caller = await agentOf('u_admin');
+    await expect(guard.require(caller, { ...INVITE, parnet: 'ws' })).rejects.toThrow('parnet: is not one of');
+    await expect(guard.require(caller, INVITE, { newuse: true })).rejects.toThrow('newuse: is not one of');
+    const rows = [{ resource: 'doc', parentId: 'ws' }];
+    await expect(guard.filter(caller, INVITE.verb, rows, (row) => row)).rejects.toThrow(
+      'did you mean parent?',
+    );
+    expect(() => forExpress(guard, INVITE, { observe: true })).toThrow('observe: is not one of');
+    expect(() => forFastify(guard, INVITE, { observeOnly: 'false' })).toThrow('must be true or false');
+  });
+
   it('refuses a caller whose token has expired since', async () => {
     const caller = { ...(await agentOf('u_admin')), expiresAt: new Date(Date.now() - 6000) };
     expect(await codeOf(guard.require(caller, INVITE))).toBe('invalid_token');
@@ -291,7 +319,12 @@ async function invite(request) {
 }
 
 async function serveExpress() {
-  const app = express().use(express.json());
+  const handle = (_request, response) => response.json(invited.push('unchecked'));
+  const app = installInExpress(guard, express().get('/earlier', handle)).use(express.json());
+  app.get('/open', publicRoute, handle).get('/forgotten', handle);
+  app.route('/half').get(publicRoute, handle).post(handle);
+  app.all('/nested/*rest', publicRoute).use('/nested', express.Router().get('/forgotten', handle));
+  app.use('/area', forExpress(guard, INVITE), express().get('/inside', handle));
   for (const [method, path, declared, handle] of ROUTES) {
     app[method](path, forExpress(guard, declared), async (request, response) =>
       response.json(await handle(request)),
@@ -306,7 +339,14 @@ async function serveExpress() {
 }
 
 async function serveFastify() {
-  const app = Fastify().setErrorHandler(fastifyErrorHandler);
+  const handle = async () => invited.push('unchecked');
+  const app = installInFastify(guard, Fastify().get('/earlier', handle)).setErrorHandler(fastifyErrorHandler);
+  app.get('/open', { preHandler: publicRoute }, handle).get('/forgotten', handle);
+  app.get('/half', { preHandler: publicRoute }, handle).post('/half', handle);
+  app.register(async (nested) => nested.get('/nested/forgotten', handle));
+  app.register(async (area) =>
+    area.addHook('preHandler', forFastify(guard, INVITE)).get('/area/inside', handle),
+  );
   // A refusal that is still on its way out must not let the handler start.
   app.addHook('onSend', () => nextTurn());
   for (const [method, path, declared, handle] of ROUTES) {
@@ -324,6 +364,19 @@ describe.each([
   afterAll(() => service.stop());
 
   itGuardsRoutes(() => ({ world, url: service.url, invited }));
+
+  it('refuses a route that declares nothing, wherever it was added', async () => {
+    const headers = await world.headersFor('u_admin');
+    const statusesOf = (...lines) =>
+      Promise.all(lines.map(async (line) => (await call(service.url, line, headers)).status));
+    expect((await call(service.url, 'GET /forgotten', headers)).body).toMatchObject({ code: 'undeclared' });
+    expect(await statusesOf('GET /earlier', 'POST /half', 'GET /nested/forgotten')).toEqual([403, 403, 403]);
+    expect((await fetch(`${service.url}/forgotten`, { method: 'HEAD' })).status).toBe(403);
+    expect(invited).toEqual([]);
+    expect(await statusesOf('GET /open', 'GET /half', 'GET /area/inside', 'GET /none')).toEqual([
+      200, 200, 200, 404,
+    ]);
+  });
 
   it('sends a refusal as a problem document', async () => {
     const { headers } = await call(service.url, 'GET /documents');

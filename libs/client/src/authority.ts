@@ -1,6 +1,7 @@
 /** How the guard and the harness put their questions, so that the two cannot disagree. */
-import type { Provenance } from './answers.js';
-import type { Denial } from './errors.js';
+import type { Decision, Provenance } from './answers.js';
+import { type Denial, RefusedError } from './errors.js';
+import { misspeltIn } from './http/options.js';
 import { toJson } from './json.js';
 import type { CallOptions, Check, CheckDetails, Delegation, Requirement } from './requests.js';
 import type { Sayso } from './sayso.js';
@@ -27,9 +28,11 @@ export type Judge = Pick<Sayso, 'check' | 'checkBatch' | 'checkDelegation'>;
 export interface Party {
   readonly principal: string;
   readonly delegation?: Delegation;
+  /** The principal is not known to be a person, and so gets none of the grants of group `*`. */
+  readonly excludeEveryone?: boolean;
 }
 
-export type Verdict = ({ allowed: true } & Provenance) | { allowed: false; denial: Denial };
+export type Verdict = ({ allowed: true; uncounted?: true } & Provenance) | { allowed: false; denial: Denial };
 
 const CHECKS_PER_BATCH = 1000;
 /** Below the server's limit by more than the envelope. */
@@ -41,18 +44,63 @@ const ABOUT_A_RESOURCE = new Set(['blocked', 'originator_not_entitled']);
 
 export const isSearch = (need: Need): need is SearchRequirement => need.resource === NO_RESOURCE;
 
-/** The party, with checks that spend under this key, or that belong to a use that is counted already. */
-export function metered(
-  { principal, delegation }: Party,
-  { spend, counted }: Pick<Delegation, 'spend' | 'counted'>,
-): Party {
-  return { principal, delegation: delegation && { ...delegation, spend, counted } };
+const REQUIREMENT_FIELDS = ['verb', 'resource', 'parent', 'properties', 'context', 'excludeEveryone'];
+/** A requirement cannot set these, so that one that is spread from someone's input cannot say who asks, or how fresh. */
+const OVERRULED_FIELDS = ['principal', 'delegation', 'recheck', 'waitForFeed', 'maxStaleMs'];
+
+/** Says what is wrong if it has an unknown field: a misspelt `parent` would leave out that parent's blocks. */
+export function strayFieldIn(requirement: object): string | undefined {
+  const stray = Object.keys(requirement).find(
+    (name) => !REQUIREMENT_FIELDS.includes(name) && !OVERRULED_FIELDS.includes(name),
+  );
+  return stray === undefined
+    ? undefined
+    : `${stray}: is not one of a requirement's fields, ${REQUIREMENT_FIELDS.join(', ')}`;
 }
 
-/** Picks the fields, so that a requirement spread from someone's input cannot say who asks, or how fresh. */
-export function checkOf(party: Party, { verb, resource, parent, properties, context }: Requirement): Check {
-  const delegation = delegationFor(party, verb);
-  return { principal: party.principal, verb, resource, parent, properties, context, delegation, ...FRESH };
+/** A place may be the row itself, with fields of its own. Says what is wrong if one of those passes for ours. */
+export function misspeltFieldIn(place: object): string | undefined {
+  const [given, meant] =
+    misspeltIn(
+      place,
+      ['parent', 'properties'].filter((name) => !(name in place)),
+    ) ?? [];
+  return given === undefined
+    ? undefined
+    : `${given}: is not a field of a place; did you mean ${String(meant)}?`;
+}
+
+export type Metering = Pick<Delegation, 'spend' | 'counted' | 'reserveAs' | 'reservation'>;
+
+/** The party, with checks that spend under this key, or that belong to a use that is counted already. */
+export function metered(
+  { principal, delegation, excludeEveryone }: Party,
+  { spend, counted, reserveAs, reservation }: Metering,
+): Party {
+  return {
+    principal,
+    excludeEveryone,
+    delegation: delegation && { ...delegation, spend, counted, reserveAs, reservation },
+  };
+}
+
+export function checkOf(party: Party, requirement: Requirement): Check {
+  const { verb, resource, parent, properties, context } = requirement;
+  const [delegation, excludeEveryone] = [
+    delegationFor(party, verb),
+    party.excludeEveryone || requirement.excludeEveryone,
+  ];
+  return {
+    principal: party.principal,
+    verb,
+    resource,
+    parent,
+    properties,
+    context,
+    excludeEveryone,
+    delegation,
+    ...FRESH,
+  };
 }
 
 /** A batch repeats the delegation in each check, and only one of its scopes can matter there. */
@@ -63,13 +111,18 @@ function delegationFor({ delegation }: Party, verb: string): Delegation | undefi
 /** Allows only if every need is met. Those that name a resource are judged at one revision. */
 export async function judge(
   sayso: Judge,
-  party: Party,
+  party: Party | ((need: Need) => Party),
   needs: readonly Need[],
-  options: CallOptions = {},
+  { recheck, ...options }: CallOptions & { recheck?: boolean } = {},
 ): Promise<Verdict> {
-  const checks = needs.flatMap((need) => (isSearch(need) ? [] : checkOf(party, need)));
+  const partyFor = typeof party === 'function' ? party : () => party;
+  const checks = needs.flatMap((need) =>
+    isSearch(need) ? [] : { ...checkOf(partyFor(need), need), recheck },
+  );
   const verdicts = await Promise.all([
-    ...needs.filter(isSearch).map(({ verb }) => judgeSearch(sayso, party, verb, options)),
+    ...needs
+      .filter(isSearch)
+      .map((need) => judgeSearch(sayso, partyFor(need), need.verb, { ...options, recheck })),
     ...(checks.length > 0 ? [judgeTogether(sayso, checks, options)] : []),
   ]);
   return decisive(verdicts);
@@ -77,13 +130,14 @@ export async function judge(
 
 /**
  * A reason that holds everywhere, such as a missing scope, says more than one about a resource. A budget says
- * least, so that nobody is asked to approve what would still be denied.
+ * least, so that nobody is asked to approve what would still be denied. Of allows, one that has yet to be counted stands
+ * for them all.
  */
 function decisive(verdicts: readonly Verdict[]): Verdict {
   const weightOf = (verdict: Verdict): number => {
-    if (verdict.allowed) return 0;
-    if (verdict.denial.reason === 'approval_required') return 1;
-    return ABOUT_A_RESOURCE.has(verdict.denial.reason) ? 2 : 3;
+    if (verdict.allowed) return verdict.uncounted ? 1 : 0;
+    if (verdict.denial.reason === 'approval_required') return 2;
+    return ABOUT_A_RESOURCE.has(verdict.denial.reason) ? 3 : 4;
   };
   // Throws if there is none, as nothing then allows.
   return verdicts.reduce((chosen, next) => (weightOf(next) > weightOf(chosen) ? next : chosen));
@@ -93,7 +147,7 @@ async function judgeTogether(sayso: Judge, checks: readonly Check[], options: Ca
   const [first, second] = checks;
   // A check that is alone can share a request with those of other callers.
   if (first && !second) return verdictOf(first, await sayso.check(first, options));
-  const allOrNothing = first?.delegation?.spend === undefined ? undefined : true;
+  const allOrNothing = checks.some(({ delegation }) => delegation?.spend !== undefined) || undefined;
   const { results, ...provenance } = await sayso.checkBatch(checks, { ...options, allOrNothing });
   return decisive(checks.map((check, index) => verdictOf(check, { ...results[index], ...provenance })));
 }
@@ -120,10 +174,12 @@ export function verdictOf(
     reason = 'unanswered',
     revision,
     feedBypassed,
-  }: Provenance & { allowed?: boolean; reason?: string },
+    message,
+    uncounted,
+  }: Provenance & Partial<Pick<Decision, 'message' | 'uncounted'>> & { allowed?: boolean; reason?: string },
 ): Verdict {
-  if (allowed) return { allowed, revision, feedBypassed };
-  return { allowed: false, denial: { principal, verb, resource, reason, revision } };
+  if (allowed) return { allowed, revision, feedBypassed, uncounted };
+  return { allowed: false, denial: { principal, verb, resource, reason, revision, detail: message } };
 }
 
 /**
@@ -143,8 +199,13 @@ export async function sift<Row>(
   const asked = rows.map((row) => {
     const place = placeOf(row);
     const requirement = typeof place === 'object' ? { ...place, verb } : { resource: place, verb };
+    const fault = misspeltFieldIn(requirement);
+    if (fault) throw new RefusedError('invalid_option', fault);
     const check = checkOf(asker, requirement);
-    const key = toJson([check.resource, check.parent, check.properties, check.context], 'invalid_request');
+    const key = toJson(
+      [check.resource, check.parent, check.properties, check.context, check.excludeEveryone],
+      'invalid_request',
+    );
     if (!distinct.has(key)) distinct.set(key, check);
     return distinct.get(key);
   });

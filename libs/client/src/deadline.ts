@@ -1,7 +1,7 @@
 import { RefusedError, UnavailableError } from './errors.js';
 
 /** Beyond this, `setTimeout` fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function validTimeout(timeoutMs: number, option = 'timeoutMs'): number {
   if (timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS) return timeoutMs;

@@ -3,6 +3,7 @@ import type { DenialReason } from './answers.js';
 /** Later servers may add codes. */
 export type RefusalCode =
   | 'invalid_option'
+  | 'provider_misconfigured'
   | 'invalid_request'
   | 'invalid_event'
   | 'invalid_policy'
@@ -102,6 +103,8 @@ export interface Denial {
   readonly resource?: string;
   readonly reason: DenialReason;
   readonly revision: string;
+  /** What to mend in the check, where the reason does not say. */
+  readonly detail?: string;
   /** The tool's own `whenDenied`. */
   readonly advice?: string;
   /** The tool's body had begun, and may have done some or all of its work. */
@@ -120,16 +123,20 @@ export class NotEntitledError extends Error implements Denial {
   readonly resource: string | undefined;
   readonly reason: DenialReason;
   readonly revision: string;
+  readonly detail: string | undefined;
   readonly advice: string | undefined;
   readonly interrupted: boolean;
 
-  constructor({ principal, verb, resource, reason, revision, advice, interrupted = false }: Denial) {
-    super(`${principal} may not ${verb}${resource === undefined ? '' : ` on ${resource}`} (${reason})`);
+  constructor({ principal, verb, resource, reason, revision, detail, advice, interrupted = false }: Denial) {
+    super(
+      `${principal} may not ${verb}${resource === undefined ? '' : ` on ${resource}`} (${reason})${detail === undefined ? '' : `: ${detail}`}`,
+    );
     this.principal = principal;
     this.verb = verb;
     this.resource = resource;
     this.reason = reason;
     this.revision = revision;
+    this.detail = detail;
     this.advice = advice;
     this.interrupted = interrupted;
   }

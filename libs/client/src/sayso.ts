@@ -109,37 +109,40 @@ export class Sayso {
   }
 
   /** A page of recorded decisions, newest first. */
-  async audit(query: AuditQuery = {}, { signal, timeoutMs }: CallOptions = {}): Promise<AuditPage> {
+  async audit(query: AuditQuery = {}, options: CallOptions = {}): Promise<AuditPage> {
     // By way of JSON, which spells out a Date and leaves out what is undefined.
     const fields = JSON.parse(toJson(query, 'invalid_request')) as Record<string, string>;
     const path = `/v1/audit?${new URLSearchParams(fields).toString()}`;
-    return this.#transport.json({ method: 'GET', path, signal, timeoutMs }, isAuditPage);
+    return this.#transport.json({ method: 'GET', path, ...callOptionsOf(options) }, isAuditPage);
   }
 
   /** Applies up to 10,000 events, all or none. Once it resolves, every node's answers reflect them. */
-  async send(
-    events: SaysoEvent | readonly SaysoEvent[],
-    { signal, timeoutMs }: CallOptions = {},
-  ): Promise<Receipt> {
+  async send(events: SaysoEvent | readonly SaysoEvent[], options: CallOptions = {}): Promise<Receipt> {
     const body = toJson(events, 'invalid_event');
     const isReceipt = isReceiptFor(Array.isArray(events) ? events.length : 1);
-    return this.#transport.json({ method: 'POST', path: '/v1/events', body, signal, timeoutMs }, isReceipt);
+    return this.#transport.json(
+      { method: 'POST', path: '/v1/events', body, ...callOptionsOf(options) },
+      isReceipt,
+    );
   }
 
   /** Gives an agent more uses of a verb. It needs the scope `approve`, which an agent's own key must not have. */
-  async approve(approval: Approval, { signal, timeoutMs }: CallOptions = {}): Promise<Approved> {
+  async approve(approval: Approval, options: CallOptions = {}): Promise<Approved> {
     const body = toJson(approval, 'invalid_request');
     return this.#transport.json(
-      { method: 'POST', path: '/v1/approvals', body, signal, timeoutMs },
+      { method: 'POST', path: '/v1/approvals', body, ...callOptionsOf(options) },
       isApproved,
     );
   }
 
   /** The budgets that have refused a use and still would, newest first. */
-  async listAwaitingApproval({ signal, timeoutMs }: CallOptions = {}): Promise<{
+  async listAwaitingApproval(options: CallOptions = {}): Promise<{
     items: AwaitingApproval[];
   }> {
-    return this.#transport.json({ method: 'GET', path: '/v1/approvals', signal, timeoutMs }, isAwaitingList);
+    return this.#transport.json(
+      { method: 'GET', path: '/v1/approvals', ...callOptionsOf(options) },
+      isAwaitingList,
+    );
   }
 
   /**
@@ -147,6 +150,7 @@ export class Sayso {
    * throwing; after an `UnavailableError`, resume on any node with the last revision as `since`.
    */
   watch(options: WatchOptions = {}): AsyncGenerator<WatchMessage, void> {
+    refuseStrayOptions(options, ['since', 'signal', 'timeoutMs']);
     return watch(this.#transport, options);
   }
 
@@ -159,6 +163,11 @@ export class Sayso {
     const body = toJson(joined(question, details), 'invalid_request');
     return this.#transport.json({ method: 'POST', path, body, signal, timeoutMs }, isAnswer);
   }
+}
+
+function callOptionsOf(options: CallOptions): CallOptions {
+  refuseStrayOptions(options, ['signal', 'timeoutMs']);
+  return { signal: options.signal, timeoutMs: options.timeoutMs };
 }
 
 /** Fields that this client does not know are kept: the server refuses one that might have denied. */

@@ -40,6 +40,15 @@ function waiting() {
   return { tool, begun, aborted: begun.then((signal) => once(signal, 'abort')) };
 }
 
+/** Tools whose errors name Sayso's address, and say that its key is wrong. */
+const broken = () =>
+  [{ fetch: () => Promise.reject(new Error('down')) }, { key: 'wrong' }].map((more) => {
+    const harness = world.harnessWith({ sayso: world.connect(more) });
+    return [inviting(harness), harness.run({ principal: 'anyone' })] as const;
+  });
+const OUR_WORDS =
+  /^(authority cannot be confirmed at the moment|this tool is not set up correctly, so nobody can use it)$/;
+
 describe('the Vercel AI SDK', () => {
   const usage = { inputTokens: {}, outputTokens: {} } as never;
   const finishReason = { unified: 'tool-calls', raw: undefined } as const;
@@ -78,6 +87,26 @@ describe('the Vercel AI SDK', () => {
     expect(seen).toContain(whenDenied);
     for (const token of [user.accessToken, world.workspaces.requests.at(-1)!.token])
       expect(seen).not.toContain(token);
+  });
+
+  async function toldBy(more) {
+    const asked = model();
+    const tools = { act: vercelTool({ inputSchema: schema, ...more }) };
+    await generateText({ model: asked, prompt: 'Act.', tools, stopWhen: stepCountIs(2) });
+    return asked.doGenerateCalls[1].prompt.at(-1).content[0].output.value;
+  }
+
+  it("takes a denial past a tool's toModelOutput", async () => {
+    const toModelOutput = ({ output }) => ({ type: 'text', value: output.user.toUpperCase() });
+    const toldTo = (user) =>
+      toldBy({ execute: forVercel(inviting(), world.harness.run(user)), toModelOutput });
+    expect(await toldTo(await world.user())).toMatch(/^USER_/);
+    expect(await toldTo(await world.user({ role: 'viewer' }))).toBe(whenDenied);
+  });
+
+  it('tells the model nothing of Sayso when a call fails', async () => {
+    for (const [tool, run] of broken())
+      expect(await toldBy({ execute: forVercel(tool, run) })).toMatch(OUR_WORDS);
   });
 
   it("streams a tool's parts as they come", async () => {
@@ -132,6 +161,37 @@ describe('LangChain.js', () => {
     const admin = await world.user();
     expect(await invoke(admin)).toEqual({ user: admin.principal });
     expect(await invoke(await world.user({ role: 'viewer' }))).toEqual(DENIED);
+  });
+
+  const call = { type: 'tool_call', id: 'call', name: 'act', args: { workspace: 'ws' } } as const;
+  const messageOf = (tool, run, responseFormat = 'content') =>
+    langChainTool(forLangChain(tool, run), { name: 'act', schema, responseFormat }).invoke(call);
+
+  it('gives a denial as the content of a tool that has an artifact', async () => {
+    const run = world.harness.run({ principal: 'stranger' });
+    expect(await messageOf(inviting(), run, 'content_and_artifact')).toMatchObject({
+      content: JSON.stringify(DENIED),
+      artifact: undefined,
+    });
+  });
+
+  it('gives rows as JSON, and content blocks as they are', async () => {
+    const run = world.harness.run(await world.user());
+    const giving = (result, format?) =>
+      messageOf(world.harness.tool({ requires: on(READ), execute: () => result }), run, format);
+    const [row, blocks] = [{ type: 'file', name: 'plan' }, [{ type: 'text', text: 'the plan' }]];
+    for (const rows of [[], [row], [row, row], [[], [row]]]) {
+      expect((await giving(rows)).content).toBe(JSON.stringify(rows));
+      expect(await giving([rows, row], 'content_and_artifact')).toMatchObject({
+        content: JSON.stringify(rows),
+        artifact: row,
+      });
+    }
+    expect((await giving(blocks)).content).toEqual(blocks);
+  });
+
+  it('tells the model nothing of Sayso when a call fails', async () => {
+    for (const [tool, run] of broken()) await expect(messageOf(tool, run)).rejects.toThrow(OUR_WORDS);
   });
 
   it('passes its abort signal on', async () => {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import express from 'express';
 import { apiOf, POLICY } from '../../../test/support/api.js';
-import { NO_RESOURCE } from '../src/agent/index.js';
+import { delegatedHeaders, NO_RESOURCE } from '../src/agent/index.js';
 import { callerOf, expressErrorHandler, forExpress, Guard } from '../src/guard/index.js';
 import { INVITE, on, READ, useAgentWorld, WRITE } from './agent-world.js';
 
@@ -68,7 +68,7 @@ describe('the guard', () => {
 });
 
 describe('the harness', () => {
-  /** `before` runs between the harness's look and the service's spending. */
+  /** `before` runs between the harness's look and its spending. */
   async function agentWith(options = {}, before = async () => {}) {
     const harness = world.harnessWith(options);
     const run = harness.run(await world.user());
@@ -80,15 +80,76 @@ describe('the harness', () => {
         return (await fetch('/', { method: 'POST', body })).text();
       },
     });
-    return { harness, run, invite: (guest = 'done') => run.call(tool, guest) };
+    return { harness, run, tool, invite: (guest = 'done') => run.call(tool, guest) };
   }
 
-  it('only looks, and tells the model when the service has used the budget up', async () => {
-    const { harness, run, invite } = await agentWith();
-    const local = harness.tool({ requires: on(INVITE), execute: () => 'looked' });
-    for (let call = 0; call < 3; call++) expect(await run.call(local, {})).toBe('looked');
+  it('counts a call once, though the guard sees it too, and tells the model when none is left', async () => {
+    const { invite } = await agentWith();
     expect([await invite(), await invite()]).toEqual(['done', 'done']);
     expect(await invite()).toEqual({ ...OVER_BUDGET, message: expect.stringContaining('must approve') });
+  });
+
+  const tenOf = async (call) =>
+    (await Promise.all(Array.from({ length: 10 }, call))).filter((result) => !result.denied).length;
+
+  it('counts a tool that acts in the process, also in the hands of sub-agents', async () => {
+    const { harness, run } = await agentWith();
+    const local = harness.tool({ requires: on(INVITE), execute: () => 'done' });
+    const race = () => tenOf((_, index) => run.subAgent({ actor: `helper ${index}` }).call(local, {}));
+    expect(await race()).toBe(2);
+    await approve(run);
+    expect(await race()).toBe(1);
+  });
+
+  it('counts a call of a service that has no guard, and one that never uses its credential', async () => {
+    const { harness, run } = await agentWith();
+    const { audience, requests } = world.files;
+    const remote = harness.tool({ audience, requires: on(INVITE), execute: (_, { fetch }) => fetch('/') });
+    expect([await tenOf(() => run.call(remote, {})), requests.length]).toEqual([2, 2]);
+    const execute = jest.fn(() => 'done');
+    const idle = harness.tool({ audience, requires: on(READ), execute });
+    for (let call = 0; call < 4; call++) await run.call(idle, {});
+    expect(execute).toHaveBeenCalledTimes(2);
+  });
+
+  it('lets no agent use a reservation twice', async () => {
+    const { harness, run } = await agentWith();
+    const answers = await run.call(
+      harness.tool({
+        audience,
+        requires: on(INVITE),
+        execute: () => delegatedHeaders(audience.url).then(send),
+      }),
+      {},
+    );
+    async function send(headers) {
+      const statuses = [];
+      for (let use = 0; use < 3; use++)
+        statuses.push((await fetch(audience.url, { method: 'POST', headers })).status);
+      return statuses;
+    }
+    expect(answers).toEqual([200, 200, 403]);
+  });
+
+  it('takes the first nested call for the same use, and each further one for another', async () => {
+    const { harness, run, tool } = await agentWith();
+    const outer = harness.tool({
+      requires: on(INVITE),
+      execute: async (_, call) => [
+        await tool('a', call),
+        await tool('b', call),
+        await tool('c', call).catch(({ reason }) => reason),
+      ],
+    });
+    expect(await run.call(outer, {})).toEqual(['a', 'b', 'approval_required']);
+  });
+
+  it('takes no unit for a call that gets no token', async () => {
+    const { run, invite } = await agentWith();
+    world.users[run.principal] = [];
+    expect([await invite(), await invite()]).toMatchObject(Array(2).fill({ reason: 'provider_refused' }));
+    world.users[run.principal] = [INVITE];
+    expect([await invite(), await invite()]).toEqual(['done', 'done']);
   });
 
   it('asks the human and goes on, but takes nobody at their word', async () => {
@@ -108,7 +169,7 @@ describe('the harness', () => {
     expect(onApprovalRequired.mock.calls).toEqual([[request], [request], [request]]);
   });
 
-  it('asks once for calls that the service refuses together, and sends each again', async () => {
+  it('asks once for calls that find the budget used up together, and lets each go on', async () => {
     const guests = ['a', 'b', 'c', 'd', 'e', 'f'];
     let [looked, allHaveLooked] = [0, () => {}];
     const together = new Promise<void>((resolve) => (allHaveLooked = resolve));
@@ -125,6 +186,22 @@ describe('the harness', () => {
     const results = await Promise.all(guests.map(invite));
     expect(results.filter((result, index) => result !== guests[index])).toMatchObject([OVER_BUDGET]);
     expect(onApprovalRequired).toHaveBeenCalledTimes(1);
+  });
+
+  it('asks the human when the service refuses a further request, and sends that again', async () => {
+    const onApprovalRequired = jest.fn(async (request: { principal: string }) =>
+      Boolean(await approve(request)),
+    );
+    const { harness, run } = await agentWith({ onApprovalRequired });
+    const thrice = harness.tool({
+      audience,
+      requires: on(INVITE),
+      async execute(_, { fetch }) {
+        for (let request = 0; request < 2; request++) await fetch('/', { method: 'POST' });
+        return (await fetch('/', { method: 'POST' })).status;
+      },
+    });
+    expect([await run.call(thrice, {}), onApprovalRequired.mock.calls.length]).toEqual([200, 1]);
   });
 
   it('does not send a request again that the service had begun on', async () => {
@@ -153,7 +230,7 @@ describe('the harness', () => {
     await invite();
     const slow = harness.tool({
       requires: on(INVITE),
-      execute: (_, { signal }) => invite().then((result) => sleep(2000, result, { signal })),
+      execute: (_, { signal }) => sleep(2000, 'done', { signal }),
     });
     expect(await run.call(slow, {})).toBe('done');
     expect((await world.sayso.audit({ principal: run.principal, allowed: false })).items).toEqual([]);

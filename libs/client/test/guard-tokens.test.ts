@@ -161,7 +161,14 @@ describe('the presets', () => {
   // prettier-ignore
   it.each<[keyof typeof PRESETS, string, Record<string, unknown>, object, Record<string, unknown>]>([
     ['rfc9068', 'a person', { sub: 'u_ines', client_id: 'agent', scope: 'a b' }, AT, PERSON],
-    ['rfc9068', 'a chain', { sub: 'u_ines', client_id: 'host', act }, AT, CHAIN],
+    ['rfc9068', 'a chain', { sub: 'u_ines', client_id: 'agent', act }, AT, CHAIN],
+    ['rfc9068', 'a chain that leaves out the client', { sub: 'u_ines', client_id: 'web-app', act: { sub: 'agent' } }, AT, CHAIN],
+    ['rfc9068', 'a token with no mark', { sub: 'uuid', client_id: 'agent' }, AT, { principal: 'uuid', excludeEveryone: true }],
+    ['rfc9068', 'a machine by its grant', { sub: 'uuid', client_id: 'job', grant_type: 'client_credentials', scope: 'a' }, AT, MACHINE],
+    ['rfc9068', "a machine by Auth0's mark", { sub: 'job@clients', client_id: 'job', scope: 'a' }, AT, MACHINE],
+    ['rfc9068', "a machine by Keycloak's mark", { sub: 'uuid', client_id: 'job', clientHost: '::1', acr: '1', scope: 'a' }, AT, MACHINE],
+    ['entra', 'when a token was really issued', { oid: 'u_ines', azp: 'agent', scp: 'a', iat: 1000 }, {}, { issuedAt: new Date(1_300_000) }],
+    ['entra', 'a sign-in, which is not backdated', { oid: 'u_ines', azp: 'agent', scp: 'a', auth_time: 1000 }, {}, { issuedAt: new Date(1e6) }],
     ['rfc9068', 'a machine', { sub: 'job', client_id: 'job', scope: 'a' }, AT, MACHINE],
     ['rfc9068', 'an ID token', { ...ID, client_id: 'web-app' }, {}, REFUSED],
     ['keycloak', 'a person', { typ: 'Bearer', sub: 'u_ines', azp: 'agent', sid: 's', scope: 'a b' }, {}, PERSON],
@@ -223,6 +230,21 @@ describe('keys', () => {
     expect(await present(mint(), fresh)).toMatchObject({ principal: 'u_ines' });
   });
 
+  it('are found through RFC 8414 metadata, which stands before the path', async () => {
+    const iss = 'https://id.example/tenant';
+    const documents = {
+      'https://id.example/.well-known/oauth-authorization-server/tenant': {
+        issuer: iss,
+        jwks_uri: `${iss}/keys`,
+      },
+      [`${iss}/keys`]: { keys: issuer.keys.map(({ jwk }) => jwk) },
+    };
+    const fetch = async (url) => Response.json(documents[url] ?? {}, { status: documents[url] ? 200 : 404 });
+    expect(await present(mint({ iss }), guardWith({ issuer: iss, fetch }))).toMatchObject({
+      principal: 'u_ines',
+    });
+  });
+
   it('are not taken from a discovery document of another issuer', async () => {
     const iss = `${issuer.url}/`;
     const refusal = await present(mint({ iss }), guardWith({ issuer: iss }));
@@ -249,13 +271,20 @@ describe('the chain headers', () => {
     expect(delegation).toMatchObject({
       run: 'r, 1',
       actor: 'host',
-      priorActors: ['planner', 'sub é', 'a,b'],
+      priorActors: ['planner', 'assistant', 'sub é', 'a,b'],
     });
   });
 
   it("make a first party's token a delegation", async () => {
     const { delegation } = await present(mint({ client_id: 'web-app' }), guard, { 'sayso-run': 'r' });
     expect(delegation).toMatchObject({ run: 'r', actor: 'web-app', scopes: ['a', 'b'] });
+  });
+
+  it("narrow the token's scopes, and add none", async () => {
+    expect(await present(mint(), guard, { 'sayso-scopes': 'b, c' })).toMatchObject({
+      scopes: ['b'],
+      delegation: { scopes: ['b'] },
+    });
   });
 
   const actors = (count: number) => Array.from({ length: count }, (_, index) => `agent${index}`).join();

@@ -77,12 +77,30 @@ describe('a token exchange', () => {
   });
 
   it.each([
-    [400, 'invalid_request'],
-    [400, 'invalid_scope'],
-    [400, 'invalid_target'],
-    [403, 'access_denied'],
-  ])('takes %d %s as a refusal', async (status, error) => {
-    expect((await exchangeAt(tokenExchange, status, { error })).outcome).toBe('refused');
+    [400, { error: 'invalid_scope' }, 'refused'],
+    [403, { error: 'access_denied' }, 'refused'],
+    [400, { error: 'invalid_grant' }, 'stale'],
+    [400, { error: 'invalid_request' }, 'invalid'],
+    [400, { error: 'invalid_target' }, 'provider_misconfigured'],
+    [400, { error: 'invalid_grant', suberror: 'consent_required' }, 'provider_misconfigured'],
+  ])('takes %d %j as %s', async (status, answer, expected) => {
+    const { outcome } = await exchangeAt(tokenExchange, status, answer);
+    expect(outcome.code ?? outcome).toBe(expected);
+  });
+
+  it('finds the token endpoint in RFC 8414 metadata', async () => {
+    const issuer = 'https://id.example/tenant';
+    const documents = {
+      'https://id.example/.well-known/oauth-authorization-server/tenant': {
+        issuer,
+        token_endpoint: `${issuer}/token`,
+      },
+      [`${issuer}/token`]: ISSUED,
+    };
+    const fetch = async (url) => Response.json(documents[url] ?? {}, { status: documents[url] ? 200 : 404 });
+    expect(await tokenExchange({ issuer, ...CLIENT, fetch }).exchange(ASKED)).toMatchObject({
+      accessToken: 'issued',
+    });
   });
 
   it("tells Keycloak's signed-out user from one who lacks the scope", async () => {
@@ -124,6 +142,7 @@ describe('a token exchange', () => {
   it.each([
     [{ issuer: 'http://id.example' }, 'issuer: must be an https URL'],
     [{ issuer: 'id.example' }, 'issuer: must be an https URL'],
+    [{ timeout: 5 }, 'timeout: is not one of the options'],
     [{ clientSecret: undefined }, 'exactly one is required'],
   ])('refuses the options %j', (options, message) => {
     expect(() => tokenExchange({ issuer: 'https://id.example', ...CLIENT, ...options })).toThrow(message);

@@ -198,7 +198,7 @@ describe('the credential', () => {
     });
     expect(await world.harness.run(await world.user()).call(outer, '/')).toEqual([
       ...[{}, { user: null }, { user: null }, 'invalid_request'],
-      ['authorization', 'sayso-run', 'sayso-prior-actors'],
+      ['authorization', 'sayso-run', 'sayso-prior-actors', 'sayso-scopes'],
     ]);
   });
 

@@ -1,5 +1,7 @@
 /** A tool as each framework's `execute`. The run reaches it beside the model's arguments, never among them. */
-import type { Denied } from './denied.js';
+import { NotEntitledError } from '../errors.js';
+import { asDenied, type Denied, fitForModel } from './denied.js';
+import { deniedMessage, resultMessage } from './langchain-output.js';
 import type { Run } from './run.js';
 import type { StreamingTool, Tool } from './tool.js';
 
@@ -17,6 +19,7 @@ interface LangChainConfig {
   signal?: AbortSignal;
   context?: unknown;
   configurable?: Record<string, unknown>;
+  toolCall?: { id?: string };
 }
 
 function runOf<Passed>(source: RunSource<Passed>, passed: Passed): Run {
@@ -41,10 +44,34 @@ export function forVercel<Args, Result>(
   tool: Tool<Args, Result> | StreamingTool<Args, Result>,
   source: RunSource<VercelOptions>,
 ): (args: Args, options: VercelOptions) => unknown {
-  return (args, options) => {
-    const [run, signal] = [runOf(source, options), options.abortSignal];
-    return 'streams' in tool ? run.stream(tool, args, { signal }) : run.call(tool, args, { signal });
+  // The SDK calls `execute` on its tool.
+  return function (this: { toModelOutput?: unknown } | undefined, args, options) {
+    const run = runOf(source, options);
+    const caller = { principal: run.principal, run, signal: options.abortSignal };
+    const failed = (error: unknown): Denied => {
+      const denied = deniedBy(error);
+      // `toModelOutput` knows only the tool's own results. An error passes it by, and its message reaches the model.
+      if (this?.toModelOutput) throw Object.assign(new Error(denied.message, { cause: error }), denied);
+      return denied;
+    };
+    return 'streams' in tool ? endingWith(failed, tool(args, caller)) : tool(args, caller).catch(failed);
   };
+}
+
+async function* endingWith<Part>(
+  failed: (error: unknown) => Denied,
+  parts: AsyncIterable<Part>,
+): AsyncGenerator<Part | Denied> {
+  try {
+    yield* parts;
+  } catch (error) {
+    yield failed(error);
+  }
+}
+
+function deniedBy(error: unknown): Denied {
+  if (error instanceof NotEntitledError) return asDenied(error);
+  throw fitForModel(error);
 }
 
 /**
@@ -57,5 +84,13 @@ export function forLangChain<Args, Result>(
   tool: Tool<Args, Result>,
   source: RunSource<LangChainConfig>,
 ): (args: Args, config: LangChainConfig) => Promise<Result | Denied> {
-  return async (args, config) => runOf(source, config).call(tool, args, { signal: config.signal });
+  return async (args, config) => {
+    const run = runOf(source, config);
+    // Without the id of a model's call, LangChain makes no message, and hands the value to the program as it is.
+    const isForModel = config.toolCall?.id !== undefined;
+    return tool(args, { principal: run.principal, run, signal: config.signal }).then(
+      (result) => (isForModel ? (resultMessage(result) as Result) : result),
+      (error: unknown) => (isForModel ? (deniedMessage(deniedBy(error)) as Denied) : deniedBy(error)),
+    );
+  };
 }

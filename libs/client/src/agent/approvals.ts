@@ -1,7 +1,7 @@
 import type { Account } from '../budgets.js';
 import { untilAborted } from '../deadline.js';
 import { withCredential } from './credential.js';
-import type { Run } from './run.js';
+import { insideOf, type Run } from './run.js';
 
 export interface ApprovalRequest extends Readonly<Account> {
   /** Of the first call that was refused, if it is known. */
@@ -27,7 +27,7 @@ export class Approvals {
     const askHuman = this.#askHuman;
     if (!askHuman) return false;
     signal.throwIfAborted();
-    const { principal, actor } = run;
+    const [{ principal }, { budgetOf: actor }] = [run, insideOf(run)];
     const key = JSON.stringify([principal, actor, run.id, verb]);
     // The hook is the application's code, and has no business with a tool's credential.
     const answer =

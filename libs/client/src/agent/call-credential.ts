@@ -1,4 +1,10 @@
-import { chainHeadersOf, ORIGINATOR_HEADER, SIGNED_IN_HEADER } from '../chain-headers.js';
+import {
+  chainHeadersOf,
+  EXCLUDE_EVERYONE_HEADER,
+  ORIGINATOR_HEADER,
+  RESERVATION_HEADER,
+  SIGNED_IN_HEADER,
+} from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
 import type { Delegation } from '../requests.js';
 import type { Credential } from './credential.js';
@@ -16,6 +22,8 @@ export interface Terms {
   readonly signal: AbortSignal;
   /** Gives the error for a required verb that the provider did not grant. */
   readonly withheld: (verb: string) => Error;
+  /** Counts the call against its budgets, once. Gives the name of its units, if it has any. */
+  readonly reserve: () => Promise<string | undefined>;
   readonly overBudget: Credential['overBudget'];
 }
 
@@ -55,15 +63,19 @@ export class CallCredential implements Credential {
   }
 
   async headers(): Promise<Record<string, string>> {
+    const { delegation, signIn, reserve } = this.#terms;
+    const reservation = this.#closed ? undefined : await reserve();
     const { accessToken } = await this.token();
-    const { delegation, signIn } = this.#terms;
     return {
       authorization: `Bearer ${accessToken}`,
       ...chainHeadersOf(delegation),
-      ...(signIn.isResumed && {
-        [ORIGINATOR_HEADER]: encodeURIComponent(signIn.principal),
-        [SIGNED_IN_HEADER]: signIn.issuedAt.toISOString(),
-      }),
+      ...(reservation !== undefined && { [RESERVATION_HEADER]: reservation }),
+      ...(signIn.excludeEveryone && { [EXCLUDE_EVERYONE_HEADER]: 'true' }),
+      ...(signIn.isResumed &&
+        signIn.issuedAt && {
+          [ORIGINATOR_HEADER]: encodeURIComponent(signIn.principal),
+          [SIGNED_IN_HEADER]: signIn.issuedAt.toISOString(),
+        }),
     };
   }
 

@@ -1,14 +1,15 @@
-import { isSearch, judge, type Need, type Party, sift, type Verdict } from '../authority.js';
+import { isSearch, judge, type Need, type Party, sift, strayFieldIn, type Verdict } from '../authority.js';
 import { type Denial, NotEntitledError, RefusedError } from '../errors.js';
 import { toJson } from '../json.js';
 import type { Approvals } from './approvals.js';
 import { CallCredential } from './call-credential.js';
 import { fetchOf, withCredential } from './credential.js';
-import { delegationOf, type Run, signInOf } from './run.js';
+import { insideOf, partyOf, type Run } from './run.js';
 import { errorWithout, resultWithout } from './secrecy.js';
 import { type Authority, Sentinel } from './sentinel.js';
 import type { Tokens } from './tokens.js';
 import type { Caller, ToolCall, ToolPolicy } from './tool.js';
+import { Units } from './units.js';
 
 export interface Services {
   readonly sayso: Authority;
@@ -19,10 +20,22 @@ export interface Services {
 
 /** A need is asked about again while the tool runs, by when the tool may have changed the arguments within it. */
 function copyOf(need: Need): Need {
+  const fault = strayFieldIn(need);
+  if (fault) throw new RefusedError('invalid_option', `requires: ${fault}`);
   if (isSearch(need)) return need;
-  const { verb, resource, parent, properties, context } = need;
-  return JSON.parse(toJson({ verb, resource, parent, properties, context }, 'invalid_request')) as Need;
+  const { verb, resource, parent, properties, context, excludeEveryone } = need;
+  return JSON.parse(
+    toJson({ verb, resource, parent, properties, context, excludeEveryone }, 'invalid_request'),
+  ) as Need;
 }
+
+/** What a nested call needs of the one that it was passed. */
+interface Outer {
+  readonly units: Units;
+  readonly count: () => Promise<void>;
+}
+
+const outers = new WeakMap<Caller, Outer>();
 
 /** One call of a tool: checked, given its credential, then watched until it ends. */
 export class Call<Args, Result> {
@@ -35,16 +48,18 @@ export class Call<Args, Result> {
   readonly #advice: string | undefined;
   /** Fires when the authority is lost, as opposed to the caller giving up. */
   readonly #lost = new AbortController();
+  readonly #units: Units;
+  readonly #outer: Outer | undefined;
+  /** A verb has a budget, at which the call has only looked. */
+  #isUncounted = false;
+  #counting: Promise<void> | undefined;
+  #told: ToolCall | undefined;
   #credential: CallCredential | undefined;
   #unwatch: (() => void) | undefined;
   #begun = false;
 
-  constructor(
-    services: Services,
-    policy: ToolPolicy<Args, Result>,
-    args: Args,
-    { principal, run, signal }: Caller,
-  ) {
+  constructor(services: Services, policy: ToolPolicy<Args, Result>, args: Args, caller: Caller) {
+    const { principal, run, signal, excludeEveryone } = caller;
     const { requires, filter, optionalScopes = [], whenDenied } = policy;
     this.#services = services;
     this.#policy = policy;
@@ -60,7 +75,9 @@ export class Call<Args, Result> {
       );
     }
     const verbs = [...new Set([...this.#needs.map(({ verb }) => verb), ...optionalScopes])];
-    this.#party = run ? { principal: run.principal, delegation: delegationOf(run, verbs) } : { principal };
+    this.#party = run ? partyOf(run, verbs) : { principal, excludeEveryone };
+    this.#units = new Units(this.#needs);
+    this.#outer = outers.get(caller);
     this.#advice = typeof whenDenied === 'function' ? whenDenied(args) : whenDenied;
     this.signal = AbortSignal.any([this.#lost.signal, run?.signal ?? [], signal ?? []].flat());
   }
@@ -69,8 +86,12 @@ export class Call<Args, Result> {
   async begin(): Promise<ToolCall> {
     const { sayso, maxUnconfirmedMs } = this.#services;
     const [run, party, needs, signal] = [this.#run, this.#party, this.#needs, this.signal];
-    const verdict = await this.#judge();
+    if (this.#outer) this.#units.inheritFrom(this.#outer.units);
+    if (this.#units.inheritsAny) await this.#outer?.count();
+    // A call with an audience is counted as its credential is first used, so one that gets no token costs nothing.
+    const verdict = await this.#judge(this.#policy.audience ? 'look' : 'take');
     if (!verdict.allowed) throw this.#deny(verdict.denial);
+    this.#isUncounted = verdict.uncounted ?? false;
 
     const { revision, feedBypassed } = verdict;
     this.#unwatch = Sentinel.of(sayso).watch({
@@ -78,15 +99,16 @@ export class Call<Args, Result> {
       denied: (denial) => void this.#deny(denial),
       unconfirmed: (error) => this.#lost.abort(error),
     });
-    if (run) await signInOf(run).accessToken(signal);
+    if (run) await insideOf(run).signIn.accessToken(signal);
     this.#credential = this.#credentialAt(revision);
     const scopes = (await this.#credential?.token())?.scopes ?? [];
 
     signal.throwIfAborted();
     this.#begun = true;
     const fetch = fetchOf(this.#credential, signal);
-    return {
+    this.#told = {
       principal: party.principal,
+      ...(party.excludeEveryone && { excludeEveryone: true }),
       run,
       signal,
       scopes,
@@ -94,13 +116,18 @@ export class Call<Args, Result> {
       revision,
       ...(feedBypassed && { feedBypassed }),
     };
+    outers.set(this.#told, { units: this.#units, count: () => this.#count() });
+    return this.#told;
   }
 
   /** Runs the tool's own code. Once the authority is lost, whatever comes of that is withheld. */
   async step<Value>(work: () => Value | Promise<Value>): Promise<Value> {
     let value: Value;
     try {
-      value = await withCredential(this.#credential, async () => work());
+      // Work that never used its credential is a use all the same.
+      value = await withCredential(this.#credential, async () => work()).finally(
+        () => this.signal.aborted || this.#count(),
+      );
     } catch (error) {
       this.#lost.signal.throwIfAborted();
       throw errorWithout(this.#credential?.secrets() ?? [], error);
@@ -126,14 +153,23 @@ export class Call<Args, Result> {
   }
 
   end(): void {
+    if (this.#told) outers.delete(this.#told);
     this.#credential?.close();
     this.#unwatch?.();
   }
 
-  /** It only looks at a budget. The service's guard spends. */
-  async #judge(): Promise<Verdict> {
-    const ask = (): Promise<Verdict> =>
-      judge(this.#services.sayso, this.#party, this.#needs, { signal: this.signal });
+  /** Takes the units that the first check only looked at. */
+  async #count(): Promise<void> {
+    if (!this.#begun || !this.#isUncounted) return;
+    await (this.#counting ??= this.#judge('take').then((verdict) => {
+      if (!verdict.allowed) throw this.#deny(verdict.denial);
+    }));
+  }
+
+  async #judge(mode: 'take' | 'look'): Promise<Verdict> {
+    const partyFor = (need: Need): Party => this.#units.partyFor(this.#party, need, mode);
+    const options = { signal: this.signal, recheck: this.#begun || undefined };
+    const ask = (): Promise<Verdict> => judge(this.#services.sayso, partyFor, this.#needs, options);
     const askedFor = new Set<string>();
     for (;;) {
       const verdict = await ask();
@@ -154,9 +190,13 @@ export class Call<Args, Result> {
     const { principal, delegation } = this.#party;
     if (!audience || !tokens || !delegation || !this.#run) return undefined;
     return new CallCredential(tokens, {
-      ...{ signIn: signInOf(this.#run), delegation, audience, signal: this.signal },
+      ...{ signIn: insideOf(this.#run).signIn, delegation, audience, signal: this.signal },
       required: [...new Set(this.#needs.map(({ verb }) => verb))],
       withheld: (verb) => this.#deny({ principal, verb, reason: 'provider_refused', revision }),
+      reserve: async () => {
+        await this.#count();
+        return this.#isUncounted || this.#units.inheritsAny ? this.#units.reservation : undefined;
+      },
       overBudget: async (named, canRepeat) => {
         // The verb is the service's word, so the human is asked only about one that the tool declares.
         const need = this.#needs.find(({ verb }) => verb === named);

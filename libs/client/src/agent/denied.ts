@@ -1,5 +1,5 @@
 import type { DenialReason } from '../answers.js';
-import { NotEntitledError } from '../errors.js';
+import { NotEntitledError, RefusedError, UnavailableError } from '../errors.js';
 
 /** A denial as a tool's result, in words that a model can relay. */
 export interface Denied {
@@ -30,8 +30,30 @@ export function asDenied(error: unknown): Denied {
   // That someone has blocked them is not the user's to know.
   const reason = error.reason === 'blocked' ? 'originator_not_entitled' : error.reason;
   const where = resource === undefined ? '' : ` on ${JSON.stringify(resource)}`;
-  const message = MESSAGES.get(reason) ?? advice ?? `The user does not have the permission ${verb}${where}.`;
+  const words = MESSAGES.get(reason) ?? advice ?? `The user does not have the permission ${verb}${where}.`;
+  const message = error.detail === undefined ? words : `${words} (${error.detail})`;
   return interrupted
     ? { denied: true, reason, message: `${INTERRUPTED} ${message}`, interrupted }
     : { denied: true, reason, message };
+}
+
+/** What the model's arguments can cause, and it can mend. */
+const ABOUT_THE_INPUT = new Set(['invalid_request', 'too_large']);
+
+/**
+ * A framework shows an error's message to the model, and ours name Sayso's and the provider's addresses, topics and
+ * clients. The original is kept as the `cause`, for the log.
+ */
+export function fitForModel(error: unknown): unknown {
+  if (error instanceof UnavailableError) {
+    const stopped =
+      error.code === 'unconfirmed' ? '; the action was stopped, and may be partly or wholly done' : '';
+    return new UnavailableError(error.code, `authority cannot be confirmed at the moment${stopped}`, {
+      cause: error,
+    });
+  }
+  if (!(error instanceof RefusedError) || ABOUT_THE_INPUT.has(error.code)) return error;
+  return new RefusedError(error.code, 'this tool is not set up correctly, so nobody can use it', {
+    cause: error,
+  });
 }

@@ -1,13 +1,13 @@
 import { validTimeout } from '../deadline.js';
 import { RefusedError } from '../errors.js';
-import { refuseStrayOptions, webUrlOf } from '../http/options.js';
+import { misspeltIn, refuseStrayOptions, webUrlOf } from '../http/options.js';
 import { Approvals, type AskHuman } from './approvals.js';
 import { Call, type Services } from './call.js';
 import type { Provider } from './provider.js';
 import { Run, type RunOptions } from './run.js';
 import { type SavedRun, validSavedRun } from './saved-run.js';
 import type { Authority } from './sentinel.js';
-import { SignIn, type User } from './sign-in.js';
+import { refuseFalseLimits, SignIn, type User } from './sign-in.js';
 import { Tokens } from './tokens.js';
 import type {
   Caller,
@@ -65,14 +65,15 @@ export class Harness {
 
   /** Starts a piece of work for the user. It asks nobody anything until a tool is called. */
   run(user: User, options: RunOptions = {}): Run {
-    refuseStrayOptions(options, ['id', 'scopes', 'signal']);
+    refuseStrayOptions(options, ['id', 'scopes', 'deadline', 'signal']);
+    refuseFalseLimits(user);
     if (!this.#actor) throw new RefusedError('invalid_option', 'actor: the harness needs one to start a run');
     return new Run(new SignIn(user, this.#provider), { ...options, actor: this.#actor }, user.delegation);
   }
 
   /** Goes on with a saved run, as its next agent. Its tools get the worker's own token, and name the person beside it. */
   resume(saved: SavedRun, options: Omit<RunOptions, 'id'> = {}): Run {
-    refuseStrayOptions(options, ['scopes', 'signal']);
+    refuseStrayOptions(options, ['scopes', 'deadline', 'signal']);
     if (!this.#actor)
       throw new RefusedError('invalid_option', 'actor: the harness needs one to resume a run');
     if (this.#provider && !this.#provider.ownToken) {
@@ -81,12 +82,19 @@ export class Harness {
         'provider: a worker needs a token of its own, as clientCredentials gives',
       );
     }
-    const { id, principal, actor, priorActors, scopes, issuedAt } = validSavedRun(saved);
-    const signIn = new SignIn({ principal, issuedAt: new Date(issuedAt) }, undefined, true);
+    const { id, principal, actor, priorActors, scopes, issuedAt, deadline, excludeEveryone } =
+      validSavedRun(saved);
+    const signIn = new SignIn({ principal, issuedAt: new Date(issuedAt), excludeEveryone }, undefined, true);
     return new Run(
       signIn,
       { ...options, actor: this.#actor },
-      { actor, priorActors, scopes: scopes ?? undefined, run: id },
+      {
+        actor,
+        priorActors,
+        scopes: scopes ?? undefined,
+        run: id,
+        deadline: deadline === undefined ? undefined : new Date(deadline),
+      },
     );
   }
 
@@ -149,6 +157,7 @@ export class Harness {
       throw new RefusedError('invalid_option', 'requires: must be a function');
     if (audience === undefined) return;
     if (!audience.name) throw new RefusedError('invalid_option', 'audience: must be { name, url }');
+    refuseStrayOptions(audience, ['name', 'url']);
     webUrlOf('audience.url', audience.url);
     if (!this.#provider)
       throw new RefusedError('invalid_option', 'audience: the harness has no provider to ask for a token');
@@ -158,6 +167,12 @@ export class Harness {
   #callerOf(given: (Caller & { delegation?: unknown }) | undefined): Caller {
     if (!given) throw new RefusedError('invalid_request', 'caller: is required, as a run or { principal }');
     if (given instanceof Run) return { principal: given.principal, run: given };
+    const [stray, meant] = misspeltIn(given, ['principal', 'run', 'signal', 'excludeEveryone']) ?? [];
+    if (stray !== undefined && !(String(meant) in given))
+      throw new RefusedError(
+        'invalid_option',
+        `${stray}: is not a field of a caller; did you mean ${String(meant)}?`,
+      );
     if (!given.run && (this.#actor !== undefined || given.delegation !== undefined)) {
       throw new RefusedError('invalid_request', "caller: an agent's call needs a run, from harness.run()");
     }

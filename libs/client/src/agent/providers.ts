@@ -1,4 +1,5 @@
 import { RefusedError } from '../errors.js';
+import { ENTRA_BACKDATES_S } from '../sign-in-time.js';
 import type { ExchangeRequest, Provider } from './provider.js';
 import { type ProviderOptions, TokenEndpoint } from './token-endpoint.js';
 
@@ -11,7 +12,7 @@ export interface TokenExchangeOptions extends ProviderOptions {
 
 /** RFC 8693, as Keycloak, Okta and Auth0 offer it. */
 export function tokenExchange(options: TokenExchangeOptions): Provider {
-  const endpoint = new TokenEndpoint(options, 'ClientSecretBasic');
+  const endpoint = new TokenEndpoint(options, 'ClientSecretBasic', ['parameters']);
   return {
     async exchange({ subjectToken, audience, scopes }: ExchangeRequest) {
       const granted = await endpoint.grant('urn:ietf:params:oauth:grant-type:token-exchange', {
@@ -33,7 +34,7 @@ export function tokenExchange(options: TokenExchangeOptions): Provider {
 
 /** For a worker, which resumes runs under its own credential. `parameters` may replace `audience` and `scope`. */
 export function clientCredentials(options: TokenExchangeOptions): Provider {
-  const endpoint = new TokenEndpoint(options, 'ClientSecretBasic');
+  const endpoint = new TokenEndpoint(options, 'ClientSecretBasic', ['parameters']);
   const refuse = (): Promise<never> =>
     Promise.reject(
       new RefusedError(
@@ -45,9 +46,10 @@ export function clientCredentials(options: TokenExchangeOptions): Provider {
     async ownToken({ audience, scopes }) {
       const parameters = { audience, scope: scopes.join(' '), ...(await options.parameters?.(audience)) };
       const granted = await endpoint.grant('client_credentials', parameters);
-      return typeof granted === 'string'
-        ? 'refused'
-        : { ...granted, scopes: granted.scope?.split(' ') ?? scopes };
+      // There is no user's token that could be at fault.
+      if (granted === 'stale' || granted === 'invalid')
+        throw endpoint.misconfigured(granted === 'stale' ? 'invalid_grant' : 'invalid_request');
+      return granted === 'refused' ? granted : { ...granted, scopes: granted.scope?.split(' ') ?? scopes };
     },
     exchange: refuse,
     refresh: refuse,
@@ -58,6 +60,7 @@ export function clientCredentials(options: TokenExchangeOptions): Provider {
 export function onBehalfOf(options: ProviderOptions): Provider {
   const endpoint = new TokenEndpoint(options, 'ClientSecretPost');
   return {
+    backdatesSeconds: ENTRA_BACKDATES_S,
     async exchange({ subjectToken, audience, scopes }: ExchangeRequest) {
       const qualified = (scope: string): string => `${audience}/${scope}`;
       const granted = await endpoint.grant('urn:ietf:params:oauth:grant-type:jwt-bearer', {

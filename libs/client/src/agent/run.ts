@@ -1,6 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { types } from 'node:util';
+import type { Party } from '../authority.js';
 import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
-import { RefusedError } from '../errors.js';
+import { LONGEST_TIMER_MS } from '../deadline.js';
+import { RefusedError, SignInRequiredError } from '../errors.js';
+import { refuseStrayOptions } from '../http/options.js';
 import type { Delegation } from '../requests.js';
 import { asDenied, type Denied } from './denied.js';
 import type { SavedRun } from './saved-run.js';
@@ -12,6 +16,8 @@ export interface RunOptions {
   id?: string;
   /** The only verbs that it may use. By default, whatever its tools require. */
   scopes?: readonly string[];
+  /** When it ends. Unlike a signal, this is saved with the run. */
+  deadline?: Date;
   signal?: AbortSignal;
 }
 
@@ -22,14 +28,24 @@ export interface SubAgentOptions extends Omit<RunOptions, 'id'> {
 /** What a run inherits from the agent that it works for. */
 interface Parent extends Pick<Delegation, 'actor' | 'priorActors' | 'run'> {
   readonly scopes: readonly string[] | undefined;
+  readonly deadline?: Date;
+  readonly signal?: AbortSignal;
+  readonly inside?: Inside;
+}
+
+interface Inside {
+  readonly signIn: SignIn;
+  /** The harness's own agent. A sub-agent draws on its budget, or each new name would bring a new one. */
+  readonly budgetOf: string;
+  readonly hasOwnSignal: boolean;
 }
 
 /** Apart from the run, which tools see and frameworks log. */
-const signIns = new WeakMap<Run, SignIn>();
+const insides = new WeakMap<Run, Inside>();
 
-export function signInOf(run: Run): SignIn {
-  const signIn = signIns.get(run);
-  if (signIn) return signIn;
+export function insideOf(run: Run): Inside {
+  const inside = insides.get(run);
+  if (inside) return inside;
   throw new RefusedError('invalid_request', 'run: must be what harness.run() gave, not a copy');
 }
 
@@ -41,13 +57,21 @@ export class Run implements Caller {
   /** The agents that this one works for, the nearest first. */
   readonly priorActors: readonly string[];
   readonly scopes: readonly string[] | undefined;
+  readonly deadline: Date | undefined;
   /** Fires when the run's own signal does, or with a `SignInRequiredError`. Give it to the model's loop. */
   readonly signal: AbortSignal;
 
-  constructor(signIn: SignIn, { id, actor, scopes, signal }: RunOptions & SubAgentOptions, parent?: Parent) {
+  constructor(
+    signIn: SignIn,
+    { id, actor, scopes, deadline, signal }: RunOptions & SubAgentOptions,
+    parent?: Parent,
+  ) {
     // A string's `includes` would match any part of a verb.
-    if (typeof scopes === 'string') {
+    if (scopes !== undefined && !Array.isArray(scopes)) {
       throw new RefusedError('invalid_option', 'scopes: must be an array of verbs');
+    }
+    if (deadline !== undefined && !(types.isDate(deadline) && deadline.getTime() >= 0)) {
+      throw new RefusedError('invalid_option', 'deadline: must be a Date');
     }
     const chain = new Set(parent ? [parent.actor, ...(parent.priorActors ?? [])] : []);
     chain.delete(actor);
@@ -57,7 +81,8 @@ export class Run implements Caller {
         `actor: a chain holds at most ${MAX_PRIOR_ACTORS} agents before it`,
       );
     }
-    const narrowed = scopes?.filter((scope) => parent?.scopes?.includes(scope) ?? true) ?? parent?.scopes;
+    const narrowed =
+      scopes?.filter((scope: string) => parent?.scopes?.includes(scope) ?? true) ?? parent?.scopes;
 
     // A sub-agent keeps the id, so that stopping a run stops all of it.
     this.id = parent?.run ?? id ?? randomUUID();
@@ -65,57 +90,122 @@ export class Run implements Caller {
     this.actor = actor;
     this.priorActors = Object.freeze([...chain]);
     this.scopes = narrowed && Object.freeze([...narrowed]);
-    this.signal = AbortSignal.any(signal ? [signIn.ended, signal] : [signIn.ended]);
-    signIns.set(this, signIn);
+    this.deadline = earlier(deadline, parent?.deadline);
+    this.signal = AbortSignal.any(
+      [signIn.ended, parent?.signal ?? [], signal ?? [], this.deadline ? signalAt(this.deadline) : []].flat(),
+    );
+    insides.set(this, {
+      signIn,
+      budgetOf: parent?.inside?.budgetOf ?? actor,
+      hasOwnSignal: signal !== undefined || (parent?.inside?.hasOwnSignal ?? false),
+    });
     Object.freeze(this);
   }
 
   /** The same run in another agent's hands. Scopes that this one lacks are left out. */
-  subAgent({ actor, scopes, signal }: SubAgentOptions): Run {
-    const signals = signal ? [this.signal, signal] : [this.signal];
-    const parent = { actor: this.actor, priorActors: this.priorActors, scopes: this.scopes, run: this.id };
-    return new Run(signInOf(this), { actor, scopes, signal: AbortSignal.any(signals) }, parent);
+  subAgent(options: SubAgentOptions): Run {
+    refuseStrayOptions(options, ['actor', 'scopes', 'deadline', 'signal']);
+    if (!options.actor) throw new RefusedError('invalid_option', 'actor: is required');
+    const { id, actor, priorActors, scopes, deadline, signal } = this;
+    const inside = insideOf(this);
+    return new Run(inside.signIn, options, { run: id, actor, priorActors, scopes, deadline, signal, inside });
   }
 
-  /** For a queue, from which `harness.resume` takes it. Save a run with `scopes`, to bound what the worker may do. */
-  save(): SavedRun {
+  /** For a queue, from which `harness.resume` takes it with all its limits. To add some, save a sub-agent. */
+  save(...options: []): SavedRun {
     const { id, principal, actor, priorActors, scopes } = this;
+    const { signIn, hasOwnSignal } = insideOf(this);
+    if ((options as unknown[]).length > 0)
+      throw new RefusedError(
+        'invalid_option',
+        'save: takes no options; give the run its scopes and deadline',
+      );
+    this.signal.throwIfAborted();
+    if (hasOwnSignal && !this.deadline) {
+      throw new RefusedError(
+        'invalid_option',
+        'signal: cannot be saved, so the run needs a deadline to end it in the worker',
+      );
+    }
+    const deadline = earlier(this.deadline, signIn.endsAt);
     return {
       id,
       principal,
       actor,
       priorActors,
       scopes: scopes ?? null,
-      issuedAt: signInOf(this).issuedAt.toISOString(),
+      // An unknown sign-in counts as older than any revocation.
+      issuedAt: (signIn.issuedAt ?? new Date(0)).toISOString(),
+      ...(deadline && { deadline: deadline.toISOString() }),
+      ...(signIn.excludeEveryone && { excludeEveryone: true }),
     };
   }
 
   /** Calls a tool for a model: a denial is a result. It rejects if there was no answer, or the run is over. */
-  call<Args, Result>(
+  async call<Args, Result>(
     tool: Tool<Args, Result>,
     args: Args,
-    { signal }: Pick<Caller, 'signal'> = {},
+    options: Pick<Caller, 'signal'> = {},
   ): Promise<Result | Denied> {
-    return tool(args, { principal: this.principal, run: this, signal }).catch(asDenied);
+    return tool(args, callerOf(this, options)).catch(asDenied);
   }
 
   /** As `call`. A denial is the last part. */
   async *stream<Args, Part>(
     tool: StreamingTool<Args, Part>,
     args: Args,
-    { signal }: Pick<Caller, 'signal'> = {},
+    options: Pick<Caller, 'signal'> = {},
   ): AsyncGenerator<Part | Denied, void> {
     try {
-      yield* tool(args, { principal: this.principal, run: this, signal });
+      yield* tool(args, callerOf(this, options));
     } catch (error) {
       yield asDenied(error);
     }
   }
 }
 
-/** The run as Sayso is to judge it, for a call that wants these verbs. */
-export function delegationOf(run: Run, verbs: readonly string[]): Delegation {
-  const { actor, priorActors, id } = run;
+function callerOf(run: Run, options: Pick<Caller, 'signal'>): Caller {
+  refuseStrayOptions(options, ['signal']);
+  return { principal: run.principal, run, signal: options.signal };
+}
+
+/** The run as Sayso is to judge it, for a call that wants these verbs. It throws once the run's deadline has passed. */
+export function partyOf(run: Run, verbs: readonly string[]): Party {
+  const { principal, actor, priorActors, id, deadline } = run;
+  if (deadline && Date.now() >= deadline.getTime()) throw pastDeadline();
+  const {
+    signIn: { issuedAt, excludeEveryone },
+    budgetOf,
+  } = insideOf(run);
   const scopes = verbs.filter((verb) => run.scopes?.includes(verb) ?? true);
-  return { actor, priorActors, scopes, run: id, issuedAt: signInOf(run).issuedAt };
+  return {
+    principal,
+    excludeEveryone,
+    delegation: {
+      actor,
+      priorActors,
+      scopes,
+      run: id,
+      issuedAt,
+      budgetOf: budgetOf === actor ? undefined : budgetOf,
+    },
+  };
+}
+
+const pastDeadline = (): SignInRequiredError => new SignInRequiredError("the run's deadline has passed");
+
+function earlier(left: Date | undefined, right: Date | undefined): Date | undefined {
+  const time = Math.min(left?.getTime() ?? Infinity, right?.getTime() ?? Infinity);
+  return time === Infinity ? undefined : new Date(time);
+}
+
+function signalAt(deadline: Date): AbortSignal {
+  const controller = new AbortController();
+  const wait = (): void => {
+    const left = deadline.getTime() - Date.now();
+    if (left <= 0) controller.abort(pastDeadline());
+    else setTimeout(wait, Math.min(left, LONGEST_TIMER_MS)).unref();
+  };
+  wait();
+  return controller.signal;
 }

@@ -11,10 +11,14 @@ export interface SavedRun {
   readonly scopes: readonly string[] | null;
   /** When the principal signed in, so that `sessions.revoked` reaches the queued work too. */
   readonly issuedAt: string;
+  /** Absent if the run has none. */
+  readonly deadline?: string;
+  readonly excludeEveryone?: true;
 }
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
 const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
+const isTime = (value: unknown): boolean => isText(value) && !Number.isNaN(Date.parse(value));
 
 const RULES: Record<keyof SavedRun, (value: unknown) => boolean> = {
   id: isText,
@@ -22,13 +26,16 @@ const RULES: Record<keyof SavedRun, (value: unknown) => boolean> = {
   actor: isText,
   priorActors: isTexts,
   scopes: (value) => value === null || isTexts(value),
-  issuedAt: (value) => isText(value) && !Number.isNaN(Date.parse(value)),
+  issuedAt: isTime,
+  deadline: (value) => value === undefined || isTime(value),
+  excludeEveryone: (value) => value === undefined || value === true,
 };
 
-/** A field that a queue has lost would otherwise be one limit less. */
+/** A field that a queue has lost, or that this client does not know, would otherwise be one limit less. */
 export function validSavedRun(saved: unknown): SavedRun {
   const fields = isObject(saved) ? saved : {};
-  const [fault] = Object.entries(RULES).find(([name, holds]) => !holds(fields[name])) ?? [];
+  const [fault = Object.keys(fields).find((name) => !Object.hasOwn(RULES, name))] =
+    Object.entries(RULES).find(([name, holds]) => !holds(fields[name])) ?? [];
   if (fault === undefined) return saved as SavedRun;
   throw new RefusedError('invalid_request', `${fault}: is not as run.save() gave it`);
 }

@@ -21,7 +21,10 @@ function holds(root: unknown, tokens: readonly string[]): boolean {
 
 /** A result that holds a token becomes its JSON without it. Any other is untouched. */
 export function resultWithout<Result>(tokens: readonly string[], result: Result): Result {
-  return holds(result, tokens) ? (JSON.parse(redacted(JSON.stringify(result), tokens)) as Result) : result;
+  if (!holds(result, tokens)) return result;
+  // As they stand in JSON, where a quote or a line break is escaped.
+  const escaped = tokens.map((token) => JSON.stringify(token).slice(1, -1));
+  return JSON.parse(redacted(JSON.stringify(result), escaped)) as Result;
 }
 
 /** An error that holds a token anywhere keeps only its message. */

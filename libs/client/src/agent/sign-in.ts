@@ -1,19 +1,68 @@
 import { createHash } from 'node:crypto';
 import { within } from '../deadline.js';
 import { RefusedError, SignInRequiredError } from '../errors.js';
-import { fromJson, isObject } from '../json.js';
+import { misspeltIn, refuseStrayOptions } from '../http/options.js';
+import { fromJson, isObject, type JsonObject } from '../json.js';
 import type { Delegation } from '../requests.js';
+import { signInTimeOf } from '../sign-in-time.js';
 import type { Provider, UserTokens } from './provider.js';
 
 /** The person whom a run acts for, from your session or a token that you verified. A guard's caller fits. */
 export interface User extends Partial<UserTokens> {
   readonly principal: string;
-  /** When they signed in. By default the delegation's, the token's `auth_time` or `iat`, or the run's start. */
+  /** When they signed in. By default the delegation's, or the token's `auth_time` or `iat`. With neither, the run's start. */
   readonly issuedAt?: Date;
   /** In place of `refreshToken`, where your own session store renews the tokens. Undefined if it cannot. */
   readonly refresh?: () => Promise<UserTokens | undefined>;
   /** Present if the request came through another agent. The run can then only narrow that one's. */
   readonly delegation?: Delegation;
+  /** As a guard's caller has it: the grants of group `*` do not count. */
+  readonly excludeEveryone?: boolean;
+}
+
+const USER_FIELDS = [
+  'principal',
+  'accessToken',
+  'refreshToken',
+  'refresh',
+  'issuedAt',
+  'expiresAt',
+  'delegation',
+  'excludeEveryone',
+];
+const DELEGATION_FIELDS = [
+  'actor',
+  'scopes',
+  'priorActors',
+  'issuedAt',
+  'run',
+  'spend',
+  'counted',
+  'budgetOf',
+  'reserveAs',
+  'reservation',
+];
+
+/** A user may be a session, with fields of its own. But one that looks like a limit must be one. */
+export function refuseFalseLimits(user: User): void {
+  const [given, meant] = misspeltIn(user, USER_FIELDS) ?? [];
+  if (given !== undefined)
+    throw new RefusedError(
+      'invalid_option',
+      `${given}: is not a field of a user; did you mean ${String(meant)}?`,
+    );
+  const { delegation, client, scopes } = user as User & { client?: unknown; scopes?: { length: number } };
+  // A guard's caller has `scopes`, which are its delegation's, or else do not apply.
+  const isOfCaller = delegation !== undefined || client !== undefined || scopes?.length === 0;
+  const misplaced = ['deadline', 'signal', ...(isOfCaller ? [] : ['scopes', 'scope'])].find(
+    (name) => name in user,
+  );
+  if (misplaced)
+    throw new RefusedError('invalid_option', `${misplaced}: belongs in the run's options, not in its user`);
+  if (delegation === undefined) return;
+  refuseStrayOptions(delegation, DELEGATION_FIELDS);
+  if (!Array.isArray(delegation.scopes))
+    throw new RefusedError('invalid_option', 'delegation: needs an array of scopes');
 }
 
 /** So that a token does not expire on its way to the provider. */
@@ -24,8 +73,11 @@ const PATIENCE_MS = 60_000;
 /** A user's tokens, kept alive for a run and its sub-agents. */
 export class SignIn {
   readonly principal: string;
-  /** A refresh does not move it, or it would outlast `sessions.revoked`. */
-  readonly issuedAt: Date;
+  readonly excludeEveryone: true | undefined;
+  /** Undefined if it is not known. A refresh does not move it, or it would outlast `sessions.revoked`. */
+  readonly issuedAt: Date | undefined;
+  /** When the user's session is stated to end. A verified token's own expiry is not that: queued work outlives tokens. */
+  readonly endsAt: Date | undefined;
   /** The same for all runs that began with one token. */
   readonly fingerprint: string;
   readonly #ending = new AbortController();
@@ -34,28 +86,32 @@ export class SignIn {
   #renewing: Promise<void> | undefined;
 
   constructor(
-    { principal, accessToken, expiresAt, refreshToken, issuedAt, refresh, delegation }: User,
+    user: User,
     provider?: Provider,
     /** A worker has taken the run from a queue, and has no token of the user's. */
     readonly isResumed = false,
   ) {
+    const { principal, accessToken, expiresAt, refreshToken, refresh } = user;
     if (refreshToken !== undefined && !provider) {
       throw new RefusedError('invalid_option', 'refreshToken: the harness has no provider to take it to');
     }
     this.principal = principal;
-    const stated = issuedAt ?? delegation?.issuedAt;
-    this.issuedAt = new Date(
-      stated ?? timeIn(accessToken, 'auth_time') ?? timeIn(accessToken, 'iat') ?? Date.now(),
-    );
+    this.excludeEveryone = user.excludeEveryone ? true : undefined;
+    this.issuedAt = issuedAtOf(user, provider);
     this.fingerprint = createHash('sha256')
       .update(accessToken ?? '')
       .digest('base64');
-    this.#tokens = { accessToken, refreshToken, expiresAt: expiresAt ?? timeIn(accessToken, 'exp') };
+    this.#tokens = { accessToken, refreshToken, expiresAt: expiresAt ?? expiryOf(accessToken) };
     this.#renew =
       refresh ??
       (refreshToken === undefined
         ? undefined
         : async () => provider?.refresh(this.#tokens.refreshToken ?? refreshToken));
+    this.endsAt = this.#renew || 'claims' in user ? undefined : expiresAt;
+  }
+
+  get isRenewable(): boolean {
+    return this.#renew !== undefined;
   }
 
   /** Fires with a `SignInRequiredError`. */
@@ -102,15 +158,33 @@ export class SignIn {
     const {
       accessToken,
       refreshToken = this.#tokens.refreshToken,
-      expiresAt = timeIn(accessToken, 'exp'),
+      expiresAt = expiryOf(accessToken),
     } = renewed;
     this.#tokens = { accessToken, refreshToken, expiresAt };
   }
 }
 
+/** Only a run that rests on no earlier credential counts as issued at its start. */
+function issuedAtOf(
+  { issuedAt, delegation, accessToken }: User,
+  provider: Provider | undefined,
+): Date | undefined {
+  const stated = [issuedAt, delegation?.issuedAt].flatMap((time) =>
+    time == null ? [] : new Date(time).getTime(),
+  );
+  if (stated.some(Number.isNaN)) throw new RefusedError('invalid_option', 'issuedAt: must be a Date');
+  if (stated.length > 0) return new Date(Math.min(...stated));
+  if (accessToken === undefined && delegation === undefined) return new Date();
+  return dateOf(signInTimeOf(claimsOf(accessToken), provider?.backdatesSeconds));
+}
+
+const expiryOf = (token: string | undefined): Date | undefined => dateOf(claimsOf(token).exp);
+
+const dateOf = (seconds: unknown): Date | undefined =>
+  typeof seconds === 'number' ? new Date(seconds * 1000) : undefined;
+
 /** Unverified, as the caller vouches for the token, and the provider verifies it at each exchange. */
-function timeIn(token: string | undefined, claim: 'auth_time' | 'iat' | 'exp'): Date | undefined {
+function claimsOf(token: string | undefined): JsonObject {
   const claims = fromJson(Buffer.from(token?.split('.')[1] ?? '', 'base64url').toString());
-  const seconds = isObject(claims) ? claims[claim] : undefined;
-  return typeof seconds === 'number' ? new Date(seconds * 1000) : undefined;
+  return isObject(claims) ? claims : {};
 }

@@ -1,11 +1,11 @@
 import { validTimeout } from '../deadline.js';
 import { RefusedError, SignInRequiredError, UnavailableError } from '../errors.js';
-import { secureUrlOf } from '../http/options.js';
+import { refuseStrayOptions, secureUrlOf } from '../http/options.js';
 import type * as OpenId from '../vendor/openid-client.js';
 import type { UserTokens } from './provider.js';
 
 export interface ProviderOptions {
-  /** Its token endpoint is found by OpenID discovery. It must be https, or on loopback. */
+  /** Its token endpoint is found in its OpenID or RFC 8414 metadata. It must be https, or on loopback. */
   issuer: string;
   clientId: string;
   clientSecret?: string;
@@ -23,6 +23,19 @@ export interface Granted extends UserTokens {
   readonly scope: string | undefined;
 }
 
+type Refusal = 'refused' | 'stale' | 'invalid';
+
+const OPTIONS = [
+  'issuer',
+  'clientId',
+  'clientSecret',
+  'clientAuth',
+  'allowInsecureHttp',
+  'timeoutMs',
+  'fetch',
+];
+
+const WITHHOLDS = new Set(['invalid_scope', 'access_denied']);
 const WANTS_THE_USER = new Set(['interaction_required', 'login_required', 'mfa_required']);
 const OUR_FAULT = new Set(['invalid_client', 'unauthorized_client', 'unsupported_grant_type']);
 const PASSING = new Set(['server_error', 'temporarily_unavailable']);
@@ -34,7 +47,12 @@ export class TokenEndpoint {
   readonly #secretMethod: 'ClientSecretBasic' | 'ClientSecretPost';
   #configuration: Promise<OpenId.Configuration> | undefined;
 
-  constructor(options: ProviderOptions, secretMethod: 'ClientSecretBasic' | 'ClientSecretPost') {
+  constructor(
+    options: ProviderOptions,
+    secretMethod: 'ClientSecretBasic' | 'ClientSecretPost',
+    more: readonly string[] = [],
+  ) {
+    refuseStrayOptions(options, [...OPTIONS, ...more]);
     const { clientId, clientSecret, clientAuth, timeoutMs = 10_000 } = options;
     this.#issuer = secureUrlOf('issuer', options.issuer, options);
     if (!clientId) throw new RefusedError('invalid_option', 'clientId: is required');
@@ -45,7 +63,7 @@ export class TokenEndpoint {
     this.#secretMethod = secretMethod;
   }
 
-  async grant(type: string, parameters: Record<string, string>): Promise<Granted | 'refused' | 'stale'> {
+  async grant(type: string, parameters: Record<string, string>): Promise<Granted | Refusal> {
     // Loaded late, so that a harness without a provider starts without it.
     const openId = await import('../vendor/openid-client.js');
     const configuration = await (this.#configuration ??= this.#discover(openId));
@@ -72,19 +90,35 @@ export class TokenEndpoint {
 
   async refresh(token: string): Promise<UserTokens | 'refused'> {
     const granted = await this.grant('refresh_token', { refresh_token: token });
+    if (granted === 'invalid') throw this.misconfigured('invalid_request');
     return granted === 'stale' ? 'refused' : granted;
+  }
+
+  misconfigured(code: string): RefusedError {
+    const said = /^[a-z_]{1,40}$/.test(code) ? code : 'an unknown error';
+    return new RefusedError(
+      'provider_misconfigured',
+      `${this.#issuer.href} answers ${said} to the client ${this.#options.clientId}; check its audiences, grants and consent there`,
+    );
   }
 
   async #discover(openId: typeof OpenId): Promise<OpenId.Configuration> {
     const { clientId, clientSecret, clientAuth, timeoutMs = 0, fetch } = this.#options;
     const authentication =
       (clientAuth as OpenId.ClientAuth | undefined) ?? openId[this.#secretMethod](clientSecret);
-    try {
-      return await openId.discovery(this.#issuer, clientId, undefined, authentication, {
+    const discover = (algorithm: 'oidc' | 'oauth2'): Promise<OpenId.Configuration> =>
+      openId.discovery(this.#issuer, clientId, undefined, authentication, {
+        algorithm,
         timeout: timeoutMs / 1000,
         [openId.customFetch]: fetch as OpenId.CustomFetch | undefined,
         // eslint-disable-next-line @typescript-eslint/no-deprecated -- Marked so only to stand out.
         execute: this.#issuer.protocol === 'http:' ? [openId.allowInsecureRequests] : [],
+      });
+    try {
+      return await discover('oidc').catch((error: unknown) => {
+        // An issuer that did not answer would not answer at its other address either.
+        if (!(error instanceof openId.ClientError) || error.code === 'OAUTH_TIMEOUT') throw error;
+        return discover('oauth2').catch(() => Promise.reject(error));
       });
     } catch (error) {
       this.#configuration = undefined;
@@ -92,7 +126,7 @@ export class TokenEndpoint {
     }
   }
 
-  #refusalIn(openId: typeof OpenId, error: unknown): 'refused' | 'stale' {
+  #refusalIn(openId: typeof OpenId, error: unknown): Refusal {
     const refusesUs = (code: string): RefusedError =>
       new RefusedError(
         'unauthenticated',
@@ -103,7 +137,7 @@ export class TokenEndpoint {
     if (!(error instanceof openId.ResponseBodyError) || error.status === 429 || PASSING.has(error.error)) {
       throw this.#unavailable(openId, error);
     }
-    const { claims } = error.cause;
+    const { claims, suberror } = error.cause;
     if (WANTS_THE_USER.has(error.error) || typeof claims === 'string') {
       throw new SignInRequiredError(
         'the identity provider asks for it',
@@ -111,8 +145,14 @@ export class TokenEndpoint {
       );
     }
     if (OUR_FAULT.has(error.error)) throw refusesUs(error.error);
-    // Keycloak has one code for a signed-out user and a withheld scope, so only its words tell them apart.
-    return error.error_description === 'Invalid token' ? 'stale' : 'refused';
+    if (WITHHOLDS.has(error.error)) return 'refused';
+    // Entra has one code for an expired token and for a scope that nobody has consented to.
+    if (suberror === 'consent_required') throw this.misconfigured(suberror);
+    if (error.error === 'invalid_grant') return 'stale';
+    if (error.error !== 'invalid_request') throw this.misconfigured(error.error);
+    // Keycloak has this code for a signed-out user and a withheld scope too, so only its words tell them apart.
+    if (error.error_description === 'Invalid token') return 'stale';
+    return error.error_description?.startsWith('Requested audience not available') ? 'refused' : 'invalid';
   }
 
   #unavailable(openId: typeof OpenId, error: unknown): UnavailableError {

@@ -8,7 +8,7 @@ export interface Wanted {
   readonly optional: readonly string[];
 }
 
-type Outcome = IssuedToken | 'refused' | 'stale';
+type Outcome = IssuedToken | 'refused' | 'stale' | 'invalid';
 
 interface Entry {
   readonly outcome: Promise<Outcome>;
@@ -33,7 +33,13 @@ export class Tokens {
   /** Undefined if the provider refuses. */
   async get(signIn: SignIn, wanted: Wanted, signal: AbortSignal): Promise<IssuedToken | undefined> {
     let outcome = await this.#outcomeFor(signIn, wanted, signal);
-    if (outcome === 'stale') outcome = await this.#outcomeFor(signIn, wanted, signal);
+    if (mayBeTheToken(outcome, signIn)) outcome = await this.#outcomeFor(signIn, wanted, signal);
+    if (outcome === 'invalid') {
+      throw new RefusedError(
+        'provider_misconfigured',
+        `the identity provider answers invalid_request for the audience ${wanted.audience}; check the client's set-up, and that the user's token is live and meant for it`,
+      );
+    }
     if (outcome === 'stale')
       throw signIn.end(new SignInRequiredError('the identity provider refuses their token'));
     return outcome === 'refused' ? undefined : outcome;
@@ -67,7 +73,7 @@ export class Tokens {
       held.set(key, (entry = started));
     }
     const outcome = await signIn.waitFor(entry.outcome, signal);
-    if (outcome === 'stale' && subjectToken !== undefined) signIn.expire(subjectToken);
+    if (mayBeTheToken(outcome, signIn) && subjectToken !== undefined) signIn.expire(subjectToken);
     return outcome;
   }
 
@@ -97,17 +103,29 @@ export class Tokens {
       const { accessToken, expiresAt } = issued;
       return { accessToken, expiresAt, scopes: scopes.filter((scope) => issued.scopes.includes(scope)) };
     };
-    const whole = await ask([...required, ...optional]);
-    if (whole !== 'refused' || optional.length === 0) return whole;
+    if (optional.length === 0) return ask(required);
+    // If the set-up is at fault for more than an optional scope, asking without them shows it.
+    const tryFor = (scopes: readonly string[]): Promise<Outcome> =>
+      ask(scopes).catch((error: unknown) => {
+        if (error instanceof RefusedError && error.code === 'provider_misconfigured') return 'refused';
+        throw error;
+      });
+    const whole = await tryFor([...required, ...optional]);
+    if (whole !== 'refused' && whole !== 'invalid') return whole;
 
     let best = await ask(required);
     if (typeof best === 'string' || optional.length === 1) return best;
     for (const scope of optional) {
-      const wider: Outcome = await ask([...new Set([...required, ...best.scopes, scope])]);
+      const wider: Outcome = await tryFor([...new Set([...required, ...best.scopes, scope])]);
       if (typeof wider !== 'string') best = wider;
     }
     return best;
   }
+}
+
+/** Where it is only a doubt, it must not end a run whose token cannot be renewed. */
+function mayBeTheToken(outcome: Outcome, signIn: SignIn): boolean {
+  return outcome === 'stale' || (outcome === 'invalid' && signIn.isRenewable);
 }
 
 function usableUntil(outcome: Outcome): number {

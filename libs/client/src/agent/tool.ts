@@ -8,6 +8,8 @@ export interface Caller {
   readonly signal?: AbortSignal;
   /** The run that the call belongs to. A `Run` is itself a caller. */
   readonly run?: Run;
+  /** As a guard's caller has it: the grants of group `*` do not count. A run has its own. */
+  readonly excludeEveryone?: boolean;
 }
 
 /** What a tool's body is told of the call, and of the answer that allowed it. Pass it on to a nested tool. */

@@ -17,6 +17,8 @@ export interface VerifiedCaller {
   readonly expiresAt?: Date;
   /** Absent only for a person who acts directly. */
   readonly delegation?: Delegation;
+  /** Nothing in the token says whether a person is behind it, so the grants of group `*` do not count. */
+  readonly excludeEveryone?: true;
   readonly claims?: Claims;
 }
 
@@ -57,14 +59,20 @@ export function withChain(caller: VerifiedCaller, claimed: ClaimedChain | undefi
   if (others.size > MAX_PRIOR_ACTORS) {
     throw new GuardError('invalid_request', `a chain has at most ${MAX_PRIOR_ACTORS} prior actors`);
   }
+  const scopes = proven.scopes.filter((scope) => claimed?.scopes?.includes(scope) ?? true);
   return {
     ...caller,
-    delegation: { ...proven, priorActors: [...others], ...(run !== undefined && { run }) },
+    scopes,
+    ...(claimed?.excludeEveryone && { excludeEveryone: true }),
+    delegation: { ...proven, scopes, priorActors: [...others], ...(run !== undefined && { run }) },
   };
 }
 
 /** The headers admit that an agent holds a person's own token. To ignore them would let a stopped run go on. */
 function delegationToClient({ client, scopes, issuedAt }: VerifiedCaller): Delegation {
   if (client !== undefined) return { actor: client, scopes, issuedAt };
-  throw new GuardError('invalid_request', "Sayso-Run and Sayso-Prior-Actors need an agent's credential");
+  throw new GuardError(
+    'invalid_request',
+    "Sayso-Run, Sayso-Prior-Actors and Sayso-Scopes need an agent's credential",
+  );
 }

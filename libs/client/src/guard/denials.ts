@@ -8,7 +8,7 @@ export function isInputFault(error: unknown): error is RefusedError {
 
 /** `scopes` are all that the operation needs, so that one new token will do. */
 export function errorFor(
-  { reason, verb }: Denial,
+  { reason, verb, detail }: Denial,
   scopes: readonly string[],
   repeatable = false,
 ): GuardError {
@@ -23,7 +23,9 @@ export function errorFor(
     case 'run_stopped':
       return new GuardError('run_stopped', 'this run was stopped', { reason });
     case 'session_revoked':
-      return new GuardError('session_revoked', 'the session was revoked; sign in again', { reason });
+      return new GuardError('session_revoked', detail ?? 'the session was revoked; sign in again', {
+        reason,
+      });
     case 'approval_required':
       return new GuardError(
         'approval_required',

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isSearch, judge, metered, NO_RESOURCE, type Needs, type Place, sift } from '../authority.js';
+import { refuseStrayOptions } from '../http/options.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
 import { errorFor, isInputFault } from './denials.js';
 import { GuardError } from './guard-error.js';
@@ -11,6 +12,7 @@ import {
   type IncomingRequest,
   isJwt,
   originatorOf,
+  reservationOf,
 } from './headers.js';
 import { type ObservedCounts, Observer, type Settle } from './observer.js';
 import { type GuardOptions, type Settings, settingsOf } from './options.js';
@@ -76,11 +78,15 @@ export class Guard {
    * Resolves if the caller meets every requirement. Those with a resource are checked at one revision.
    * Even a missing scope is left for Sayso to find, so that the attempt is in the audit log.
    */
-  async require(caller: VerifiedCaller, requirements: Needs, { newUse }: RequireOptions = {}): Promise<void> {
+  async require(caller: VerifiedCaller, requirements: Needs, options: RequireOptions = {}): Promise<void> {
+    refuseStrayOptions(options, ['newUse']);
     this.#refuseIfExpired(caller);
     const needs = listOf(requirements);
     const use = useOf(caller);
-    const party = metered(caller, { spend: newUse ? randomUUID() : use.spend });
+    const party = metered(caller, {
+      spend: options.newUse ? randomUUID() : use.spend,
+      reservation: use.reservation,
+    });
     const verdict = await this.#answer(judge(this.#settings.sayso, party, needs));
     if (!verdict.allowed)
       throw errorFor(verdict.denial, [...new Set(needs.map(({ verb }) => verb))], !use.hasBegun);
@@ -106,7 +112,9 @@ export class Guard {
 
   async #callerOf(request: IncomingRequest): Promise<VerifiedCaller> {
     const header = headerReaderOf(request);
-    return withChain(await this.#identify(request, header), claimedChainOf(header));
+    const caller = withChain(await this.#identify(request, header), claimedChainOf(header));
+    useOf(caller).reservation = reservationOf(header);
+    return caller;
   }
 
   async #identify(request: IncomingRequest, header: HeaderReader): Promise<VerifiedCaller> {

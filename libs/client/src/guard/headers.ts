@@ -1,4 +1,12 @@
-import { ORIGINATOR_HEADER, PRIOR_ACTORS_HEADER, RUN_HEADER, SIGNED_IN_HEADER } from '../chain-headers.js';
+import {
+  EXCLUDE_EVERYONE_HEADER,
+  ORIGINATOR_HEADER,
+  PRIOR_ACTORS_HEADER,
+  RESERVATION_HEADER,
+  RUN_HEADER,
+  SCOPES_HEADER,
+  SIGNED_IN_HEADER,
+} from '../chain-headers.js';
 import { fromJson, isObject } from '../json.js';
 import { GuardError } from './guard-error.js';
 import { ID_RULE, isId } from './ids.js';
@@ -35,20 +43,34 @@ export function isJwt(token: string): boolean {
   return isObject(fromJson(Buffer.from(header, 'base64url').toString()));
 }
 
-/** What the request says of its run and agents. Nobody vouches for it. */
+/** What the request says of its run, agents and limits. Nobody vouches for it. */
 export interface ClaimedChain {
   run: string | undefined;
   actors: string[];
+  scopes: string[] | undefined;
+  excludeEveryone: boolean;
 }
 
 export function claimedChainOf(header: HeaderReader): ClaimedChain | undefined {
-  const run = header(RUN_HEADER);
-  const actors = header(PRIOR_ACTORS_HEADER);
-  if (run === undefined && actors === undefined) return undefined;
+  const claims = [RUN_HEADER, PRIOR_ACTORS_HEADER, SCOPES_HEADER, EXCLUDE_EVERYONE_HEADER].map((name) =>
+    header(name),
+  );
+  if (claims.every((claim) => claim === undefined)) return undefined;
+  const [run, actors, scopes, excludeEveryone] = claims;
   return {
     run: run === undefined ? undefined : decodeId('Sayso-Run', run),
     actors: actors?.split(',').map((actor) => decodeId('Sayso-Prior-Actors', actor.trim())) ?? [],
+    scopes: scopes
+      ?.split(',')
+      .filter(Boolean)
+      .map((scope) => decodeId('Sayso-Scopes', scope.trim())),
+    excludeEveryone: excludeEveryone !== undefined,
   };
+}
+
+export function reservationOf(header: HeaderReader): string | undefined {
+  const reservation = header(RESERVATION_HEADER);
+  return reservation === undefined ? undefined : decodeId('Sayso-Reservation', reservation);
 }
 
 /** The person whom a worker says that it acts for. */

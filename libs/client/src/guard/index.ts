@@ -1,9 +1,11 @@
 export { type Needs, NO_RESOURCE, type Place } from '../authority.js';
 export type { Identity, VerifiedCaller } from './caller.js';
 export { auth0, type ClaimsPreset, entra, keycloak, okta, rfc9068, type TokenFacts } from './claims.js';
+export { publicRoute } from './declarations.js';
 export { GuardError, type GuardErrorCode, type GuardProblem } from './guard-error.js';
 export { Guard, type RequireOptions } from './guard.js';
 export type { HeaderReader, IncomingRequest } from './headers.js';
+export { installInExpress, installInFastify } from './install.js';
 export { callerOf, expressErrorHandler, fastifyErrorHandler, forExpress, forFastify } from './middleware.js';
 export type { RoutedRequest } from './middleware.js';
 export type { Disagreement, ObservedCounts, Settle } from './observer.js';

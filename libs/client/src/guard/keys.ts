@@ -31,29 +31,37 @@ function keySetSourceOf(settings: Settings): () => Promise<JWTVerifyGetKey> {
     const keySet = keySetAt(secureUrlOf('jwksUri', settings.jwksUri, settings), settings);
     return () => Promise.resolve(keySet);
   }
-  const url = secureUrlOf(
-    'issuer',
-    `${settings.issuer.replace(/\/$/, '')}/.well-known/openid-configuration`,
-    settings,
-  );
+  const issuer = secureUrlOf('issuer', settings.issuer, settings);
   let discovered: Promise<JWTVerifyGetKey> | undefined;
   return () =>
-    (discovered ??= discover(url, settings).catch((error: unknown) => {
+    (discovered ??= discover(issuer, settings).catch((error: unknown) => {
       discovered = undefined;
       throw error;
     }));
 }
 
-async function discover(url: URL, settings: Settings): Promise<JWTVerifyGetKey> {
-  const { fetch, issuer } = settings;
-  const response = await fetch(url.href, { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) });
-  const metadata = fromJson(await response.text());
-  if (!response.ok || !isObject(metadata)) {
-    throw new Error(`${url.href} answered ${response.status} without a discovery document`);
+/** OpenID puts its metadata after the issuer's path, and RFC 8414 before it. */
+async function discover({ origin, pathname }: URL, settings: Settings): Promise<JWTVerifyGetKey> {
+  const path = pathname.replace(/\/$/, '');
+  const faults: string[] = [];
+  for (const url of [
+    `${origin}${path}/.well-known/openid-configuration`,
+    `${origin}/.well-known/oauth-authorization-server${path}`,
+  ]) {
+    const response = await settings.fetch(url, {
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    const metadata = fromJson(await response.text());
+    if (!response.ok || !isObject(metadata)) {
+      faults.push(`${url} answered ${response.status} without a discovery document`);
+      continue;
+    }
+    if (metadata.issuer !== settings.issuer)
+      throw new Error(`discovery names the issuer ${JSON.stringify(metadata.issuer)}`);
+    return keySetAt(secureUrlOf('jwks_uri', String(metadata.jwks_uri), settings), settings);
   }
-  if (metadata.issuer !== issuer)
-    throw new Error(`discovery names the issuer ${JSON.stringify(metadata.issuer)}`);
-  return keySetAt(secureUrlOf('jwks_uri', String(metadata.jwks_uri), settings), settings);
+  throw new Error(faults.join(', and '));
 }
 
 function keySetAt(url: URL, { keysMaxAgeMs, fetch }: Settings): JWTVerifyGetKey {

@@ -1,17 +1,18 @@
 /** Express and Fastify are described by their shape, so that neither has to be installed. */
 import type { VerifiedCaller } from './caller.js';
+import { declaring, type Next } from './declarations.js';
 import { GuardError, PROBLEM_TYPE } from './guard-error.js';
 import type { Guard } from './guard.js';
 import type { IncomingRequest } from './headers.js';
 import { type NodeResponse, settleByStatus } from './observer.js';
-import { type Declaration, requirementsOf, type RouteOptions } from './requirements.js';
+import { type Declaration, observeOnlyIn, requirementsOf, type RouteOptions } from './requirements.js';
 
-interface ExpressResponse {
+export interface ExpressResponse {
   readonly headersSent: boolean;
   writeHead(status: number, headers: Record<string, string>): { end(body: string): unknown };
 }
 
-interface FastifyReply {
+export interface FastifyReply {
   code(status: number): unknown;
   headers(headers: Record<string, string>): unknown;
   send(body: unknown): unknown;
@@ -26,22 +27,22 @@ export interface RoutedRequest extends IncomingRequest {
 }
 /* eslint-enable @typescript-eslint/no-explicit-any */
 
-type Next = (error?: Error) => void;
 type RouteDeclaration<Request> = Declaration<[request: Request, caller: VerifiedCaller]>;
 
 /** Middleware that answers a refusal itself, or sets `request.caller` and goes on. */
 export function forExpress<Request extends IncomingRequest = RoutedRequest>(
   guard: Guard,
   declared: RouteDeclaration<Request>,
-  { observeOnly = guard.observeOnly }: RouteOptions = {},
+  options: RouteOptions = {},
 ): (request: IncomingRequest, response: ExpressResponse, next: Next) => void {
-  if (observeOnly) return observing(guard, declared, (response) => response as NodeResponse);
-  return (request, response, next) => {
+  if (observeOnlyIn(options) ?? guard.observeOnly)
+    return observing(guard, declared, (response) => response as NodeResponse);
+  return declaring((request, response: ExpressResponse, next) => {
     admit(guard, declared, request as Request).then(
       () => next(),
       (error: unknown) => expressErrorHandler(asError(error), request, response, next),
     );
-  };
+  });
 }
 
 /** For `app.use`, after the routes: answers a `GuardError` that a handler threw. */
@@ -61,11 +62,12 @@ export function expressErrorHandler(
 export function forFastify<Request extends IncomingRequest = RoutedRequest>(
   guard: Guard,
   declared: RouteDeclaration<Request>,
-  { observeOnly = guard.observeOnly }: RouteOptions = {},
+  options: RouteOptions = {},
 ): (request: IncomingRequest, reply: unknown, done: Next) => void {
-  if (observeOnly) return observing(guard, declared, (reply) => (reply as { raw: NodeResponse }).raw);
+  if (observeOnlyIn(options) ?? guard.observeOnly)
+    return observing(guard, declared, (reply) => (reply as { raw: NodeResponse }).raw);
   // Not async: Fastify goes on after an async hook unless the reply has ended, which `onSend` can delay.
-  return (request, reply, done) => {
+  return declaring((request, reply: unknown, done) => {
     admit(guard, declared, request as Request).then(
       () => done(),
       (error: unknown) => {
@@ -73,7 +75,7 @@ export function forFastify<Request extends IncomingRequest = RoutedRequest>(
         else done(asError(error));
       },
     );
-  };
+  });
 }
 
 /** For `setErrorHandler`: answers a `GuardError` that a handler threw, and throws any other error on. */
@@ -97,7 +99,7 @@ function observing<Request extends IncomingRequest>(
   declared: RouteDeclaration<Request>,
   responseOf: (reply: unknown) => NodeResponse,
 ): (request: IncomingRequest, reply: unknown, next: Next) => void {
-  return (request, reply, next) => {
+  return declaring((request, reply: unknown, next) => {
     // Express gives a request other `params` as it moves on.
     const asItCame = Object.create(request, {
       params: { value: (request as Partial<RoutedRequest>).params as unknown },
@@ -105,7 +107,7 @@ function observing<Request extends IncomingRequest>(
     const settle = guard.observe(request, (caller) => requirementsOf(declared, [asItCame, caller]));
     settleByStatus(responseOf(reply), settle);
     next();
-  };
+  });
 }
 
 async function admit<Request extends IncomingRequest>(

@@ -40,7 +40,7 @@ export interface GuardOptions {
     request: IncomingRequest,
     header: HeaderReader,
   ): Identity | null | undefined | Promise<Identity | null | undefined>;
-  /** By default it is found by OpenID discovery. */
+  /** By default it is found in the issuer's OpenID or RFC 8414 metadata. */
   jwksUri?: string;
   /** How long a key that the provider has removed may still be trusted. By default 60 s. */
   keysMaxAgeMs?: number;

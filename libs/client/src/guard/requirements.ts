@@ -1,4 +1,13 @@
-import { type Need, type Needs, NO_RESOURCE, type Place } from '../authority.js';
+import {
+  misspeltFieldIn,
+  type Need,
+  type Needs,
+  NO_RESOURCE,
+  type Place,
+  strayFieldIn,
+} from '../authority.js';
+import { RefusedError } from '../errors.js';
+import { refuseStrayOptions } from '../http/options.js';
 import { isObject } from '../json.js';
 import type { CheckDetails } from '../requests.js';
 import { GuardError } from './guard-error.js';
@@ -10,6 +19,13 @@ export type Declaration<Input extends unknown[]> = Needs | ((...input: Input) =>
 export interface RouteOptions {
   /** Replaces the guard's own setting. With true, the route is **not protected** by Sayso. */
   observeOnly?: boolean;
+}
+
+export function observeOnlyIn(options: RouteOptions): boolean | undefined {
+  refuseStrayOptions(options, ['observeOnly']);
+  // The text "false", as from an environment variable, would switch the check off.
+  if (['boolean', 'undefined'].includes(typeof options.observeOnly)) return options.observeOnly;
+  throw new RefusedError('invalid_option', 'observeOnly: must be true or false');
 }
 
 export async function requirementsOf<Input extends unknown[]>(
@@ -25,6 +41,8 @@ export function listOf(requirements: Needs): Need[] {
   if (given.length === 0) throw malformed('the request names no resource');
   return Array.from(given, (requirement) => {
     if (!isObject(requirement)) throw malformed('a requirement must have a verb and a resource');
+    const fault = strayFieldIn(requirement);
+    if (fault) throw malformed(fault);
     const verb = idOf('verb', requirement.verb);
     return requirement.resource === NO_RESOURCE
       ? { verb, resource: NO_RESOURCE }
@@ -34,12 +52,15 @@ export function listOf(requirements: Needs): Need[] {
 
 export function placeOf(place: unknown): Exclude<Place, string> {
   const given = (isObject(place) ? place : { resource: place }) as CheckDetails & { resource?: unknown };
-  const { resource, parent, properties, context } = given;
+  const { resource, parent, properties, context, excludeEveryone } = given;
+  const fault = misspeltFieldIn(given);
+  if (fault) throw malformed(fault);
   return {
     resource: idOf('resource', resource),
     parent: parent == null ? undefined : idOf('parent', parent),
     properties,
     context,
+    excludeEveryone,
   };
 }
 

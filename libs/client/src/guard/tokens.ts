@@ -41,14 +41,24 @@ export class Tokens {
       return { ...originator, client, scopes, expiresAt: dateOf(claims, 'exp'), delegation };
     }
     const principal = this.#principalOf(facts, client);
-    const issuedAt = dateOf(claims, claims.auth_time === undefined ? 'iat' : 'auth_time');
-    const caller = { principal, client, scopes, issuedAt, expiresAt: dateOf(claims, 'exp'), claims };
+    const timeClaim = claims.auth_time === undefined ? 'iat' : 'auth_time';
+    const issuedAt = dateOf({ [timeClaim]: facts.issuedAt ?? claims[timeClaim] }, timeClaim);
+    const caller = {
+      principal,
+      client,
+      scopes,
+      issuedAt,
+      expiresAt: dateOf(claims, 'exp'),
+      claims,
+      ...(facts.kind === 'unmarked' && { excludeEveryone: true as const }),
+    };
 
     // Most providers send no `act`, so its absence alone does not show that a person is calling.
-    const isDirect = facts.kind === 'person' && claims.act === undefined && this.#firstParty.has(client);
+    const isDirect = facts.kind !== 'machine' && claims.act === undefined && this.#firstParty.has(client);
     const actors = (facts.actors ?? []).map((actor) => idOf('actor', actor));
     if (isDirect && actors.length === 0) return caller;
-    const [actor = client, ...priorActors] = actors;
+    // `act` need not name the client, whose suspension must stop its tokens all the same.
+    const [actor = client, ...priorActors] = actors.includes(client) ? actors : [...actors, client];
     return { ...caller, delegation: { actor, priorActors, scopes, issuedAt } };
   }
 
@@ -69,7 +79,7 @@ export class Tokens {
   }
 
   #principalOf(facts: TokenFacts, client: string): string {
-    if (facts.kind === 'person') return idOf('subject', facts.principal);
+    if (facts.kind !== 'machine') return idOf('subject', facts.principal);
     const principal = this.#machines.get(client);
     if (principal !== undefined) return principal;
     throw invalid('has no person behind it, and its client is not a machine that this service knows');

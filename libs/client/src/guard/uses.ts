@@ -5,6 +5,8 @@ import type { VerifiedCaller } from './caller.js';
 interface Use {
   /** Made here, since an agent that could choose the key would send the same one for ever. */
   readonly spend: string;
+  /** What the agent says that its harness has taken for this request. Sayso tells whether that is so. */
+  reservation?: string;
   /** The verbs of the searches that have been allowed. */
   readonly searches: Set<string>;
   /** Whether anything has been allowed, so that the handler may have acted. */

@@ -17,6 +17,29 @@ export function refuseStrayOptions(options: unknown, known: readonly string[]): 
   throw new RefusedError('invalid_option', `${stray}: is not one of the options, ${known.join(', ')}`);
 }
 
+/** For a record that may also hold the application's own fields: the first that is nearly, but not quite, a known one. */
+export function misspeltIn(
+  record: object,
+  known: readonly string[],
+): [given: string, meant: string] | undefined {
+  for (const given of Object.keys(record).filter((name) => !known.includes(name))) {
+    const meant = known.find((name) => isNear(folded(given), folded(name)));
+    if (meant !== undefined) return [given, meant];
+  }
+  return undefined;
+}
+
+const folded = (name: string): string => name.toLowerCase().replaceAll('_', '');
+
+/** They differ in one place, by at most two letters. */
+function isNear(left: string, right: string): boolean {
+  const shorter = Math.min(left.length, right.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && left[head] === right[head]) head++;
+  while (head + tail < shorter && left.at(-1 - tail) === right.at(-1 - tail)) tail++;
+  return Math.max(left.length, right.length) - head - tail <= 2;
+}
+
 export function webUrlOf(option: string, text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {

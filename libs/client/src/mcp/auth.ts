@@ -1,9 +1,10 @@
 /** The guard in front of an MCP server. The SDK's own verifier sees only the token, and has no 503. */
 import type { VerifiedCaller } from '../guard/caller.js';
+import { declaring } from '../guard/declarations.js';
 import { GuardError, PROBLEM_TYPE } from '../guard/guard-error.js';
 import type { Guard } from '../guard/guard.js';
 import { bearerOf, headerReaderOf, type IncomingRequest } from '../guard/headers.js';
-import { webUrlOf } from '../http/options.js';
+import { refuseStrayOptions, webUrlOf } from '../http/options.js';
 
 export interface McpAuthOptions {
   /** Where the server's RFC 9728 metadata is. A 401 points there, so that a client can find the provider. */
@@ -32,6 +33,7 @@ export function mcpAuth(
   guard: Pick<Guard, 'authenticate'>,
   options: McpAuthOptions = {},
 ): (request: IncomingRequest) => Promise<AuthInfo | Response> {
+  refuseStrayOptions(options, ['resourceMetadataUrl']);
   const resourceMetadataUrl =
     options.resourceMetadataUrl && webUrlOf('resourceMetadataUrl', options.resourceMetadataUrl).href;
   return async (request) => {
@@ -68,7 +70,7 @@ export function mcpAuthForExpress(
   options: McpAuthOptions = {},
 ): (request: IncomingRequest, response: NodeResponse, next: (error?: unknown) => void) => void {
   const authenticate = mcpAuth(guard, options);
-  return (request, response, next) => {
+  return declaring((request, response: NodeResponse, next) => {
     authenticate(request)
       .then(async (auth) => {
         if (auth instanceof Response) {
@@ -79,5 +81,5 @@ export function mcpAuthForExpress(
         }
       })
       .catch(next);
-  };
+  });
 }

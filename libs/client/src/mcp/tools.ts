@@ -1,8 +1,8 @@
-import { asDenied } from '../agent/denied.js';
+import { asDenied, fitForModel } from '../agent/denied.js';
 import type { Harness } from '../agent/harness.js';
 import type { Run } from '../agent/run.js';
 import type { Tool } from '../agent/tool.js';
-import { RefusedError, UnavailableError } from '../errors.js';
+import { NotEntitledError, RefusedError } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
 import type { AuthInfo } from './auth.js';
 
@@ -46,12 +46,7 @@ export function forMcp<Args, Result, Presented = TextResult>(
     try {
       return present(await tool(args, { principal: run.principal, run, signal }));
     } catch (error) {
-      // The SDK sends an error's message to the client, and this one's names our own hosts.
-      if (error instanceof UnavailableError) {
-        throw new UnavailableError(error.code, 'authority cannot be confirmed at the moment', {
-          cause: error,
-        });
-      }
+      if (!(error instanceof NotEntitledError)) throw fitForModel(error);
       return { ...asText(asDenied(error).message), isError: true };
     }
   };
@@ -60,7 +55,6 @@ export function forMcp<Args, Result, Presented = TextResult>(
 function userIn(context: Context): Parameters<Harness['run']>[0] {
   const { token, extra } = context.http?.authInfo ?? context.authInfo ?? {};
   if (!extra?.caller) throw new RefusedError('unauthenticated', 'the request has not passed mcpAuth');
-  const { principal, issuedAt, expiresAt, delegation, claims } = extra.caller;
   // Without claims it was one of the service's own keys, which the provider must not see.
-  return { principal, issuedAt, expiresAt, delegation, accessToken: claims && token };
+  return { ...extra.caller, accessToken: extra.caller.claims && token };
 }

@@ -1,6 +1,6 @@
 import { createParamDecorator, type ExecutionContext, SetMetadata, UseGuards } from '@nestjs/common';
 import type { VerifiedCaller } from '../guard/caller.js';
-import { type Declaration, requirementsOf, type RouteOptions } from '../guard/requirements.js';
+import { type Declaration, observeOnlyIn, requirementsOf, type RouteOptions } from '../guard/requirements.js';
 import { type Call, callOf, currentCall, whileObserving } from './calls.js';
 import { Authentication, DECLARED, OBSERVE_ONLY } from './enhancers.js';
 
@@ -19,8 +19,9 @@ type HandlerDecorator<Input extends unknown[]> = <
  */
 export function Requires<Input extends unknown[] = []>(
   declared: Declaration<Input>,
-  { observeOnly }: RouteOptions = {},
+  options: RouteOptions = {},
 ): HandlerDecorator<Input> {
+  const observeOnly = observeOnlyIn(options);
   return (target, name, descriptor?: PropertyDescriptor) => {
     if (typeof descriptor?.value !== 'function') throw new TypeError('@Requires goes on a method');
     const handler = descriptor.value as (...input: Input) => unknown;

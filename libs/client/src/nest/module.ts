@@ -9,6 +9,7 @@ import { GUARDS_METADATA, INTERCEPTORS_METADATA, ROUTE_ARGS_METADATA } from '@ne
 import { ApplicationConfig, MetadataScanner, ModulesContainer } from '@nestjs/core';
 import { Guard } from '../guard/guard.js';
 import { GUARD_OPTIONS, type GuardOptions } from '../guard/options.js';
+import { refuseStrayOptions } from '../http/options.js';
 import { callerIn } from './decorators.js';
 import { bringCall, OBSERVE_ONLY, refuseUndeclared, supervise } from './enhancers.js';
 import { holdMessages } from './hold-messages.js';
@@ -23,7 +24,9 @@ export class SaysoModule {
     return SaysoModule.forRootAsync({ useFactory: () => options });
   }
 
-  static forRootAsync({ imports, inject, useFactory }: SaysoAsyncOptions): DynamicModule {
+  static forRootAsync(options: SaysoAsyncOptions): DynamicModule {
+    refuseStrayOptions(options, ['imports', 'inject', 'useFactory']);
+    const { imports, inject, useFactory } = options;
     return {
       module: SaysoModule,
       global: true,
@@ -33,7 +36,7 @@ export class SaysoModule {
         {
           provide: Guard,
           inject: [GUARD_OPTIONS],
-          useFactory: (options: GuardOptions) => new Guard(options),
+          useFactory: (made: GuardOptions) => new Guard(made),
         },
       ],
       exports: [Guard],

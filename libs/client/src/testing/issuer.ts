@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Provider } from '../agent/provider.js';
 import type { GuardOptions } from '../guard/options.js';
+import { refuseStrayOptions } from '../http/options.js';
 import { exportJWK, generateKeyPair, jwtVerify, SignJWT } from '../vendor/jose.js';
 import type { Clock } from './clock.js';
 
@@ -60,6 +61,9 @@ export async function createIssuer(clock: Clock, agent: string): Promise<Issuer>
       ownToken: async ({ scopes }) => ({ accessToken: await sign(agent, agent, scopes), scopes }),
       refresh: () => Promise.resolve('refused'),
     },
-    tokenFor: (principal, { actor = OWN_APP, scopes = [] } = {}) => sign(principal, actor, scopes),
+    async tokenFor(principal, options = {}) {
+      refuseStrayOptions(options, ['actor', 'scopes']);
+      return sign(principal, options.actor ?? OWN_APP, options.scopes ?? []);
+    },
   };
 }
