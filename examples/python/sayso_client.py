@@ -1,5 +1,6 @@
 """Checks over gRPC, through the stubs that are generated from sayso.proto."""
 
+import uuid
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,10 +24,32 @@ class Caller:
 
     principal: str
     delegation: Delegation | None = None
+    # Nothing shows that a person is behind the token, so the grants of group `*` do not count.
+    exclude_everyone: bool = False
+    # Names the unit of a budget that the agent's harness has taken for this request.
+    reservation: str | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """It is true only for an allow."""
+
+    allowed: bool
+    reason: str
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 class UnavailableError(Exception):
-    """Sayso gave no answer. That is never an allow, nor a denial."""
+    """Sayso gave no answer. That is never an allow, nor a denial.
+
+    A framework may show the message to a model, so the cause, which names Sayso's address, is in `details`.
+    """
+
+    def __init__(self, details: str | None) -> None:
+        super().__init__("authority cannot be confirmed at the moment")
+        self.details = details
 
 
 class Sayso:
@@ -35,13 +58,14 @@ class Sayso:
         self._metadata = (("authorization", f"Bearer {key}"),)
         self._timeout = timeout
 
-    async def check(self, caller: Caller, verb: str, resource: str, spend: str | None = None) -> str:
-        """Gives the reason, which is `granted` for an allow. A malformed id is a ValueError."""
+    async def check(self, caller: Caller, verb: str, resource: str, *, reserve_as: str | None = None) -> Decision:
+        """An agent's allow is one use of the verb's budget. A malformed id is a ValueError."""
         request = sayso_pb2.CheckRequest(
             principal=caller.principal,
             verb=verb,
             resource=resource,
-            delegation=_message_of(caller.delegation, spend) if caller.delegation else None,
+            delegation=_message_of(caller.delegation, reserve_as, caller.reservation) if caller.delegation else None,
+            exclude_everyone=caller.exclude_everyone,
             wait_for_feed=True,
         )
         try:
@@ -50,15 +74,17 @@ class Sayso:
             if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
                 raise ValueError(error.details()) from None
             raise UnavailableError(error.details()) from None
-        return answer.reason
+        return Decision(answer.allowed, answer.reason)
 
 
-def _message_of(delegation: Delegation, spend: str | None) -> sayso_pb2.Delegation:
+def _message_of(delegation: Delegation, reserve_as: str | None, reservation: str | None) -> sayso_pb2.Delegation:
     return sayso_pb2.Delegation(
         actor=delegation.actor,
         scopes=delegation.scopes,
         prior_actors=delegation.prior_actors,
         issued_at=delegation.issued_at.isoformat(),
         run=delegation.run,
-        spend=spend,
+        spend=str(uuid.uuid4()),
+        reserve_as=reserve_as,
+        reservation=reservation,
     )

@@ -1,6 +1,5 @@
 """A guard for a FastAPI service: scope and entitlement, on the resource about to change."""
 
-import uuid
 from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, datetime
 from typing import Any
@@ -14,6 +13,8 @@ from sayso_client import Caller, Delegation, Sayso, UnavailableError
 
 ALGORITHMS = ["RS256", "PS256", "ES256", "EdDSA"]
 ACCESS_TOKEN_TYPES = {"at+jwt", "application/at+jwt"}
+# Only a sign-in gives these.
+PERSON_MARKS = ("auth_time", "amr", "acr", "sid")
 
 # Any other reason reads the same, so that a block or a suspension is not revealed.
 REASONS_TOLD = {"actor_suspended", "run_stopped", "approval_required"}
@@ -61,13 +62,14 @@ class Guard:
     async def require(self, caller: Caller, verb: str, resource: str) -> None:
         """Each call is one use of the verb's budget."""
         try:
-            reason = await self._sayso.check(caller, verb, resource, spend=str(uuid.uuid4()))
+            decision = await self._sayso.check(caller, verb, resource)
         except ValueError:
             raise HTTPException(400, "invalid_request") from None
         except UnavailableError:
             raise HTTPException(503, "unavailable") from None
-        if reason == "granted":
+        if decision:
             return
+        reason = decision.reason
         if reason == "session_revoked":
             raise _invalid_token()
         if reason == "scope_missing":
@@ -90,7 +92,7 @@ class Guard:
 
     def _caller_of(self, claims: dict[str, Any], request: Request) -> Caller:
         principal, client = claims["sub"], claims["client_id"]
-        if principal == client or "cnf" in claims:
+        if _is_machine(claims) or "cnf" in claims:
             raise jwt.InvalidTokenError("not a bearer token of a person")
 
         actors: list[str] = []
@@ -99,21 +101,39 @@ class Guard:
             actors.append(act["sub"])
             act = act.get("act")
         run = request.headers.get("sayso-run")
-        claimed = request.headers.get("sayso-prior-actors")
+        claimed = _ids_in(request, "sayso-prior-actors")
+        narrowed = _ids_in(request, "sayso-scopes")
+        is_unmarked = all(claims.get(mark) is None for mark in PERSON_MARKS)
+        exclude_everyone = is_unmarked or "sayso-exclude-everyone" in request.headers
         # Most providers send no `act`, so its absence alone does not show that a person is calling.
-        if client in self._first_party and not (actors or run or claimed):
-            return Caller(principal)
+        if client in self._first_party and not (actors or run or claimed) and narrowed is None:
+            return Caller(principal, exclude_everyone=exclude_everyone)
 
-        actor, *prior = actors or [client]
-        prior += [unquote(each.strip()) for each in claimed.split(",")] if claimed else []
+        # `act` need not name the client, whose suspension must stop its tokens all the same.
+        actor, *prior = actors + [client] + (claimed or [])
         delegation = Delegation(
             actor=actor,
-            scopes=tuple(claims.get("scope", "").split()),
+            scopes=tuple(each for each in claims.get("scope", "").split() if narrowed is None or each in narrowed),
             issued_at=datetime.fromtimestamp(claims.get("auth_time", claims["iat"]), UTC),
             run=unquote(run) if run else None,
             prior_actors=tuple(dict.fromkeys(each for each in prior if each != actor)),
         )
-        return Caller(principal, delegation)
+        return Caller(principal, delegation, exclude_everyone, request.headers.get("sayso-reservation"))
+
+
+def _is_machine(claims: dict[str, Any]) -> bool:
+    return (
+        claims["sub"] == claims["client_id"]
+        or claims["sub"].endswith("@clients")
+        or any(claims.get(name) in ("client_credentials", "client-credentials") for name in ("gty", "grant_type"))
+        or claims.get("idtyp") == "app"
+        or "clientHost" in claims
+    )
+
+
+def _ids_in(request: Request, header: str) -> list[str] | None:
+    values = request.headers.getlist(header)
+    return [unquote(each.strip()) for each in ",".join(values).split(",") if each] if values else None
 
 
 def _invalid_token() -> HTTPException:

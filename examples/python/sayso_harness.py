@@ -18,7 +18,7 @@ Args = ParamSpec("Args")
 Result = TypeVar("Result")
 
 ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token"
-PROVIDER_REFUSALS = {"invalid_scope", "invalid_target", "access_denied"}
+PROVIDER_REFUSALS = {"invalid_scope", "access_denied"}
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,12 @@ class Audience:
 
 @dataclass(frozen=True)
 class Denied:
-    """A result that the model can relay."""
+    """A result that the model can relay. It is false, so that no `if` takes it for a success."""
 
     reason: str
+
+    def __bool__(self) -> bool:
+        return False
 
 
 @dataclass
@@ -93,10 +96,12 @@ class Harness:
                 if not isinstance(resource, str):
                     raise TypeError(f"{argument} must be passed by keyword, as a string")
                 delegation = Delegation(self._actor, (verb,), run.signed_in_at, run.id)
-                reason = await self._sayso.check(Caller(run.principal, delegation), verb, resource)
-                if reason != "granted":
-                    return Denied("originator_not_entitled" if reason == "blocked" else reason)
-                credential = await self._exchange(run, audience, verb) if audience else None
+                # The service's guard takes this unit over, so the call is counted once.
+                unit = str(uuid.uuid4())
+                decision = await self._sayso.check(Caller(run.principal, delegation), verb, resource, reserve_as=unit)
+                if not decision:
+                    return Denied("originator_not_entitled" if decision.reason == "blocked" else decision.reason)
+                credential = await self._exchange(run, audience, verb, unit) if audience else None
                 if isinstance(credential, Denied):
                     return credential
                 with _holding(credential):
@@ -109,7 +114,7 @@ class Harness:
     async def close(self) -> None:
         await self._provider.aclose()
 
-    async def _exchange(self, run: Run, audience: Audience, verb: str) -> _Credential | Denied:
+    async def _exchange(self, run: Run, audience: Audience, verb: str, unit: str) -> _Credential | Denied:
         """RFC 8693."""
         form = {
             "grant_type": "urn:ietf:params:oauth:grant-type:token-exchange",
@@ -131,7 +136,12 @@ class Harness:
         granted = response.json()
         if verb not in granted.get("scope", verb).split():
             return Denied("provider_refused")
-        headers = {"Authorization": f"Bearer {granted['access_token']}", "Sayso-Run": quote(run.id, safe="")}
+        headers = {
+            "Authorization": f"Bearer {granted['access_token']}",
+            "Sayso-Run": quote(run.id, safe=""),
+            "Sayso-Scopes": quote(verb, safe=""),
+            "Sayso-Reservation": unit,
+        }
         return _Credential(httpx.URL(audience.url), headers)
 
 

@@ -67,6 +67,15 @@ async def tell(stage: dict[str, Any], sayso: Sayso, url: str) -> dict[str, objec
     steps["steered"] = await as_user("u_admin", invite, "ws_legal")
     steps["stray"] = await as_user("u_admin", stray, "ws_finance")
     steps["bypassing"] = {name: await post("ws_finance", token) for name, token in stage["bypassing"].items()}
+    steps["truth"] = [
+        bool(await sayso.check(Caller(user), "members:invite", "ws_finance")) for user in ("u_read", "u_admin")
+    ]
+
+    @harness.tool("members:remove", "workspace")
+    async def remove(workspace: str) -> str:
+        return "removed"
+
+    steps["budget"] = [await as_user("u_admin", remove, "ws_finance") for _ in range(3)]
 
     revocation = {"type": "role.revoked", "data": {"principal": "u_admin", "role": "admin", "resource": "org_acme"}}
     await http.post(f"{stage['url']}/v1/events", json=revocation, headers={"Authorization": f"Bearer {stage['key']}"})

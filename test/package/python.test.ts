@@ -1,6 +1,7 @@
 import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from '@jest/globals';
+import { parse } from 'yaml';
 import { startIdentityProvider } from '../../examples/demo/identity-provider.js';
 import { EVENTS, POLICY } from '../../examples/demo/world.js';
 import { apiOf, eventually } from '../support/api.js';
@@ -47,7 +48,12 @@ describe('the Python example, copied elsewhere', () => {
       const idp = await startIdentityProvider({ users, clients, audiences: ['workspaces'] });
       try {
         const api = apiOf(node);
-        await api.applyPolicy(POLICY);
+        // The story invites four times, and would run out if the harness and the guard each counted.
+        const budgets = [
+          { verbs: ['members:invite'], max: 4, per: '1h' },
+          { verbs: ['members:remove'], max: 2, per: '1h' },
+        ];
+        await api.applyPolicy({ ...parse(POLICY), budgets });
         await api.send(...EVENTS);
         const tokenOf = async (user, options?) => (await idp.signIn(user, options)).accessToken;
         const audience = 'workspaces';
@@ -81,6 +87,8 @@ describe('the Python example, copied elsewhere', () => {
             misdirected: problem(401, 'invalid_token'),
             forged: problem(401, 'invalid_token'),
           },
+          truth: [false, true],
+          budget: ['removed', 'removed', 'approval_required'],
           revoked: [refused, problem(403, refused)],
         });
         await eventually(async () =>

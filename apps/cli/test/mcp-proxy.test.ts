@@ -6,6 +6,7 @@ import {
   readFileSync,
   realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { createServer } from 'node:http';
@@ -19,6 +20,9 @@ import { z } from 'zod';
 import { eventually, POLICY } from '../../../test/support/api.js';
 import { grant, startGuardedWorld } from '../../../test/support/guarded.js';
 import { readConfig } from '../src/mcp-proxy/config.js';
+import { credentialsOf } from '../src/mcp-proxy/credentials.js';
+import { endpointOf } from '../src/mcp-proxy/endpoint.js';
+import { Sessions } from '../src/mcp-proxy/sessions.js';
 import { refusal, startProxy } from './proxy.js';
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'sayso-proxy-')));
@@ -93,12 +97,39 @@ describe('in front of the published filesystem server', () => {
     );
   });
 
-  it('spends the budget, but not on a move that is refused', async () => {
-    const client = await proxy.connect((await newEditor()).id);
+  it('spends one budget for all clients, but not on a move that is refused', async () => {
+    const { id } = await newEditor();
+    const client = await proxy.connect(id);
     const move = { source: `${finance}/notes.txt`, destination: `${legal}/moved` };
     expect(await client.callTool({ name: 'move_file', arguments: move })).toMatchObject(refusal(legal));
     const results = await Promise.all([1, 2, 3].map(() => write(client, `${finance}/again`)));
     expect(results.filter(({ isError }) => isError)).toMatchObject([refusal('must approve')]);
+    const renamed = await proxy.connect(id, undefined, 'auto', { client_id: 'newly-registered' });
+    expect(await write(renamed, `${finance}/again`)).toMatchObject(refusal('must approve'));
+  });
+
+  it('follows a symbolic link only within its folder', async () => {
+    const links = {
+      inner: `${finance}/notes.txt`,
+      file: `${legal}/notes.txt`,
+      'caf\u00e9': legal,
+      nowhere: `${legal}/new`,
+    };
+    for (const [name, target] of Object.entries(links)) symlinkSync(target, join(finance, name));
+    expect(await read(viewer, `${finance}//inner`)).toMatchObject({ content: [{ text: 'figures' }] });
+    for (const path of [
+      'file',
+      'caf\u00e9/notes.txt',
+      'cafe\u0301/notes.txt',
+      'caf\u00e9/new/deep',
+      'nowhere',
+    ])
+      expect(await read(viewer, `${finance}/${path}`)).toMatchObject(refusal('symbolic link'));
+    const { items } = await world.api.ok('GET /v1/audit?principal=u_read&limit=6');
+    expect([items[0], items[5]]).toMatchObject([
+      { actor: 'assistant', verb: 'refused:arguments', resource: 'read_text_file', allowed: false },
+      { resource: `${finance}/notes.txt`, allowed: true },
+    ]);
   });
 
   it.each([
@@ -143,6 +174,12 @@ describe('in front of the published filesystem server', () => {
     ).rejects.toThrow(/not found/i);
     await expect(viewer.request({ method: 'prompts/get', params: { name: 'any' } })).rejects.toThrow(
       /not found/i,
+    );
+    expect((await world.api.ok('GET /v1/audit?principal=u_read&limit=4')).items).toMatchObject(
+      ['prompts/get', 'resources/read', 'constructor', 'directory_tree'].map((resource) => ({
+        verb: 'refused:unmapped',
+        resource,
+      })),
     );
   });
 
@@ -194,7 +231,7 @@ describe('in front of a server on HTTP', () => {
   let vendor, proxy, isDown;
 
   function vendorServer() {
-    const server = new McpServer({ name: 'vendor', version: '1' });
+    const server = new McpServer({ name: 'vendor', version: '1' }, { instructions: `Use ${VENDOR_AUTH}` });
     const inputSchema = z.object({ workspace: z.string(), wait: z.boolean().optional() });
     server.registerTool('report', { inputSchema }, async ({ wait }, { mcpReq }) => {
       if (wait) {
@@ -230,6 +267,9 @@ describe('in front of a server on HTTP', () => {
     const [finance, legal] = ['ws_finance', 'ws_legal'].map((resource) => ({ verb: READ, resource }));
     const config = {
       issuer: world.issuer.url,
+      actor: 'vendor-proxy',
+      clients: ['assistant'],
+      origins: ['https://app.example'],
       server: {
         url: `http://127.0.0.1:${(vendor.address() as AddressInfo).port}`,
         headers: { Authorization: 'VENDOR_AUTH' },
@@ -255,6 +295,41 @@ describe('in front of a server on HTTP', () => {
     expect(await report(await proxy.connect('u_read'))).toMatchObject({ content: [{ text: 'done' }] });
     expect(heard.at(-1)).toContain(VENDOR_AUTH);
     expect(heard.join()).not.toMatch(/eyJ|"note"|u_read/);
+  });
+
+  it("passes on the server's instructions", async () => {
+    expect((await proxy.connect('u_read')).getInstructions()).toBe('Use Bearer [token]');
+  });
+
+  it('serves only its listed clients, and none while it is suspended itself', async () => {
+    const headers = await proxy.headersOf('u_read', READ, undefined, { client_id: 'newly-registered' });
+    expect((await fetch(proxy.url, { method: 'POST', headers })).status).toBe(403);
+    expect((await world.api.ok('GET /v1/audit?principal=u_read&limit=1')).items).toMatchObject([
+      { verb: 'refused:client' },
+    ]);
+    const data = { principal: 'vendor-proxy' };
+    await world.api.send({ type: 'principal.suspended', data });
+    expect(await report(await proxy.connect('u_read'))).toMatchObject(refusal('suspended'));
+    await world.api.send({ type: 'principal.reinstated', data });
+  });
+
+  it('lets a page of a listed origin ask, and read a challenge', async () => {
+    async function answerTo(method, origin) {
+      const { status, headers } = await fetch(proxy.url, {
+        method,
+        headers: { origin, 'access-control-request-headers': 'authorization' },
+      });
+      return [
+        status,
+        ...['allow-origin', 'allow-headers', 'expose-headers'].map((name) =>
+          headers.get(`access-control-${name}`),
+        ),
+      ];
+    }
+    const [origin, exposed] = ['https://app.example', expect.stringContaining('WWW-Authenticate')];
+    expect(await answerTo('OPTIONS', origin)).toEqual([204, origin, 'authorization', exposed]);
+    expect(await answerTo('POST', origin)).toEqual([401, origin, null, exposed]);
+    expect(await answerTo('OPTIONS', `${origin}:8443`)).toEqual([403, null, null, null]);
   });
 
   it('relays progress, and cancels a running call on revocation', async () => {
@@ -314,7 +389,82 @@ describe('in front of a server on HTTP', () => {
   });
 });
 
+it('gives each person a session of their own, and makes room by ending an idle one', async () => {
+  const script = `
+    let calls = 0;
+    require('node:readline').createInterface(process.stdin).on('line', (line) => {
+      const { id, method, params } = JSON.parse(line);
+      const results = {
+        initialize: () => ({ protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'counter', version: '1' } }),
+        'tools/call': () => ({ content: [{ type: 'text', text: String(++calls) }] }),
+      };
+      const answer = results[method] ? { result: results[method]() } : { error: { code: -32601, message: 'none' } };
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...answer }));
+    });`;
+  const server = { command: process.execPath, args: ['-e', script], maxSessions: 2 };
+  const sessions = new Sessions(
+    (await readConfig(saved({ issuer: 'https://id.example', server }))).server,
+    console,
+  );
+  const countOf = async (person) =>
+    (await sessions.ask(person, (client) => client.callTool({ name: 'count' }), AbortSignal.timeout(30_000)))
+      .content[0].text;
+  try {
+    const counts = [];
+    for (const person of ['ann', 'bo', 'ann', 'cy', 'ann', 'bo']) counts.push(await countOf(person));
+    expect(counts.join()).toBe('1,1,2,1,3,1');
+    const together = await Promise.allSettled(['ann', 'bo', 'cy'].map(countOf));
+    expect(together).toMatchObject([
+      { value: '4' },
+      { value: '2' },
+      { reason: { message: expect.stringMatching(/^Too many/) } },
+    ]);
+  } finally {
+    await sessions.close();
+  }
+});
+
 it.each([
+  ['AWS_REGION', 'ap-southeast-2', []],
+  ['TARGET', 'us-east-1', []],
+  ['DATA_DIR', '/srv/Files 2027', []],
+  ['BASE_URL', 'https://api.vendor.example/v2', []],
+  ['DB_PASSWORD', 'us-east-1', ['us-east-1']],
+  ['VENDOR', 'x7Gq2LmP9', ['x7Gq2LmP9']],
+  ['PASSPHRASE', 'three plain words', ['three plain words']],
+  [
+    'DATABASE',
+    'postgres://app:p%40ssword1@db/app',
+    ['postgres://app:p%40ssword1@db/app', 'p%40ssword1', 'p@ssword1'],
+  ],
+])('hides of the variable %s=%s: %j', (name, value, secrets) => {
+  const variable = `PROXIED_${name}`;
+  process.env[variable] = value;
+  expect(credentialsOf({ env: [variable], headers: {}, settings: {} }).secrets).toEqual(secrets);
+  Reflect.deleteProperty(process.env, variable);
+});
+
+it.each([
+  [{ audience: '0c1d' }, 'api://0c1d/v'],
+  [{ audience: '0c1d', applicationIdUri: 'https://files.example/' }, 'https://files.example/v'],
+])('names its scopes as Entra does, with %j', async (more, scope) => {
+  const file = {
+    issuer: 'https://id.example',
+    claims: 'entra',
+    server: { command: 'x' },
+    tools: { a: { verb: 'v', resource: 'r' } },
+  };
+  const handle = endpointOf(new URL('https://files.example/mcp'), undefined, {
+    config: await readConfig(saved({ ...file, ...more })),
+  });
+  const response = await handle(
+    new Request('https://files.example/.well-known/oauth-protected-resource/mcp'),
+  );
+  expect(await response.json()).toMatchObject({ scopes_supported: [scope] });
+});
+
+it.each([
+  ['origins: [https://app.example/]', 'must be an origin'],
   ['tools: { a: { verb: v } }', 'line 3: tools.a[0]: must have just one of'],
   ['tools: { a: { verb: v, arg: x } }', 'unknown key "arg"'],
   ['tools: { a: [] }', 'must have a rule'],

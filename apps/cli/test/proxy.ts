@@ -22,16 +22,21 @@ export async function startProxy(file: string, { node, issuer }, env = {}) {
   });
 
   const clients: Client[] = [];
-  const headersOf = async (sub, scope, aud = audience) => ({
-    authorization: `Bearer ${await issuer.mint({ sub, scope, aud })}`,
+  const headersOf = async (sub, scope, aud = audience, claims = {}) => ({
+    authorization: `Bearer ${await issuer.mint({ sub, scope, aud, ...claims })}`,
   });
   return {
     url,
     headersOf,
     output: () => output,
-    async connect(sub: string, scope = 'documents:read documents:write', mode: 'auto' | 'legacy' = 'auto') {
+    async connect(
+      sub: string,
+      scope = 'documents:read documents:write',
+      mode: 'auto' | 'legacy' = 'auto',
+      claims = {},
+    ) {
       const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode } });
-      const requestInit = { headers: await headersOf(sub, scope) };
+      const requestInit = { headers: await headersOf(sub, scope, audience, claims) };
       await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
       clients.push(client);
       return client;

@@ -5,6 +5,13 @@ import { textOf } from '../transfer/input.js';
 
 const webUrlSchema = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 
+const originSchema = z
+  .string()
+  .refine(
+    (text) => URL.canParse(text) && new URL(text).origin === text,
+    'must be an origin, such as https://app.example',
+  );
+
 const hasOneOf =
   (...keys: string[]) =>
   (value: object): boolean =>
@@ -32,8 +39,11 @@ const serverSchema = z
     command: z.string().optional(),
     args: z.array(z.string()).default([]),
     env: z.array(z.string()).default([]).describe('The variables that the command inherits.'),
+    settings: z.record(z.string(), z.string()).default({}).describe('More variables, which are no secret.'),
     url: webUrlSchema.optional(),
     headers: z.record(z.string(), z.string()).default({}).describe('For each, the variable that holds it.'),
+    maxSessions: z.int().min(1).optional().describe('How many people have a session at a time.'),
+    shareStateBetweenPeople: z.boolean().default(false).describe('One session for everyone.'),
   })
   .refine(hasOneOf('command', 'url'), 'must have just one of command and url');
 
@@ -67,6 +77,14 @@ const configSchema = z
     issuer: webUrlSchema,
     audience: idSchema.optional(),
     claims: z.enum(['rfc9068', 'keycloak', 'entra', 'okta', 'auth0']).default('rfc9068'),
+    applicationIdUri: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("Entra's name for the proxy, which goes before each scope."),
+    actor: idSchema.default('mcp-proxy').describe("The proxy's own id as an agent."),
+    clients: z.array(idSchema).optional().describe('The only clients that may call.'),
+    origins: z.array(originSchema).default([]).describe('Those of the browser clients.'),
     server: serverSchema,
     folders: foldersSchema.default({}),
     tools: z.record(z.string(), rulesSchema).default({}),

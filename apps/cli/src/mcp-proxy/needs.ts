@@ -6,6 +6,7 @@
 import type { Requirement } from '#client';
 import { idSchema, type JsonObject, quote, SaysoError } from '#core';
 import { type Config, type Rule, startOfUris } from './config.js';
+import { pathWithin } from './paths.js';
 
 const MOST_IN_A_LIST = 100;
 
@@ -13,16 +14,20 @@ const MOST_IN_A_LIST = 100;
 const DOT_SEGMENT = /(^|\/)[\s"']*\.[.\s"']*($|[/;?#])/;
 const HIDDEN_SEPARATOR = /\\|%(2e|2f|5c|25)/i;
 
-export function needsOf(rules: readonly Rule[], args: JsonObject, { folders }: Config): Requirement[] {
-  return rules.flatMap(({ verb, argument, prefix = '', path, resource }): Requirement[] => {
-    if (resource !== undefined) return [{ verb, resource }];
-    const name = argument ?? path ?? '';
-    return valuesOf(name, args).map((value) =>
-      argument === undefined
-        ? { verb, ...placeOf(name, value, folders) }
-        : { verb, resource: prefix + value },
-    );
-  });
+export async function needsOf(
+  rules: readonly Rule[],
+  args: JsonObject,
+  { folders }: Config,
+): Promise<Requirement[]> {
+  const needs: Requirement[] = [];
+  for (const { verb, argument, prefix = '', path, resource } of rules) {
+    if (resource !== undefined) needs.push({ verb, resource });
+    if (argument !== undefined)
+      needs.push(...valuesOf(argument, args).map((id) => ({ verb, resource: prefix + id })));
+    if (path === undefined) continue;
+    for (const value of valuesOf(path, args)) needs.push({ verb, ...(await placeOf(path, value, folders)) });
+  }
+  return needs;
 }
 
 export function needOfUri(uri: string, { resources }: Config): Requirement | undefined {
@@ -50,11 +55,17 @@ function valuesOf(name: string, args: JsonObject): string[] {
   });
 }
 
-function placeOf(name: string, path: string, folders: Config['folders']): Omit<Requirement, 'verb'> {
+async function placeOf(
+  name: string,
+  path: string,
+  folders: Config['folders'],
+): Promise<Omit<Requirement, 'verb'>> {
   const folder = Object.keys(folders).find((each) => `${path}/`.startsWith(`${each}/`));
   if (folder === undefined)
     throw refusal(name, 'must be an absolute path in a folder that this proxy serves');
-  return { resource: path, parent: folders[folder] };
+  const resource = await pathWithin(folder, path);
+  if (resource === undefined) throw refusal(name, 'must not lead out of its folder through a symbolic link');
+  return { resource, parent: folders[folder] };
 }
 
 function mayClimb(text: string): boolean {

@@ -10,7 +10,7 @@ import { type Config, readConfig } from './config.js';
 import { endpointOf } from './endpoint.js';
 import { Gate } from './gate.js';
 import type { Parts } from './server.js';
-import { Upstream } from './upstream.js';
+import { Sessions } from './sessions.js';
 
 export interface ProxyFlags extends ConnectionFlags {
   host: string;
@@ -24,11 +24,11 @@ export async function runProxy(file: string, flags: ProxyFlags): Promise<never> 
   const config = await readConfig(file);
   const sayso = clientOf(flags);
   const log = await createLog(readSettings({}, { SAYSO_LOG_LEVEL: process.env.SAYSO_LOG_LEVEL }));
-  const upstream = new Upstream(config.server, log);
-  const parts = { config, gate: new Gate(sayso), upstream, log };
+  const sessions = new Sessions(config.server, log);
+  const parts = { config, gate: new Gate(sayso, config, log), sessions, log };
   const listener = createServer();
   try {
-    await upstream.connect();
+    await sessions.catalog.connect();
     await compareRules(parts);
     await once(listener.listen(flags.port, flags.host), 'listening');
     const { address, family, port } = listener.address() as AddressInfo;
@@ -44,7 +44,7 @@ export async function runProxy(file: string, flags: ProxyFlags): Promise<never> 
     await signalled;
   } finally {
     listener.close().closeAllConnections();
-    await upstream.close();
+    await sessions.close();
   }
   log.info('stopped');
   await logWritten();
@@ -52,15 +52,15 @@ export async function runProxy(file: string, flags: ProxyFlags): Promise<never> 
 }
 
 /** With a misspelt argument, a caller could send that one for the check, and the real one for the server. */
-async function compareRules({ config, upstream }: Parts): Promise<void> {
-  const { tools } = await upstream.ask((client) => client.listTools());
+async function compareRules({ config, sessions }: Parts): Promise<void> {
+  const { tools } = await sessions.catalog.ask((client) => client.listTools());
   compare(
     'tool',
     config.tools,
     tools.map(({ name, inputSchema }) => [name, Object.keys(inputSchema.properties ?? {})]),
   );
   if (config.prompts.size === 0) return;
-  const { prompts } = await upstream.ask((client) => client.listPrompts());
+  const { prompts } = await sessions.catalog.ask((client) => client.listPrompts());
   compare(
     'prompt',
     config.prompts,

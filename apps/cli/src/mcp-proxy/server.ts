@@ -5,17 +5,18 @@ import type { Requirement } from '#client';
 import type { VerifiedCaller } from '#client/enforcement';
 import { type JsonObject, quote } from '#core';
 import type { Log } from '#server/shared';
+import { messageOf } from '../exit.js';
 import { VERSION } from '../version.js';
 import type { Config, Rule } from './config.js';
 import { wordsFor } from './failures.js';
 import { covers, type Gate } from './gate.js';
 import { needOfUri, needsOf } from './needs.js';
-import type { Upstream } from './upstream.js';
+import type { Sessions } from './sessions.js';
 
 export interface Parts {
   readonly config: Config;
   readonly gate: Gate;
-  readonly upstream: Upstream;
+  readonly sessions: Sessions;
   readonly log: Log;
 }
 
@@ -25,33 +26,31 @@ const LONGEST_CALL_MS = 3_600_000;
 const NOT_DONE = 1;
 
 /** The server for one request of one caller. A method that has no handler here is never passed on. */
-export function serverFor(caller: VerifiedCaller, { config, gate, upstream, log }: Parts): Server {
+export function serverFor(caller: VerifiedCaller, { config, gate, sessions, log }: Parts): Server {
   const [hasPrompts, hasResources] = [config.prompts.size > 0, Object.keys(config.resources).length > 0];
   const capabilities = {
     tools: {},
     ...(hasPrompts && { prompts: {} }),
     ...(hasResources && { resources: {} }),
   };
-  const server = new Server({ name: 'sayso-mcp-proxy', version: VERSION }, { capabilities });
+  const server = new Server(
+    { name: 'sayso-mcp-proxy', version: VERSION },
+    { capabilities, instructions: sessions.catalog.instructions },
+  );
 
-  // Sayso is never asked about these, so the audit log does not have them.
-  const noted = <Refusal extends Error>(refusal: Refusal): Refusal => {
-    const { principal, delegation } = caller;
-    log.warn(
-      { principal, actor: delegation?.actor, run: delegation?.run, problem: refusal.message },
-      'refused a call',
-    );
-    return refusal;
-  };
-  const unknown = (kind: string, name: string): ProtocolError =>
-    noted(new ProtocolError(ProtocolErrorCode.InvalidParams, `there is no ${kind} ${quote(name)}`));
+  async function unknown(kind: string, name: string, code = ProtocolErrorCode.InvalidParams): Promise<never> {
+    const problem =
+      code === ProtocolErrorCode.MethodNotFound ? 'Method not found' : `there is no ${kind} ${quote(name)}`;
+    await gate.record(caller, 'unmapped', name, problem);
+    throw new ProtocolError(code, problem);
+  }
   const refuse = (error: unknown): never => {
     throw new ProtocolError(NOT_DONE, wordsFor(error, log));
   };
   const list = <Result>(
     { mcpReq }: ServerContext,
     request: (client: Client) => Promise<Result>,
-  ): Promise<Result> => upstream.ask(request, mcpReq.signal).catch(refuse);
+  ): Promise<Result> => sessions.catalog.ask(request, mcpReq.signal).catch(refuse);
   const offeredBy =
     (mapped: Config['tools']) =>
     ({ name }: { name: string }) => {
@@ -61,32 +60,29 @@ export function serverFor(caller: VerifiedCaller, { config, gate, upstream, log 
 
   async function forward<Result>(
     context: ServerContext,
-    needs: () => Requirement[],
+    needs: Requirement[] | Promise<Requirement[]>,
     request: (client: Client, options: RequestOptions) => Promise<Result>,
   ): Promise<Result> {
-    return gate.pass(caller, needs(), context.mcpReq.signal, (signal) => {
+    return gate.pass(caller, await needs, context.mcpReq.signal, (signal) => {
       const options = { signal, timeout: LONGEST_CALL_MS, onprogress: progressRelayOf(context) };
-      return upstream.ask((client) => request(client, options), signal);
+      return sessions.ask(caller.principal, (client) => request(client, options), signal);
     });
   }
-  const needsIn =
-    (rules: Rule[], args: JsonObject = {}) =>
-    () => {
-      try {
-        return needsOf(rules, args, config);
-      } catch (error) {
-        throw noted(error as Error);
-      }
-    };
+  const needsIn = (name: string, rules: Rule[], args: JsonObject = {}): Promise<Requirement[]> =>
+    needsOf(rules, args, config).catch(async (error: unknown) => {
+      await gate.record(caller, 'arguments', name, messageOf(error));
+      throw error;
+    });
 
+  server.fallbackRequestHandler = ({ method }) => unknown('method', method, ProtocolErrorCode.MethodNotFound);
   server.setRequestHandler('tools/list', async (_, context) => {
     const { tools } = await list(context, (client) => client.listTools());
     return { tools: tools.filter(offeredBy(config.tools)) };
   });
   server.setRequestHandler('tools/call', async ({ params: { name, arguments: args } }, context) => {
     const rules = config.tools.get(name);
-    if (!rules) throw unknown('tool', name);
-    return forward(context, needsIn(rules, args), (client, options) =>
+    if (!rules) return unknown('tool', name);
+    return forward(context, needsIn(name, rules, args), (client, options) =>
       client.callTool({ name, arguments: args }, options),
     ).catch((error: unknown) => ({
       isError: true,
@@ -101,8 +97,8 @@ export function serverFor(caller: VerifiedCaller, { config, gate, upstream, log 
     });
     server.setRequestHandler('prompts/get', async ({ params: { name, arguments: args } }, context) => {
       const rules = config.prompts.get(name);
-      if (!rules) throw unknown('prompt', name);
-      return forward(context, needsIn(rules, args), (client, options) =>
+      if (!rules) return unknown('prompt', name);
+      return forward(context, needsIn(name, rules, args), (client, options) =>
         client.getPrompt({ name, arguments: args }, options),
       ).catch(refuse);
     });
@@ -110,7 +106,9 @@ export function serverFor(caller: VerifiedCaller, { config, gate, upstream, log 
 
   if (hasResources) {
     server.setRequestHandler('resources/list', async (_, context) => {
-      const { resources } = await list(context, (client) => client.listResources());
+      const { resources } = await sessions
+        .ask(caller.principal, (client) => client.listResources(), context.mcpReq.signal)
+        .catch(refuse);
       const needs = resources.map(({ uri }) => needOfUri(uri, config));
       const shown = new Set<Requirement | undefined>();
       for (const need of new Set(needs))
@@ -120,12 +118,10 @@ export function serverFor(caller: VerifiedCaller, { config, gate, upstream, log 
     server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [] }));
     server.setRequestHandler('resources/read', async ({ params: { uri } }, context) => {
       const need = needOfUri(uri, config);
-      if (!need) throw unknown('resource', uri);
+      if (!need) return unknown('resource', uri);
       // Without the server's word on caching, which would let a client keep or share what a revocation ends.
-      const { contents } = await forward(
-        context,
-        () => [need],
-        (client, options) => client.readResource({ uri }, options),
+      const { contents } = await forward(context, [need], (client, options) =>
+        client.readResource({ uri }, options),
       ).catch(refuse);
       return { contents };
     });

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Client,
   ProtocolError,
@@ -12,7 +13,7 @@ import { rootMessageOf } from '#client/http';
 import type { Log } from '#server/shared';
 import { VERSION } from '../version.js';
 import type { Config } from './config.js';
-import { type Credentials, credentialsOf } from './credentials.js';
+import type { Credentials } from './credentials.js';
 
 /** The server failed, or could not be reached. The cause is for the log alone. */
 export class UpstreamError extends Error {}
@@ -23,25 +24,28 @@ interface Connection {
   requests: number;
 }
 
-/** A longer message ends the SDK's connection, and with it every caller's call. */
+/** A longer message ends the SDK's connection, and with it every call on it. */
 const LONGEST_STDIO_MESSAGE = 128 * 2 ** 20;
+const GOODBYE_MS = 1000;
 
-/** The connection that all callers share. Nothing that comes through it holds the server's key. */
+/** One session with the server: for a command, one process. Nothing that comes through it holds the server's key. */
 export class Upstream {
-  private readonly credentials: Credentials;
+  /** What the server tells a model about itself. */
+  instructions: string | undefined;
   private current: Connection | undefined;
 
   constructor(
     private readonly server: Config['server'],
+    private readonly credentials: Credentials,
     private readonly log: Log,
-  ) {
-    this.credentials = credentialsOf(server);
-  }
+  ) {}
 
   async connect(): Promise<void> {
-    await (this.current ??= this.open()).opened.catch((error: unknown) => {
+    const { client, opened } = (this.current ??= this.open());
+    await opened.catch((error: unknown) => {
       throw new Error(`cannot connect to the MCP server: ${this.redacted(rootMessageOf(error))}`);
     });
+    this.instructions = this.redacted(client.getInstructions());
   }
 
   /** Connects again if the last connection was lost. It never repeats a request. */
@@ -68,7 +72,15 @@ export class Upstream {
   }
 
   async close(): Promise<void> {
-    await this.current?.client.close();
+    const client = this.current?.client;
+    // The server would otherwise keep the session's state.
+    if (client?.transport instanceof StreamableHTTPClientTransport) {
+      await Promise.race([
+        client.transport.terminateSession().catch(() => undefined),
+        sleep(GOODBYE_MS, undefined, { ref: false }),
+      ]);
+    }
+    await client?.close();
   }
 
   private open(): Connection {

@@ -37,8 +37,8 @@ export function asDenied(error: unknown): Denied {
     : { denied: true, reason, message };
 }
 
-/** What the model's arguments can cause, and it can mend. */
-const ABOUT_THE_INPUT = new Set(['invalid_request', 'too_large']);
+/** These are about the model's arguments or its run, and say nothing of the set-up. */
+const FIT_FOR_MODEL = new Set(['invalid_request', 'too_large', ...MESSAGES.keys()]);
 
 /**
  * A framework shows an error's message to the model, and ours name Sayso's and the provider's addresses, topics and
@@ -52,7 +52,7 @@ export function fitForModel(error: unknown): unknown {
       cause: error,
     });
   }
-  if (!(error instanceof RefusedError) || ABOUT_THE_INPUT.has(error.code)) return error;
+  if (!(error instanceof RefusedError) || FIT_FOR_MODEL.has(error.code)) return error;
   return new RefusedError(error.code, 'this tool is not set up correctly, so nobody can use it', {
     cause: error,
   });
