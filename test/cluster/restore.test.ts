@@ -1,8 +1,11 @@
+import { copyFile, cp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { startPostgres, testServers } from '../servers/index.js';
-import { apiOf, eventually } from '../support/api.js';
-import { createFeed } from '../support/feed.js';
-import { grant, revoke } from '../support/grants.js';
+import { cliOf } from '../../apps/cli/test/cli.js';
+import { startPostgres, startTcpProxy, testServers } from '../servers/index.js';
+import { apiOf, eventually, POLICY } from '../support/api.js';
+import { afterTest, createFeed, scratchFolder } from '../support/feed.js';
+import { grant, read, revoke } from '../support/grants.js';
 
 let postgres;
 beforeAll(async () => (postgres = await startPostgres()));
@@ -16,8 +19,11 @@ async function cluster() {
 /** The first answer that the node gives, once its connections have recovered. */
 const firstAnswer = (node, principal, more = {}) => eventually(() => node.allows(principal, more));
 
+const HELD = { status: 503, code: 'unavailable', detail: expect.stringContaining('the store is held') };
+const plain = { waitForFeed: false };
+
 describe('a database that is restored from a backup', () => {
-  it('leaves no node and no Redis serving the abandoned history, even once the revisions match again', async () => {
+  it('leaves no node and no Redis serving the abandoned history', async () => {
     const { feed, start } = await cluster();
     const [writer, sleeper] = [await start(), await start()];
     await writer.send(grant('kept'));
@@ -29,8 +35,8 @@ describe('a database that is restored from a backup', () => {
 
     sleeper.pause();
     await postgres.restore(feed.database.url, backup);
-    expect((await eventually(() => writer.send(grant('other')))).revision).toBe(revision);
-    await writer.send(grant('another'));
+    await firstAnswer(writer, 'kept');
+    expect(Number((await writer.send(grant('other'))).revision)).toBeGreaterThan(Number(revision));
     const newcomer = await start();
     sleeper.resume();
 
@@ -39,7 +45,88 @@ describe('a database that is restored from a backup', () => {
       expect(await firstAnswer(node, 'kept')).toBe(true);
       expect((await apiOf(node, key).request('POST /v1/snapshot', { principal: 'kept' })).status).toBe(401);
     }
-    expect(await sleeper.metric('sayso_cache_resets_total')).toBe(1);
+    expect((await writer.request(`GET /v1/watch?since=${revision}`)).status).toBe(410);
+  });
+
+  it('gets back from three running nodes all that they had taken away, and allows none of it meanwhile', async () => {
+    const { feed, start } = await cluster();
+    const nodes = await Promise.all([start(), start(), start()]);
+    const [a, b, c] = nodes;
+    const event = (type, data) => ({ type, data });
+    const gone = ['revoked', 'blocked', 'expired', 'demoted'];
+    await a.send(...['kept', ...gone].map((principal) => grant(principal)));
+    await a.send(event('role.granted', { ...grant('kept').data, role: 'editor' }));
+    const { id, key } = await a.ok('POST /v1/keys', { name: 'leaked', scopes: ['admin'] });
+    await a.ok('PUT /v1/feed/bypass', { forMs: 600_000 });
+    const backup = await postgres.dump(feed.database.url);
+
+    await a.send(revoke('revoked'), event('member.added', { principal: 'blocked', group: 'outsiders' }));
+    await b.send(event('access.blocked', { group: 'outsiders', resource: 'ws' }), grant('newcomer'));
+    await c.send(event('role.granted', { ...grant('expired').data, expiresAt: '2020-01-01T00:00:00Z' }));
+    await a.send(event('role.changed', { principal: 'demoted', role: 'admin', resource: 'ws' }));
+    await b.ok(`DELETE /v1/keys/${id}`);
+    await b.ok('DELETE /v1/feed/bypass');
+    const { revision } = await c.applyPolicy({
+      roles: { ...POLICY.roles, editor: { verbs: ['documents:read'] } },
+    });
+    await postgres.restore(feed.database.url, backup);
+
+    await eventually(async () => expect(await a.ask('revoked', plain)).toMatchObject(HELD));
+    expect((await apiOf(a, key).request('DELETE /v1/store/hold')).status).toBeGreaterThan(400);
+    const checks = [
+      ...[...gone, 'newcomer'].map((id) => read(id)),
+      { ...read('kept'), verb: 'documents:write' },
+    ];
+    for (const node of nodes) {
+      const answer = await eventually(() =>
+        node.ok('POST /v1/check/batch', { checks: [read('kept'), ...checks] }),
+      );
+      expect(answer.results.map(({ allowed }) => allowed)).toEqual([true, ...checks.map(() => false)]);
+      expect(Number(answer.revision)).toBeGreaterThan(Number(revision));
+      expect((await apiOf(node, key).request('GET /v1/keys')).status).toBe(401);
+      expect((await node.feed()).bypassUntil).toBeUndefined();
+    }
+  });
+
+  it('stays held for an operator if a lost commit was made by a node that is gone', async () => {
+    const { feed, start } = await cluster();
+    const [writer, reader] = await Promise.all([start(), start()]);
+    await writer.send(grant('u'));
+    const { key } = await writer.ok('POST /v1/keys', { name: 'service', scopes: ['admin'] });
+    const backup = await postgres.dump(feed.database.url);
+    await writer.send(revoke('u'));
+    expect(await reader.allows('u')).toBe(false);
+    await writer.release();
+    await postgres.restore(feed.database.url, backup);
+
+    await eventually(async () => expect(await reader.ask('u', plain)).toMatchObject(HELD));
+    // Longer than a hold lasts when all is recovered.
+    await new Promise((resolve) => setTimeout(resolve, 3500));
+    expect(await reader.ask('u', plain)).toMatchObject(HELD);
+    expect((await apiOf(reader, key).request('DELETE /v1/store/hold')).body).toMatchObject(HELD);
+    expect(await reader.ok('GET /readyz')).toMatchObject({ ready: true, storeHeld: true });
+    expect(await reader.metric('sayso_store_held')).toBe(1);
+    await reader.send(revoke('u'));
+    await reader.ok('DELETE /v1/store/hold');
+    expect(await reader.allows('u')).toBe(false);
+  });
+
+  it('is held if no node was running', async () => {
+    const { feed, start } = await cluster();
+    const before = await start();
+    await before.send(grant('u'));
+    const backup = await postgres.dump(feed.database.url);
+    const { revision } = await before.send(revoke('u'));
+    await before.release();
+    await postgres.restore(feed.database.url, backup);
+
+    const node = await start();
+    expect(await node.ask('u', plain)).toMatchObject(HELD);
+    const sayso = cliOf(node);
+    expect((await sayso('status')).stdout).toMatch(/store +postgres: the store is held.*no node saw/);
+    expect((await sayso('store accept-loss')).code).toBe(0);
+    expect(await node.allows('u')).toBe(true);
+    expect((await node.request(`GET /v1/watch?since=${revision}`)).status).toBe(410);
   });
 
   it('gets back from Kafka what it lost, before any check that waits for the feed is answered', async () => {
@@ -54,4 +141,62 @@ describe('a database that is restored from a backup', () => {
     await postgres.restore(feed.database.url, backup);
     expect([await firstAnswer(node, 'u'), await firstAnswer(node, 'v')]).toEqual([false, true]);
   });
+});
+
+describe('a SQLite store that is restored', () => {
+  it('is held if the file is older than its folder, or if an operator says so', async () => {
+    const { feed } = await cluster();
+    const folder = await scratchFolder();
+    const [dataDir, backup] = [join(folder, 'data'), join(folder, 'backup')];
+    const start = () => feed.start({ SAYSO_DATABASE_URL: '', SAYSO_DATA_DIR: dataDir });
+    const sendAndStop = async (event) => {
+      const node = await start();
+      await node.send(event);
+      await node.release();
+    };
+    await sendAndStop(grant('u'));
+    await cp(dataDir, backup, { recursive: true });
+    await sendAndStop(revoke('u'));
+
+    await copyFile(join(backup, 'sayso.db'), join(dataDir, 'sayso.db'));
+    const first = await start();
+    expect(await first.ask('u', plain)).toMatchObject(HELD);
+    await first.release();
+
+    await rm(dataDir, { recursive: true });
+    await cp(backup, dataDir, { recursive: true });
+    expect((await cliOf(first)(['store', 'hold', '--data-dir', dataDir])).code).toBe(0);
+    expect(await (await start()).ask('u', plain)).toMatchObject(HELD);
+  });
+});
+
+describe('a primary that is replaced and stays up', () => {
+  it('is left by every node, and what only it had taken away is applied again', async () => {
+    const { feed } = await cluster();
+    const url = new URL(feed.database.url);
+    const name = await startTcpProxy(Number(url.port));
+    afterTest(name.close);
+    url.port = String(name.port);
+    const [a, b] = await Promise.all([1, 2].map(() => feed.start({ SAYSO_DATABASE_URL: url.href })));
+    await a.send(grant('u'), grant('v'), grant('kept'));
+    const successor = await startPostgres({ copyOf: postgres });
+    afterTest(successor.stop);
+    const { revision } = await a.send(revoke('u'));
+    expect(await b.allows('u')).toBe(false);
+
+    name.redirect(Number(new URL(successor.url).port));
+    await eventually(async () => expect(await a.ask('u', plain)).toMatchObject(HELD));
+    expect(await firstAnswer(a, 'u')).toBe(false);
+    await a.send(revoke('v'));
+    await eventually(() => b.allows('kept'));
+    expect([await b.allows('u'), await b.allows('v'), await b.allows('kept')]).toEqual([false, false, true]);
+    expect(Number((await b.ask('u')).revision)).toBeGreaterThan(Number(revision));
+
+    // Even if the name leads back to it for a while.
+    name.redirect(Number(new URL(postgres.url).port));
+    name.cut();
+    await eventually(async () =>
+      expect((await b.ask('v', plain)).detail).toMatch(/primary that was replaced/),
+    );
+  }, 60_000);
 });

@@ -1,8 +1,10 @@
 import { describe, expect, it } from '@jest/globals';
 import pg from 'pg';
+import { Store } from '#store';
 import { describeStoreContract } from '../../libs/store/test/contract.js';
 import { fixtures, type Place, suspendedAmong, suspending } from '../../libs/store/test/helpers.js';
-import { createDatabase, runSql } from '../servers/database.js';
+import { createDatabase, databaseNameOf, runSql } from '../servers/database.js';
+import { testServers } from '../servers/environment.js';
 
 async function emptyDatabase(): Promise<Place> {
   const { url, drop } = await createDatabase();
@@ -11,6 +13,23 @@ async function emptyDatabase(): Promise<Place> {
 
 describe('the store on PostgreSQL', () => {
   describeStoreContract(emptyDatabase);
+});
+
+it('needs no more than a role that owns the database', async () => {
+  const { url, drop } = await createDatabase();
+  const owner = new URL(url);
+  owner.username = databaseNameOf(url);
+  await runSql(
+    url,
+    `create role ${owner.username} login`,
+    `alter database ${owner.username} owner to ${owner.username}`,
+  );
+  const store = await Store.open({ databaseUrl: owner.href });
+  await store.write(suspending('ann'));
+  expect((await store.newsSince(undefined)).head.revision).toBe(1);
+  await store.close();
+  await drop();
+  await runSql(testServers().databaseUrl, `drop role ${owner.username}`);
 });
 
 describe('a writer that stalls while it holds the counter row', () => {

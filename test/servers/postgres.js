@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { chmod, chown, mkdir } from 'node:fs/promises';
+import { chmod, chown, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import pg from 'pg';
 import { Daemon } from './daemon.js';
@@ -20,12 +20,13 @@ import { runProgram } from './programs.js';
 
 /**
  * Starts a PostgreSQL that the caller owns.
+ * @param {{ copyOf?: PostgresServer }} [options] With `copyOf`, it is a standby of that one, cut off and promoted.
  * @returns {Promise<PostgresServer>}
  */
-export function startPostgres() {
+export function startPostgres({ copyOf } = {}) {
   return launchInFolder('postgres', async (folder) => {
     const user = await unprivilegedUser();
-    const data = await initializeData(folder, user);
+    const data = await initializeData(folder, user, copyOf);
     const port = await freePort();
     const url = `postgres://postgres@${LOOPBACK}:${port}/postgres`;
     const settings = [
@@ -47,6 +48,7 @@ export function startPostgres() {
       killSignal: 'SIGQUIT',
     });
     await daemon.start();
+    if (copyOf) await runSql(url, 'select pg_promote()');
     return {
       url,
       async restart() {
@@ -70,12 +72,18 @@ async function unprivilegedUser() {
   return { uid: await idOf('-u'), gid: await idOf('-g') };
 }
 
-async function initializeData(folder, user) {
+async function initializeData(folder, user, primary) {
   const data = join(folder, 'data');
-  await mkdir(data);
+  await mkdir(data, { mode: 0o700 });
   if (user) {
     await chmod(folder, 0o711);
     await chown(data, user.uid, user.gid);
+  }
+  if (primary) {
+    const copying = ['-D', data, '-d', primary.url, '--checkpoint=fast', '--no-sync', '--no-manifest'];
+    await runInFolder(folder, 'pg_basebackup', copying, user);
+    await writeFile(join(data, 'standby.signal'), '');
+    return data;
   }
   const options = ['--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync'];
   await runInFolder(folder, 'initdb', ['-D', data, ...options], user);

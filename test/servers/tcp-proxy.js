@@ -9,6 +9,7 @@ import { LOOPBACK } from './ports.js';
  * @property {() => void} freeze Holds back data and closes, both ways, on old and new connections alike.
  * @property {() => void} thaw Delivers what was held back.
  * @property {() => void} cut Drops the open connections; new ones are still accepted.
+ * @property {(port: number) => void} redirect Sends new connections elsewhere, and keeps the open ones.
  * @property {() => Promise<void>} close
  */
 
@@ -58,6 +59,7 @@ export async function startTcpProxy(targetPort) {
       for (const action of heldBack.splice(0)) action();
     },
     cut,
+    redirect: (port) => void (targetPort = port),
     close() {
       cut();
       return new Promise((resolve) => server.close(() => resolve()));

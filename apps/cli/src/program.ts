@@ -16,6 +16,7 @@ import { addPreview } from './commands/preview.js';
 import { addServe } from './commands/serve.js';
 import { addSnapshot } from './commands/snapshot.js';
 import { addStatus } from './commands/status.js';
+import { addStore } from './commands/store.js';
 import { addSync } from './commands/sync.js';
 import { addTest } from './commands/test.js';
 import { note } from './output.js';
@@ -64,6 +65,7 @@ export function createProgram(): Command {
   addStatus(program);
   addDeadLetters(program);
   addFeed(program);
+  addStore(program);
   addConnect(program);
   addMcpProxy(program);
   return program;

@@ -16,6 +16,7 @@ import { ProblemFilter } from './platform/problem.filter.js';
 import { PolicyModule } from './policy/policy.module.js';
 import { PreviewModule } from './preview/preview.module.js';
 import { ReadsModule } from './reads/reads.module.js';
+import { RecoveryModule } from './recovery/recovery.module.js';
 import { ScimModule } from './scim/scim.module.js';
 import { SignalsModule } from './signals/signals.module.js';
 import { SyncModule } from './sync/sync.module.js';
@@ -39,6 +40,7 @@ import { WatchModule } from './watch/watch.module.js';
     PolicyModule,
     WatchModule,
     FeedModule,
+    RecoveryModule,
     OperationsModule,
     ConsoleModule,
   ],

@@ -4,13 +4,13 @@ import type { Change, RecordKey, Version } from '#core';
 const CAPACITY = 100_000;
 
 /** False if changes are missing between the two: pruned, too many to read, or lost with a restored database. */
-export function leadsTo(startToken: string, changes: readonly Change[], head: Version): boolean {
-  let token = startToken;
+export function leadsTo(start: Version, changes: readonly Change[], head: Version): boolean {
+  let last = start;
   for (const change of changes) {
-    if (change.previous !== token) return false;
-    token = change.token;
+    if (change.previous !== last.token || change.revision !== last.revision + 1) return false;
+    last = change;
   }
-  return token === head.token;
+  return last.token === head.token;
 }
 
 /** The latest stretch of the change log, kept to prove that a record read earlier still holds. */
@@ -28,8 +28,9 @@ export class ChangeWindow {
   /** A window over `changes` if they lead to `head`, and otherwise an empty one. */
   static endingAt(head: Version, changes: readonly Change[]): ChangeWindow {
     const [first] = changes;
-    if (!first || !leadsTo(first.previous, changes, head)) return new ChangeWindow(head);
-    const window = new ChangeWindow({ revision: first.revision - 1, token: first.previous });
+    const start = first && { revision: first.revision - 1, token: first.previous };
+    if (!start || !leadsTo(start, changes, head)) return new ChangeWindow(head);
+    const window = new ChangeWindow(start);
     for (const change of changes) window.append(change);
     return window;
   }

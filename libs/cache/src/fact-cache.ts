@@ -165,7 +165,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     const known = this.version;
     this.counts.catchUps++;
     const { head, changes, feed } = await this.history.newsSince(known === UNKNOWN ? undefined : known);
-    if (leadsTo(known.token, changes, head)) {
+    if (leadsTo(known, changes, head)) {
       for (const change of changes) {
         for (const key of change.touched) this.memory.delete(key);
         this.window.append(change);

@@ -1,4 +1,5 @@
 import type { Stamp } from './time.js';
+import type { Version } from './version.js';
 
 export interface PartitionProgress {
   readonly partition: number;
@@ -32,6 +33,16 @@ export interface Hold {
   readonly letters: number;
 }
 
+/** The store has lost commits, or may have. Until this is cleared, no node answers a question about access. */
+export interface Loss {
+  /** The last lost commit that each node knew of. */
+  readonly heads: readonly Version[];
+  /** Set while no node has seen what was lost: the home that the store was taken from, or that an operator holds it. */
+  readonly unwitnessed?: string;
+  /** When a node last added to this or applied removals again, in milliseconds. */
+  readonly changedAt: number;
+}
+
 /** How much of the feed the facts reflect. It is committed with them. */
 export interface FeedState {
   readonly topics: readonly TopicProgress[];
@@ -39,6 +50,7 @@ export interface FeedState {
   readonly holds?: readonly Hold[];
   /** Until this time, in milliseconds, an operator lets checks through when the feed cannot be proven current. */
   readonly bypassUntil?: number;
+  readonly loss?: Loss;
 }
 
 export const NO_FEED: FeedState = { topics: [], openDeadLetters: 0 };

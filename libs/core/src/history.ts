@@ -1,13 +1,9 @@
 import type { RecordKey } from './facts/keys.js';
 import type { FeedState } from './feed.js';
 import type { BareFact } from './read/records.js';
+import type { Version } from './version.js';
 
-/** A point in the store's history. */
-export interface Version {
-  readonly revision: number;
-  /** Random for each commit. A restored database uses revisions again, but never tokens. */
-  readonly token: string;
-}
+export type { Version };
 
 /** One committed write. */
 export interface Change extends Version {

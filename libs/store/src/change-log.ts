@@ -1,5 +1,6 @@
 import type { Change, CloudEvent, FeedState, News, RecordKey, Version } from '#core';
 import { sql } from 'kysely';
+import type { Whereabouts } from './continuity/witness.js';
 import type { Engine } from './engines/engine.js';
 
 /** A node that is further behind than this starts its cache afresh, so that no backlog is too long to read in time. */
@@ -12,7 +13,8 @@ interface ChangeRow extends Version {
   touched: string;
 }
 
-type NewsRow = (ChangeRow & { feed: null }) | (Version & { previous: null; feed: string | null });
+type NewsRow =
+  (ChangeRow & { feed: null }) | (Version & Whereabouts & { previous: null; feed: string | null });
 
 export interface LoggedChange {
   readonly revision: number;
@@ -32,17 +34,18 @@ export class ChangeLog {
 
   constructor(private readonly engine: Engine) {
     this.newsSql = sql`
-      select revision, token, null as previous, null as touched, case when token <> ${''} then feed end as feed
+      select revision, token, null as previous, null as touched, case when token <> ${''} then feed end as feed,
+        home, ${engine.home()} as here
       from head where id = 1
       union all
-      select revision, token, previous, touched, null from (
+      select revision, token, previous, touched, null, null, null from (
         select revision, token, previous, touched, sum(octet_length(touched)) over (order by revision) as bytes
         from changes where revision > ${0} and revision <= ${0}
       ) as news where bytes <= ${sql.lit(MAX_NEWS.bytes)}
     `.compile(engine.reader).sql;
   }
 
-  async newsSince(known: Version | undefined): Promise<News> {
+  async newsSince(known: Version | undefined): Promise<News & Whereabouts> {
     const parameters = known ? [known.token, known.revision, known.revision + MAX_NEWS.changes] : ['', 0, 0];
     const rows = (await this.engine.barrier(this.newsSql, parameters)) as NewsRow[];
     const head = rows.find((row) => row.previous === null);
@@ -50,6 +53,8 @@ export class ChangeLog {
     const changes = rows.filter((row) => row.previous !== null).map(toChange);
     return {
       head: { revision: head.revision, token: head.token },
+      home: head.home,
+      here: head.here,
       changes: changes.sort((left, right) => left.revision - right.revision),
       feed: head.feed === null ? undefined : (JSON.parse(head.feed) as FeedState),
     };

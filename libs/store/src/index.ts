@@ -2,6 +2,8 @@ export { type AuditEntry, auditIds, timeOfAuditId } from './audit/entry.js';
 export type { AuditQuery } from './audit/search.js';
 export type { Draw, Drawing } from './budgets/plan.js';
 export type { LoggedChange } from './change-log.js';
+export type { OwnCommit } from './continuity/lineage.js';
+export type { Doubt } from './continuity/witness.js';
 export type { DeadLetter, FeedRecord } from './dead-letters.js';
 export type { ScimCondition, ScimKind, ScimMember, ScimReader, ScimRecord, ScimTerm } from './scim/reader.js';
 export type { ScimWriter } from './scim/writer.js';

@@ -23,5 +23,6 @@ export async function prune(database: Database, cutoffs: Cutoffs): Promise<boole
     delete from seen_events where identity in (
       select identity from seen_events where seen_at < ${cutoffs.eventIds} limit ${ROWS_AT_A_TIME}
     )`.execute(database);
+  await database.deleteFrom('lost_commits').where('noted_at', '<', cutoffs.changes).execute();
   return [changes, ids].some(({ numAffectedRows }) => Number(numAffectedRows) >= ROWS_AT_A_TIME);
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
@@ -19,6 +20,9 @@ import { type AuditPage, type AuditQuery, searchAudit } from './audit/search.js'
 import { appendAudit, pruneAudit } from './audit/write.js';
 import { Ledger } from './budgets/ledger.js';
 import { ChangeLog, type LoggedChange } from './change-log.js';
+import { Bookmark } from './continuity/bookmark.js';
+import { Lineage } from './continuity/lineage.js';
+import { Witness } from './continuity/witness.js';
 import { type DeadLetter, selectDeadLetters } from './dead-letters.js';
 import { SqlDirectory } from './directory.js';
 import type { Engine } from './engines/engine.js';
@@ -51,6 +55,7 @@ const WRITE_FAILED = 'the store did not confirm the write, which may or may not 
 /** The facts, their change log, the feed's progress, the audit log and budgets. Every failure is a SaysoError. */
 export class Store implements History {
   readonly ledger: Ledger;
+  readonly witness: Witness;
   private readonly facts: FactTable;
   private readonly changeLog: ChangeLog;
   private readonly queue: WriteQueue;
@@ -59,22 +64,32 @@ export class Store implements History {
     private readonly engine: Engine,
     /** A secret that all nodes of this store share. */
     readonly cursorKey: Buffer,
+    bookmark: Bookmark | undefined,
   ) {
     this.ledger = new Ledger(engine);
     this.facts = new FactTable(engine, engine.reader);
     this.changeLog = new ChangeLog(engine);
-    this.queue = new WriteQueue(engine);
+    this.witness = new Witness(
+      (versions) => this.readLineage((lineage) => lineage.missingAmong(versions)),
+      bookmark,
+    );
+    this.queue = new WriteQueue(engine, this.witness);
   }
 
   /** Creates or migrates the tables first. Any number of nodes may do so at once. */
   static async open(location: StoreLocation): Promise<Store> {
     const failure = 'the store could not be opened';
-    const engine = await orUnavailable(failure, openEngine(location));
+    const { engine, bookmark } = await orUnavailable(failure, openEngine(location));
     try {
       await orUnavailable(failure, migrate(engine));
       const reading = engine.reader.selectFrom('head').select('cursor_key').executeTakeFirstOrThrow();
-      return new Store(engine, Buffer.from((await orUnavailable(failure, reading)).cursor_key, 'base64'));
+      return new Store(
+        engine,
+        Buffer.from((await orUnavailable(failure, reading)).cursor_key, 'base64'),
+        bookmark,
+      );
     } catch (error) {
+      bookmark?.close();
       await engine.close();
       throw error;
     }
@@ -90,7 +105,15 @@ export class Store implements History {
   }
 
   newsSince(known: Version | undefined): Promise<News> {
-    return orUnavailable(READ_FAILED, this.changeLog.newsSince(known));
+    return orUnavailable(
+      READ_FAILED,
+      this.witness.verify(() => this.changeLog.newsSince(known)),
+    );
+  }
+
+  readLineage<Result>(work: (lineage: Lineage) => Promise<Result>): Promise<Result> {
+    const reading = this.engine.reading('check', (database) => work(new Lineage(this.engine, database)));
+    return orUnavailable(READ_FAILED, reading);
   }
 
   changesUpTo(revision: number): Promise<Change[]> {
@@ -186,17 +209,23 @@ export class Store implements History {
 
   async close(): Promise<void> {
     await this.queue.idle();
+    this.witness.close();
     await this.engine.close();
   }
 }
 
 /** Only the driver in use is loaded. */
-async function openEngine(location: StoreLocation): Promise<Engine> {
+async function openEngine(location: StoreLocation): Promise<{ engine: Engine; bookmark?: Bookmark }> {
   if ('databaseUrl' in location) {
     const { PostgresEngine } = await import('./engines/postgres.js');
-    return new PostgresEngine(location.databaseUrl);
+    return { engine: new PostgresEngine(location.databaseUrl) };
   }
   const { SqliteEngine } = await import('./engines/sqlite.js');
   await mkdir(location.dataDir, { recursive: true, mode: 0o700 });
-  return SqliteEngine.open(join(location.dataDir, 'sayso.db'));
+  const file = join(location.dataDir, 'sayso.db');
+  const isNew = !existsSync(file);
+  return {
+    engine: await SqliteEngine.open(file),
+    bookmark: new Bookmark(join(location.dataDir, 'last-commit'), isNew),
+  };
 }

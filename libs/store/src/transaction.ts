@@ -14,6 +14,7 @@ import {
   type Version,
 } from '#core';
 import { sql } from 'kysely';
+import { Lineage, type OwnCommit } from './continuity/lineage.js';
 import { type DeadLetter, holdsAfter, putDeadLetter, selectDeadLetters } from './dead-letters.js';
 import type { Engine } from './engines/engine.js';
 import { FactTable } from './facts.js';
@@ -27,7 +28,10 @@ const FEW_ROWS = 5000;
 /** One write under the store's lock. Nothing but SCIM's records reaches the database before `flush`. */
 export class Transaction {
   readonly draft: Draft;
+  readonly lineage: Lineage;
   feed: FeedState;
+  /** Set by a `flush` that made a revision. */
+  commit: OwnCommit | undefined;
 
   private readonly facts: FactTable;
   private readonly feedAtStart: FeedState;
@@ -36,6 +40,7 @@ export class Transaction {
   private readonly isStored = new Map<string, boolean>();
   private readonly deadLetters: { id: string; letter: DeadLetter | undefined }[] = [];
   private rowsHeld = 0;
+  private skippedTo = 0;
   private blockedGroup: Promise<boolean> | undefined;
 
   private constructor(
@@ -44,6 +49,7 @@ export class Transaction {
     private readonly head: Tables['head'],
   ) {
     this.facts = new FactTable(engine, database);
+    this.lineage = new Lineage(engine, database);
     this.feed = this.feedAtStart = JSON.parse(head.feed) as FeedState;
     this.draft = new Draft(
       {
@@ -112,15 +118,20 @@ export class Transaction {
   }
 
   /** For what has no stamp to order it, such as the policy: the last write wins. */
-  overwrite(claim: Claim): void {
+  overwrite(claim: Claim, stamp = stampOf(Date.now())): void {
     this.draft.put({
       ...claim,
-      stamp: stampOf(Date.now()),
+      stamp,
       era: this.draft.era,
       raisedIn: null,
       source: null,
       eventId: null,
     });
+  }
+
+  /** Makes this write's revision greater than one that lost commits may have had, so that none is used twice. */
+  skipPast(revision: number): void {
+    this.skippedTo = Math.max(this.skippedTo, revision);
   }
 
   /** Adds an event to the change that watchers will see. */
@@ -167,10 +178,12 @@ export class Transaction {
       if (letter) await putDeadLetter(database, letter);
       else await database.deleteFrom('dead_letters').where('id', '=', id).execute();
     }
-    if (changed.length === 0 && this.feed === this.feedAtStart) return head.revision;
+    const skips = this.skippedTo > head.revision;
+    if (changed.length === 0 && this.feed === this.feedAtStart && !skips) return head.revision;
 
     // Under the lock, so revisions follow commit order. A sequence would let readers skip one.
-    const version = { revision: head.revision + 1, token: randomUUID() };
+    const version = { revision: Math.max(head.revision, this.skippedTo) + 1, token: randomUUID() };
+    const events = JSON.stringify(this.events);
     const touched = JSON.stringify([...new Set(changed.map((fact) => fact.owner))]);
     await database
       .insertInto('changes')
@@ -179,7 +192,8 @@ export class Transaction {
         previous: head.token,
         committed_at: now,
         touched,
-        events: JSON.stringify(this.events),
+        events,
+        follows: skips ? head.revision : null,
       })
       .execute();
     await database
@@ -187,6 +201,10 @@ export class Transaction {
       .set({ ...version, era: this.draft.era, feed: JSON.stringify(this.feed) })
       .where('id', '=', 1)
       .execute();
+    const revokedKeys = changed.flatMap(({ kind, value, qualifier }) =>
+      kind === 'apiKey' && !value ? qualifier : [],
+    );
+    this.commit = { ...version, previous: this.base, committedAt: now, events, revokedKeys };
     return version.revision;
   }
 

@@ -1,4 +1,5 @@
 import { type Event, LIMITS, SaysoError } from '#core';
+import type { Witness } from './continuity/witness.js';
 import type { Engine } from './engines/engine.js';
 import { Transaction } from './transaction.js';
 
@@ -27,7 +28,10 @@ export class WriteQueue {
   private waitingEvents = 0;
   private draining: Promise<void> | undefined;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly witness: Witness,
+  ) {}
 
   submit<Result>(job: Job<Result>, events: readonly Event[]): Promise<Committed<Result>> {
     if (this.waiting.length >= MAX_WAITING_JOBS || this.waitingEvents >= MAX_WAITING_EVENTS) {
@@ -70,7 +74,7 @@ export class WriteQueue {
   private async commit(group: readonly Waiting[]): Promise<void> {
     // Nobody hears before the commit: even a refusal may rest on a job that came before it here.
     const answers: ((revision: number) => void)[] = [];
-    const revision = await this.engine.writing(async (database) => {
+    const { revision, commit } = await this.engine.writing(async (database) => {
       const transaction = await Transaction.begin(this.engine, database);
       if (group.length > 1) await transaction.prefetch(group.flatMap(({ events }) => events));
       for (const { job, resolve, reject } of group) {
@@ -82,8 +86,9 @@ export class WriteQueue {
           answers.push(() => reject(error));
         }
       }
-      return transaction.flush(Date.now());
+      return { revision: await transaction.flush(Date.now()), commit: transaction.commit };
     });
+    if (commit) this.witness.acknowledge(commit);
     for (const answer of answers) answer(revision);
   }
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { Store } from '#store';
 import { join } from 'node:path';
 import { databaseNameOf, runSql, withDatabase } from '../../servers/database.js';
 import { apiOf } from '../../support/api.js';
@@ -65,6 +66,9 @@ export async function copyOf(stage, url) {
   const name = `sayso_copy_${randomBytes(8).toString('hex')}`;
   const postgres = await stage.server('postgres');
   await runSql(postgres.url, `CREATE DATABASE ${name} TEMPLATE ${databaseNameOf(url)} STRATEGY FILE_COPY`);
+  // A node would take a copy for a restored backup, and hold it.
+  const store = await Store.open({ databaseUrl: withDatabase(url, name) });
+  await store.write((transaction) => transaction.lineage.moveHome()).finally(() => store.close());
   return withDatabase(url, name);
 }
 

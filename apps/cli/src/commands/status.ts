@@ -29,6 +29,7 @@ interface Feed {
 interface Status {
   revision: string;
   store: string;
+  storeHold?: string;
   redis: Part;
   audit: Part;
   feed: Feed;
@@ -44,11 +45,11 @@ export function addStatus(program: Command): void {
   });
 }
 
-function summaryOf({ revision, store, redis, audit, feed }: Status): string[][] {
+function summaryOf({ revision, store, storeHold, redis, audit, feed }: Status): string[][] {
   const { openDeadLetters, bypassUntil } = feed;
   return [
     ['revision', revision],
-    ['store', store],
+    ['store', describe({ state: store, problem: storeHold })],
     ['redis', describe(redis)],
     ['audit', describe(audit)],
     ['feed', describe({ state: stateOf(feed), problem: feed.problem })],

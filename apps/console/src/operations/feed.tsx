@@ -23,10 +23,17 @@ interface FeedStatus {
 }
 
 export function Feed({ everyMs }: { everyMs: number }): VNode {
-  const load = useLoad(() => call<{ feed: FeedStatus }>('GET /v1/status'), everyMs);
+  const load = useLoad(() => call<{ feed: FeedStatus; storeHold?: string }>('GET /v1/status'), everyMs);
   return (
     <Panel title="Feed" aside="As this node sees it">
-      <Loaded load={load}>{({ feed }) => <State {...feed} />}</Loaded>
+      <Loaded load={load}>
+        {({ feed, storeHold }) => (
+          <>
+            {storeHold !== undefined && <p class="note warn">{storeHold}</p>}
+            <State {...feed} />
+          </>
+        )}
+      </Loaded>
     </Panel>
   );
 }

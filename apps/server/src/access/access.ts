@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { FactCache } from '#cache';
 import { type ApiKey, hasScope, type Keyring, SaysoError, type Scope } from '#core';
+import { StoreHold } from '../platform/store-hold.js';
 import { ADMIN_KEY } from './admin-key.js';
 import { hashOf, isSameSecret } from './secrets.js';
 
@@ -17,6 +18,7 @@ export class Access {
 
   constructor(
     private readonly cache: FactCache,
+    private readonly hold: StoreHold,
     @Inject(ADMIN_KEY) secret: string,
   ) {
     this.adminKey = { id: 'admin', name: 'admin', scopes: ['admin'], createdAt: '', hash: hashOf(secret) };
@@ -34,17 +36,25 @@ export class Access {
     if (known && scope === 'check') return withScope(known, scope);
     return this.cache
       .catchUp()
-      .then(async () => withScope(await this.lookUp(hash), scope))
+      .then(() => this.lookUp(hash))
       .catch((error: unknown) => {
         // The cause names the store's address, which is not for a stranger.
         const isOutage = error instanceof SaysoError && error.code === 'unavailable';
         throw isOutage && !known ? new SaysoError('unavailable', 'the key cannot be verified now') : error;
-      });
+      })
+      .then((key) => withScope(this.unlessHeld(key), scope));
   }
 
   /** Throws, or rejects, unless the key is in force at the cache's version. */
-  confirm({ hash }: ApiKey): Promise<unknown> | undefined {
-    return this.known(hash) ? undefined : this.lookUp(hash);
+  confirm(key: ApiKey): Promise<unknown> | undefined {
+    if (!this.known(this.unlessHeld(key).hash)) return this.lookUp(key.hash).then(() => this.unlessHeld(key));
+    return undefined;
+  }
+
+  /** A held store may have lost a key's revocation. The admin key is in no store, and stays the operator's way in. */
+  private unlessHeld(key: ApiKey): ApiKey {
+    if (key.hash !== this.adminKey.hash) this.hold.refuseIfHeld();
+    return key;
   }
 
   private hashIn(authorization: string, connection: object | undefined): string {

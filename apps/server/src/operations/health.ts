@@ -11,6 +11,7 @@ import { TopicInspector } from '../feed/topic-inspector.js';
 import { revisionSchema } from '../http/components.js';
 import { Lifetime } from '../platform/lifetime.js';
 import { Metrics } from '../platform/metrics.js';
+import { StoreHold } from '../platform/store-hold.js';
 
 const problem = z.string().optional();
 
@@ -37,6 +38,7 @@ const partitionSchema = z.object({
 export const readinessSchema = z.object({
   ready: z.boolean(),
   problem,
+  storeHeld: z.literal(true).optional(),
   redis: redisSchema.omit({ problem: true }),
   feed: feedSchema.omit({ problem: true }).extend({ consumer: consumerSchema.omit({ problem: true }) }),
   audit: auditStateSchema.omit({ problem: true }),
@@ -45,6 +47,7 @@ export const readinessSchema = z.object({
 export const statusSchema = z.object({
   revision: revisionSchema,
   store: z.enum(['sqlite', 'postgres']),
+  storeHold: problem.describe('Why the store is held, if it is.'),
   redis: redisSchema,
   audit: auditStateSchema,
   feed: feedSchema.extend({
@@ -69,6 +72,7 @@ export class Health {
     private readonly inspector: TopicInspector,
     private readonly lifetime: Lifetime,
     private readonly auditLog: AuditLog,
+    private readonly hold: StoreHold,
     metrics: Metrics,
     @Optional() private readonly redis?: RedisLink,
   ) {
@@ -76,7 +80,7 @@ export class Health {
       metrics.gauge('sayso_redis_up', '1 while Redis is in use', () => Number(redis.problem === undefined));
   }
 
-  /** Only reading the store decides it. Other trouble is the same for every node, and spares many checks. */
+  /** Only reading the store decides it. Other trouble is the same for every node, and an operator must get in. */
   async readiness(): Promise<Readiness> {
     const trouble = this.lifetime.signal.aborted
       ? 'this node is stopping'
@@ -87,6 +91,7 @@ export class Health {
     return readinessSchema.parse({
       ready: trouble === undefined,
       problem: trouble,
+      storeHeld: this.hold.problem === undefined ? undefined : true,
       redis: this.redisState(),
       feed: this.feedState(),
       audit: this.auditLog.state,
@@ -99,6 +104,7 @@ export class Health {
     return {
       revision: String(this.cache.version.revision),
       store: this.store.kind,
+      storeHold: this.hold.problem,
       redis: this.redisState(),
       audit: this.auditLog.state,
       feed: { ...this.feedState(), held, warnings, topics },

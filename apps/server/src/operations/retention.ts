@@ -3,6 +3,7 @@ import { messageOf } from '#core';
 import { Store } from '#store';
 import { Lifetime, pause } from '../platform/lifetime.js';
 import { Condition, LOG, type Log } from '../platform/log.js';
+import { StoreHold } from '../platform/store-hold.js';
 import { type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
 
 const AT_LEAST_EVERY_MS = 60_000;
@@ -17,6 +18,7 @@ export class Retention implements OnApplicationBootstrap {
 
   constructor(
     private readonly store: Store,
+    private readonly hold: StoreHold,
     private readonly lifetime: Lifetime,
     @Inject(SETTINGS_TOKEN) private readonly settings: Settings,
     @Inject(LOG) log: Log,
@@ -44,7 +46,9 @@ export class Retention implements OnApplicationBootstrap {
       eventIds: now - this.settings.eventIdRetention,
     };
     const auditCutoff = now - this.settings.auditRetention;
-    while (!signal.aborted && (await this.store.prune(cutoffs))) await pause(BREATHER_MS, signal);
+    // Recovery tells what was lost by the change log.
+    while (!signal.aborted && !this.hold.problem && (await this.store.prune(cutoffs)))
+      await pause(BREATHER_MS, signal);
     while (!signal.aborted && (await this.store.pruneAudit(auditCutoff))) await pause(BREATHER_MS, signal);
     while (!signal.aborted && (await this.store.ledger.prune())) await pause(BREATHER_MS, signal);
   }

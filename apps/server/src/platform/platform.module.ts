@@ -6,6 +6,7 @@ import { Changes } from './changes.js';
 import { Lifetime } from './lifetime.js';
 import { LOG, type Log } from './log.js';
 import { Metrics } from './metrics.js';
+import { StoreHold } from './store-hold.js';
 
 /** What is opened before the application, and closed after it. */
 export interface Platform {
@@ -28,6 +29,7 @@ export class PlatformModule {
       Lifetime,
       Changes,
       Metrics,
+      StoreHold,
     ];
     return { module: PlatformModule, global: true, providers, exports: providers };
   }

@@ -6,6 +6,7 @@ import { FeedBarrier } from '../feed/feed-barrier.js';
 import type { Parties } from '../feed/holds.js';
 import { within } from '../platform/lifetime.js';
 import { Metrics } from '../platform/metrics.js';
+import { StoreHold } from '../platform/store-hold.js';
 import { type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
 import type { Freshness, Provenance } from './requests.js';
 
@@ -35,6 +36,7 @@ export class Reads {
     private readonly cache: FactCache,
     private readonly access: Access,
     private readonly feed: FeedBarrier,
+    private readonly hold: StoreHold,
     private readonly metrics: Metrics,
     @Inject(SETTINGS_TOKEN) private readonly settings: Settings,
   ) {}
@@ -69,6 +71,7 @@ export class Reads {
         : this.catchUpUnlessSlow(arrivedAt - demand.maxStaleMs));
       const confirming = this.access.confirm(caller);
       if (confirming) await confirming;
+      if (demand.about.length > 0) this.hold.refuseIfHeld();
 
       const { resets } = this.cache.counts;
       const bypassed =
@@ -84,8 +87,9 @@ export class Reads {
     }
   }
 
-  /** The feed's progress goes back with a restored database, and with it the proof. `resets` is the count at that proof. */
-  confirmHistory({ maxFeedStaleMs }: Demand, resets: number): void {
+  /** The store may go back during a read, and with it the feed's progress. `resets` is the count at the feed's proof. */
+  confirmHistory({ maxFeedStaleMs, about }: Demand, resets: number): void {
+    if (about.length > 0) this.hold.refuseIfHeld();
     if (maxFeedStaleMs === Infinity || this.cache.counts.resets === resets) return;
     throw new SaysoError('feed_unavailable', "the store's history changed during the read; ask again");
   }

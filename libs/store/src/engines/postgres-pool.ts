@@ -28,6 +28,7 @@ export function openPool(primary: Primary, options: PoolOptions): Database {
 export function connectionsTo(primary: Primary, options: PoolOptions): PostgresPool {
   const pool = new pg.Pool({
     connectionString: primary.url,
+    Client: primary.Client,
     application_name: 'sayso',
     max: options.connections,
     connectionTimeoutMillis: options.timeoutMs,
@@ -35,17 +36,17 @@ export function connectionsTo(primary: Primary, options: PoolOptions): PostgresP
     keepAlive: true,
     types,
   });
-  // An unheard `error` ends the process. The failure also reaches whoever uses the connection next.
-  pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+  pool.on('error', ignore);
 
-  const servers = new WeakMap<pg.PoolClient, string>();
+  const configured = new WeakSet<pg.PoolClient>();
   return {
     end: () => pool.end(),
     async connect() {
       for (;;) {
         const client = await pool.connect();
-        if (!servers.has(client)) servers.set(client, await configure(client, primary, options));
-        const isCurrent = (): boolean => primary.isCurrent(servers.get(client));
+        if (!configured.has(client)) await configure(client, primary, options);
+        configured.add(client);
+        const isCurrent = (): boolean => primary.isCurrent(client);
         if (isCurrent()) return lease(client, options, isCurrent);
         client.release(true);
       }
@@ -53,12 +54,11 @@ export function connectionsTo(primary: Primary, options: PoolOptions): PostgresP
   };
 }
 
-/** Resolves with the name of the connection's server. */
 async function configure(
   client: pg.PoolClient,
   primary: Primary,
   { settings, timeoutMs }: PoolOptions,
-): Promise<string> {
+): Promise<void> {
   const query = {
     text: `select (select count(set_config(key, value, false)) from json_each_text($1)),
              case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', false) end`,
@@ -67,7 +67,7 @@ async function configure(
   };
   try {
     await client.query(query);
-    return await primary.admit(client, timeoutMs);
+    await primary.admit(client, timeoutMs);
   } catch (error) {
     client.release(true);
     throw error;

@@ -1,8 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 
 /** How long a node may go on with a server that its URL has left. */
-export const FOLLOW_EVERY_MS = 1000;
+const FOLLOW_EVERY_MS = 1000;
 const PROBE_TIMEOUT_MS = 2000;
 
 /** One running server, and the database on it. */
@@ -13,6 +12,13 @@ interface Server {
   /** Grows with each promotion. */
   readonly timeline: string;
   readonly name: string;
+}
+
+interface Connection {
+  readonly openedAt: number;
+  readonly cut: () => void;
+  /** Its name, once that is known. */
+  server?: string;
 }
 
 const IDENTIFY = `
@@ -31,51 +37,69 @@ export const ignore = (): void => undefined;
  * and keep its connections, so the URL is tried anew all the time.
  */
 export class Primary {
-  private readonly closing = new AbortController();
+  /** For the pools, so that this knows each connection from its start. */
+  readonly Client: new (config?: pg.ClientConfig) => pg.Client;
+  private readonly connections = new Map<pg.ClientBase, Connection>();
+  private readonly timer = setInterval(() => void this.probe(), FOLLOW_EVERY_MS).unref();
   private current: Server | undefined;
 
   constructor(readonly url: string) {
-    void this.follow();
+    const { connections } = this;
+    this.Client = class extends pg.Client {
+      constructor(config?: pg.ClientConfig) {
+        super(config);
+        connections.set(this, { openedAt: performance.now(), cut: () => this.connection.stream.destroy() });
+        // An unheard `error` ends the process. The failure also reaches whoever uses the connection next.
+        this.on('error', ignore).on('end', () => connections.delete(this));
+      }
+    };
   }
 
-  /** Names the server of a new connection, which becomes the current one. Rejects if it must not be used. */
-  async admit(client: pg.ClientBase, timeoutMs: number): Promise<string> {
+  /** Makes a new connection's server the current one. Rejects if it must not be used. */
+  async admit(client: pg.ClientBase, timeoutMs: number): Promise<void> {
     const query = { text: IDENTIFY, query_timeout: timeoutMs };
     const server = (await client.query<Server>(query)).rows[0] as Server;
     if (server.standby)
       throw new Error('the server is a standby, which may be behind; connect to the primary');
-    if (server.system === this.current?.system && server.timeline < this.current.timeline) {
+    const { current } = this;
+    if (server.system === current?.system && server.timeline < current.timeline) {
       throw new Error(
         'the server is a primary that was replaced; restart this node if it is to be used again',
       );
     }
+    const connection = this.connections.get(client);
+    if (connection) connection.server = server.name;
     this.current = server;
-    return server.name;
+    if (current && current.name !== server.name) this.cutOthers();
   }
 
-  isCurrent(name: string | undefined): boolean {
-    return name === this.current?.name;
+  isCurrent(client: pg.ClientBase): boolean {
+    return this.current !== undefined && this.connections.get(client)?.server === this.current.name;
   }
 
   close(): void {
-    this.closing.abort();
+    clearInterval(this.timer);
   }
 
-  private async follow(): Promise<void> {
-    const { signal } = this.closing;
-    while (await sleep(FOLLOW_EVERY_MS, true, { signal, ref: false }).catch(ignore)) {
-      const client = new pg.Client({
-        connectionString: this.url,
-        application_name: 'sayso',
-        connectionTimeoutMillis: PROBE_TIMEOUT_MS,
-      });
-      // A URL that leads to no primary is no reason to leave the one in use.
-      await client
-        .on('error', ignore)
-        .connect()
-        .then(() => this.admit(client, PROBE_TIMEOUT_MS))
-        .catch(ignore);
-      client.end().catch(ignore);
+  /** Work that waits for a server that is gone would keep this node from telling the new one what it has lost. */
+  private cutOthers(): void {
+    for (const [client, { server, openedAt, cut }] of this.connections) {
+      const mayBeOnItsWay = server === undefined && performance.now() - openedAt < FOLLOW_EVERY_MS;
+      if (!mayBeOnItsWay && !this.isCurrent(client)) cut();
     }
+  }
+
+  private async probe(): Promise<void> {
+    const client = new this.Client({
+      connectionString: this.url,
+      application_name: 'sayso',
+      connectionTimeoutMillis: PROBE_TIMEOUT_MS,
+    });
+    // A URL that leads to no primary is no reason to leave the one in use.
+    await client
+      .connect()
+      .then(() => this.admit(client, PROBE_TIMEOUT_MS))
+      .catch(ignore);
+    await client.end().catch(ignore);
   }
 }

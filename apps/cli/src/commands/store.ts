@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import type { Provenance } from '#client';
+import type { Flags } from '#server';
+import { request } from '../connection.js';
+import { type OutputFlags, report } from '../output.js';
+import { examples, remoteCommand, type RemoteFlags } from '../remote-command.js';
+
+export function addStore(program: Command): void {
+  const store = program
+    .command('store')
+    .description('deal with a store that was restored, or has lost commits');
+
+  store
+    .command('hold')
+    .description('make every node refuse checks on a restored store; needs no running node')
+    .addHelpText('after', examples('store hold --data-dir .sayso'))
+    .option('--database-url <url>', 'the PostgreSQL database (SAYSO_DATABASE_URL); else SQLite')
+    .option('--data-dir <folder>', 'where the SQLite file is (SAYSO_DATA_DIR)')
+    .option('--json', 'print the result as JSON')
+    .action(async (flags: Flags & OutputFlags) => {
+      const { holdStore } = await import('#server');
+      const held = await holdStore(flags);
+      report(flags, held, [`held the ${held.store} store (revision ${held.revision})`]);
+    });
+
+  remoteCommand(store, 'accept-loss', {
+    summary: "answer checks again; first send again the removals that were lost, with a node's admin key",
+    examples: ['store accept-loss'],
+  }).action(async (flags: RemoteFlags) => {
+    const answer = await request<Provenance>(flags, { method: 'DELETE', path: '/v1/store/hold' }, 'revision');
+    report(flags, answer, [`accepted the loss (revision ${answer.revision})`]);
+  });
+}
