@@ -145,6 +145,9 @@ export class TokenEndpoint {
       );
     }
     if (OUR_FAULT.has(error.error)) throw refusesUs(error.error);
+    // Keycloak's words for a token that was not issued for this client.
+    if (error.error_description === 'Client is not within the token audience')
+      throw this.misconfigured(error.error);
     if (WITHHOLDS.has(error.error)) return 'refused';
     // Entra has one code for an expired token and for a scope that nobody has consented to.
     if (suberror === 'consent_required') throw this.misconfigured(suberror);
