@@ -16,7 +16,9 @@ beforeAll(async () => {
   const url = new URL(database.url);
   link = await startTcpProxy(Number(url.port));
   url.port = String(link.port);
-  node = await startNode({ env: { SAYSO_DATABASE_URL: url.href, SAYSO_MAX_WAITING_READS: String(ROOM) } });
+  node = await startNode({
+    env: { SAYSO_DATABASE_URL: url.href, SAYSO_MAX_WAITING_READS: String(ROOM), SAYSO_MAX_STALE: '1s' },
+  });
   api = apiOf(node);
   await api.applyPolicy();
   await api.send(grant('u_read'));
@@ -97,6 +99,16 @@ it('fails closed and says so while the store is silent, and recovers by itself',
   expect(overGrpcToo).toMatchObject(TRANSPORTS[1]!.refusal('unavailable'));
   expect(readiness).toMatchObject({ status: 503, body: { ready: false } });
   expect(liveness.status).toBe(200);
+  // The store has been silent for longer than the cap.
+  const [stale, stranger] = await Promise.all([
+    api.request('POST /v1/check', { ...read('u_read'), maxStaleMs: 365 * 86_400_000 }),
+    apiOf(node, 'unknown').request('POST /v1/check', read('u_read')),
+  ]);
+  expect(stale.status).toBe(503);
+  expect([readiness.body.problem, stranger.body.detail]).toEqual([
+    'the store cannot be read',
+    'the key cannot be verified now',
+  ]);
   for (const watch of watches)
     expect((await untilFailure(watch)).failure).toMatchObject({ code: 'unavailable' });
 

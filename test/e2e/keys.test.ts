@@ -55,6 +55,18 @@ describe('a key with an id prefix', () => {
       statuses.push((await create(prefix)).status);
     expect(statuses).toEqual([201, 201, 400, 400]);
   });
+
+  it("does not pass a revoked key's directory on by accident", async () => {
+    await admin.ok(`DELETE /v1/keys/${(await create('initech')).body.id}`);
+    expect((await create('initech2')).body.detail).toMatch(/could collide/);
+    expect((await create('initech')).body.detail).toMatch(/reuseIdPrefix/);
+    await admin.ok('POST /v1/keys', {
+      name: 'again',
+      scopes: ['write'],
+      idPrefix: 'initech',
+      reuseIdPrefix: true,
+    });
+  });
 });
 
 it("lets only an admin end the grants of a policy's role", async () => {

@@ -17,6 +17,7 @@ interface CreateFlags extends RemoteFlags {
   scope: string[];
   eventType?: string[];
   idPrefix?: string;
+  reuseIdPrefix?: true;
 }
 
 const path = '/v1/keys';
@@ -40,6 +41,7 @@ export function addKeys(program: Command): void {
     .requiredOption('--scope <scope,...>', 'check, audit, write, approve or admin', collect)
     .option('--event-type <type,...>', 'the only events that a write key may send', collect)
     .option('--id-prefix <prefix>', 'goes before each id from its SCIM directory or Okta hook')
+    .option('--reuse-id-prefix', 'take over the directory of revoked keys that had this prefix')
     .action(create);
 
   remoteCommand(keys, 'list', { summary: 'list the keys in force', examples: ['keys list'] }).action(list);
@@ -56,6 +58,7 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
     scopes: flags.scope,
     eventTypes: flags.eventType,
     idPrefix: flags.idPrefix,
+    reuseIdPrefix: flags.reuseIdPrefix,
   });
   const created = await request<Key & { key: string }>(flags, { method: 'POST', path, body }, 'key');
   // The secret is all of the output, so that a script can capture it.

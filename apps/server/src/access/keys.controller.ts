@@ -6,7 +6,9 @@ import { type Revised, revisedSchema, Route } from '../http/route.js';
 import { Caller } from './access.guard.js';
 import { type KeyDescription, Keys, newKeySchema } from './keys.js';
 
-const keySchema = z.object({ id: z.string(), ...newKeySchema.shape, createdAt: z.iso.datetime() });
+const keySchema = z
+  .object({ id: z.string(), ...newKeySchema.shape, createdAt: z.iso.datetime() })
+  .omit({ reuseIdPrefix: true });
 
 @Controller()
 export class KeysController {

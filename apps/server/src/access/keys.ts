@@ -4,6 +4,7 @@ import { z } from 'zod';
 import {
   type ApiKey,
   EVENT_TYPES,
+  type Fact,
   idSchema,
   LIMITS,
   ownClaim,
@@ -31,6 +32,12 @@ export const newKeySchema = z
     idPrefix: textOfAtMost(LIMITS.idPrefixBytes)
       .optional()
       .describe("Goes before each id from the key's SCIM directory or Okta hook."),
+    reuseIdPrefix: z
+      .boolean()
+      .optional()
+      .describe(
+        'The key takes over the directory of revoked keys with that prefix, and all that its people hold.',
+      ),
   })
   .refine(({ scopes, idPrefix }) => !idPrefix || scopes.every((scope) => scope === 'write'), {
     path: ['idPrefix'],
@@ -52,17 +59,30 @@ function describe({ id, name, scopes, eventTypes, idPrefix, createdAt }: ApiKey)
   return { id, name, scopes, eventTypes, idPrefix, createdAt };
 }
 
+/** Starts the name of the tombstone that a revoked key's prefix leaves. Its ids outlive the key. */
+const RETIRED = 'prefix:';
+
 /** With "acme" and "acme2", the first's "2x" would be the second's "x". Keys with equal prefixes share a directory. */
-function refuseOverlap(prefix: string, keys: readonly ApiKey[]): void {
-  const rival = keys.find(
-    ({ idPrefix: other }) =>
-      other && other !== prefix && (other.startsWith(prefix) || prefix.startsWith(other)),
+function admitPrefix(prefix: string, keyring: readonly Fact[], mayReuse = false): void {
+  const inForce = keyring.flatMap(({ value }) => (value && (JSON.parse(value) as ApiKey).idPrefix) || []);
+  const retired = keyring.flatMap(({ qualifier }) =>
+    qualifier.startsWith(RETIRED) ? qualifier.slice(RETIRED.length) : [],
   );
-  if (!rival?.idPrefix) return;
-  throw new SaysoError(
-    'invalid_request',
-    `idPrefix: its ids could collide with those of ${quote(rival.idPrefix)}, the prefix of ${rival.id}`,
+  const rival = [...inForce, ...retired].find(
+    (other) => other !== prefix && (other.startsWith(prefix) || prefix.startsWith(other)),
   );
+  if (rival) {
+    throw new SaysoError(
+      'invalid_request',
+      `idPrefix: its ids could collide with those of ${quote(rival)}, which is or was another key's`,
+    );
+  }
+  if (retired.includes(prefix) && !inForce.includes(prefix) && !mayReuse) {
+    throw new SaysoError(
+      'invalid_request',
+      "idPrefix: was a revoked key's; if this is the same directory, set reuseIdPrefix (--reuse-id-prefix)",
+    );
+  }
 }
 
 @Injectable()
@@ -76,20 +96,18 @@ export class Keys {
   /** The only time that the secret is shown. */
   async create(by: ApiKey, input: unknown): Promise<KeyDescription & { key: string }> {
     const secret = newSecret();
+    const { reuseIdPrefix, ...request } = validate(newKeySchema, input, 'invalid_request');
     const key: ApiKey = {
       id: `key_${randomBytes(8).toString('hex')}`,
-      ...validate(newKeySchema, input, 'invalid_request'),
+      ...request,
       createdAt: new Date().toISOString(),
       hash: hashOf(secret),
     };
     await this.changes.commit(async (transaction) => {
       await transaction.draft.loadSlots([KEYRING]);
-      const others = transaction.draft.inSlot(KEYRING, 'apiKey').flatMap(({ value }) => value ?? []);
-      if (key.idPrefix)
-        refuseOverlap(
-          key.idPrefix,
-          others.map((json) => JSON.parse(json) as ApiKey),
-        );
+      const keyring = transaction.draft.inSlot(KEYRING, 'apiKey');
+      const others = keyring.flatMap(({ value }) => value ?? []);
+      if (key.idPrefix) admitPrefix(key.idPrefix, keyring, reuseIdPrefix);
       if (others.length >= LIMITS.keys) {
         throw new SaysoError('too_large', `there are ${LIMITS.keys} keys already; revoke one first`);
       }
@@ -110,11 +128,14 @@ export class Keys {
     const tombstone = ownClaim('keyring', 'apiKey', null, id);
     const { revision } = await this.changes.commit(async (transaction) => {
       await transaction.draft.loadSlots([KEYRING]);
-      if (!transaction.draft.get(tombstone)?.value) {
+      const json = transaction.draft.get(tombstone)?.value;
+      if (!json) {
         // The id is not repeated, in case the secret was given in its place.
         throw new SaysoError('not_found', 'id: no key has it');
       }
       transaction.overwrite(tombstone);
+      const { idPrefix } = JSON.parse(json) as ApiKey;
+      if (idPrefix) transaction.overwrite(ownClaim('keyring', 'apiKey', null, RETIRED + idPrefix));
     });
     this.log.info({ key: { id }, by: by.id }, 'revoked a key');
     return revision;
