@@ -10,9 +10,12 @@ const isAbsent = (error: unknown): boolean =>
  * or if that cannot be told.
  */
 export async function pathWithin(folder: string, path: string): Promise<string | undefined> {
-  const [root, real] = await Promise.all([resolved(folder), resolved(path)]).catch(() => []);
-  if (root === undefined || real === undefined || !`${real}/`.startsWith(`${root}/`)) return undefined;
-  return folder + real.slice(root.length);
+  try {
+    const [root, real] = await Promise.all([resolved(folder), resolved(path)]);
+    return `${real}/`.startsWith(`${root}/`) ? folder + real.slice(root.length) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** As `realpath`, but the last parts need not exist yet. */
