@@ -14,7 +14,7 @@ const anyOf = (items) => items[Math.floor(Math.random() * items.length)];
 
 /** Three nodes on a new database and new topics. Their settings are the defaults, but for one tiny cache. */
 export class Cluster {
-  /** While true, an unreadable record goes ahead of each write to Kafka. */
+  /** While true, a refused revocation of a bystander goes ahead of each write to Kafka. */
   poisoning = false;
   #undoings = [];
   #logReadTo = '0';

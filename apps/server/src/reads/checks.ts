@@ -13,7 +13,7 @@ import {
   validate,
 } from '#core';
 import { type Audited, AuditLog } from '../audit/audit-log.js';
-import { Meter, type Tentative, tentative } from '../budgets/meter.js';
+import { Meter, type Settled, type Tentative, tentative } from '../budgets/meter.js';
 import { Metrics } from '../platform/metrics.js';
 import { type Demand, Reads } from './reads.js';
 import {
@@ -127,11 +127,13 @@ export class Checks {
       this.reads.demandOf(check),
       compute,
     );
-    const decision = value.draw ? ((await this.meter.settle([value]))[0] as Decision) : value;
+    const decision: Settled = value.draw ? ((await this.meter.settle([value]))[0] as Settled) : value;
     if (this.auditLog.takes(check, decision))
       await this.auditLog.record([[check, decision]], { revision, feedBypassed });
     this.metrics.countDecision(decision.reason);
-    return { ...decision, revision, feedBypassed };
+    // A spread here, and reading the object that it makes, costs several percent of a check.
+    const { allowed, reason, message, uncounted } = decision;
+    return { allowed, reason, message, uncounted, revision, feedBypassed };
   }
 }
 
