@@ -33,6 +33,21 @@ describe('a sheet', () => {
     ['with empty rows and columns', CLEAN.replaceAll('\n', ',,\n\n,,,,\n')],
     ['with spaces', CLEAN.replaceAll(',', ' ,\u00a0')],
     ['with its header again', CLEAN.replace('bo', 'User,Role,Resource\nbo')],
+    [
+      'from PowerShell',
+      Buffer.from(
+        `\ufeff#TYPE Grant\r\n${CLEAN.replace(/[^,\n]+/g, '"$&"').replaceAll('\n', '\r\n')}`,
+        'utf16le',
+      ),
+    ],
+    ['as Unicode text', Buffer.from(`\ufeff${CLEAN.replaceAll(',', ' \t')}`, 'utf16le')],
+    ['with nulls', CLEAN.replace('resource', '$&,group,expires').replaceAll('ws', 'ws,NULL,\\N')],
+    ['from psql', `${CLEAN.replaceAll(',', ' | ').replace('\n', '\n----+----+----\n')}(2 rows)\n`],
+    ['from sqlcmd', `${CLEAN.replace('\n', '\n----,----,----\n')}\n(2 rows affected)\n`],
+    [
+      'from mysql',
+      `+--+--+--+\n${CLEAN.replace(/.+/g, '|$&|').replaceAll(',', '|')}+--+--+--+\n2 rows in set (0.00 sec)\n`,
+    ],
     ['with the event in `type`', CLEAN.replace('resource', '$&,type').replaceAll('ws', 'ws,Role.Granted')],
   ])('is read %s', async (_, text) => expect(await read(text)).toEqual(GRANTS));
 
@@ -49,6 +64,13 @@ describe('a sheet', () => {
     ]);
   });
 
+  it('keeps a doubtful id that an apostrophe marks, or that is in an export', async () => {
+    const marked = await read("group,user\n'NULL,'1042.0");
+    const exported = await read('event,group,user,data\npolicy.applied,,,{}\nmember.added,NULL,1042.0,');
+    for (const events of [marked, exported])
+      expect(events.at(-1).data).toEqual({ group: 'NULL', principal: '1042.0' });
+  });
+
   it('passes over a column only when told to', async () => {
     const text = CLEAN.replace('resource', '$&,Valid to').replaceAll('ws', 'ws,soon');
     await expect(read(text)).rejects.toThrow(/row 1, column "Valid to": is not known/);
@@ -58,7 +80,12 @@ describe('a sheet', () => {
   it.each([
     ['zoë,viewer,ws\n', /no row near the top names the columns/],
     [Buffer.from(CLEAN, 'latin1'), /not valid UTF-8/],
-    [Buffer.from(`\ufeff${CLEAN}`, 'utf16le'), /not valid UTF-8/],
+    [Buffer.from(CLEAN, 'utf16le'), /is the file UTF-8/],
+    ['event,user\nprincipal.suspended,1042.0', /row 2, column user: "1042.0" is likely what a program made/],
+    ...['None', 'NaN', '-', 'System.Object[]', "'cy'"].map((id) => [
+      `${CLEAN}${id},viewer,ws`,
+      /row 4, column principal/,
+    ]),
     ['user,principal,role\n', /column "principal": is a second column/],
     [`Title\n\n${CLEAN}\nDoe, Jo,viewer,ws`, /row 7, column 4: has a value but no header/],
     [`${CLEAN}cy,"viewer,ws\n`, /row 4, column 2: a quote is not closed/],
@@ -114,7 +141,15 @@ describe('a date', () => {
 });
 
 it('writes no formula, and reads back what it wrote', async () => {
-  const piece = fc.constantFrom(...'=+-@\'";, \u00a0a1é', '1E+9', '#N/A', 'role.granted');
+  const piece = fc.constantFrom(
+    ...'=+-@\'";, \u00a0a1é',
+    '1E+9',
+    '#N/A',
+    '.0',
+    'NULL',
+    'None',
+    'role.granted',
+  );
   const id = fc.array(piece, { minLength: 1, maxLength: 5 }).map((pieces) => pieces.join(''));
   const property = fc.asyncProperty(id, id, id, async (resource, type, other) => {
     const data = { resource, type, parent: null, properties: { other } };

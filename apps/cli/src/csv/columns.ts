@@ -1,13 +1,13 @@
 /** The columns of a sheet of events. Each is named for the field that it holds. */
 
-const ENVELOPE = ['time', 'source', 'id', 'originid'] as const;
+export const ENVELOPE: readonly string[] = ['time', 'source', 'id', 'originid'];
 export const TIMES: readonly string[] = ['time', 'expiresAt'];
-export const FLAGS: readonly string[] = ['inherit', 'force', 'revokeOnly'];
+export const FLAGS: readonly string[] = ['inherit', 'force', 'revokeOnly', 'keepBlocks', 'revokeSessions'];
 /** These hold JSON. `data` is for any fields that have no column. */
 export const STRUCTURED: readonly string[] = ['properties', 'data'];
 
 const NAMES = ['principal', 'group', 'subgroup', 'role', 'resource', 'type', 'parent'];
-const RARER = ['resourceType', 'workspace', 'to', 'directGrants', 'hold', 'run'];
+const RARER = ['resourceType', 'workspace', 'to', 'directGrants', 'hold', 'run', 'under'];
 
 export const LISTING_COLUMNS = [...NAMES, 'expiresAt'];
 export const EXPORT_COLUMNS = ['event', ...LISTING_COLUMNS, 'time', 'source', 'originid', 'data'];

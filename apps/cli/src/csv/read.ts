@@ -28,22 +28,27 @@ export async function* csvLinesOf(chunks: AsyncIterable<Buffer>, flags: CsvFlags
   );
   if (headers.has('resourceType')) headers.set('type', headers.get('resourceType') ?? '');
 
+  let isExport = false;
   for await (const { number, cells } of rows) {
     if (repeatsHeader({ number, cells }, columns)) continue;
     const values: JsonObject = {};
     for (const [index, cell] of cells.entries()) {
       const field = columns[index];
-      if (cell.trim() === '' || field === IGNORED) continue;
+      if (field === IGNORED) continue;
       try {
+        const text = textIn(cell, isExport);
+        if (text === undefined) continue;
         if (field === undefined)
           throw new Error('has a value but no header; is a separator in a cell unquoted?');
-        values[field] = valueOf(field, textIn(cell), readDate);
+        values[field] = valueOf(field, text, readDate);
       } catch (cause) {
         const column = header.cells[index] || index + 1;
         throw new Error(`row ${number}, column ${column}: ${messageOf(cause)}`, { cause });
       }
     }
+    if (Object.keys(values).length === 0 && !columns.includes(IGNORED)) continue;
     const event = eventOf(values, headers.has('event'));
+    isExport ||= event?.type === 'policy.applied';
     if (!event) throw new Error(`row ${number}: is no grant, membership or resource, and names no event`);
     yield { number, text: JSON.stringify(event), event, headers };
   }

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { CsvError, parse } from 'csv-parse';
+import { CsvError, type Info, parse, Parser } from 'csv-parse';
 import { fieldOf } from './columns.js';
 
 export interface Row {
@@ -8,28 +8,46 @@ export interface Row {
   readonly cells: readonly string[];
 }
 
+interface Header {
+  /** The number of lines above it. */
+  readonly above: number;
+  /** In bytes. */
+  readonly offset: number;
+  readonly separator: string;
+  readonly encoding: Parser['options']['encoding'];
+}
+
 const SEPARATORS = [',', ';', '\t', '|'];
+const LINE_ENDS = ['\r\n', '\n', '\r'];
 const ROWS_ABOVE_HEADER = 20;
 const HEAD_LENGTH = 64 * 1024;
 const MAX_ROW_MIB = 4;
 
-/** The header, and then every row below it that is not empty. */
+/** Rows that are empty, or that a database's shell draws around a table or prints below it. */
+const NO_DATA =
+  // eslint-disable-next-line no-control-regex -- DOS ends a file with one.
+  /^[\s+=:|\x1a-]*$|^\\\.$|^\(\d+ rows?(\(s\))?( affected)?\)$|^\d+ rows? (in set|selected)\b.*$|^(COPY|SELECT) \d+$|^Time: [\d.]+ ms/;
+
+/** The header, and then every row below it that holds data. */
 export async function* rowsOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Row> {
-  const texts = decoded(chunks);
-  let head = '';
-  for (let next; head.length < HEAD_LENGTH && !(next = await texts.next()).done;) head += next.value;
-  const { above, offset, separator } = findHeader(head);
+  const rest = chunks[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  for (let next; head.length < HEAD_LENGTH && !(next = await rest.next()).done;)
+    head = Buffer.concat([head, next.value]);
+  const { above, offset, separator, encoding } = await findHeader(head);
 
   const parser = parse({
+    bom: true,
+    encoding,
     delimiter: separator,
-    record_delimiter: ['\r\n', '\n', '\r'],
+    record_delimiter: LINE_ENDS,
     trim: true,
     relax_column_count: true,
     max_record_size: MAX_ROW_MIB * 2 ** 20,
   });
-  async function* fromHeader(): AsyncGenerator<string> {
-    yield head.slice(offset);
-    yield* texts;
+  async function* fromHeader(): AsyncGenerator<Buffer> {
+    yield head.subarray(offset);
+    yield* { [Symbol.asyncIterator]: () => rest };
   }
   Readable.from(fromHeader())
     .on('error', (error) => parser.destroy(error))
@@ -39,7 +57,7 @@ export async function* rowsOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Row
   try {
     for await (const cells of parser as AsyncIterable<string[]>) {
       number++;
-      if (cells.some((cell) => cell.trim() !== '')) yield { number, cells };
+      if (!NO_DATA.test(cells.join(' ').trim())) yield { number, cells };
     }
   } catch (cause) {
     if (!(cause instanceof CsvError)) throw cause;
@@ -51,37 +69,37 @@ export async function* rowsOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Row
   }
 }
 
-async function* decoded(chunks: AsyncIterable<Buffer>): AsyncGenerator<string, void> {
-  // It drops a byte-order mark. Replacing bad bytes would turn different ids into the same one.
-  const utf8 = new TextDecoder('utf-8', { fatal: true });
-  const decode = (chunk?: Buffer): string => {
-    try {
-      return utf8.decode(chunk, { stream: chunk !== undefined });
-    } catch (cause) {
-      throw new Error('the file is not valid UTF-8; in Excel, save it as "CSV UTF-8"', { cause });
-    }
-  };
-  for await (const chunk of chunks) yield decode(chunk);
-  yield decode();
-}
-
 /** It is the first line that names two columns. Above it may be a title, or Excel's `sep=;`. */
-function findHeader(head: string): { above: number; offset: number; separator: string } {
-  const lines = head.split(/(?<=\n|\r(?!\n))/, ROWS_ABOVE_HEADER + 1);
-  for (const [above, line] of lines.entries()) {
+async function findHeader(head: Buffer): Promise<Header> {
+  const options = {
+    bom: true,
+    quote: false,
+    record_delimiter: LINE_ENDS,
+    relax_column_count: true,
+    info: true,
+  };
+  const lines = new Parser({ ...options, to: ROWS_ABOVE_HEADER + 1 }).end(head);
+  const passedOver: string[] = [];
+  let offset = 0;
+  for await (const { record, info } of lines as AsyncIterable<{ record: string[]; info: Info }>) {
+    const line = record.join(',');
     const separator = SEPARATORS.find(
       (each) => line.split(each).filter((cell) => fieldOf(cell.replaceAll('"', ''))).length >= 2,
     );
-    if (!separator) continue;
-    const passedOver = lines.slice(0, above);
-    const isRow = (text: string): boolean =>
-      text.split(separator).filter((cell) => cell.trim() !== '').length > 1;
-    if (passedOver.filter(isRow).length > 1) {
+    if (separator) {
+      const isRow = (text: string): boolean =>
+        text.split(separator).filter((cell) => cell.trim() !== '').length > 1;
+      const above = passedOver.length;
+      if (passedOver.filter(isRow).length <= 1)
+        return { above, offset, separator, encoding: lines.options.encoding };
       throw new Error(
         `the header is in row ${above + 1}, and the rows above it look like another table; remove them`,
       );
     }
-    return { above, offset: passedOver.join('').length, separator };
+    passedOver.push(line);
+    offset = info.bytes;
   }
-  throw new Error('no row near the top names the columns, such as: principal,role,resource');
+  throw new Error(
+    'no row near the top names the columns, such as: principal,role,resource; is the file UTF-8?',
+  );
 }

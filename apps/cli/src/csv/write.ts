@@ -2,6 +2,7 @@ import { stringify } from 'csv-stringify/sync';
 import type { JsonObject } from '#client/http';
 import { printable } from '../output.js';
 import { asCell } from './cells.js';
+import { ENVELOPE } from './columns.js';
 
 const ROWS_PER_CHUNK = 500;
 
@@ -28,7 +29,13 @@ function rowOf({ type, data, ...envelope }: JsonObject, columns: readonly string
   const rest: [string, unknown][] = [];
   for (const [field, value] of Object.entries(data as JsonObject)) {
     // A blank cell is an absent field.
-    if (columns.includes(field) && typeof value === 'string' && value.trim() !== '') cells[field] = value;
+    if (
+      columns.includes(field) &&
+      !ENVELOPE.includes(field) &&
+      typeof value === 'string' &&
+      value.trim() !== ''
+    )
+      cells[field] = value;
     else rest.push([field, value]);
   }
   if (rest.length > 0) cells.data = printable(JSON.stringify(Object.fromEntries(rest)));
