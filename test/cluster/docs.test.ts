@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
+import pg from 'pg';
 import { testServers } from '../servers/index.js';
 import { runProgram } from '../servers/programs.js';
 import { createFeed, scratchFolder } from '../support/feed.js';
@@ -34,6 +35,7 @@ async function readersMachine() {
     SAYSO_URL: node.url,
     SAYSO_GRPC_PORT: node.grpcAddress.split(':').at(-1),
     SAYSO_KEY: node.adminKey,
+    DATABASE_URL: feed.database.url,
     SAYSO_DATABASE_URL: feed.database.url,
     SAYSO_KAFKA_BROKERS: testServers().kafkaBrokers.join(','),
     SAYSO_KAFKA_TOPICS: feed.topic,
@@ -42,6 +44,11 @@ async function readersMachine() {
   return {
     sh: (code) => run('bash', '-euo', 'pipefail', '-c', code),
     js: (code) => run('node', '--input-type=module', '--eval', code),
+    async sql(code) {
+      const client = new pg.Client(feed.database.url);
+      await client.connect();
+      await client.query(code).finally(() => client.end());
+    },
     yaml: (policy) => node.applyPolicy(policy),
     json: (events) => node.ok('POST /v1/events', events),
   };
