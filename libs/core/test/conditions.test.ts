@@ -26,6 +26,27 @@ async function outcomeOf(when: string, more = {}) {
   return nearMisses[0]?.message ?? reason;
 }
 
+describe('timestamp()', () => {
+  const reading = (at) => outcomeOf('timestamp(context.at) == timestamp(1799139600)', { context: { at } });
+
+  it.each([
+    '2027-01-05T09:00:00.000456+00:00',
+    '2027-01-05T09:00:00Z',
+    '2027-01-05t10:30:00.000000001+01:30',
+    '2027-01-05 09:00:00z',
+    '2027-01-05T08:59:60-00:00',
+  ])('reads %s', async (at) => {
+    expect(await reading(at)).toBe('granted');
+  });
+
+  it.each(['2027-01-05T09:00:00.000', '2027-02-30T09:00:00Z', 'Tue, 05 Jan 2027 09:00:00 GMT'])(
+    'fails on %s',
+    async (at) => {
+      expect(await reading(at)).toMatch('takes an RFC 3339 time');
+    },
+  );
+});
+
 describe('a condition', () => {
   it.each([
     ['resource.properties.owner == principal.id'],

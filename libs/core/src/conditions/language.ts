@@ -2,10 +2,13 @@
 import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
 import { LIMITS } from '../limits.js';
+import { parseInstant } from '../time.js';
 import { Meter } from './meter.js';
 
-/** `join` can make a text far larger than its operands, and the other two are Sayso's own. */
-const WITHHELD = new Set(['join', 'meter', 'matchesLinearly']);
+/** `join` can make a text far larger than its operands, and the others are Sayso's own. */
+const WITHHELD = new Set(['join', 'meter', 'matchesLinearly', 'strictTimestamp']);
+/** CEL's timestamps run from the year 1 to 9999. */
+const [FIRST_SECOND, LAST_SECOND] = [-62_135_596_800n, 253_402_300_799n];
 /** Looking up a time zone takes as long as this many steps. */
 const STEPS_PER_ZONE = 1000;
 /** The library reads a duration in cubic time. */
@@ -30,6 +33,15 @@ const environment = new Environment({
     const compiled = patternOf(pattern);
     meter.spend((text.length * compiled.programSize()) / 4);
     return compiled.matcher(text).find();
+  })
+  .registerFunction('strictTimestamp(string): google.protobuf.Timestamp', (text: string) => {
+    const instant = parseInstant(text);
+    if (instant) return new Date(instant.milliseconds);
+    throw new Error('timestamp() takes an RFC 3339 time, with its zone, such as 2027-01-31T09:00:00Z');
+  })
+  .registerFunction('strictTimestamp(int): google.protobuf.Timestamp', (seconds: bigint) => {
+    if (seconds >= FIRST_SECOND && seconds <= LAST_SECOND) return new Date(Number(seconds) * 1000);
+    throw new Error('timestamp() takes seconds since 1970, up to the year 9999');
   });
 meter.watch(environment);
 
@@ -39,9 +51,10 @@ export function compile(source: string): { program: ParseResult; nodes: ASTNode[
   const nodes = [program.ast];
   for (const node of nodes) nodes.push(...partsOf(node));
   nodes.forEach(bound);
+  nodes.forEach(swapTimestamp);
   const patternSize = nodes.reduce((sum, node) => sum + (swapMatches(node)?.programSize() ?? 0), 0);
   const { error, type } = program.check();
-  if (error) throw error;
+  if (error) throw new Error(error.message.replaceAll('strictTimestamp', 'timestamp'));
   if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives a ${String(type)}, not true or false`);
   return { program, nodes, patternSize };
 }
@@ -63,6 +76,11 @@ function bound(node: ASTNode): void {
   if (name !== 'duration') return;
   meter.surcharge(node, STEPS_PER_DURATION);
   meter.limitLength(argument, LONGEST_DURATION);
+}
+
+/** The library's own function refuses microseconds with an offset, and reads a time without a zone in the machine's. */
+function swapTimestamp(node: ASTNode): void {
+  if (node.op === 'call' && node.args[0] === 'timestamp') node.args[0] = 'strictTimestamp';
 }
 
 /** CEL prescribes RE2. The library's own function backtracks, for hours if the text is chosen well. */
