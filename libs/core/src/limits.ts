@@ -6,6 +6,7 @@ export const LIMITS = {
   idBytes: 512,
   idPrefixBytes: 64,
   originBytes: KIB,
+  importIdBytes: 64,
   propertiesBytes: 16 * KIB,
   propertiesDepth: 32,
   checksPerBatch: 1000,
@@ -13,6 +14,8 @@ export const LIMITS = {
   scopes: 1000,
   auditPage: 1000,
   eventsPerRequest: 10_000,
+  /** A YAML document's characters, once its aliases are written out. */
+  yamlExpansion: 8 * MIB,
   policyRoles: 10_000,
   /** Pairs of a role and a verb, once includes are followed. */
   policyPairs: 1_000_000,
