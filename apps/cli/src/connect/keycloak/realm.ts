@@ -12,7 +12,14 @@ const EVENTS_OFF =
   'turn on Realm settings > Events > Admin events settings > Save events';
 
 const realmSchema = z.object({ id: z.string(), notBefore: z.number(), adminEventsEnabled: z.boolean() });
-const userSchema = z.object({ enabled: z.boolean(), notBefore: z.number() });
+const userSchema = z.object({
+  id: z.string(),
+  username: z.string(),
+  enabled: z.boolean(),
+  notBefore: z.number(),
+});
+const lockoutSchema = z.object({ disabled: z.boolean() });
+const listedUsersSchema = z.array(userSchema.pick({ id: true, enabled: true }));
 const groupSchema = z.object({ id: z.string(), parentId: z.string().optional() });
 const idsSchema = z.array(z.object({ id: z.string().min(1) }));
 
@@ -71,17 +78,33 @@ export class Realm implements Reader {
   }
 
   private async factsOfUser(path: string, realmNotBefore: number): Promise<Fact[]> {
-    const [{ enabled, notBefore }, groups, roles] = await Promise.all([
+    const [user, groups, roles] = await Promise.all([
       this.api.get(path, userSchema),
       this.memberships('group', `${path}/groups`),
       this.memberships('role', `${path}/role-mappings/realm`),
     ]);
     const facts = [...groups, ...roles];
-    if (!enabled) facts.push('suspended');
+    if (!user.enabled && !(await this.isOnlyLockedOut(user))) facts.push('suspended');
     // The lasting trace of a sign-out, of this user or of everyone, in seconds.
-    const signedOut = Math.max(notBefore, realmNotBefore);
+    const signedOut = Math.max(user.notBefore, realmNotBefore);
     if (signedOut > 0) facts.push(`signedOut:${signedOut * 1000}`);
     return facts;
+  }
+
+  /**
+   * Some versions show a user as disabled during a temporary lockout, which anybody can cause by guessing passwords.
+   * A search has the stored value. If that cannot be had, the user counts as disabled.
+   */
+  private async isOnlyLockedOut({ id, username }: z.infer<typeof userSchema>): Promise<boolean> {
+    try {
+      const lockout = await this.api.get(`/attack-detection/brute-force/users/${segment(id)}`, lockoutSchema);
+      const found = lockout.disabled
+        ? await this.api.get('/users', listedUsersSchema, { username, exact: true })
+        : [];
+      return found.some((user) => user.id === id && user.enabled);
+    } catch {
+      return false;
+    }
   }
 
   private async factsOfGroup(path: string): Promise<Fact[]> {
