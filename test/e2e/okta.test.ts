@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { apiOf, eventually } from '../support/api.js';
 import { grant } from '../support/grants.js';
 import { startNode } from '../support/node.js';
+import { scimOf } from '../support/scim.js';
 
 const LONG_AGO = '2020-01-01T00:00:00Z';
 const [JOIN, LEAVE] = ['group.user_membership.add', 'group.user_membership.remove'];
@@ -105,6 +106,24 @@ describe('a user', () => {
     expect(await snapshotOf(user)).toMatchObject({ suspended: true, grants: [] });
   });
 
+  it.each(['deactivate activate', 'suspend unsuspend'])(
+    'keeps no older delegation through %s',
+    async (changes) => {
+      const user = await newUser();
+      await deliver(changes.split(' ').map((change) => lifecycle(change, user)));
+      const reasonAt = async (issuedAt) =>
+        (
+          await api.check(user, 'documents:read', 'ws', {
+            delegation: { actor: 'agent', scopes: ['documents:read'], issuedAt },
+          })
+        ).reason;
+      expect([await reasonAt(LONG_AGO), await reasonAt(new Date().toISOString())]).toEqual([
+        'session_revoked',
+        'granted',
+      ]);
+    },
+  );
+
   it('stays suspended by another source', async () => {
     const user = randomUUID();
     await api.send({ type: 'principal.suspended', time: LONG_AGO, data: { principal: user } });
@@ -154,6 +173,23 @@ describe('a group', () => {
     expect(await riseIn(UNMATCHED, () => deliver([membership(LEAVE, user, group)]))).toBe(0);
     await deliver([{ ...joining, uuid: randomUUID() }]);
     expect(await groupsOf(user)).toEqual([]);
+  });
+
+  it("neither joins nor deletes somebody else's group of its name, but shares one with SCIM", async () => {
+    const [founder, user, theirs, pushed] = [await newUser(), await newUser(), newGroup(), newGroup()];
+    await scimOf(node).group({ displayName: pushed.displayName });
+    await api.send(
+      ...[theirs, pushed].map(({ displayName }) => ({
+        type: 'member.added',
+        data: { group: displayName, principal: founder },
+      })),
+    );
+    await deliver([membership(JOIN, user, theirs), membership(JOIN, user, pushed)]);
+    expect(await groupsOf(user)).toEqual([`${theirs.displayName}@directory`, pushed.displayName].sort());
+    clock = Date.now();
+    await deliver([itemOf(DELETE_GROUP, theirs), itemOf(DELETE_GROUP, newGroup(theirs.displayName))]);
+    clock -= 1_800_000;
+    expect([await groupsOf(user), (await groupsOf(founder)).length]).toEqual([[pushed.displayName], 2]);
   });
 
   it('keeps its id through a rename', async () => {

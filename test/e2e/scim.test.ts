@@ -36,6 +36,118 @@ async function groupOfViewers(...members) {
 
 describe('records', () => describeScimRecords(() => [node, node]));
 
+describe('nothing undoes what was taken away', () => {
+  const deactivation = { op: 'Replace', path: 'active', value: 'False' };
+  const removal = (...members) => ({ op: 'remove', path: 'members', value: membersOf(...members) });
+
+  it("though a POST of an inactive user's externalId reactivates it, without its older sessions", async () => {
+    const user = await viewer({ externalId: 'e1', userName: 'ines' });
+    const delegation = {
+      actor: 'agent',
+      scopes: ['documents:read'],
+      issuedAt: Math.floor(Date.now() / 1000),
+    };
+    await setActive(user, false);
+    expect(await scim.user({ externalId: 'e1', userName: 'ines' })).toMatchObject({
+      id: user.id,
+      active: true,
+    });
+    expect(await reasonFor(user)).toBe('granted');
+    expect((await api.check(saysoIdOf(user), 'documents:read', 'ws', { delegation })).reason).toBe(
+      'session_revoked',
+    );
+  });
+
+  it.each([
+    [
+      'an unknown attribute',
+      200,
+      (user) => scim.patch(user, { op: 'add', path: 'shoeSize', value: '9' }, deactivation),
+    ],
+    [
+      'an unknown key',
+      200,
+      (user) => scim.patch(user, { op: 'replace', value: { shoeSize: 9, active: 'False' } }),
+    ],
+    ['a bad value', 400, (user) => scim.patch(user, { op: 'replace', value: { title: 9, active: false } })],
+    ['a bad operation', 400, (user) => scim.patch(user, deactivation, { op: 'move' })],
+    [
+      'a name that is taken',
+      409,
+      async (user) => scim.put(user, { userName: (await scim.user()).userName, active: false }),
+    ],
+  ])('by a deactivation beside %s', async (_, status, send) => {
+    const user = await viewer();
+    const answer = await send(user);
+    expect([answer.status, await reasonFor(user), (await scim.read(user)).active]).toEqual([
+      status,
+      'principal_suspended',
+      false,
+    ]);
+    if (status !== 200) expect(answer.body.detail).toMatch('only what the request takes away was applied');
+  });
+
+  it.each([
+    ['a deleted member', 204, { op: 'add', path: 'members', value: [{ value: 'gone' }] }, 'granted'],
+    ['a bad name', 400, { op: 'replace', path: 'displayName', value: 7 }, 'originator_not_entitled'],
+  ])('by a removal beside %s', async (_, status, fault, joinersFate) => {
+    const [leaver, joiner] = [await scim.user(), await scim.user()];
+    const group = await groupOfViewers(leaver);
+    const answer = await scim.patch(group, fault, removal(leaver), { ...removal(joiner), op: 'add' });
+    expect([answer.status, await reasonFor(leaver), await reasonFor(joiner)]).toEqual([
+      status,
+      'originator_not_entitled',
+      joinersFate,
+    ]);
+  });
+
+  it('by deleting a blocked group or user, and pushing it again', async () => {
+    const [member, loner] = [await viewer(), await viewer({ externalId: 'e1' })];
+    const group = await scim.group({ members: membersOf(member) });
+    const subjects = [{ group: saysoIdOf(group) }, { principal: saysoIdOf(loner) }];
+    await api.send(
+      ...subjects.map((subject) => ({ type: 'access.blocked', data: { ...subject, resource: 'ws' } })),
+    );
+    await Promise.all([scim.delete(group), scim.delete(loner)]);
+    await scim.group({ displayName: group.displayName, members: membersOf(member) });
+    await viewer({ externalId: 'e1' });
+    expect([await reasonFor(member), await reasonFor(loner)]).toEqual(['blocked', 'blocked']);
+    await api.send({ type: 'group.deleted', data: subjects[0] });
+    await api.send({ type: 'member.added', data: { ...subjects[0], principal: saysoIdOf(member) } });
+    expect(await reasonFor(member)).toBe('granted');
+  });
+
+  it("by a group that is named like somebody else's, which it gets only by adoption", async () => {
+    const group = `${scim.prefix}admins`;
+    await api.send(
+      { type: 'role.granted', data: { group, role: 'viewer', resource: 'ws' } },
+      { type: 'member.added', data: { group, principal: `${scim.prefix}founder` } },
+    );
+    const user = await scim.user();
+    const pushed = await scim.group({ displayName: 'admins', members: membersOf(user) });
+    expect([saysoIdOf(pushed), await reasonFor(user)]).toEqual([
+      `${group}@directory`,
+      'originator_not_entitled',
+    ]);
+    await api.send({ type: 'member.added', data: { group, subgroup: saysoIdOf(pushed) } });
+    expect(await reasonFor(user)).toBe('granted');
+    await scim.delete(pushed);
+    expect([await reasonFor(user), await reasonFor({ saysoId: `${scim.prefix}founder` })]).toEqual([
+      'originator_not_entitled',
+      'granted',
+    ]);
+  });
+});
+
+it.each(['/scim/v2/Users/', '/scim/v2//Users', '//scim/v2//Users//'])(
+  'takes %s for the route of users',
+  async (path) => {
+    const { id } = await scim.user({ userName: 'a//b/' });
+    const { Resources } = await apiOf(node, scim.key).ok(`GET ${path}?filter=userName%20eq%20"a//b/"`);
+    expect(Resources).toMatchObject([{ id }]);
+  },
+);
+
 describe('a user', () => {
   it('is created as Okta sends it, without its password', async () => {
     const kept = {

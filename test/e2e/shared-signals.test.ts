@@ -106,17 +106,10 @@ describe('events', () => {
     expect(await reasonOf(user, THEN + 1)).toBe('granted');
   });
 
-  it('disables and enables an account', async () => {
+  it('disables and enables an account, whose older sessions stay ended', async () => {
     const user = await newUser();
     await accept(tokenOf(DISABLED, user, at(THEN)));
     expect(await reasonOf(user)).toBe('principal_suspended');
-    await accept(tokenOf(ENABLED, user, at(THEN + 1)));
-    expect(await reasonOf(user, THEN - 1)).toBe('granted');
-  });
-
-  it("does not revive a hijacker's session by enabling the account", async () => {
-    const user = await newUser();
-    await accept(tokenOf(DISABLED, user, at(THEN, { reason: 'hijacking' })));
     await accept(tokenOf(ENABLED, user, at(THEN + 1)));
     expect([await reasonOf(user, THEN - 1), await reasonOf(user)]).toEqual(['session_revoked', 'granted']);
   });

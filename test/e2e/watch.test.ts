@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { apiOf, eventually, POLICY } from '../support/api.js';
+import { apiOf, eventually } from '../support/api.js';
 import { grant, read, revoke } from '../support/grants.js';
 import { startNode } from '../support/node.js';
 import { changesUpTo, overGrpc, type Transport, TRANSPORTS, untilFailure } from '../support/transports.js';
@@ -44,7 +44,7 @@ describe.each(TRANSPORTS)('a watch over $name', ({ name, connect, refusal }) => 
     const since = await head();
     const time = '2020-01-02T00:00:00.000001Z';
     const revocation = { ...revoke(name), source: 'idp', id: name, time };
-    const policy = { roles: { ...POLICY.roles, [name]: {} } };
+    const policy = { roles: { ...(await api.ok('GET /v1/policy')).roles, [name]: {} } };
     await api.send(revocation, { ...grant(name), time: '2020-01-01T00:00:00Z' });
     await api.ok('POST /v1/keys', { name, scopes: ['check'] });
     const { revision } = await api.applyPolicy(policy);

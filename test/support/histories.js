@@ -92,7 +92,11 @@ function catalog(star, definable) {
         under: weighted([2, fc.constant(undefined)], [2, resource]),
       }),
     ],
-    'role.deleted': [2, shape({ role: anyOf(definable) })],
+    'role.deleted': [
+      2,
+      shape({ role: anyOf(definable), under: weighted([2, fc.constant(undefined)], [1, resource]) }),
+    ],
+    'role.released': [1, shape({ role: anyOf(definable) })],
     'member.added': [8, merged(member, expiry)],
     'member.removed': [2, member],
     'group.deleted': [1, shape({ group })],
@@ -100,15 +104,17 @@ function catalog(star, definable) {
     'workspace.migrated': [5, merged(move, shape({ directGrants }))],
     'resource.deleted': [3, shape({ resource })],
     'grants.revoked': [1, shape({ resource })],
+    'inheritance.revoked': [1, shape({ resource })],
     'access.revoked': [6, onResource],
     'access.blocked': [2, onResource],
     'access.unblocked': [2, onResource],
     'principal.upserted': [3, shape({ principal, properties })],
-    'principal.suspended': [2, shape({ principal, hold })],
+    'principal.suspended': [2, shape({ principal, hold, revokeSessions: anyOf([undefined, true]) })],
     'principal.reinstated': [4, shape({ principal, hold })],
     'principal.deleted': [1, shape({ principal })],
     'sessions.revoked': [2, shape({ principal })],
     'run.stopped': [1, shape({ run: fc.constant('run') })],
+    'source.synced': [1, shape({ source: fc.constant('hr') })],
   };
 }
 
@@ -128,7 +134,10 @@ export function histories({
   return fc.noBias(fc.array(event, { minLength: 1, maxLength, size: 'max' }));
 }
 
-const goesByTree = ({ type, data }) => type === 'access.revoked' || data.directGrants === 'revoke-subtree';
+const goesByTree = ({ type, data }) =>
+  type === 'access.revoked' ||
+  data.directGrants === 'revoke-subtree' ||
+  (type === 'role.defined' && data.under);
 const shapesTree = ({ type }) => type.startsWith('resource.') || type === 'workspace.migrated';
 
 /**

@@ -7,6 +7,7 @@ const ROLE_CHANGE_KEYS = ['principal', 'group', 'role', 'resource', 'expiresAt',
 const subjectOf = (data) => (data.principal != null ? `principal ${data.principal}` : `group ${data.group}`);
 const memberOf = (data) =>
   data.principal != null ? `principal ${data.principal}` : `group ${data.subgroup}`;
+const placeOfRole = (data) => data.under ?? '*';
 const expiryOf = (data) => (data.expiresAt != null ? Date.parse(data.expiresAt) : Infinity);
 const bytewise = (a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b));
 const viaGroup = (data) => (data.principal != null ? {} : { group: data.group });
@@ -59,11 +60,17 @@ function placeOf(events, resource) {
   ].filter(({ to }) => to !== undefined);
   const link = standing(links, deletions, (a, b) => bytewise(a.to ?? '', b.to ?? ''));
   const linkEnded = link?.to != null && !standing([link], deletionsOf(events, link.to));
+  const cutoffs = events.filter(
+    ({ type, data }) => type === 'inheritance.revoked' && data.resource === resource,
+  );
+  const isCutOff = cutoffs.some(({ stamp }) => !link || stamp >= link.stamp);
   const inherits = upserts.filter(({ data }) => data.inherit != null);
   return {
     registered: deletions.length + upserts.length + moves.length > 0,
     parent: linkEnded ? null : (link?.to ?? null),
-    inherit: standing(inherits, deletions, (a, b) => a.data.inherit - b.data.inherit)?.data.inherit ?? true,
+    inherit:
+      !isCutOff &&
+      (standing(inherits, deletions, (a, b) => a.data.inherit - b.data.inherit)?.data.inherit ?? true),
     closed: linkEnded || (deletions.length > 0 && !standing(upserts, deletions)),
   };
 }
@@ -98,6 +105,7 @@ function givesRole({ type, data }) {
 export class Model {
   #policy;
   #events = [];
+  #definitions = [];
 
   /** @param policy As JSON: `{roles: {name: {verbs, includes}}}`. */
   constructor(policy = { roles: {} }) {
@@ -115,6 +123,8 @@ export class Model {
     if (['role.defined', 'role.deleted'].includes(type) && this.#isPolicys(data.role)) return;
     const afterAll = () => this.#events.reduce((at, { stamp }) => Math.max(at, stamp + 1), Date.now() * 1000);
     this.#events.push({ source, id, type, data, stamp: time != null ? microsecondsOf(time) : afterAll() });
+    if (type === 'role.defined') this.#define(this.#events.at(-1));
+    if (data.revokeSessions) this.#events.push({ ...this.#events.at(-1), type: 'sessions.revoked' });
   }
 
   check({ principal, verb, resource, parent, delegation, context = {} }, nowMs = Date.now()) {
@@ -128,9 +138,17 @@ export class Model {
       if (!scopes.includes(verb)) return deny('scope_missing');
       if ([actor, ...priorActors].some((agent) => this.#isSuspended(agent))) return deny('actor_suspended');
       if (about('run.stopped').some(({ data }) => data.run === run)) return deny('run_stopped');
-      if (about('sessions.revoked').some(endsSession)) return deny('session_revoked');
+      const holdOf = ({ data }) => (data.revokeSessions ? `hold ${data.hold ?? ''}` : '');
+      const signOut = latest(about('sessions.revoked').filter(endsSession), (a, b) =>
+        bytewise(holdOf(a), holdOf(b)),
+      );
+      const cameWithSuspension =
+        signOut &&
+        this.#suspensionsOf(principal).some(({ data }) => holdOf(signOut) === `hold ${data.hold ?? ''}`);
+      if (signOut && !cameWithSuspension) return deny('session_revoked');
     }
-    const { suspended, grants, blocks } = this.snapshot(principal, nowMs);
+    const { suspended, blocks } = this.snapshot(principal, nowMs);
+    const grants = this.#grantsOf(principal, nowMs);
     if (suspended) return deny('principal_suspended');
 
     const { line, deniesAll } = lineOf(this.#events, resource, parent);
@@ -140,13 +158,12 @@ export class Model {
       resource: descriptionOf(this.#events, resource),
       context,
     };
-    const gives = ({ role, under }) =>
-      (under === undefined || line.some(({ id }) => id === under)) &&
-      this.#entriesOf(role).some(
+    const gives = (grant) =>
+      this.#entriesOn(grant, [...new Set(line.map(({ id }) => id))])?.some(
         (entry) => entry.verb === verb && (!entry.when || MEANINGS[entry.when](variables)),
       );
     for (const { id, inherit } of deniesAll ? [] : line) {
-      if (grants.some((grant) => grant.resource === id && gives(grant))) {
+      if (grants.some((grant) => grant.data.resource === id && gives(grant))) {
         return { allowed: true, reason: 'granted' };
       }
       if (!inherit) break;
@@ -163,15 +180,15 @@ export class Model {
     return {
       suspended: this.#isSuspended(principal),
       groups: groups.filter((group) => group !== '*').sort(bytewise),
-      grants: held
-        .filter((event) => givesRole(event) && this.#grantStands(event) && nowMs < expiryOf(event.data))
-        .map(({ data }) => ({
-          ...viaGroup(data),
-          role: data.role,
-          resource: data.resource,
-          ...this.#describeRole(data.role),
-          ...(data.expiresAt != null && { expiresAt: new Date(data.expiresAt).toISOString() }),
+      grants: this.#grantsOf(principal, nowMs).flatMap((grant) =>
+        this.#meaningsOf(grant).map((definition) => ({
+          ...viaGroup(grant.data),
+          role: grant.data.role,
+          resource: grant.data.resource,
+          ...this.#describeRole(grant.data.role, definition?.data),
+          ...(grant.data.expiresAt != null && { expiresAt: new Date(grant.data.expiresAt).toISOString() }),
         })),
+      ),
       blocks: about('access.blocked')
         .filter((event) => this.#blockStands(event))
         .map(({ data }) => ({ ...viaGroup(data), resource: data.resource })),
@@ -214,13 +231,17 @@ export class Model {
   }
 
   #isSuspended(principal) {
+    return this.#suspensionsOf(principal).length > 0;
+  }
+
+  #suspensionsOf(principal) {
     const about = (wanted) =>
       this.#events.filter(({ type, data }) => type === wanted && data.principal === principal);
     const lifts =
       (suspension) =>
       ({ stamp, data }) =>
         stamp > suspension.stamp && (!data.hold || data.hold === suspension.data.hold);
-    return about('principal.suspended').some((each) => !about('principal.reinstated').some(lifts(each)));
+    return about('principal.suspended').filter((each) => !about('principal.reinstated').some(lifts(each)));
   }
 
   #isPolicys(role) {
@@ -233,34 +254,121 @@ export class Model {
     );
   }
 
-  #definitionOf(role) {
-    if (this.#isPolicys(role)) return undefined;
-    const about = (wanted) => this.#events.filter(({ type, data }) => type === wanted && data.role === role);
+  /** A definition that comes replaces those confined to a place above or below its own, as the tree is then. */
+  #define(event) {
+    const { role } = event.data;
+    const place = placeOfRole(event.data);
     const asStored = ({ data: { includes = [], under, verbs } }) =>
       JSON.stringify({ includes, under, verbs });
-    return standing(about('role.defined'), about('role.deleted'), (a, b) =>
-      bytewise(asStored(a), asStored(b)),
-    )?.data;
+    const all = this.#definitions.filter(({ data }) => data.role === role);
+    const own = all.find(({ data }) => placeOfRole(data) === place);
+    if (
+      own &&
+      (own.stamp - event.stamp || Number(own.replaced) || bytewise(asStored(event), asStored(own))) >= 0
+    )
+      return;
+    const overlaps = (other) =>
+      other !== place &&
+      ![other, place].includes('*') &&
+      (this.lineOf(other).includes(place) || this.lineOf(place).includes(other));
+    const rivals = all.filter(({ data, replaced }) => !replaced && overlaps(placeOfRole(data)));
+    if (rivals.some(({ stamp }) => stamp > event.stamp)) return;
+    for (const rival of rivals) Object.assign(rival, { replaced: true, stamp: event.stamp });
+    this.#definitions = [...this.#definitions.filter((each) => each !== own), { ...event, replaced: false }];
+  }
+
+  #deletionsOf(role, places) {
+    return this.#events.filter(
+      ({ type, data }) => type === 'role.deleted' && data.role === role && places.includes(placeOfRole(data)),
+    );
+  }
+
+  /** The customers' definitions in force, even if the policy has the name. */
+  #definitionsOf(role) {
+    const all = this.#definitions.filter(({ data, replaced }) => data.role === role && !replaced);
+    const isConfined = ({ data }) => placeOfRole(data) !== '*';
+    return all.filter((each) =>
+      standing(
+        [each],
+        [
+          ...this.#deletionsOf(role, ['*', placeOfRole(each.data)]),
+          ...all.filter((other) => isConfined(other) !== isConfined(each)),
+        ],
+      ),
+    );
+  }
+
+  #definitionOn(role, ids) {
+    return latest(
+      ids.flatMap((id) => this.#definitionsOf(role).filter(({ data }) => placeOfRole(data) === id)),
+    );
+  }
+
+  /** What a grant's role has at the foot of a line of resources, or undefined if it does not count there. */
+  #entriesOn({ stamp, data: { role, resource } }, ids) {
+    if (!standing([{ stamp }], this.#deletionsOf(role, ids))) return undefined;
+    if (this.#isPolicys(role)) return this.#entriesOf(role);
+    const definition = this.#definitionOn(role, ids);
+    if (!definition) return undefined;
+    const places = this.#definitions.filter(
+      ({ data, replaced }) => data.role === role && !replaced && placeOfRole(data) !== '*',
+    );
+    const isAbove = ids.indexOf(resource) > ids.indexOf(placeOfRole(definition.data));
+    return places.length > 1 && isAbove && stamp < definition.stamp
+      ? undefined
+      : this.#entriesOf(role, definition.data);
   }
 
   /** Each way in which the role has a verb, as `{verb, when}`. */
-  #entriesOf(role) {
-    const customers = this.#definitionOf(role);
+  #entriesOf(role, customers) {
     const { verbs = [], includes = [] } =
       customers ?? (this.#isPolicys(role) ? this.#policy.roles[role] : {});
-    const own = verbs.map((entry) => (typeof entry === 'string' ? { verb: entry } : entry));
+    const own = customers
+      ? Object.keys(this.#policy.roles).flatMap((other) =>
+          this.#entriesOf(other).filter(({ verb }) => verbs.includes(verb)),
+        )
+      : verbs.map((entry) => (typeof entry === 'string' ? { verb: entry } : entry));
     return [
-      ...own.filter(({ verb }) => !customers || this.#knows(verb)),
+      ...own,
       ...includes.filter((other) => this.#isPolicys(other)).flatMap((other) => this.#entriesOf(other)),
     ];
   }
 
-  #describeRole(role) {
-    const namesOf = (entries) => [...new Set(entries.map(({ verb }) => verb))].sort(bytewise);
-    const verbs = namesOf(this.#entriesOf(role).filter(({ when }) => !when));
-    const conditionalVerbs = namesOf(this.#entriesOf(role)).filter((verb) => !verbs.includes(verb));
-    const under = this.#definitionOf(role)?.under;
+  /** The customers' definitions that a snapshot shows a grant with. */
+  #meaningsOf(grant) {
+    const { role, resource } = grant.data;
+    const all = this.#isPolicys(role) ? [] : this.#definitionsOf(role);
+    if (all.length <= 1) return [all[0]];
+    const here = this.#definitionOn(role, this.lineOf(resource));
+    if (here) return [here];
+    const below = all.filter(
+      ({ data }) =>
+        this.lineOf(data.under).includes(resource) && this.#entriesOn(grant, this.lineOf(data.under)),
+    );
+    return below.length > 0 ? below : [undefined];
+  }
+
+  #describeRole(role, customers) {
+    const entries = this.#entriesOf(role, customers);
+    const namesOf = (some) => [...new Set(some.map(({ verb }) => verb))].sort(bytewise);
+    const verbs = namesOf(entries.filter(({ when }) => !when));
+    const conditionalVerbs = namesOf(entries).filter((verb) => !verbs.includes(verb));
+    const under = customers?.under;
     return { verbs, ...(conditionalVerbs.length > 0 && { conditionalVerbs }), ...(under && { under }) };
+  }
+
+  #grantsOf(principal, nowMs) {
+    const subjects = [
+      `principal ${principal}`,
+      ...this.#groupsOf(principal, nowMs).map((group) => `group ${group}`),
+    ];
+    return this.#events.filter(
+      (event) =>
+        givesRole(event) &&
+        subjects.includes(subjectOf(event.data)) &&
+        this.#grantStands(event) &&
+        nowMs < expiryOf(event.data),
+    );
   }
 
   #groupsOf(principal, nowMs) {
@@ -322,7 +430,9 @@ export class Model {
         case 'role.revoked':
           return same(data) && data.role === role;
         case 'role.deleted':
-          return data.role === role;
+          return data.role === role && this.lineOf(resource).includes(placeOfRole(data));
+        case 'role.released':
+          return data.role === role && this.#definitionsOf(role).length > 0;
         case 'role.changed':
           return same(data) && data.role !== role;
         case 'grants.revoked':

@@ -29,6 +29,18 @@ export function describeScimRecords(nodes) {
     expect(await snapshotOf(user)).toMatchObject({ suspended: false, groups: [] });
   });
 
+  it('follows a new externalId, and leaves the old principal suspended', async () => {
+    const before = await here.user({ externalId: 'old' });
+    const group = await here.group({ members: membersOf(before) });
+    await here.put(before, { active: false });
+    const { body: after } = await there.put(before, { externalId: 'new' });
+    expect([after.id, saysoIdOf(after)]).toEqual([before.id, `${here.prefix}new`]);
+    expect(await snapshotOf(before)).toMatchObject({ suspended: true, groups: [] });
+    expect(await snapshotOf(after)).toMatchObject({ suspended: false, groups: [saysoIdOf(group)] });
+    await here.put(after, { active: false });
+    expect(await snapshotOf(after)).toMatchObject({ suspended: true });
+  });
+
   it('creates a name once, however many ask at the same time', async () => {
     for (const userName of ['a', 'b', 'c', 'd', 'e']) {
       const answers = await Promise.all(

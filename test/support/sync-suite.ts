@@ -56,27 +56,103 @@ export function testSyncRoutes(apiOfNode) {
       data: { workspace: 'moved', to: 'new' },
     });
     const cases = [
-      ...[grant('fresh'), grant('lapsed'), grant('ended'), revoke('dropped')].map((event) => [
-        event,
-        'applied',
-      ]),
+      ...[grant('fresh'), revoke('dropped')].map((event) => [event, 'applied']),
+      ...[grant('lapsed'), grant('ended'), grant('left')].map((event) => [event, 'superseded', true]),
       [grant('same'), 'unchanged'],
       ...[grant('theirs'), revoke('theirs'), place('placed', null)].map((event) => [event, 'foreign']),
-      ...[grant('fired'), grant('left'), revoke('hired'), place('moved', 'old')].map((event) => [
-        event,
-        'superseded',
-      ]),
+      ...[grant('fired'), revoke('hired'), place('moved', 'old')].map((event) => [event, 'superseded']),
     ];
     const request = { source: 'hr', asOf: ago(30), events: cases.map(([event]) => event) };
-    const results = cases.map(([, outcome]) => ({ outcome }));
+    const results = cases.map(([, outcome, withheld]) => ({ outcome, withheld }));
 
     const before = await heldBy('hr');
     expect((await api.ok('POST /v1/sync', { ...request, dryRun: true })).results).toEqual(results);
     expect(await heldBy('hr')).toEqual(before);
 
     expect((await api.ok('POST /v1/sync', request)).results).toEqual(results);
-    const grants = ['ended', 'fresh', 'hired', 'lapsed', 'same'].map((id) => grant(id));
+    const grants = ['fresh', 'hired', 'same'].map((id) => grant(id));
     expect(await heldBy('hr')).toEqual([...grants, place('moved', 'new')]);
     expect(await heldBy('other')).toEqual([grant('theirs'), place('placed', 'old')]);
+  });
+
+  /** Each call is a whole listing, which differs from the store by these events. */
+  function listingsOf(source, seconds = 100) {
+    const post = (body) => apiOfNode().ok('POST /v1/sync', { source, asOf: ago(seconds), ...body });
+    const compare = async () => (await apiOfNode().ok('POST /v1/list/facts', { source })).revision;
+    async function list(...events) {
+      seconds--;
+      return (await post({ events, completes: await compare() })).results;
+    }
+    return { list, post, compare };
+  }
+  const mayRead = async (principal, resource = 'ws') =>
+    (await apiOfNode().check(principal, 'documents:read', resource)).allowed;
+
+  it.each([
+    ['revoked', revoke],
+    ['deleted', (principal) => ({ type: 'principal.deleted', data: { principal } })],
+    ['cut short', (principal) => grant(principal, { expiresAt: ago(98.4) })],
+  ])('leaves out what an operator has %s, until a listing has lacked it', async (how, removal) => {
+    const name = `one who was ${how}`;
+    const { list } = listingsOf(name);
+    await list(grant(name));
+    await from(undefined, 98.5, removal(name));
+    for (let again = 0; again < 3; again++)
+      expect(await list(grant(name))).toMatchObject([{ withheld: true }]);
+    await list();
+    expect(await mayRead(name)).toBe(false);
+    await list(grant(name));
+    expect(await mayRead(name)).toBe(true);
+  });
+
+  it('takes no listing for one that lacked a grant, if the revocation came after it was compared', async () => {
+    const { list, post, compare } = listingsOf('race');
+    await list(grant('raced'));
+    await list();
+    const completes = await compare();
+    await from(undefined, 98.5, revoke('raced'));
+    await post({ events: [], asOf: ago(97.5), completes });
+    expect(await list(grant('raced'))).toMatchObject([{ withheld: true }]);
+  });
+
+  it('lets a source add what another has only stopped listing', async () => {
+    const [first, second] = [listingsOf('first'), listingsOf('second', 90)];
+    await first.list(grant('shared'));
+    await first.list(revoke('shared'));
+    expect(await second.list(grant('shared'))).toEqual([{ outcome: 'applied' }]);
+  });
+
+  it('refuses a listing that is older than the last, even if that changed nothing', async () => {
+    await listingsOf('stale', 3600).list();
+    const older = { source: 'stale', asOf: ago(7200), events: [grant('extra')] };
+    expect(await apiOfNode().request('POST /v1/sync', older)).toMatchObject({
+      status: 412,
+      body: { detail: expect.stringContaining('a newer listing') },
+    });
+    expect(await mayRead('extra')).toBe(false);
+    expect(await apiOfNode().ok('GET /v1/export')).toMatch('"data":{"source":"stale"}');
+  });
+
+  it('gives no access by what leaves a listing', async () => {
+    const { list } = listingsOf('drive');
+    const member = { type: 'member.added', data: { group: 'temps', principal: 'temp' } };
+    await apiOfNode().send(
+      { type: 'resource.upserted', data: { resource: 'vault', type: 'folder', inherit: false } },
+      ...[{ principal: 'barred' }, { group: 'temps' }].map((subject) => ({
+        type: 'access.blocked',
+        data: { ...subject, resource: 'vault' },
+      })),
+      ...['barred', 'temp', 'owner'].map((id) => grant(id, { resource: 'secret' })),
+      grant('root', { resource: '*' }),
+      grant('keeper', { resource: 'vault' }),
+    );
+    const readers = () =>
+      Promise.all(['barred', 'temp', 'root', 'owner', 'keeper'].map((id) => mayRead(id, 'secret')));
+    await list(place('secret', 'vault'), member);
+    expect(await readers()).toEqual([false, false, false, true, true]);
+    await list(place('secret', null), { ...member, type: 'member.removed' });
+    expect([await readers(), await heldBy('drive')]).toEqual([[false, false, false, true, false], []]);
+    await list(place('secret', 'vault'));
+    expect(await readers()).toEqual([false, false, false, true, true]);
   });
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Proposal, Tally } from '#client';
 import { clientOf } from './connection.js';
+import { EXIT } from './exit.js';
 import { counted, note, report, table } from './output.js';
 import { describeProvenance } from './provenance.js';
 import { count, type RemoteFlags } from './remote-command.js';
@@ -36,6 +37,8 @@ export async function printPreview(flags: DryRunFlags, proposal: Proposal): Prom
     ...describe('lose', preview.lost),
     `nothing was changed (${describeProvenance(preview)})`,
   ]);
+  if (preview.results.some(({ misspelt, accessStands }) => misspelt ?? accessStands))
+    process.exitCode = EXIT.failed;
 }
 
 function describe(change: 'gain' | 'lose', { total, principals, verbs, sample, complete }: Tally): string[] {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { apiOf, POLICY } from '../../../test/support/api.js';
 import { grant, revoke } from '../../../test/support/grants.js';
 import { startNode } from '../../../test/support/node.js';
+import { mixWritePaths, TIMEOUT_MS } from '../../../test/support/write-paths-suite.js';
 import { cliOf } from './cli.js';
 
 const LAST_NIGHT = '2020-01-01T02:00:00Z';
@@ -17,19 +18,30 @@ const importing = (flags: string, ...events: object[]) =>
 const mayRead = async (user) => (await api.check(user, 'documents:read', 'ws')).allowed;
 
 describe('sayso import', () => {
-  it('warns once of untimed events, unless the store holds no more than a policy', async () => {
-    expect(await importing(`--as-of ${LAST_NIGHT}`, { type: 'policy.applied', data: POLICY })).toMatchObject({
+  it('gives back nothing that was taken away, and counts such rows, unless told to', async () => {
+    const file = [{ type: 'policy.applied', data: POLICY }, grant('kept'), grant('revoked')];
+    expect(await importing('', ...file)).toMatchObject({ code: 0, stderr: '' });
+    await api.send(revoke('revoked'));
+    expect(await importing('', ...file)).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/\n1 row would give back .*--revive\n$/),
+      stderr: expect.stringMatching(/^warning: line 3: [^\n]*\n$/),
+    });
+    expect(await Promise.all(['kept', 'revoked'].map(mayRead))).toEqual([true, false]);
+    await importing('--revive', ...file);
+    expect(await mayRead('revoked')).toBe(true);
+  });
+
+  it('fails if a removal loses, but not one that an export restates', async () => {
+    const removals = ['kept', 'Kept'].map((user) => ({ ...revoke(user), time: LAST_NIGHT }));
+    expect(await importing('', ...removals)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/line 1: access stands.*did you mean "kept".*1 removal lost/s),
+    });
+    expect(await importing('', { type: 'policy.applied', data: POLICY }, ...removals)).toMatchObject({
       code: 0,
       stderr: '',
     });
-    expect(await importing('', grant('first'))).toMatchObject({ code: 0, stderr: '' });
-    const { stderr } = await importing(
-      '',
-      { ...grant('timed'), time: LAST_NIGHT },
-      grant('second'),
-      grant('third'),
-    );
-    expect(stderr).toMatch(/^warning: line 2: has no time.*--as-of\n$/);
   });
 
   it("with --as-of undoes neither a newer revocation nor the store's policy, and keeps an event's own time", async () => {
@@ -48,6 +60,12 @@ describe('sayso import', () => {
     );
     expect(await Promise.all(['fired', 'stayed', 'rehired'].map(mayRead))).toEqual([false, true, true]);
   });
+
+  it(
+    'beside syncs, replays and directories, leaves it to a deliberate grant to give back what was taken',
+    () => mixWritePaths(node),
+    TIMEOUT_MS,
+  );
 
   it('refuses a time in the future', async () => {
     expect(await importing('--as-of 2999-01-01T00:00:00Z', grant('early'))).toMatchObject({

@@ -18,6 +18,32 @@ afterAll(() => node.stop());
 
 const may = async (principal, verb, resource) => (await api.check(principal, verb, resource)).allowed;
 
+describe('a removal or a move', () => {
+  it.each([
+    ['revoke Reader viewer org', '"reader"'],
+    ['revoke reader veiwer org', '"viewer"'],
+    ['migrate ws orgg --dry-run', '"org"'],
+  ])('fails for a slip: %s', async (command, meant) => {
+    expect(await sayso(command)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(`did you mean ${meant}`),
+    });
+  });
+
+  it('only warns of an id that is like no other', async () => {
+    expect(await sayso('revoke stranger viewer org')).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('never seen "stranger"'),
+    });
+  });
+});
+
+it("adopt makes a directory's group of that name a member", async () => {
+  expect(await sayso('adopt finance')).toMatchObject({ code: 0 });
+  await api.send({ type: 'member.added', data: { group: 'finance@directory', principal: 'clerk' } });
+  expect((await api.ok('POST /v1/snapshot', { principal: 'clerk' })).groups).toContain('finance');
+});
+
 describe('check', () => {
   it('ends with 0 for an allow, 1 for a denial and 2 for no answer', async () => {
     expect(await sayso('check reader documents:read ws')).toMatchObject({

@@ -39,7 +39,7 @@ describe('sayso sync', () => {
     const plan = await sync('erp', listing, 50, '--dry-run');
     expect(plan.stdout.replace(/as of \S+/, 'as of then:').split('\n')).toEqual([
       'remove  l in group team',
-      'remove  old without a parent',
+      'remove  what old inherits',
       'newer   a as viewer on org',
       'change  m as viewer on org until 2099-01-31T00:00:00.000Z',
       'add     n as viewer on org',
@@ -58,6 +58,25 @@ describe('sayso sync', () => {
 
     await sayso(['export', '--source', 'erp', file]);
     expect((await sayso(['sync', '--source', 'erp', file])).stdout).toMatch('0 removed, 14 unchanged');
+  });
+
+  it('says what stays revoked, and refuses a listing that is out of date', async () => {
+    const rows = ['a,,viewer,shop'];
+    await sync('shop', rows, 100);
+    const time = new Date(Date.now() - 90_000).toISOString();
+    await api.send({
+      type: 'role.revoked',
+      time,
+      data: { principal: 'a', role: 'viewer', resource: 'shop' },
+    });
+    expect((await sync('shop', rows, 80, '--dry-run')).stdout).toMatch(
+      /^revoked a as viewer on shop\n.*\n1 left revoked/,
+    );
+    await sync('shop', [], 70);
+    expect(await sync('shop', rows, 80)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/a newer listing.*Nothing was changed/),
+    });
   });
 
   it('removes a fifth, and more only by force', async () => {

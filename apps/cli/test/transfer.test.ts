@@ -41,7 +41,7 @@ describe('import', () => {
       type: 'policy.applied',
       data: { roles: { ...POLICY.roles, late: POLICY.roles.viewer } },
     };
-    const { stdout } = await sayso('import', {
+    const { stdout } = await sayso('import --revive', {
       input: asLines([grant('one'), policy, grant('two', 'late')]),
     });
     expect(stdout).toMatch(/^imported the policy and 2 events: 2 applied, 0 superseded, 0 duplicate/);
@@ -83,7 +83,7 @@ describe('import', () => {
   it('fails on empty input, which is what a failed export leaves', async () => {
     expect(await sayso('import', { input: '\n' })).toMatchObject({
       code: 2,
-      stderr: 'sayso: the input is empty\n',
+      stderr: 'sayso: the input is empty, or has nothing to apply\n',
     });
   });
 

@@ -83,6 +83,12 @@ export interface EventResult {
   /** `superseded`: a later event had already settled the matter. `duplicate`: its source and id were seen before. */
   outcome: 'applied' | 'superseded' | 'duplicate';
   warning?: string;
+  /** It is a removal, and has lost to something newer. */
+  accessStands?: true;
+  /** It names a role that Sayso has never seen, or an unseen id that is close to a known one. */
+  misspelt?: true;
+  /** It has an `importid`, and what it would have given back was left out. */
+  withheld?: true;
 }
 
 export interface Receipt {

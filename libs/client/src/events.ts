@@ -16,11 +16,14 @@ export interface EventData {
   'role.changed': Subject & { role: string; resource: string; expiresAt?: Time; revokeOnly?: boolean };
   /** A customer's role, made of the policy's verbs and roles. With `under`, it counts only on and below that. */
   'role.defined': { role: string; verbs: readonly string[]; includes?: readonly string[]; under?: string };
-  /** Ends the role's grants too. It spares a role of the policy's, unless `force`. */
-  'role.deleted': { role: string; force?: boolean };
+  /** Ends the role's grants too: on and below `under`, or everywhere. It spares a role of the policy's, unless `force`. */
+  'role.deleted': { role: string; under?: string; force?: boolean };
+  /** The name's grants so far count for no customer's role. A policy that drops a role sends this itself. */
+  'role.released': { role: string };
   'member.added': Member & { group: string; expiresAt?: Time };
-  'member.removed': Member & { group: string };
-  'group.deleted': { group: string };
+  /** With `keepBlocks`, here and in a deletion, what was blocked stays blocked. */
+  'member.removed': Member & { group: string; keepBlocks?: boolean };
+  'group.deleted': { group: string; keepBlocks?: boolean };
   /** An omitted field stays as it is, and `parent: null` detaches. */
   'resource.upserted': {
     resource: string;
@@ -38,18 +41,22 @@ export interface EventData {
   'resource.deleted': { resource: string };
   /** Ends everyone's grants on the resource itself. */
   'grants.revoked': { resource: string };
+  /** No grant from above reaches the resource until its parent is set again. Blocks still do. */
+  'inheritance.revoked': { resource: string };
   /** Ends the subject's grants on the resource and below it. */
   'access.revoked': Subject & { resource: string };
   'access.blocked': Subject & { resource: string };
   'access.unblocked': Subject & { resource: string };
   'principal.upserted': { principal: string; properties: Properties };
   /** `hold` names the suspension, so that several senders can each keep their own. */
-  'principal.suspended': { principal: string; hold?: string };
+  'principal.suspended': { principal: string; hold?: string; revokeSessions?: boolean };
   /** Lifts that hold, or without one every suspension. */
   'principal.reinstated': { principal: string; hold?: string };
-  'principal.deleted': { principal: string };
+  'principal.deleted': { principal: string; keepBlocks?: boolean };
   'sessions.revoked': { principal: string };
   'run.stopped': { run: string };
+  /** A listing of the source from before the event's time is refused. A sync records this itself. */
+  'source.synced': { source: string };
 }
 
 export type EventType = keyof EventData;
@@ -61,6 +68,10 @@ export interface Envelope {
   source?: string;
   /** For each fact, the latest time wins. */
   time?: Time;
+  /** Makes it a row of this import, which gives back nothing that was taken otherwise. */
+  importid?: string;
+  /** It is a line of an export, and keeps its place in time. */
+  restored?: boolean;
 }
 
 /** A CloudEvent, of which only `type` and `data` are required. */

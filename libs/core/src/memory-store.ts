@@ -1,14 +1,20 @@
 import { SaysoError } from './errors.js';
 import { type Event, parseEvents } from './events/parse.js';
 import { addressOf, type Fact } from './facts/fact.js';
-import type { RecordKey } from './facts/keys.js';
+import { type RecordKey, roleKey } from './facts/keys.js';
 import type { Policy } from './policy.js';
 import { buildRecord, type World } from './read/records.js';
 import type { Stamp } from './time.js';
 import type { Reader } from './view.js';
 import { type Application, applyEvent, prepareFor } from './write/apply.js';
+import { handovers } from './write/definitions.js';
 import { Draft, type FactSource, keyOf } from './write/draft.js';
 import { type Arrival, earliestStamp } from './write/stamping.js';
+
+function keysIn({ owner, target, kind, qualifier, value }: Fact): RecordKey[] {
+  const named = kind === 'grant' ? roleKey(qualifier) : kind === 'parent' && value;
+  return [owner, target, named].filter(Boolean) as RecordKey[];
+}
 
 /** The real rules over facts in memory, for tests. It is built for small worlds. */
 export class MemoryStore implements Reader {
@@ -16,6 +22,7 @@ export class MemoryStore implements Reader {
   private readonly records = new Map<string, Map<string, Fact>>();
   private seen = new Set<string>();
   private era = 0;
+  revision = 0;
 
   constructor(public policy: Policy) {}
 
@@ -49,10 +56,20 @@ export class MemoryStore implements Reader {
       }
       return Promise.resolve(this.ownedBy([...owners]));
     },
+    known: (keys) => {
+      const named = new Set(this.stored.filter(({ notes }) => !notes.unmatched).flatMap(keysIn));
+      return Promise.resolve(keys.filter((key) => named.has(key)));
+    },
+    around: ([first = '']) => {
+      const namespace = first.slice(0, first.indexOf(':') + 1);
+      return Promise.resolve(
+        [...new Set(this.stored.flatMap(keysIn))].filter((key) => key.startsWith(namespace)),
+      );
+    },
   };
 
   draft(): Draft {
-    return new Draft(this.facts, this.era);
+    return new Draft(this.facts, this.era, this.revision);
   }
 
   /** As `POST /v1/events` would at `now`: all or nothing. */
@@ -71,22 +88,36 @@ export class MemoryStore implements Reader {
     const applications: (Application | undefined)[] = [];
     for (const [index, event] of events.entries()) {
       const isDuplicate = event.identity !== undefined && seen.has(event.identity);
-      if (event.identity !== undefined) seen.add(event.identity);
       try {
-        applications.push(isDuplicate ? undefined : await applyEvent(draft, event, arrival, this.policy));
+        const application = isDuplicate ? undefined : await applyEvent(draft, event, arrival, this.policy);
+        if (event.identity !== undefined && !application?.withheld) seen.add(event.identity);
+        applications.push(application);
       } catch (error) {
         throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
       }
     }
-    this.keep(draft.changed);
-    [this.era, this.seen] = [draft.era, seen];
+    this.commit(draft);
+    this.seen = seen;
     return applications;
+  }
+
+  /** As `PUT /v1/policy` would at `now`. */
+  async replacePolicy(policy: Policy, now: Stamp): Promise<(Application | undefined)[]> {
+    const events = await handovers(this.draft(), this.policy.document, policy);
+    this.policy = policy;
+    return this.request(events, now);
+  }
+
+  commit(draft: Draft): void {
+    this.keep(draft.changed);
+    this.era = draft.era;
+    this.revision++;
   }
 
   copy(): MemoryStore {
     const copy = new MemoryStore(this.policy);
     copy.keep(this.stored);
-    [copy.era, copy.seen] = [this.era, this.seen];
+    [copy.era, copy.revision, copy.seen] = [this.era, this.revision, this.seen];
     return copy;
   }
 

@@ -1,4 +1,3 @@
-import { stringify } from 'yaml';
 import { z } from 'zod';
 import { type Budget, budgetSchema, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
@@ -6,7 +5,7 @@ import { type Place, quote, SaysoError } from './errors.js';
 import { isJsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { idSchema, validate } from './schemas.js';
-import { YamlFile } from './yaml.js';
+import { asYaml, YamlFile } from './yaml.js';
 
 const conditionalVerbSchema = z.strictObject({
   verb: idSchema,
@@ -30,12 +29,16 @@ const roleSchema = z.strictObject({
 export const policySchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. It is not stored.'),
   roles: z.record(idSchema, roleSchema),
+  reservedVerbs: z.array(idSchema).optional().describe("Verbs that no customer's role gives."),
   budgets: z.array(budgetSchema).optional().describe('Limits on how often an agent may use a verb.'),
 });
 
 export type RoleDefinition = z.infer<typeof roleSchema>;
 
-export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles' | 'budgets'>;
+export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles' | 'reservedVerbs' | 'budgets'>;
+
+/** The keys that hold lists of names. */
+export const POLICY_LISTS = ['verbs', 'includes', 'reservedVerbs'];
 
 export const NO_POLICY: PolicyDocument = { roles: {} };
 
@@ -44,6 +47,8 @@ export interface Policy {
   /** Each role's verbs, with those of the roles that it includes. */
   readonly roles: ReadonlyMap<string, Powers>;
   readonly verbs: ReadonlySet<string>;
+  /** The most that a customer's role can give. */
+  readonly forCustomers: Powers;
   readonly conditions: readonly Condition[];
   /** By verb. */
   readonly budgets: ReadonlyMap<string, Budget>;
@@ -51,7 +56,7 @@ export interface Policy {
 
 /** Reads a policy written in YAML or JSON. An error names its line. */
 export function parsePolicy(text: string): Policy {
-  const file = new YamlFile(text, 'invalid_policy');
+  const file = new YamlFile(text, 'invalid_policy', POLICY_LISTS);
   return file.naming([], () => readPolicy(file.value));
 }
 
@@ -62,19 +67,23 @@ export function readPolicy(input: unknown): Policy {
   const definitions = roles.map(
     ([name, role]) => [name, validate(roleSchema, role, 'invalid_policy', ['roles', name])] as const,
   );
-  const { budgets } = validate(policySchema, input, 'invalid_policy');
-  return compilePolicy({ roles: Object.fromEntries(definitions), ...(budgets && { budgets }) });
+  const { reservedVerbs, budgets } = validate(policySchema, input, 'invalid_policy');
+  return compilePolicy({
+    roles: Object.fromEntries(definitions),
+    ...(reservedVerbs && { reservedVerbs }),
+    ...(budgets && { budgets }),
+  });
 }
 
 export function policyAsYaml(document: PolicyDocument): string {
-  return stringify(document);
+  return asYaml(document);
 }
 
 export function compilePolicy(document: PolicyDocument): Policy {
   const definitions = new Map(Object.entries(document.roles));
   const conditions = new Map<string, Condition>();
   const roles = new Map<string, Powers>();
-  const known = new Set<string>();
+  const widest = new Map<string, Terms>();
   const conditionsOfVerb = new Map<string, Set<Condition>>();
   let pairs = 0;
   for (const name of includedFirst(definitions)) {
@@ -90,15 +99,35 @@ export function compilePolicy(document: PolicyDocument): Policy {
       return [entry.verb, [condition]];
     });
     const powers = new Map<string, Terms>();
-    for (const [verb] of own) known.add(verb);
+    addPowers(widest, own);
     addPowers(powers, own);
     for (const included of new Set(includes)) addPowers(powers, roles.get(included));
     roles.set(name, powers);
     for (const terms of powers.values()) pairs += terms === 'always' ? 1 : terms.length;
     if (pairs > LIMITS.policyPairs) throw tooLarge(`together they hold over ${LIMITS.policyPairs} verbs`);
   }
-  const budgets = compileBudgets(document.budgets ?? [], known);
-  return { document, roles, verbs: known, conditions: [...conditions.values()], budgets };
+  const verbs = new Set(widest.keys());
+  return {
+    document,
+    roles,
+    verbs,
+    forCustomers: without(widest, document.reservedVerbs ?? []),
+    conditions: [...conditions.values()],
+    budgets: compileBudgets(document.budgets ?? [], verbs),
+  };
+}
+
+/** A misspelt verb would leave the real one open. */
+function without(powers: Powers, reserved: readonly string[]): Powers {
+  const rest = new Map(powers);
+  for (const [index, verb] of reserved.entries()) {
+    rest.delete(verb);
+    if (powers.has(verb)) continue;
+    throw new SaysoError('invalid_policy', `reservedVerbs[${index}]: no role has the verb ${quote(verb)}`, {
+      place: ['reservedVerbs', index],
+    });
+  }
+  return rest;
 }
 
 /** The same source is one condition, so that a check evaluates it once. */

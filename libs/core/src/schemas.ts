@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type ErrorCode, type Place, quote, SaysoError } from './errors.js';
-import { isJsonObject, type JsonObject, nestsDeeperThan } from './json.js';
+import { holdsInexactInteger, isJsonObject, type JsonObject, nestsDeeperThan } from './json.js';
 import { LIMITS } from './limits.js';
 import { utf8Length } from './text.js';
 import { parseInstant } from './time.js';
@@ -39,6 +39,10 @@ export const propertiesSchema = z
     error: `must nest at most ${LIMITS.propertiesDepth} levels`,
     abort: true,
   })
+  .refine(
+    (value) => !holdsInexactInteger(value),
+    'holds a number of 2^53 or more, which cannot be kept exactly; send it as a string',
+  )
   .refine(
     (value) => utf8Length(JSON.stringify(value)) <= LIMITS.propertiesBytes,
     `must be at most ${LIMITS.propertiesBytes} bytes as JSON`,

@@ -20,3 +20,10 @@ export function nearMatch(word: string, candidates: Iterable<string>): string | 
   }
   return nearest;
 }
+
+/** Where, in sorted order, what `word` misspells is likely to be found. */
+export function spellingsOf(word: string): string[] {
+  const lower = plain(word);
+  const capitalised = lower.charAt(0).toUpperCase() + lower.slice(1);
+  return [...new Set([word, lower, capitalised, lower.toUpperCase()])];
+}

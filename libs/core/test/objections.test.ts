@@ -43,12 +43,14 @@ it('a link that a deletion has ended is no part of a cycle', async () => {
 it('role.changed to an unknown role still revokes, with a warning', async () => {
   const ledger = await Ledger.after(grant('ann', 'viewer', 'doc'));
   const applied = await ledger.send(change('ann', 'owner', 'doc'));
-  expect(applied).toMatchObject([{ warnings: [expect.stringContaining('no role "owner"')] }]);
+  expect(applied).toMatchObject([
+    { warnings: expect.arrayContaining([expect.stringContaining('no role "owner"')]) },
+  ]);
   expect(ledger.reach('ann')).toEqual([]);
 });
 
 it('removing a principal from group * changes no access, and warns of that', async () => {
-  const ledger = await Ledger.after(grant('@*', 'viewer', 'doc'));
+  const ledger = await Ledger.after(grant('@*', 'viewer', 'doc'), grant('ann', 'viewer', 'other'));
   const applied = await ledger.send(quit('ann', '*'));
   expect(applied).toMatchObject([{ warnings: [expect.stringContaining('holds every principal')] }]);
   expect(ledger.reach('ann')).toEqual(['doc']);

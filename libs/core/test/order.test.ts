@@ -144,14 +144,14 @@ describe('the outcome', () => {
     const ledger = await Ledger.after(...TREE);
     expect(await ledger.send(at(5, repeated), at(5, repeated))).toMatchObject([
       { outcome: 'applied' },
-      { outcome: 'superseded', outranked: false },
+      { outcome: 'superseded', accessStands: false },
     ]);
   });
 
   it('of a revocation that lost to a newer grant says so', async () => {
     const ledger = await Ledger.after(at(5, viewDoc));
     const lost = await ledger.send(at(4, revoke('ann', 'viewer', 'doc')));
-    expect(lost).toMatchObject([{ outcome: 'superseded', outranked: true }]);
+    expect(lost).toMatchObject([{ outcome: 'superseded', accessStands: true }]);
   });
 
   it.each([
@@ -161,11 +161,11 @@ describe('the outcome', () => {
     ['access.revoked', leave('ann', 'acme')],
     ['workspace.migrated', move('ws', 'globex', 'revoke-subtree')],
   ])('of %s says whether newer access outlasts it', async (_, ending) => {
-    const outrankedAt = async (tick) => {
+    const standsAt = async (tick) => {
       const ledger = await Ledger.after(...TREE, at(5, viewDoc), at(5, join('ann', 'team')));
-      return (await ledger.send(at(tick, ending)))[0]?.outranked;
+      return (await ledger.send(at(tick, ending)))[0]?.accessStands;
     };
-    expect([await outrankedAt(4), await outrankedAt(5)]).toEqual([true, false]);
+    expect([await standsAt(4), await standsAt(5)]).toEqual([true, false]);
   });
 
   it.each([

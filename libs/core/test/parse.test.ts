@@ -14,6 +14,8 @@ const TAKING = {
   'role.revoked': revokeDoc.data,
   'role.changed': revokeDoc.data,
   'role.deleted': { role: 'owner' },
+  'role.released': { role: 'owner' },
+  'inheritance.revoked': { resource: 'doc' },
   'member.removed': { principal: 'ann', group: 'team' },
   'group.deleted': { group: 'team' },
   'workspace.migrated': { workspace: 'ws', to: 'acme' },
@@ -34,11 +36,19 @@ const GIVING = {
   'access.unblocked': onDoc,
   'principal.upserted': { principal: 'ann', properties: {} },
   'principal.reinstated': { principal: 'ann' },
+  'source.synced': { source: 'hr' },
 };
 const EXAMPLES: Record<EventType, object> = { ...TAKING, ...GIVING };
 
 it.each(EVENT_TYPES)('%s needs only a type and data', (type) => {
   expect(parse({ type, data: EXAMPLES[type] })).toMatchObject({ type, time: undefined, warnings: [] });
+});
+
+it('refuses a number that may stand for another, wherever in the properties it is', () => {
+  const owned = (owner) => place('doc', 'ws', { properties: { owners: [{ id: JSON.parse(owner) }] } });
+  expect(() => parse(owned('1234567890123456789'))).toThrow(refusal(/send it as a string/));
+  expect(() => parse(owned('-9007199254740993'))).toThrow(refusal(/send it as a string/));
+  expect(parse(owned('9007199254740991')).warnings).toEqual([]);
 });
 
 describe('an unknown key', () => {
@@ -155,6 +165,16 @@ describe('time', () => {
     expect(() => parse({ ...viewDoc, time })).toThrow(refusal(new RegExp(problem)));
     const taken = { time: undefined, warnings: [expect.stringContaining(problem)] };
     expect(parse({ ...revokeDoc, time })).toMatchObject(taken);
+  });
+
+  it('that is ahead gives nothing today', () => {
+    const monday = (early) => parse(stamped(NOW + 3 * 86_400 * SECOND, early));
+    expect(monday(change('ann', 'editor', 'doc'))).toMatchObject({
+      claims: [{ kind: 'soleRole' }],
+      warnings: [expect.stringContaining('this one is not granted')],
+    });
+    expect(monday(event('principal.deleted', { principal: 'ann' })).data).toMatchObject({ keepBlocks: true });
+    expect(() => monday(move('ws', 'acme'))).toThrow(refusal(/ahead/));
   });
 
   it('of expiry is cut to the millisecond', () => {

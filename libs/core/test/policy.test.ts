@@ -32,11 +32,37 @@ roles:
     expect(parsePolicy(policyAsYaml(policy.document))).toEqual(policy);
   });
 
-  it.each(['__proto__', 'constructor', '007', 'true', 'null', '<<'])('may name a role %s', (name) => {
-    const { document } = parsePolicy(`roles:\n  ${name}: { verbs: [read] }`);
-    const stored = compilePolicy(JSON.parse(JSON.stringify(document)));
-    expect([...stored.roles]).toEqual([[name, always('read')]]);
-    expect([...parsePolicy(policyAsYaml(document)).roles.keys()]).toEqual([name]);
+  it.each(['__proto__', 'constructor', '007', 'true', 'null', '"<<"', '"// a, b\u00a0"'])(
+    'may name a role %s',
+    (written) => {
+      const { document } = parsePolicy(`roles:\n  ${written}: { verbs: [read] }`);
+      const name = written.replaceAll('"', '');
+      const stored = compilePolicy(JSON.parse(JSON.stringify(document)));
+      expect([...stored.roles]).toEqual([[name, always('read')]]);
+      expect([...parsePolicy(policyAsYaml(document)).roles.keys()]).toEqual([name]);
+    },
+  );
+
+  it.each([
+    [
+      'markers around it',
+      '---\n---\nroles: { a: { verbs: [read] }, b: { verbs: [read] } }\n...\n---\n# end\n',
+    ],
+    ['a directive', '%YAML 1.2\n---\nroles: { a: { verbs: [!!str read] }, b: { verbs: [read] } }'],
+    ['a merge key', 'roles:\n  a: &base { verbs: [read] }\n  b:\n    <<: *base'],
+    [
+      'a merge that is overridden',
+      'roles:\n  a: { <<: [{ verbs: [x] }], verbs: &v [read] }\n  b: { verbs: *v }',
+    ],
+  ])('may be written with %s', (_, text) => {
+    expect(parsePolicy(text).document).toEqual({ roles: { a: { verbs: ['read'] }, b: { verbs: ['read'] } } });
+  });
+
+  it('may use one anchor in every role', () => {
+    const merging = many(2000, (n) => `  r${n}: { <<: *base }`);
+    expect(parsePolicy(['roles:', '  a: &base { verbs: [read] }', ...merging].join('\n')).roles.size).toBe(
+      2001,
+    );
   });
 
   it('may chain as many roles as it may hold', () => {
@@ -50,6 +76,18 @@ describe('a policy is refused', () => {
     ['broken YAML', 'roles: [', /^not valid YAML or JSON/],
     ['nesting without end', '['.repeat(10_000), /^not valid YAML or JSON/],
     ['two documents', 'roles: {}\n---\nroles: {}', /^not valid YAML or JSON/],
+    [
+      'aliases without end',
+      many(40, (n) => `k${n}: &a${n} [${n ? `*a${n - 1}, *a${n - 1}` : 'x'}]`).join('\n'),
+      /aliases make it/,
+    ],
+    ['an alias within its own anchor', 'roles: &a { b: *a }', /no anchor before it/],
+    ['a comment in JSON', '{"roles": {"a": {"verbs": [\n// "x",\n"y"]}}}', /at line 2, JSON has no comments/],
+    [
+      'a reserved verb that no role has',
+      'roles: {}\nreservedVerbs: [raed]',
+      /^line 2: .*no role has the verb "raed"/,
+    ],
     ['a role defined twice', 'roles: { a: {}, "a": {} }', /"a" is not unique/],
     ['an empty text', '', /must be an object/],
     ['no roles', '{}', /^line 1: roles: is required/],
@@ -90,6 +128,27 @@ describe('a policy is refused', () => {
       '  b:\n    verbs:\n      - x\n      - { verb: x, if: y }',
       /^line 7: .*unknown key "if"/,
     ],
+    [
+      'a "!" that YAML would drop',
+      '  b:\n    verbs:\n      - verb: x\n        when: ! context.locked',
+      /line 7, .*in quotes/,
+    ],
+    [
+      'a "!" that YAML takes for a tag',
+      '  b: { verbs: [{ verb: x, when: !context.locked }] }',
+      /line 4, .*in quotes/,
+    ],
+    [
+      'two verbs in one item',
+      '  b:\n    verbs:\n      - read, list',
+      /"read, list" would be one name, at line 6/,
+    ],
+    [
+      'a missing dash',
+      '  b:\n    verbs:\n      - read\n        list',
+      /"read list" would be one name, at line 6/,
+    ],
+    ['a no-break space', '  b:\n    verbs:\u00a0[read]', /line 5, there is a no-break/],
     ['a repeated role', '  a: {}', /"a" is not unique, at line 4/],
     ['broken YAML', '  b: { verbs: x y: z }', /at line 4/],
   ])('with the line of %s', (_, rest, message) => {

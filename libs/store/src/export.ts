@@ -18,7 +18,17 @@ const TREE: readonly FactKind[] = ['parent', 'formerParent', 'deletion', 'former
 const PASSES: readonly (readonly FactKind[])[] = [
   ['type'],
   TREE,
-  ['inherit', 'properties', 'grantCutoff', 'soleRole', 'block', 'suspension', 'sessionCutoff', 'stop'],
+  [
+    'inherit',
+    'inheritCutoff',
+    'properties',
+    'grantCutoff',
+    'soleRole',
+    'block',
+    'suspension',
+    'sessionCutoff',
+  ],
+  ['stop', 'release', 'listing'],
   ['definition'],
   ['membership'],
   ['grant'],
@@ -40,7 +50,7 @@ export async function* exportEvents(database: Database): AsyncGenerator<CloudEve
   for (const kinds of PASSES) {
     for await (const fact of streamFacts(database, kinds)) {
       const event = restate(fact);
-      if (event) yield event;
+      if (event) yield { ...event, restored: true };
     }
   }
 }

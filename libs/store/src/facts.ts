@@ -4,6 +4,8 @@ import {
   type FactKind,
   KINDS_READ,
   type Loaded,
+  NO_NOTES,
+  type Notes,
   type RecordKey,
   type Relation,
   type ResourceKey,
@@ -12,10 +14,11 @@ import {
 } from '#core';
 import { type RawBuilder, sql } from 'kysely';
 import type { Engine } from './engines/engine.js';
+import { keysAround, knownAmong } from './names.js';
 import type { Database } from './tables.js';
 
 const BARE_FACT = sql`found.owner, found.target, found.kind, found.qualifier, found.value, found.stamp`;
-const WHOLE_FACT = sql`${BARE_FACT}, found.era, found.raised_in as "raisedIn", found.source, found.event_id as "eventId"`;
+const WHOLE_FACT = sql`${BARE_FACT}, found.era, found.raised_in as "raisedIn", found.source, found.event_id as "eventId", found.notes`;
 const OWN_FACTS_OF_WANTED = sql`found.owner = wanted.key and found.target = ''`;
 
 // The literals let each engine see that its partial index applies.
@@ -33,6 +36,11 @@ const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
 
 const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or found.kind = 'type')`;
 
+function textOf(notes: Notes): string | null {
+  const text = JSON.stringify(notes);
+  return text === '{}' ? null : text;
+}
+
 /** The SQL on the facts table. */
 export class FactTable {
   constructor(
@@ -45,21 +53,29 @@ export class FactTable {
       { owner: 'text', target: 'text' },
       slots.map(({ owner, target }) => [owner, target]),
     );
-    return this.rows(sql`
+    return this.wholeFacts(sql`
       select ${WHOLE_FACT} from ${given}
       ${this.factsWith(sql`found.owner = given.owner and found.target = given.target`)}`);
   }
 
   related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]> {
-    return this.rows(sql`
+    return this.wholeFacts(sql`
       select ${WHOLE_FACT} from ${this.givenKeys(keys)}
       ${this.factsWith(sql`${RELATED[relation]} and found.stamp >= ${since}`)}`);
   }
 
   lineage(resources: readonly RecordKey[]): Promise<Fact[]> {
-    return this.rows(sql`
+    return this.wholeFacts(sql`
       ${this.withAncestors(resources, ['parent', 'formerParent'])}
       select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}`);
+  }
+
+  known(keys: readonly RecordKey[]): Promise<RecordKey[]> {
+    return knownAmong(this.engine, this.database, keys);
+  }
+
+  around(keys: readonly RecordKey[]): Promise<RecordKey[]> {
+    return keysAround(this.engine, this.database, keys);
   }
 
   /**
@@ -108,6 +124,7 @@ export class FactTable {
       raised_in: 'text',
       source: 'text',
       event_id: 'text',
+      notes: 'text',
     } as const;
     for (let start = 0; start < facts.length; start += ROWS_PER_STATEMENT) {
       const rows = facts
@@ -123,6 +140,7 @@ export class FactTable {
           f.raisedIn,
           f.source,
           f.eventId,
+          textOf(f.notes),
         ]);
       // Without a `where`, SQLite takes `on conflict` for a join condition.
       await sql`
@@ -130,7 +148,7 @@ export class FactTable {
         select * from ${this.engine.given(columns, rows)} where true
         on conflict (owner, target, kind, qualifier) do update set
           value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
-          source = excluded.source, event_id = excluded.event_id
+          source = excluded.source, event_id = excluded.event_id, notes = excluded.notes
       `.execute(this.database);
     }
   }
@@ -157,7 +175,17 @@ export class FactTable {
     );
   }
 
-  private async rows<Row = Fact>(query: RawBuilder<Row>): Promise<Row[]> {
+  private async wholeFacts(
+    query: RawBuilder<Omit<Fact, 'notes'> & { notes: string | null }>,
+  ): Promise<Fact[]> {
+    const rows = await this.rows(query);
+    return rows.map((row) => ({
+      ...row,
+      notes: row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes),
+    }));
+  }
+
+  private async rows<Row>(query: RawBuilder<Row>): Promise<Row[]> {
     return (await query.execute(this.database)).rows;
   }
 }

@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { ApiKey } from '#core';
+import { type ApiKey, roleKey } from '#core';
 import { type RawBuilder, sql } from 'kysely';
 import type { Engine } from './engines/engine.js';
 import { fillResources } from './resources.js';
@@ -205,6 +205,37 @@ async function createHolds(database: Database, engine: Engine): Promise<void> {
   for (const statement of statements) await statement.execute(database);
 }
 
+async function addNotes(database: Database): Promise<void> {
+  await sql`alter table facts add column notes text`.execute(database);
+}
+
+/** A role's definitions go by the resource that each is confined to, and a name that nobody has counts as given up. */
+async function confineRoles(database: Database): Promise<void> {
+  const documents = await database
+    .selectFrom('facts')
+    .select(['owner', 'value'])
+    .where((where) => where.or([where('owner', '=', 'policy'), where('kind', '=', 'definition')]))
+    .where('value', 'is not', null)
+    .execute();
+  const defined = new Set<string>();
+  for (const { owner, value } of documents) {
+    const { roles = {}, under = '*' } = JSON.parse(value as string) as { roles?: object; under?: string };
+    for (const role of owner === 'policy' ? Object.keys(roles).map(roleKey) : [owner]) defined.add(role);
+    if (under === '*') continue;
+    await sql`update facts set qualifier = ${under} where owner = ${owner} and kind = 'definition'`.execute(
+      database,
+    );
+  }
+  const { rows } = await sql<{ role: string; stamp: number }>`
+    select qualifier as role, max(stamp) as stamp from facts
+    where kind = 'grant' and value is not null group by qualifier`.execute(database);
+  for (const { role, stamp } of rows.filter((row) => !defined.has(roleKey(row.role)))) {
+    await sql`
+      insert into facts (owner, target, kind, qualifier, value, stamp, era)
+      values (${roleKey(role)}, '', 'release', '', '', ${stamp}, 0)`.execute(database);
+  }
+}
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -215,6 +246,8 @@ const MIGRATIONS: readonly Migration[] = [
   addAuditScope,
   addCursorKey,
   createHolds,
+  addNotes,
+  confineRoles,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

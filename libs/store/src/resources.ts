@@ -8,7 +8,7 @@ import type { Engine, Row } from './engines/engine.js';
 import type { Database } from './tables.js';
 
 /** The kinds of fact that a row is made from. */
-export const PLACING: readonly FactKind[] = ['type', 'parent', 'inherit'];
+export const PLACING: readonly FactKind[] = ['type', 'parent', 'inherit', 'inheritCutoff'];
 
 const ROWS_PER_STATEMENT = 10_000;
 

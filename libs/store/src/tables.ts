@@ -26,6 +26,8 @@ interface FactsTable {
   raised_in: string | null;
   source: string | null;
   event_id: string | null;
+  /** As JSON. */
+  notes: string | null;
 }
 
 interface ResourcesTable {

@@ -7,6 +7,7 @@ import {
   type Event,
   type Fact,
   type FeedState,
+  NO_NOTES,
   prepareFor,
   type ResourceKey,
   SaysoError,
@@ -56,8 +57,11 @@ export class Transaction {
         inSlots: (slots) => this.holding(this.facts.inSlots(slots), slots.length),
         related: (relation, keys, since) => this.holding(this.facts.related(relation, keys, since)),
         lineage: (resources) => this.holding(this.facts.lineage(resources)),
+        known: (keys) => this.facts.known(keys),
+        around: (keys) => this.facts.around(keys),
       },
       head.era,
+      head.revision,
     );
   }
 
@@ -126,6 +130,7 @@ export class Transaction {
       raisedIn: null,
       source: null,
       eventId: null,
+      notes: NO_NOTES,
     });
   }
 

@@ -5,6 +5,7 @@ import { type Fact, ownClaim, type RecordKey, SaysoError } from '#core';
 import type { DeadLetter, Store, Transaction } from '#store';
 import { describeAuditContract } from './audit-contract.js';
 import { fixtures, headOf, type Place, suspendedAmong, suspending } from './helpers.js';
+import { describeNamesContract } from './names-contract.js';
 
 const LETTER: DeadLetter = {
   id: 'dl_1',
@@ -171,6 +172,7 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
       const facts = [longest, 'NULL', '007', `'"\\{a,b} %_`].map((id): Fact => ({
         ...{ owner: `principal:${id}`, target: `resource:${id}`, kind: 'grant', qualifier: id, value: id },
         ...{ stamp: Number.MAX_SAFE_INTEGER, era: 3, raisedIn: 'roles/0', source: id, eventId: null },
+        notes: { copied: `import:${id}`, earlier: [Number.MAX_SAFE_INTEGER - 1] },
       }));
       await store.write(async ({ draft }) => facts.forEach((fact) => draft.put(fact)));
       const { result } = await store.write(async ({ draft }) => {
@@ -286,6 +288,7 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
   });
 
   describeAuditContract(emptyPlace);
+  describeNamesContract(open);
 
   describe('dead letters', () => {
     it('keep the bytes of their record, whatever those are', async () => {

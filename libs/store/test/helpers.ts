@@ -51,6 +51,8 @@ const ADDED = [
   [],
   ['head.cursor_key'],
   ['dead_letters.holds', 'head.home', 'changes.follows', 'changes.revoked_keys', 'table lost_commits'],
+  ['facts.notes'],
+  [],
 ];
 
 const dropOf = (added: string) =>

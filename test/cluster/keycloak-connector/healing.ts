@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterEach, describe, expect, it } from '@jest/globals';
-import { apiOf } from '../../support/api.js';
+import { apiOf, eventually } from '../../support/api.js';
 import { GRANTED, NOT_ENTITLED, type Scene, SUSPENDED } from './scene.js';
 
 export function describeHealing(scene: Scene) {
@@ -44,8 +44,8 @@ export function describeHealing(scene: Scene) {
 
     it('compares with the service, for what its state file or the service has lost', async () => {
       const { realm } = scene;
-      const [leaver, deleted, enabled, dropped] = await Promise.all(
-        Array.from({ length: 4 }, scene.newMember),
+      const [leaver, deleted, enabled, dropped, lost] = await Promise.all(
+        Array.from({ length: 5 }, scene.newMember),
       );
       await realm.setEnabled(enabled.user, false);
       await (await scene.connect(scene.service())).stop();
@@ -62,9 +62,55 @@ export function describeHealing(scene: Scene) {
       await scene.expectReason(deleted, SUSPENDED);
       await scene.expectReason(enabled, GRANTED);
 
-      const data = { group: `keycloak:acme:group:${dropped.group}`, principal: dropped.user };
-      await scene.clients[0].send({ type: 'member.removed', data });
+      // A restore can bring back a removal of the connector's own. An operator's stays.
+      const removal = ({ group, user }) =>
+        ({
+          type: 'member.removed',
+          data: { group: `keycloak:acme:group:${group}`, principal: user },
+        }) as const;
+      await scene.clients[0].send([removal(dropped), { ...removal(lost), source: 'keycloak:acme' }]);
+      await scene.awaitReason(lost, GRANTED);
+      await scene.expectReason(dropped, NOT_ENTITLED);
+      await realm.leave(dropped.user, dropped.group);
+      await eventually(async () =>
+        expect(await apiOf(scene.nodes[0]).ok('GET /v1/export')).toMatch(
+          new RegExp(`member.removed.*${dropped.user}.*keycloak:acme`),
+        ),
+      );
+      await realm.join(dropped.user, dropped.group);
       await scene.awaitReason(dropped, GRANTED);
+    });
+
+    it('does not suspend for a temporary lockout, which some versions show as a disabled user', async () => {
+      const { realm } = scene;
+      const [locked, disabled] = [await scene.newMember(), await scene.newMember()];
+      await realm.administer('PUT', '', {
+        bruteForceProtected: true,
+        failureFactor: 1,
+        waitIncrementSeconds: 600,
+      });
+      for (const { user } of [locked, disabled]) {
+        const { username } = await realm.administer('GET', `/users/${user}`);
+        await realm.signInWithPassword(username).catch(() => undefined);
+        await eventually(async () =>
+          expect(await realm.administer('GET', `/attack-detection/brute-force/users/${user}`)).toMatchObject({
+            disabled: true,
+          }),
+        );
+      }
+      await realm.setEnabled(disabled.user, false);
+      const keycloak = await scene.relayTo(realm.url);
+      keycloak.intercept = async ({ pathname }, forward) => {
+        const { status, body } = await forward();
+        return {
+          status,
+          body: pathname.endsWith(`/acme/users/${locked.user}`) ? { ...body, enabled: false } : body,
+        };
+      };
+      await scene.connect(scene.kafka, '--keycloak-url', keycloak.url);
+      await realm.administer('PUT', '', { bruteForceProtected: false });
+      await scene.expectReason(locked, GRANTED);
+      await scene.expectReason(disabled, SUSPENDED);
     });
 
     it('takes back a membership whose acknowledgement it never got, even after kill -9', async () => {

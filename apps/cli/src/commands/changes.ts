@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { EventData, SaysoEvent, Subject } from '#client';
 import { clientOf } from '../connection.js';
 import { type DryRunFlags, isDryRun, printPreview, withDryRun } from '../dry-run.js';
+import { EXIT } from '../exit.js';
 import { note, report } from '../output.js';
 import { duration, type Help, remoteCommand } from '../remote-command.js';
 
@@ -55,6 +56,11 @@ export function addChanges(program: Command): void {
       ]),
     )
     .action(migrate);
+
+  changeCommand('adopt <group>', {
+    summary: "give a group's access to the members of a directory's group of the same name",
+    examples: ['adopt finance', 'adopt acme/finance --dry-run'],
+  }).action(adopt);
 }
 
 function grant(id: string, role: string, resource: string, flags: GrantFlags): Promise<void> {
@@ -75,12 +81,25 @@ function migrate(workspace: string, to: string, flags: MigrateFlags): Promise<vo
   return send(flags, { type: 'workspace.migrated', data }, `moved ${workspace} under ${to}`);
 }
 
+async function adopt(group: string, flags: DryRunFlags): Promise<void> {
+  const subgroup = (await import('#core')).directorysOwn(group);
+  return send(
+    flags,
+    { type: 'member.added', data: { group, subgroup } },
+    `made ${subgroup} a member of ${group}`,
+  );
+}
+
 /** The event has no time, so the server stamps it after every fact that it touches, and it always applies. */
 async function send(flags: DryRunFlags, event: SaysoEvent, done: string): Promise<void> {
   if (isDryRun(flags)) return printPreview(flags, { events: [event] });
   const receipt = await clientOf(flags).send(event);
   for (const { warning } of receipt.results) if (warning) note(`warning: ${warning}`);
-  report(flags, receipt, [`${done} (revision ${receipt.revision})`]);
+  const isMisspelt = receipt.results.some(({ misspelt }) => misspelt);
+  report(flags, receipt, [
+    `${isMisspelt ? 'recorded as it is spelt, which is probably not what you meant' : done} (revision ${receipt.revision})`,
+  ]);
+  if (isMisspelt) process.exitCode = EXIT.failed;
 }
 
 function subjectOf(id: string, { group }: RoleFlags): Subject {

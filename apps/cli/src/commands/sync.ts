@@ -23,6 +23,7 @@ const LABELS: Record<Outcome['action'], string> = {
   remove: 'remove ',
   superseded: 'newer  ',
   foreign: 'foreign',
+  withheld: 'revoked',
 };
 
 export function addSync(program: Command): void {
@@ -79,12 +80,13 @@ async function synchronise(file: string, flags: SyncFlags): Promise<void> {
 }
 
 function summaryOf(counts: Counts, asOf: string, dryRun: boolean): string[] {
-  const { add, change, remove, unchanged, superseded, foreign } = counts;
+  const { add, change, remove, unchanged, superseded, foreign, withheld } = counts;
   return [
     `as of ${asOf}: ${add} added, ${change} changed, ${remove} removed, ${unchanged} unchanged`,
     ...(superseded > 0
       ? [`${superseded} left alone, as something newer than the listing says otherwise`]
       : []),
+    ...(withheld > 0 ? [`${withheld} left revoked, until granted again, or dropped and listed anew`] : []),
     ...(foreign > 0 ? [`${foreign} left alone, as another source's`] : []),
     ...(dryRun ? ['that is the plan; nothing was changed'] : []),
   ];

@@ -34,7 +34,12 @@ export function givesAccess({ fact, holds }: Change): boolean {
 
 /** Some changes are only for the record, and have no event. */
 export function eventOf(source: string, { subject, fact, holds }: Change, now: Date): SaysoEvent | undefined {
-  const envelope = { source, time: now };
+  // A reading may only repeat an earlier one, so it must not give back what somebody has taken away in Sayso.
+  const envelope = {
+    source,
+    time: now,
+    ...(givesAccess({ subject, fact, holds }) && { importid: 'connector' }),
+  };
   const isUser = kindOf(subject) === 'user';
   const principal = idOf(subject);
 
@@ -44,14 +49,16 @@ export function eventOf(source: string, { subject, fact, holds }: Change, now: D
     return { ...envelope, type: holds ? 'member.added' : 'member.removed', data };
   }
   if (fact === 'suspended') {
-    const type = holds ? 'principal.suspended' : 'principal.reinstated';
-    return { ...envelope, type, data: { principal, hold: source } };
+    const data = { principal, hold: source };
+    return holds
+      ? { ...envelope, type: 'principal.suspended', data: { ...data, revokeSessions: true } }
+      : { ...envelope, type: 'principal.reinstated', data };
   }
   if (!holds || fact === 'exists') return undefined;
   if (fact === 'deleted') {
     return isUser
-      ? { ...envelope, type: 'principal.deleted', data: { principal } }
-      : { ...envelope, type: 'group.deleted', data: { group: groupIdOf(source, subject) } };
+      ? { ...envelope, type: 'principal.deleted', data: { principal, keepBlocks: true } }
+      : { ...envelope, type: 'group.deleted', data: { group: groupIdOf(source, subject), keepBlocks: true } };
   }
   // At its own time, or news of an old sign-out would end the sessions begun since.
   return { source, time: new Date(Number(idOf(fact))), type: 'sessions.revoked', data: { principal } };

@@ -7,6 +7,7 @@ import {
   parsePolicy,
   type Place,
   type Policy,
+  POLICY_LISTS,
   readPolicy,
   SaysoError,
   stampOf,
@@ -39,7 +40,7 @@ export interface Report {
 /** Runs a file of tests on the rules that a node runs, in memory. It throws if the file itself is at fault. */
 export function runTestFile(file: string): Promise<Report> {
   return within(file, async () => {
-    const yaml = new YamlFile(await textOf(file), 'invalid_request');
+    const yaml = new YamlFile(await textOf(file), 'invalid_request', POLICY_LISTS);
     const written = yaml.naming([], () => validate(testFileSchema, yaml.value, 'invalid_request'));
     const beside = (name: string): string => resolve(dirname(file), name);
     const now = written.now?.milliseconds ?? Date.now();

@@ -16,12 +16,19 @@ interface Page {
 const isPage = (answer: unknown): answer is Page => isObject(answer) && Array.isArray(answer.items);
 
 /** The grants, memberships and parents in force that the source's events made, each as the event that states it. */
-export async function* factsHeldBy(transport: Transport, source: string): AsyncGenerator<HeldFact> {
+export async function* factsHeldBy(
+  transport: Transport,
+  source: string,
+  onPage?: (revision: string) => void,
+): AsyncGenerator<HeldFact> {
   const pages = pagesOf((cursor) =>
     transport.json(
       { method: 'POST', path: '/v1/list/facts', body: JSON.stringify({ source, cursor }) },
       isPage,
     ),
   );
-  for await (const { items } of pages) yield* items.filter(({ type }) => type !== 'principal.suspended');
+  for await (const { revision, items } of pages) {
+    onPage?.(revision);
+    yield* items.filter(({ type }) => type !== 'principal.suspended');
+  }
 }

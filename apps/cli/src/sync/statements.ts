@@ -37,20 +37,21 @@ export function subjectOf({ data }: Statement): string {
 
 export const textOf = ({ type, data }: Statement): string => canonicalJson({ type, data });
 
-/** None for a resource that was moved but never given a type, since only an upsert can detach it. */
-export function removalOf({ type, data }: Statement): Statement | undefined {
-  const { principal, group, subgroup, role, resource } = data;
+export function removalOf({ type, data }: Statement): Statement {
+  const { principal, group, subgroup, role, resource, workspace } = data;
   if (type === 'role.granted') return { type: 'role.revoked', data: { principal, group, role, resource } };
   if (type === 'member.added') return { type: 'member.removed', data: { group, principal, subgroup } };
+  // To the service, both mean that the resource inherits no more. An upsert needs a type, which a moved one may lack.
   return type === 'resource.upserted'
     ? { type, data: { resource, type: data.type, parent: null } }
-    : undefined;
+    : { type: 'inheritance.revoked', data: { resource: workspace } };
 }
 
 export function describe({ type, data }: Statement): string {
   const { principal, group, subgroup, role, resource, parent, expiresAt } = data as Partial<
     Record<string, string>
   >;
+  if (type === 'inheritance.revoked' || data.parent === null) return `what ${resource} inherits`;
   if (type === 'resource.upserted')
     return parent ? `${resource} under ${parent}` : `${resource} without a parent`;
   const until = expiresAt ? ` until ${expiresAt}` : '';

@@ -9,14 +9,14 @@ import { factsHeldBy } from './held.js';
 import { removalOf, type Statement, statementIn } from './statements.js';
 
 export interface Outcome {
-  readonly action: Step['action'] | Exclude<Restraint, 'unchanged'>;
+  readonly action: Step['action'] | Exclude<Restraint, 'unchanged'> | 'withheld';
   readonly statement: Statement;
 }
 
-export type Counts = Record<Step['action'] | Restraint, number>;
+export type Counts = Record<Outcome['action'] | 'unchanged', number>;
 
 interface Receipt {
-  readonly results: { outcome: 'applied' | Restraint; warning?: string }[];
+  readonly results: { outcome: 'applied' | Restraint; warning?: string; withheld?: true }[];
 }
 
 // Writes are serial, so a revocation may have to wait for a batch. No statement is over 20 KiB.
@@ -24,10 +24,20 @@ const STEPS_PER_REQUEST = 800;
 
 /** Makes one source's facts equal to its listing: `read` it, `compare` it, then `send` the difference. */
 export class Sync {
-  readonly counts: Counts = { add: 0, change: 0, remove: 0, unchanged: 0, superseded: 0, foreign: 0 };
+  readonly counts: Counts = {
+    add: 0,
+    change: 0,
+    remove: 0,
+    unchanged: 0,
+    superseded: 0,
+    foreign: 0,
+    withheld: 0,
+  };
   private readonly difference = new Difference();
   private readonly progress = new Progress();
   private headers: Line['headers'];
+  /** The revision at which the comparison began. */
+  private comparedWith: string | undefined;
 
   constructor(
     private readonly transport: Transport,
@@ -51,21 +61,22 @@ export class Sync {
 
   async compare(): Promise<{ held: number; removals: number }> {
     const totals = { held: 0, removals: 0 };
-    for await (const fact of factsHeldBy(this.transport, this.source)) {
+    // A listing that is out of date is refused here, before any work.
+    await this.post([], { dryRun: true });
+    for await (const fact of factsHeldBy(
+      this.transport,
+      this.source,
+      (revision) => (this.comparedWith ??= revision),
+    )) {
       this.progress.show(`compared ${counted(++totals.held, 'fact')}…`);
       const verdict = this.difference.compare(fact);
       if (verdict === 'same') this.counts.unchanged++;
       if (verdict !== 'absent') continue;
-      const removal = removalOf(fact);
       if (Date.parse(fact.time) > Date.parse(this.asOf)) {
         this.counts.superseded++;
-      } else if (removal) {
-        this.difference.remove(removal);
-        totals.removals++;
       } else {
-        this.progress.warn(
-          `${String(fact.data.workspace)} is not listed, but keeps its parent as it has no type`,
-        );
+        this.difference.remove(removalOf(fact));
+        totals.removals++;
       }
     }
     return totals;
@@ -73,27 +84,36 @@ export class Sync {
 
   /** Yields what became of each batch of steps, or in a dry run what would. */
   async *send(dryRun: boolean): AsyncGenerator<Outcome[]> {
-    const { source, asOf, headers } = this;
+    const { headers } = this;
     let sent = 0;
     for (const steps of chunksOf(this.difference.steps(), STEPS_PER_REQUEST)) {
       const events = steps.map(({ text }) => JSON.parse(text) as Statement);
-      const { results } = await this.transport.json(
-        { method: 'POST', path: '/v1/sync', body: JSON.stringify({ source, asOf, events, dryRun }) },
-        (answer): answer is Receipt =>
-          isObject(answer) && Array.isArray(answer.results) && answer.results.length === steps.length,
-      );
-      yield results.flatMap(({ outcome, warning }, index) => {
+      const { results } = await this.post(events, { dryRun });
+      yield results.flatMap(({ outcome, warning, withheld }, index) => {
         const { action: intended, line } = steps[index] as Step;
         if (warning) this.progress.warn(line === null ? warning : blame({ number: line, headers }, warning));
-        const action = outcome === 'applied' ? intended : outcome;
+        const action = withheld ? 'withheld' : outcome === 'applied' ? intended : outcome;
         this.counts[action]++;
         return action === 'unchanged' ? [] : [{ action, statement: events[index] as Statement }];
       });
       if (!dryRun) this.progress.show(`sent ${counted((sent += steps.length), 'change')}…`);
     }
+    if (!dryRun) await this.post([], { completes: this.comparedWith });
   }
 
   finish(): void {
     this.progress.finish();
+  }
+
+  private post(
+    events: readonly Statement[],
+    more: { dryRun?: boolean; completes?: string },
+  ): Promise<Receipt> {
+    const { source, asOf } = this;
+    return this.transport.json(
+      { method: 'POST', path: '/v1/sync', body: JSON.stringify({ source, asOf, events, ...more }) },
+      (answer): answer is Receipt =>
+        isObject(answer) && Array.isArray(answer.results) && answer.results.length === events.length,
+    );
   }
 }

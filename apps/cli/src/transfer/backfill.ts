@@ -1,54 +1,49 @@
-/** What keeps an old dump from undoing what has happened since it was taken. */
-import { isObject, type Transport } from '#client/http';
+/** What keeps an old file from undoing what has happened since it was written. */
+import { randomUUID } from 'node:crypto';
+import { isObject, type JsonObject, type Transport } from '#client/http';
 import { note } from '../output.js';
-import type { Batch } from './batches.js';
 import { blame, type Line } from './line.js';
 
-const UNTIMED =
-  'has no time, and the store is not empty. It takes effect now, and so may undo a newer revocation. ' +
-  'For a dump, pass the time at which it was taken, as --as-of';
+export interface BackfillFlags {
+  asOf?: string;
+  revive?: true;
+}
 
 const POLICY_KEPT =
-  "the store's policy may be newer than the dump's, and is kept. Replace it with `sayso policy apply`";
+  "the store's policy differs from the file's, may be newer, and is kept. To replace it, pass --revive";
 
-const isPolicy = ({ event }: Line): boolean => event.type === 'policy.applied';
-
-/** A policy has no time to lose by, so it goes only into a store that has none. */
-export async function* stamped(
+/** Marks each line as what it is: an export's, an event with its own time, or a row of this import. */
+export async function* backfilled(
   lines: AsyncIterable<Line>,
-  time: string,
+  { asOf, revive }: BackfillFlags,
   transport: Transport,
 ): AsyncGenerator<Line> {
+  const importid = revive ? undefined : randomUUID();
+  let isExport = false;
+  let hadPolicy: Promise<JsonObject | undefined> | undefined;
   for await (const line of lines) {
-    if (isPolicy(line) && (await hasPolicy(transport))) note(`warning: ${blame(line, POLICY_KEPT)}`);
-    else if (isPolicy(line) || line.event.time != null) yield line;
-    else yield withTime(line, time);
-  }
-}
-
-export async function* warningIfUntimed(
-  batches: AsyncIterable<Batch>,
-  transport: Transport,
-): AsyncGenerator<Batch> {
-  // If the node is in trouble, the first write says so. Until then, the store counts as not empty.
-  const answer = await transport.json({ method: 'GET', path: '/v1/empty' }, isObject).catch(() => undefined);
-  let isDue = answer?.empty !== true;
-  for await (const batch of batches) {
-    const untimed = isDue && !batch.isPolicy && batch.lines.find(({ event }) => event.time == null);
-    if (untimed) {
-      note(`warning: ${blame(untimed, UNTIMED)}`);
-      isDue = false;
+    const { type, time, data } = line.event;
+    if (type === 'policy.applied') {
+      isExport = true;
+      // A policy has no time to lose by, so it goes only into a store that had none.
+      const stored = revive ? undefined : await (hadPolicy ??= policyIn(transport));
+      if (stored && JSON.stringify(stored) !== JSON.stringify(data))
+        note(`warning: ${blame(line, POLICY_KEPT)}`);
+      else yield line;
+    } else if (time == null) {
+      yield withAttributes(line, { time: asOf, importid });
+    } else {
+      yield isExport && !line.event.restored ? withAttributes(line, { restored: true }) : line;
     }
-    yield batch;
   }
 }
 
-function withTime(line: Line, time: string): Line {
-  const event = { ...line.event, time };
+function withAttributes(line: Line, attributes: JsonObject): Line {
+  const event = { ...line.event, ...attributes };
   return { ...line, event, text: JSON.stringify(event) };
 }
 
-async function hasPolicy(transport: Transport): Promise<boolean> {
-  const { roles } = await transport.json({ method: 'GET', path: '/v1/policy' }, isObject);
-  return !isObject(roles) || Object.keys(roles).length > 0;
+async function policyIn(transport: Transport): Promise<JsonObject | undefined> {
+  const policy = await transport.json({ method: 'GET', path: '/v1/policy' }, isObject);
+  return isObject(policy.roles) && Object.keys(policy.roles).length === 0 ? undefined : policy;
 }

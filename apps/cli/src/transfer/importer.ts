@@ -10,6 +10,10 @@ export interface Tally extends Record<EventResult['outcome'], number> {
   policies: number;
   events: number;
   warnings: number;
+  /** Rows that would have given back what was taken away. */
+  withheld: number;
+  /** Removals that lost to something newer. */
+  accessStands: number;
   /** Of the last write. */
   revision: string;
 }
@@ -23,6 +27,8 @@ export class Importer {
     superseded: 0,
     duplicate: 0,
     warnings: 0,
+    withheld: 0,
+    accessStands: 0,
     revision: '',
   };
   readonly #progress = new Progress();
@@ -60,8 +66,10 @@ export class Importer {
     const { revision, results } = await this.transport.json(call, isReceiptFor(lines.length));
     this.#tally.events += lines.length;
     this.#tally.revision = revision;
-    for (const [index, { outcome, warning }] of results.entries()) {
+    for (const [index, { outcome, warning, withheld, accessStands }] of results.entries()) {
       this.#tally[outcome]++;
+      if (accessStands) this.#tally.accessStands++;
+      if (withheld) this.#tally.withheld++;
       if (!warning) continue;
       this.#tally.warnings++;
       this.#progress.warn(blame(lines[index] as Line, warning));

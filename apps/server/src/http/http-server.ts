@@ -15,6 +15,11 @@ import { routes, withSpans } from './tracing.js';
 // An idle connection must outlive a load balancer's, or the balancer sends into a closed socket.
 const TIMEOUTS = { requestTimeout: 60_000, headersTimeout: 20_000, keepAliveTimeout: 75_000 };
 
+/** Other systems join these paths to a base URL that somebody has typed, with or without a slash at its end. */
+const JOINED_PATH = /^\/+(?:scim|okta|ssf|access)\/[^?]*/;
+
+const withSingleSlashes = (path: string): string => `/${path.split('/').filter(Boolean).join('/')}`;
+
 /** Fastify for Nest, with the check route in front of it. */
 export class HttpServer {
   readonly adapter: FastifyAdapter;
@@ -35,6 +40,7 @@ export class HttpServer {
       clientErrorHandler: refuseConnection,
       return503OnClosing: false,
       routerOptions: { maxParamLength: 512 },
+      rewriteUrl: ({ url = '/' }: http.IncomingMessage) => url.replace(JOINED_PATH, withSingleSlashes),
     });
   }
 

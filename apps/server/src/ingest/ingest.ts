@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { FactCache } from '#cache';
-import { type ApiKey, type Event, formatStamp, isRevocation, parseEvents, type Policy, stampOf } from '#core';
+import { type ApiKey, type Event, formatStamp, parseEvents, type Policy, stampOf } from '#core';
 import { Changes } from '../platform/changes.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
@@ -54,9 +54,7 @@ export class Ingest {
       const count = results.filter((result) => result.outcome === outcome).length;
       if (count > 0) this.metrics.events.inc({ via, outcome }, count);
     }
-    const lost = results.filter(
-      (result) => 'outranked' in result && result.outranked && isRevocation(result.event.type),
-    );
+    const lost = results.filter((result) => 'accessStands' in result && result.accessStands);
     this.metrics.supersededRevocations.inc(lost.length);
     for (const result of lost.slice(0, LOGGED_PER_WRITE)) {
       this.log.warn(describe(result), "a revocation lost to a newer stamp; check its sender's clock");

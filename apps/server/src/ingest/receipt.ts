@@ -2,19 +2,31 @@ import { type Application, type CloudEvent, formatStamp } from '#core';
 
 type Outcome = Application['outcome'] | 'duplicate';
 
-export interface Receipt {
-  readonly revision: string;
-  readonly results: { readonly outcome: Outcome; readonly warning?: string }[];
+type Flag = 'accessStands' | 'misspelt' | 'withheld';
+
+export interface EventResult extends Readonly<Partial<Record<Flag, true>>> {
+  readonly outcome: Outcome;
+  readonly warning?: string;
 }
 
+export interface Receipt {
+  readonly revision: string;
+  readonly results: EventResult[];
+}
+
+type Judged = { outcome: Outcome; warnings: readonly string[] } & Partial<Pick<Application, Flag>>;
+
 /** What the sender is told. */
-export function receiptOf(
-  revision: number,
-  results: readonly { outcome: Outcome; warnings: readonly string[] }[],
-): Receipt {
+export function receiptOf(revision: number, results: readonly Judged[]): Receipt {
   return {
     revision: String(revision),
-    results: results.map(({ outcome, warnings }) => ({ outcome, warning: warnings.join('; ') || undefined })),
+    results: results.map(({ outcome, warnings, accessStands, misspelt, withheld }) => ({
+      outcome,
+      warning: warnings.join('; ') || undefined,
+      accessStands: accessStands || undefined,
+      misspelt: misspelt || undefined,
+      withheld: withheld || undefined,
+    })),
   };
 }
 

@@ -31,11 +31,20 @@ const eventSchema = named('Event', z.union(EVENT_TYPES.map(schemaOf)).meta({ all
 /** For the OpenAPI document. `parseEvents` validates with the same parts, and words its refusals better. */
 export const eventsSchema = z.union([eventSchema, z.array(eventSchema).max(LIMITS.eventsPerRequest)]);
 
+export const flag = (meaning: string): z.ZodOptional<z.ZodLiteral<true>> =>
+  z.literal(true).optional().describe(meaning);
+
 export const receiptSchema = named(
   'Receipt',
   revisedSchema.extend({
     results: z.array(
-      z.object({ outcome: z.enum(['applied', 'superseded', 'duplicate']), warning: z.string().optional() }),
+      z.object({
+        outcome: z.enum(['applied', 'superseded', 'duplicate']),
+        warning: z.string().optional(),
+        accessStands: flag('It is a removal, and has lost to something newer.'),
+        misspelt: flag('It names a role that was never seen, or an unseen id that is close to a known one.'),
+        withheld: flag('It has an `importid`, and what it would have given back was left out.'),
+      }),
     ),
   }),
 );

@@ -3,7 +3,10 @@ import {
   applyEvent,
   type Arrival,
   type Event,
+  handovers,
+  parseEvent,
   type Policy,
+  type PolicyDocument,
   prepareFor,
   SaysoError,
   type Stamp,
@@ -48,15 +51,33 @@ export class IngestSession {
 
   private async resultOf(event: Event, arrival: Arrival): Promise<Result> {
     const { identity } = event;
-    if (identity !== undefined) {
-      if (this.seen.has(identity)) return { event, outcome: 'duplicate', warnings: [] };
+    if (identity !== undefined && this.seen.has(identity))
+      return { event, outcome: 'duplicate', warnings: [] };
+    const application = await applyEvent(this.transaction.draft, event, arrival, this.policy);
+    // What was withheld may be sent again, on purpose.
+    if (identity !== undefined && !application.withheld) {
       this.seen.add(identity);
       this.transaction.remember(identity);
     }
-    const application = await applyEvent(this.transaction.draft, event, arrival, this.policy);
     if (application.outcome === 'applied') this.transaction.announce(announcementOf(application));
     return application;
   }
+}
+
+/** Ends the grants that must not pass with a role's name, as the policy `before` gives way to `policy`. */
+export async function applyHandovers(
+  transaction: Transaction,
+  before: PolicyDocument,
+  policy: Policy,
+): Promise<Result[]> {
+  const now = stampOf(Date.now());
+  const bodies = await handovers(transaction.draft, before, policy);
+  return applyRequest(
+    transaction,
+    policy,
+    bodies.map((body) => parseEvent(body, now)),
+    false,
+  );
 }
 
 /** Applies the events of one request. If it had an array, a refusal names the event's place in that. */
@@ -65,11 +86,12 @@ export async function applyRequest(
   policy: Policy,
   events: readonly Event[],
   isArray: boolean,
+  { isPreview = false } = {},
 ): Promise<Result[]> {
   const now = stampOf(Date.now());
   const session = await IngestSession.open(transaction, policy, events, now);
   for (const [index, event] of events.entries()) {
-    await session.apply(event, { via: 'request', now }).catch((error: unknown) => {
+    await session.apply(event, { via: 'request', now, isPreview }).catch((error: unknown) => {
       throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
     });
   }

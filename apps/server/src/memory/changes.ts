@@ -34,8 +34,8 @@ export class MemoryChanges {
     );
   }
 
-  replacePolicy(text: string): { revision: string } {
-    this.store.policy = parsePolicy(text);
+  async replacePolicy(text: string): Promise<{ revision: string }> {
+    await this.store.replacePolicy(parsePolicy(text), stampOf(this.now()));
     this.append([{ specversion: '1.0', type: 'policy.applied', data: this.store.policy.document }]);
     return { revision: this.revision };
   }

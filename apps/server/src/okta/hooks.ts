@@ -1,11 +1,16 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { FactCache } from '#cache';
 import { ALL, type ApiKey, type Event, type EventBody, SaysoError } from '#core';
+import { Store } from '#store';
 import { admitTypes } from '../ingest/admission.js';
+import { idOfPushedGroup } from '../ingest/directory-groups.js';
+import { orRefusal } from '../ingest/refusals.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
-import { Intake, orRefusal, type Taken } from '../signals/intake.js';
-import { translateGroupItem } from './groups.js';
+import { SAYSO_ID } from '../scim/resource-types.js';
+import { termOf } from '../scim/terms.js';
+import { Intake, type Taken } from '../signals/intake.js';
+import { type GroupTranslation, translateGroupItem } from './groups.js';
 import { type GroupItem, itemOf, type UserItem } from './items.js';
 import { translateUserItem } from './users.js';
 
@@ -23,6 +28,7 @@ export class Hooks {
   constructor(
     private readonly intake: Intake,
     private readonly cache: FactCache,
+    private readonly store: Store,
     private readonly metrics: Metrics,
     @Inject(LOG) private readonly log: Log,
   ) {}
@@ -52,7 +58,11 @@ export class Hooks {
 
   private async takeGroupItem(caller: ApiKey, item: GroupItem): Promise<void> {
     await this.cache.catchUp();
-    const { value } = await this.cache.read((world) => translateGroupItem(world, item, prefixOf(caller)));
+    const prefix = prefixOf(caller);
+    const translate = async (isAside: boolean): Promise<GroupTranslation> =>
+      (await this.cache.read((world) => translateGroupItem(world, item, prefix, isAside))).value;
+    let value = await translate(false);
+    if (!value.isRecorded && (await this.isSomebodyElses(value.group, prefix))) value = await translate(true);
     const { results } = await this.take(caller, item, value.bodies);
     // Where SCIM or an earlier delivery has done it already, it is superseded or a duplicate.
     if (!value.mayMiss || results[0]?.outcome !== 'applied') return;
@@ -60,6 +70,16 @@ export class Hooks {
     this.log.warn(
       { key: caller.id, item, group: value.group },
       "a removal from Okta matched nothing known; check the group's id, if it was renamed",
+    );
+  }
+
+  private async isSomebodyElses(group: string, prefix: string): Promise<boolean> {
+    const pushed = await this.store.readScim(prefix, (records) =>
+      records.count('Group', [{ term: termOf(SAYSO_ID, group) }]),
+    );
+    return (
+      pushed === 0 &&
+      (await this.store.survey(({ rehearsal }) => idOfPushedGroup(rehearsal.draft, group, prefix))) !== group
     );
   }
 

@@ -1,30 +1,28 @@
 import type { EventBody } from '#core';
+import { deleteUser, suspend } from '../ingest/directory-events.js';
 import type { UserItem } from './items.js';
 
-/** Okta's two inactive states each have a hold, so that the way out of one does not lift the other. */
+/**
+ * Okta's two inactive states each have a hold, so that the way out of one does not lift the other. Both end the
+ * user's sessions in Okta, and so they do here.
+ */
 export function translateUserItem({ type, user }: UserItem, prefix: string): EventBody[] {
   const principal = prefix + user;
   const suspended = { principal, hold: `${prefix}okta:suspended` };
   const deactivated = { principal, hold: `${prefix}okta:deactivated` };
   switch (type) {
     case 'user.lifecycle.suspend':
-      return [{ type: 'principal.suspended', data: suspended }];
+      return [suspend(suspended)];
     case 'user.lifecycle.unsuspend':
       return [{ type: 'principal.reinstated', data: suspended }];
     case 'user.lifecycle.deactivate':
       // It is also a way out of suspension, and no `unsuspend` will follow.
-      return [
-        { type: 'principal.suspended', data: deactivated },
-        { type: 'principal.reinstated', data: suspended },
-      ];
+      return [suspend(deactivated), { type: 'principal.reinstated', data: suspended }];
     case 'user.lifecycle.activate':
     case 'user.lifecycle.reactivate':
       return [{ type: 'principal.reinstated', data: deactivated }];
     case 'user.lifecycle.delete.initiated':
-      return [
-        { type: 'principal.suspended', data: deactivated },
-        { type: 'principal.deleted', data: { principal } },
-      ];
+      return [suspend(deactivated), deleteUser(principal)];
     case 'user.session.clear':
     case 'user.session.end':
       return [{ type: 'sessions.revoked', data: { principal } }];

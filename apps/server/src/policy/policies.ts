@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { Inject, Injectable } from '@nestjs/common';
 import { type ApiKey, NO_POLICY, ownClaim, parsePolicy, type PolicyDocument, SaysoError } from '#core';
+import { applyHandovers } from '../ingest/session.js';
 import { Changes } from '../platform/changes.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Reads } from '../reads/reads.js';
@@ -40,7 +41,8 @@ export class Policies {
 
   /** `text` is YAML or JSON. */
   async replace(caller: ApiKey, text: string, ifMatch: string | undefined): Promise<PolicyVersion> {
-    const { document } = parsePolicy(text);
+    const policy = parsePolicy(text);
+    const { document } = policy;
     const json = JSON.stringify(document);
     const claim = ownClaim('policy', 'document', json);
     const { revision } = await this.changes.commit(async (transaction) => {
@@ -55,6 +57,7 @@ export class Policies {
       if (current === json) return;
       transaction.overwrite(claim);
       transaction.announce({ specversion: '1.0', type: 'policy.applied', data: document });
+      await applyHandovers(transaction, JSON.parse(current) as PolicyDocument, policy);
     });
     this.log.info({ revision, by: caller.id }, 'applied a policy');
     return { revision: String(revision), etag: etagOf(json) };

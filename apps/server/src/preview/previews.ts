@@ -12,7 +12,7 @@ import {
   validate,
 } from '#core';
 import { receiptOf } from '../ingest/receipt.js';
-import { applyRequest } from '../ingest/session.js';
+import { applyHandovers, applyRequest } from '../ingest/session.js';
 import { Reads } from '../reads/reads.js';
 import { Surveys } from '../reads/surveys.js';
 import { type PreviewAnswer, proposalSchema } from './schemas.js';
@@ -45,8 +45,10 @@ export class Previews {
     this.inProgress++;
     const { value, ...provenance } = await this.surveys
       .answer(caller, this.reads.demandOf(request), async (view, { rehearsal }) => {
-        const inForce = policy ?? (await view.read((world) => world('policy')));
-        const { results } = receiptOf(0, await applyRequest(rehearsal, inForce, events, true));
+        const current = await view.read((world) => world('policy'));
+        if (policy) await applyHandovers(rehearsal, current.document, policy);
+        const applied = await applyRequest(rehearsal, policy ?? current, events, true, { isPreview: true });
+        const { results } = receiptOf(0, applied);
         return {
           results,
           ...(await preview(view, { changed: rehearsal.draft.changed, policy, sampleSize }, Date.now())),

@@ -1,5 +1,15 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { type ApiKey, type Event, type JsonObject, LIMITS, parseEvent, stampOf } from '#core';
+import {
+  type ApiKey,
+  type ErrorCode,
+  type Event,
+  isJsonObject,
+  type JsonObject,
+  LIMITS,
+  parseEvent,
+  SaysoError,
+  stampOf,
+} from '#core';
 import { Store } from '#store';
 import { admitTypes } from '../ingest/admission.js';
 import { Ingest } from '../ingest/ingest.js';
@@ -10,13 +20,18 @@ import { LOG, type Log } from '../platform/log.js';
 import { type Settings, SETTINGS_TOKEN } from '../settings/settings.js';
 import { baseOf, type Call } from './binding.js';
 import { DirectoryWrite, recordOf } from './directory-write.js';
-import type { Edit } from './edits.js';
+import { type Edit, patchOf, replacementOf } from './edits.js';
+import { Identities } from './identity.js';
 import { searchOf, selectionOf } from './query.js';
+import { type Removals, removalsAmong } from './removals.js';
 import { listOf, locationOf, represent, type View } from './representation.js';
 import { type ResourceType, USER } from './resource-types.js';
-import { asList } from './values.js';
+import { asList, fieldOf } from './values.js';
 
 const SCIM = 'scim';
+
+/** Of the request, as opposed to the store. */
+const FAULTS: readonly ErrorCode[] = ['invalid_request', 'too_large', 'forbidden'];
 
 const directoryOf = ({ idPrefix }: ApiKey): string => idPrefix ?? '';
 
@@ -54,41 +69,74 @@ export class Directories {
     });
   }
 
-  async create(
-    type: ResourceType,
-    call: Call,
-    edit: Edit,
-  ): Promise<{ resource: JsonObject; location: string }> {
-    const view = this.viewOf(type, call);
-    const preferred = type === USER ? this.settings.scimPrincipal : this.settings.scimGroup;
-    const { record, denied, resource } = await this.write(type, call, async (write) => {
-      const created = await write.create(edit, { prefix: directoryOf(call.caller), preferred });
-      return { ...created, resource: await represent(write.records, created.record, view) };
+  create(type: ResourceType, call: Call, body: unknown): Promise<{ resource: JsonObject; location: string }> {
+    const [view, edit] = [this.viewOf(type, call), replacementOf(type, body)];
+    return this.write(type, call, async (write) => {
+      const record = await write.create(edit);
+      return {
+        resource: await represent(write.records, record, view),
+        location: locationOf(view.base, record),
+      };
     });
-    if (denied !== undefined) {
-      const { kind, saysoId } = record;
-      this.log.warn(
-        { kind, wanted: denied, saysoId },
-        'a new SCIM record goes by its SCIM id: its own is not free',
-      );
-    }
-    return { resource, location: locationOf(view.base, record) };
   }
 
-  update(type: ResourceType, call: Call, id: string, edit: Edit): Promise<JsonObject> {
+  replace(type: ResourceType, call: Call, id: string, body: unknown): Promise<JsonObject> {
+    // In a replacement, null says no more than silence does.
+    const stated = Object.entries(isJsonObject(body) ? body : {}).filter(([, value]) => value !== null);
+    const removals = (): Removals | undefined =>
+      removalsAmong(type, { op: 'replace', value: Object.fromEntries(stated) });
+    return this.orTakeAway(type, call, id, removals, () =>
+      this.update(type, call, id, replacementOf(type, body)),
+    );
+  }
+
+  /** Without an answer to build, it takes no longer for a large group than for a small one. */
+  patch(
+    type: ResourceType,
+    call: Call,
+    id: string,
+    body: unknown,
+    isAnswered = true,
+  ): Promise<JsonObject | undefined> {
+    const removals = (): Removals | undefined =>
+      removalsAmong(type, isJsonObject(body) && fieldOf(body, 'Operations'));
+    return this.orTakeAway(type, call, id, removals, async () => {
+      // An unknown attribute is refused as it may be a misspelt `active`, which beside a deactivation does no harm.
+      const edit = patchOf(type, body, type === USER && removals() !== undefined);
+      if (isAnswered) return this.update(type, call, id, edit);
+      await this.write(type, call, (write) => write.update(id, edit));
+      return undefined;
+    });
+  }
+
+  delete(type: ResourceType, call: Call, id: string): Promise<void> {
+    return this.write(type, call, (write) => write.delete(id));
+  }
+
+  private update(type: ResourceType, call: Call, id: string, edit: Edit): Promise<JsonObject> {
     const view = this.viewOf(type, call);
     return this.write(type, call, async (write) =>
       represent(write.records, await write.update(id, edit), view),
     );
   }
 
-  /** Without an answer to build, it takes no longer for a large group than for a small one. */
-  async updateSilently(type: ResourceType, call: Call, id: string, edit: Edit): Promise<void> {
-    await this.write(type, call, (write) => write.update(id, edit));
-  }
-
-  delete(type: ResourceType, call: Call, id: string): Promise<void> {
-    return this.write(type, call, (write) => write.delete(id));
+  /** If `work` is refused, what the request takes away is applied all the same, and the refusal says so. */
+  private async orTakeAway<Answer>(
+    type: ResourceType,
+    call: Call,
+    id: string,
+    removalsIn: () => Removals | undefined,
+    work: () => Promise<Answer>,
+  ): Promise<Answer> {
+    try {
+      return await work();
+    } catch (error) {
+      const removals = error instanceof SaysoError && FAULTS.includes(error.code) ? removalsIn() : undefined;
+      if (!removals) throw error;
+      await this.write(type, call, (write) => write.takeAway(id, removals));
+      (error as SaysoError).message += '; only what the request takes away was applied';
+      throw error;
+    }
   }
 
   /** The records and the facts that follow from them commit together, or neither does. */
@@ -100,7 +148,12 @@ export class Directories {
     const policy = await this.ingest.policy([]);
     const { result } = await this.changes.commit((transaction) =>
       transaction.withScim(directoryOf(caller), async (records) => {
-        const write = new DirectoryWrite(records, type, directoryOf(caller) + SCIM);
+        const preferred = type === USER ? this.settings.scimPrincipal : this.settings.scimGroup;
+        const identities = new Identities(records, transaction.draft, type, {
+          prefix: directoryOf(caller),
+          preferred,
+        });
+        const write = new DirectoryWrite(records, identities, type, directoryOf(caller) + SCIM);
         const answer = await work(write);
         const events: Event[] = [];
         for (const body of write.events) {
@@ -108,10 +161,20 @@ export class Directories {
           await giveWay();
         }
         admitTypes(caller, events, false);
-        return { answer, results: await applyRequest(transaction, policy, events, false) };
+        return {
+          answer,
+          identity: write.identity,
+          results: await applyRequest(transaction, policy, events, false),
+        };
       }),
     );
     this.ingest.report('request', result.results);
+    const { denied: wanted, saysoId } = result.identity ?? {};
+    if (wanted !== undefined)
+      this.log.warn(
+        { kind: type.kind, wanted, saysoId },
+        "a SCIM record's own id is not free, so it goes by another",
+      );
     return result.answer;
   }
 

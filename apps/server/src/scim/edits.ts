@@ -36,8 +36,8 @@ export function replacementOf(type: ResourceType, body: unknown): Edit {
   };
 }
 
-export function patchOf(type: ResourceType, body: unknown): Edit {
-  const operations = operationsOf(type, body);
+export function patchOf(type: ResourceType, body: unknown, isLenient: boolean): Edit {
+  const operations = operationsOf(type, body, isLenient);
   const isOnMembers = ({ path }: Operation): boolean => path[0]?.attribute === MEMBERS;
   return {
     attributes: (current = {}) => operations.filter((each) => !isOnMembers(each)).reduce(patched, current),
@@ -45,7 +45,7 @@ export function patchOf(type: ResourceType, body: unknown): Edit {
   };
 }
 
-function memberChangesOf(operations: readonly Operation[]): MemberChanges {
+export function memberChangesOf(operations: readonly Operation[]): MemberChanges {
   const changes = { exclusive: false, joining: new Set<string>(), leaving: new Set<string>() };
   for (const operation of operations) {
     const ids = membersNamedBy(operation);

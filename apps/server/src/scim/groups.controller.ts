@@ -4,7 +4,6 @@ import { type JsonObject, LIMITS } from '#core';
 import { JsonBody } from '../http/body.js';
 import { type Call, MEDIA_TYPE, ScimCall, ScimFilter, ScimRoute } from './binding.js';
 import { Directories } from './directories.js';
-import { patchOf, replacementOf } from './edits.js';
 import { objectIn } from './operations.js';
 import { selectionOf } from './query.js';
 import { GROUP } from './resource-types.js';
@@ -46,7 +45,7 @@ export class GroupsController {
     @JsonBody(LIMITS.eventsBodyBytes) body: unknown,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<JsonObject> {
-    const { resource, location } = await this.directories.create(GROUP, call, replacementOf(GROUP, body));
+    const { resource, location } = await this.directories.create(GROUP, call, body);
     reply.header('location', location);
     return resource;
   }
@@ -57,7 +56,7 @@ export class GroupsController {
     @Param('id') id: string,
     @JsonBody(LIMITS.eventsBodyBytes) body: unknown,
   ): Promise<JsonObject> {
-    return this.directories.update(GROUP, call, id, replacementOf(GROUP, body));
+    return this.directories.replace(GROUP, call, id, body);
   }
 
   @ScimRoute('PATCH /Groups/:id', 'change a group; with `attributes`, the answer is a 200 that holds those', {
@@ -71,11 +70,9 @@ export class GroupsController {
     @JsonBody(LIMITS.eventsBodyBytes) body: unknown,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<unknown> {
-    const edit = patchOf(GROUP, body);
-    if (!selectionOf(GROUP, call.parameters).only)
-      return this.directories.updateSilently(GROUP, call, id, edit);
-    const group = await this.directories.update(GROUP, call, id, edit);
-    reply.status(200).type(MEDIA_TYPE);
+    const isAnswered = Boolean(selectionOf(GROUP, call.parameters).only);
+    const group = await this.directories.patch(GROUP, call, id, body, isAnswered);
+    if (isAnswered) reply.status(200).type(MEDIA_TYPE);
     return group;
   }
 

@@ -4,7 +4,6 @@ import type { JsonObject } from '#core';
 import { JsonBody } from '../http/body.js';
 import { type Call, ScimCall, ScimFilter, ScimRoute } from './binding.js';
 import { Directories } from './directories.js';
-import { patchOf, replacementOf } from './edits.js';
 import { objectIn } from './operations.js';
 import { USER } from './resource-types.js';
 import {
@@ -45,7 +44,7 @@ export class UsersController {
     @JsonBody() body: unknown,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<JsonObject> {
-    const { resource, location } = await this.directories.create(USER, call, replacementOf(USER, body));
+    const { resource, location } = await this.directories.create(USER, call, body);
     reply.header('location', location);
     return resource;
   }
@@ -56,7 +55,7 @@ export class UsersController {
     @Param('id') id: string,
     @JsonBody() body: unknown,
   ): Promise<JsonObject> {
-    return this.directories.update(USER, call, id, replacementOf(USER, body));
+    return this.directories.replace(USER, call, id, body);
   }
 
   @ScimRoute('PATCH /Users/:id', 'change a user', { query: selectionSchema, body: patchSchema })
@@ -64,8 +63,8 @@ export class UsersController {
     @ScimCall() call: Call,
     @Param('id') id: string,
     @JsonBody() body: unknown,
-  ): Promise<JsonObject> {
-    return this.directories.update(USER, call, id, patchOf(USER, body));
+  ): Promise<JsonObject | undefined> {
+    return this.directories.patch(USER, call, id, body);
   }
 
   @ScimRoute('DELETE /Users/:id', 'delete a user, and delete and suspend its principal', { status: 204 })

@@ -2,6 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type Event, type EventBody, parseEvent, SaysoError, stampOf } from '#core';
 import { Ingest } from '../ingest/ingest.js';
 import type { Receipt } from '../ingest/receipt.js';
+import { orRefusal } from '../ingest/refusals.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
 
@@ -18,16 +19,6 @@ export interface Signal {
 export interface Taken {
   readonly results: Receipt['results'];
   readonly refusals: readonly SaysoError[];
-}
-
-/** Bad input as a value, so that it does not take down what came with it. */
-export function orRefusal<Value>(work: () => Value): Value | SaysoError {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof SaysoError) return error;
-    throw error;
-  }
 }
 
 /** Applies signals and accounts for each, since their senders show nobody what they are answered. */

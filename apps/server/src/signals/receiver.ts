@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { SaysoError } from '#core';
-import { Intake, orRefusal } from './intake.js';
+import { orRefusal } from '../ingest/refusals.js';
+import { Intake } from './intake.js';
 import { TokenRefusal } from './refusal.js';
 import { type SecurityEventToken, Tokens } from './tokens.js';
 import { signalOf } from './translation.js';

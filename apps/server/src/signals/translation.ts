@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type EventBody, formatStamp, isRevocation, MAX_SKEW, SaysoError, type Stamp, validate } from '#core';
+import { deleteUser, suspend } from '../ingest/directory-events.js';
 import type { Signal } from './intake.js';
 import { isNarrowed, principalOf } from './subjects.js';
 import type { SecurityEventToken } from './tokens.js';
@@ -15,36 +16,25 @@ const LEAST_MILLISECONDS = 1e11;
 
 const payloadSchema = z.object({
   subject: z.unknown().optional(),
-  reason: z.unknown().optional(),
   // `iat` stands in for a bad one, which is no reason to lose a revocation.
   event_timestamp: z.number().positive().optional().catch(undefined),
 });
 
-type Meaning = (about: { principal: string; hold: string; reason: unknown }) => EventBody[];
+type Meaning = (about: { principal: string; hold: string }) => EventBody[];
 
 const signOut: Meaning = ({ principal }) => [{ type: 'sessions.revoked', data: { principal } }];
-const suspend: Meaning = ({ principal, hold }) => [
-  { type: 'principal.suspended', data: { principal, hold } },
-];
 
 const MEANINGS = new Map<string, Meaning>([
   [`${CAEP}/session-revoked`, signOut],
   [`${RISC}/sessions-revoked`, signOut],
   [`${RISC}/credential-compromise`, signOut],
   [`${OAUTH}/tokens-revoked`, signOut],
-  [
-    `${RISC}/account-disabled`,
-    // Else enabling the account would revive the hijacker's sessions.
-    (about) => [...suspend(about), ...(about.reason === 'hijacking' ? signOut(about) : [])],
-  ],
+  [`${RISC}/account-disabled`, (about) => [suspend(about)]],
   [
     `${RISC}/account-enabled`,
     ({ principal, hold }) => [{ type: 'principal.reinstated', data: { principal, hold } }],
   ],
-  [
-    `${RISC}/account-purged`,
-    (about) => [...suspend(about), { type: 'principal.deleted', data: { principal: about.principal } }],
-  ],
+  [`${RISC}/account-purged`, (about) => [suspend(about), deleteUser(about.principal)]],
 ]);
 
 /** It gives no access, and destroys no grant. */
@@ -64,7 +54,7 @@ export function signalOf({ issuer, claims }: SecurityEventToken, type: string): 
   const payload = validate(payloadSchema, claims.events[type], 'invalid_request', ['events', type]);
   const source = `ssf:${issuer.issuer}`;
   const principal = principalOf([claims.sub_id, payload.subject], issuer);
-  const meant = meaning({ principal, hold: source, reason: payload.reason });
+  const meant = meaning({ principal, hold: source });
   const bodies = [claims.sub_id, payload.subject].some(isNarrowed) ? meant.filter(isSafeToWiden) : meant;
   if (bodies.length === 0)
     throw new SaysoError('invalid_request', 'subject: must name only a user, to enable them everywhere');

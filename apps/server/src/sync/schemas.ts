@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { envelopeSchema, type EventType, LIMITS, RESTRAINTS, textOfAtMost, timeSchema } from '#core';
+import { revisionSchema } from '../http/components.js';
 import { revisedSchema } from '../http/route.js';
+import { flag } from '../ingest/schemas.js';
 
 const source = textOfAtMost(LIMITS.originBytes);
 
@@ -10,6 +12,7 @@ export const SYNCED_TYPES = [
   'member.added',
   'member.removed',
   'resource.upserted',
+  'inheritance.revoked',
 ] as const satisfies EventType[];
 
 export const heldRequestSchema = z.strictObject({ source, cursor: z.string().nullish() });
@@ -28,10 +31,21 @@ export const syncRequestSchema = z.strictObject({
     .array(z.strictObject({ type: z.enum(SYNCED_TYPES), data: z.unknown() }))
     .max(LIMITS.eventsPerRequest, `must hold at most ${LIMITS.eventsPerRequest}`),
   dryRun: z.boolean().nullish(),
+  completes: revisionSchema
+    .nullish()
+    .describe(
+      'With the last part: the revision of the first page of facts that the listing was compared with.',
+    ),
 });
 
 export const syncReceiptSchema = revisedSchema.extend({
-  results: z.array(z.object({ outcome: z.enum(['applied', ...RESTRAINTS]), warning: z.string().optional() })),
+  results: z.array(
+    z.object({
+      outcome: z.enum(['applied', ...RESTRAINTS]),
+      warning: z.string().optional(),
+      withheld: flag('Somebody else has taken it away, so it was left out.'),
+    }),
+  ),
 });
 
 export type SyncReceipt = z.infer<typeof syncReceiptSchema>;

@@ -4,10 +4,12 @@ import {
   type Event,
   formatStamp,
   implausibility,
+  Listing,
   parseEvents,
   type Policy,
   restraintOn,
   SaysoError,
+  type Stamp,
   stampOf,
   validate,
 } from '#core';
@@ -19,6 +21,14 @@ import { Changes } from '../platform/changes.js';
 import { Reads } from '../reads/reads.js';
 import { Surveys } from '../reads/surveys.js';
 import { type SyncReceipt, syncRequestSchema } from './schemas.js';
+
+/** Some of a listing's differences from the store. */
+interface Part {
+  readonly source: string;
+  readonly asOf: Stamp;
+  readonly events: readonly Event[];
+  readonly completes: string | null | undefined;
+}
 
 interface Judged {
   readonly results: SyncReceipt['results'];
@@ -36,16 +46,23 @@ export class Sync {
   ) {}
 
   async apply(caller: ApiKey, input: unknown): Promise<SyncReceipt> {
-    const { source, asOf, events: bodies, dryRun } = validate(syncRequestSchema, input, 'invalid_request');
+    const {
+      source,
+      asOf,
+      events: bodies,
+      dryRun,
+      completes,
+    } = validate(syncRequestSchema, input, 'invalid_request');
     const now = stampOf(Date.now());
     // A removal would be taken as untimed, and so undo what is newer than the listing.
     const problem = implausibility(asOf, now);
     if (problem) throw new SaysoError('invalid_request', `asOf: ${problem}`);
-    const time = formatStamp(stampOf(asOf.milliseconds, asOf.microseconds));
+    const stamp = stampOf(asOf.milliseconds, asOf.microseconds);
     const events = parseEvents(
-      bodies.map((body) => ({ ...body, source, time })),
+      bodies.map((body) => ({ ...body, source, time: formatStamp(stamp) })),
       now,
     );
+    const part = { source, asOf: stamp, events, completes };
     admitEvents(caller, events, true);
     const policy = await this.ingest.policy(events);
 
@@ -53,29 +70,38 @@ export class Sync {
       const { value, revision } = await this.surveys.answer(
         caller,
         this.reads.demandOf({}),
-        (_, { rehearsal }) => applyOwn(rehearsal, policy, events),
+        (_, { rehearsal }) => applyOwn(rehearsal, policy, part),
       );
       return { revision, results: value.results };
     }
-    const { result, revision } = await this.changes.commit(
-      (write) => applyOwn(write, policy, events),
-      events,
-    );
+    const { result, revision } = await this.changes.commit((write) => applyOwn(write, policy, part), events);
     this.ingest.report('request', result.applications);
     return { revision: String(revision), results: result.results };
   }
 }
 
 /** Whose a fact is gets judged under the write's lock, so no other source can slip one in between. */
-async function applyOwn(transaction: Transaction, policy: Policy, events: readonly Event[]): Promise<Judged> {
+async function applyOwn(transaction: Transaction, policy: Policy, part: Part): Promise<Judged> {
+  const { draft } = transaction;
   const now = Date.now();
-  const session = await IngestSession.open(transaction, policy, events, stampOf(now));
+  const listing = await Listing.open(draft, part.source, part.asOf);
+  const session = await IngestSession.open(transaction, policy, part.events, stampOf(now));
   const results: SyncReceipt['results'] = [];
-  for (const event of events) {
-    const restraint = restraintOn(transaction.draft, event, now);
-    const result = restraint ? undefined : await session.apply(event, { via: 'request', now: stampOf(now) });
-    const outcome = restraint ?? (result?.outcome === 'applied' ? 'applied' : 'superseded');
-    results.push({ outcome, warning: result?.warnings.join('; ') || undefined });
+  for (const stated of part.events) {
+    const event = listing.meaningOf(stated);
+    const restraint = restraintOn(draft, event, now);
+    if (restraint) {
+      results.push({ outcome: restraint });
+    } else if (await listing.withholds(event)) {
+      results.push({ outcome: 'superseded', withheld: true });
+    } else {
+      const { outcome, warnings } = await session.apply(event, { via: 'request', now: stampOf(now) });
+      results.push({
+        outcome: outcome === 'applied' ? outcome : 'superseded',
+        warning: warnings.join('; ') || undefined,
+      });
+    }
   }
+  if (part.completes != null) listing.complete(Number(part.completes));
   return { results, applications: session.results };
 }

@@ -1,5 +1,5 @@
 import type { EventData, EventType } from '../events.js';
-import { flag, id, idsUpTo, oneOf, optional, properties, type Rule, time } from './rules.js';
+import { flag, id, idsUpTo, oneOf, optional, origin, properties, type Rule, time } from './rules.js';
 
 export interface EventKind<Field extends PropertyKey = string> {
   readonly fields: Readonly<Record<Field, Rule>>;
@@ -15,8 +15,8 @@ const MEMBER = ['principal', 'subgroup'] as const;
 const onResource = { principal: optional(id), group: optional(id), resource: id };
 const membership = { group: id, principal: optional(id), subgroup: optional(id) };
 const expiresAt = optional(time);
-const ofPrincipal = { fields: { principal: id }, about: ['principal'] } as const;
-const suspension = { fields: { principal: id, hold: optional(id) }, about: ['principal'] } as const;
+const keepBlocks = optional(flag);
+const hold = { principal: id, hold: optional(id) };
 const ofResource = { fields: { resource: id }, about: ['resource'] } as const;
 
 /** The compiler holds this to `EventData`, and a test holds it to the server's catalog. */
@@ -32,10 +32,15 @@ export const CATALOG: { readonly [Type in EventType]: EventKind<keyof EventData[
     fields: { role: id, verbs: idsUpTo(1000), includes: optional(idsUpTo(100)), under: optional(id) },
     about: ['role'],
   },
-  'role.deleted': { fields: { role: id, force: optional(flag) }, about: ['role'], revokes: true },
+  'role.deleted': {
+    fields: { role: id, under: optional(id), force: optional(flag) },
+    about: ['role'],
+    revokes: true,
+  },
+  'role.released': { fields: { role: id }, about: ['role'], revokes: true },
   'member.added': { fields: { ...membership, expiresAt }, about: MEMBER },
-  'member.removed': { fields: membership, about: MEMBER, revokes: true },
-  'group.deleted': { fields: { group: id }, about: ['group'], revokes: true },
+  'member.removed': { fields: { ...membership, keepBlocks }, about: MEMBER, revokes: true },
+  'group.deleted': { fields: { group: id, keepBlocks }, about: ['group'], revokes: true },
   'resource.upserted': {
     fields: {
       resource: id,
@@ -53,13 +58,19 @@ export const CATALOG: { readonly [Type in EventType]: EventKind<keyof EventData[
   },
   'resource.deleted': { ...ofResource, revokes: true },
   'grants.revoked': { ...ofResource, revokes: true },
+  'inheritance.revoked': { ...ofResource, revokes: true },
   'access.revoked': { fields: onResource, about: SUBJECT, revokes: true },
   'access.blocked': { fields: onResource, about: SUBJECT, revokes: true },
   'access.unblocked': { fields: onResource, about: SUBJECT },
   'principal.upserted': { fields: { principal: id, properties }, about: ['principal'] },
-  'principal.suspended': { ...suspension, revokes: true },
-  'principal.reinstated': suspension,
-  'principal.deleted': { ...ofPrincipal, revokes: true },
-  'sessions.revoked': { ...ofPrincipal, revokes: true },
+  'principal.suspended': {
+    fields: { ...hold, revokeSessions: optional(flag) },
+    about: ['principal'],
+    revokes: true,
+  },
+  'principal.reinstated': { fields: hold, about: ['principal'] },
+  'principal.deleted': { fields: { principal: id, keepBlocks }, about: ['principal'], revokes: true },
+  'sessions.revoked': { fields: { principal: id }, about: ['principal'], revokes: true },
   'run.stopped': { fields: { run: id }, about: ['run'], revokes: true },
+  'source.synced': { fields: { source: origin }, about: ['source'] },
 };

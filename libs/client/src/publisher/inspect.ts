@@ -2,13 +2,15 @@ import { RefusedError } from '../errors.js';
 import type { EventType } from '../events.js';
 import { isObject, type JsonObject } from '../json.js';
 import { CATALOG, type EventKind } from './catalog.js';
-import { millisecondsOf, object, oneOf, optional, origin, type Rule, time } from './rules.js';
+import { flag, importId, millisecondsOf, object, oneOf, optional, origin, type Rule, time } from './rules.js';
 
 const ENVELOPE = {
   specversion: optional(oneOf('1.0')),
   id: optional(origin),
   source: optional(origin),
   originid: optional(origin),
+  importid: optional(importId),
+  restored: optional(flag),
   time: optional(time),
   data: object,
 };
@@ -59,7 +61,9 @@ export function inspect(event: unknown, nowMs: number): Inspection {
     refuse('data: resource "*" stands above all, and cannot have a parent');
 
   const warnings = doubtsAbout(event, data, kind, nowMs);
-  if (warnings.length > 0 && !kind.revokes) refuse(warnings.join('; '));
+  // A move also gives access, which nothing that is dated ahead may do.
+  const isEarlyMove = event.type === 'workspace.migrated' && millisecondsOf(event.time) > nowMs + MAX_SKEW_MS;
+  if (warnings.length > 0 && (!kind.revokes || isEarlyMove)) refuse(warnings.join('; '));
   return { key, warnings };
 }
 

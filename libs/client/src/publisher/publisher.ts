@@ -3,6 +3,7 @@ import { Kafka, type KafkaConfig, logLevel } from 'kafkajs';
 import { validTimeout, within } from '../deadline.js';
 import { RefusedError, rootMessageOf, UnavailableError } from '../errors.js';
 import type { SaysoEvent } from '../events.js';
+import { refuseStrayOptions } from '../http/options.js';
 import { toJson } from '../json.js';
 import type { CallOptions } from '../requests.js';
 import { nextTime } from './clock.js';
@@ -45,7 +46,9 @@ export class Publisher {
   readonly #timeoutMs: number;
   readonly #queue: SendQueue;
 
-  constructor({ source, topic, kafka = {}, timeoutMs = DEFAULT_TIMEOUT_MS }: PublisherOptions) {
+  constructor(options: PublisherOptions) {
+    refuseStrayOptions(options, ['source', 'topic', 'kafka', 'timeoutMs']);
+    const { source, topic, kafka = {}, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
     const problem = origin(source);
     if (problem) throw new RefusedError('invalid_option', `source: ${problem}`);
     this.#source = source;
@@ -58,10 +61,9 @@ export class Publisher {
    * Resolves once Kafka has acknowledged every event; from then on, any check with `waitForFeed` reflects them.
    * If one is invalid, none is sent. After an `UnavailableError`, any of them may have been written.
    */
-  async publish(
-    events: SaysoEvent | readonly SaysoEvent[],
-    { signal, timeoutMs = this.#timeoutMs }: CallOptions = {},
-  ): Promise<Published[]> {
+  async publish(events: SaysoEvent | readonly SaysoEvent[], options: CallOptions = {}): Promise<Published[]> {
+    refuseStrayOptions(options, ['signal', 'timeoutMs']);
+    const { signal, timeoutMs = this.#timeoutMs } = options;
     const records = [events].flat().map((event, index) => {
       try {
         return this.#recordOf(event);

@@ -6,6 +6,7 @@ export type Rule = (value: unknown) => string | undefined;
 
 const ID_BYTES = 512;
 const ORIGIN_BYTES = 1024;
+const IMPORT_ID_BYTES = 64;
 const PROPERTIES_BYTES = 16 * 1024;
 const PROPERTIES_DEPTH = 32;
 
@@ -35,6 +36,12 @@ function nestsDeeperThan(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
 }
 
+/** JSON's numbers stop being exact here, so two ids could be taken for one. */
+function holdsInexactInteger(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsInexactInteger);
+}
+
 /** Since the Unix epoch; NaN for anything but an RFC 3339 time. */
 export function millisecondsOf(value: unknown): number {
   const match = typeof value === 'string' ? RFC_3339.exec(value) : null;
@@ -56,6 +63,7 @@ export const oneOf = (...choices: unknown[]): Rule =>
 
 export const id = textOfAtMost(ID_BYTES);
 export const origin = textOfAtMost(ORIGIN_BYTES);
+export const importId = textOfAtMost(IMPORT_ID_BYTES);
 export const flag = oneOf(true, false);
 export const object = rule('an object', isObject);
 
@@ -71,9 +79,10 @@ export const time = rule(
 );
 
 export const properties = rule(
-  `an object of at most ${PROPERTIES_DEPTH} levels and ${PROPERTIES_BYTES} bytes as JSON`,
+  `an object of at most ${PROPERTIES_DEPTH} levels and ${PROPERTIES_BYTES} bytes as JSON, with any number from 2^53 up as a string`,
   (value) =>
     isObject(value) &&
     !nestsDeeperThan(value, PROPERTIES_DEPTH) &&
+    !holdsInexactInteger(value) &&
     Buffer.byteLength(JSON.stringify(value)) <= PROPERTIES_BYTES,
 );

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ALL } from '../facts/keys.js';
 import { LIMITS } from '../limits.js';
-import { idSchema as id, propertiesSchema, timeSchema } from '../schemas.js';
+import { idSchema as id, propertiesSchema, textOfAtMost, timeSchema } from '../schemas.js';
 import { formatMilliseconds } from '../time.js';
 
 // Serializers write null for a field that was not set, so null counts as absent, except in `parent`.
@@ -26,8 +26,9 @@ const idsUpTo = (count: number): z.ZodArray<z.ZodString> =>
   z.array(id).max(count, `must hold at most ${count}`);
 
 const onResource = z.object({ ...subject, resource: id }).check(oneSubject);
+const keepBlocks = z.boolean().nullish();
 const ofPrincipal = z.object({ principal: id });
-const suspension = z.object({ principal: id, hold: id.nullish() });
+const hold = { principal: id, hold: id.nullish() };
 
 /** The `data` of each event type. */
 export const EVENT_DATA = {
@@ -42,10 +43,11 @@ export const EVENT_DATA = {
     includes: idsUpTo(LIMITS.customerRoleIncludes).nullish(),
     under: id.nullish(),
   }),
-  'role.deleted': z.object({ role: id, force: z.boolean().nullish() }),
+  'role.deleted': z.object({ role: id, under: id.nullish(), force: z.boolean().nullish() }),
+  'role.released': z.object({ role: id }),
   'member.added': z.object({ ...member, ...expiry }).check(oneMember),
-  'member.removed': z.object(member).check(oneMember),
-  'group.deleted': z.object({ group: id }),
+  'member.removed': z.object({ ...member, keepBlocks }).check(oneMember),
+  'group.deleted': z.object({ group: id, keepBlocks }),
   'resource.upserted': z
     .object({
       resource: id,
@@ -60,15 +62,17 @@ export const EVENT_DATA = {
     .refine((data) => data.workspace !== ALL, ROOT_HAS_NO_PARENT),
   'resource.deleted': z.object({ resource: id }),
   'grants.revoked': z.object({ resource: id }),
+  'inheritance.revoked': z.object({ resource: id }),
   'access.revoked': onResource,
   'access.blocked': onResource,
   'access.unblocked': onResource,
   'principal.upserted': z.object({ principal: id, properties: propertiesSchema }),
-  'principal.suspended': suspension,
-  'principal.reinstated': suspension,
-  'principal.deleted': ofPrincipal,
+  'principal.suspended': z.object({ ...hold, revokeSessions: z.boolean().nullish() }),
+  'principal.reinstated': z.object(hold),
+  'principal.deleted': z.object({ principal: id, keepBlocks }),
   'sessions.revoked': ofPrincipal,
   'run.stopped': z.object({ run: id }),
+  'source.synced': z.object({ source: textOfAtMost(LIMITS.originBytes) }),
 };
 
 export type EventType = keyof typeof EVENT_DATA;
@@ -83,11 +87,13 @@ const REVOCATIONS: ReadonlySet<EventType> = new Set([
   'role.revoked',
   'role.changed',
   'role.deleted',
+  'role.released',
   'member.removed',
   'group.deleted',
   'workspace.migrated',
   'resource.deleted',
   'grants.revoked',
+  'inheritance.revoked',
   'access.revoked',
   'access.blocked',
   'principal.suspended',

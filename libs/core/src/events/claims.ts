@@ -1,8 +1,10 @@
 import {
   BLOCKED,
   type Claim,
+  confinementOf,
   DETACHED,
   type FactKind,
+  KEEPS_BLOCKS,
   MARK,
   NEVER,
   ownClaim,
@@ -10,7 +12,15 @@ import {
   UNBLOCKED,
   UNSUSPENDED,
 } from '../facts/fact.js';
-import { groupKey, principalKey, resourceKey, roleKey, runKey, type SubjectKey } from '../facts/keys.js';
+import {
+  groupKey,
+  principalKey,
+  resourceKey,
+  roleKey,
+  runKey,
+  sourceKey,
+  type SubjectKey,
+} from '../facts/keys.js';
 import { canonicalJson } from '../json.js';
 import { compareBytewise } from '../text.js';
 import type { EventBody } from './catalog.js';
@@ -43,19 +53,18 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
         includes: inOrder(includes ?? []),
         under: under ?? undefined,
       };
-      return [ownClaim(roleKey(data.role), 'definition', canonicalJson(definition))];
+      return [ownClaim(roleKey(data.role), 'definition', canonicalJson(definition), confinementOf(under))];
     }
     case 'role.deleted':
-      return [
-        ownClaim(roleKey(data.role), 'deletion', MARK),
-        ownClaim(roleKey(data.role), 'definition', null),
-      ];
+      return [ownClaim(roleKey(data.role), 'deletion', MARK, confinementOf(data.under))];
+    case 'role.released':
+      return [ownClaim(roleKey(data.role), 'release', MARK)];
     case 'member.added':
       return [membership(data, data.expiresAt ?? NEVER)];
     case 'member.removed':
       return [membership(data, null)];
     case 'group.deleted':
-      return [ownClaim(groupKey(data.group), 'deletion', MARK)];
+      return [ownClaim(groupKey(data.group), 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : '')];
     case 'resource.upserted': {
       const owner = resourceKey(data.resource);
       const claims = [ownClaim(owner, 'type', data.type)];
@@ -80,6 +89,8 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
     }
     case 'grants.revoked':
       return [ownClaim(resourceKey(data.resource), 'grantCutoff', MARK)];
+    case 'inheritance.revoked':
+      return [ownClaim(resourceKey(data.resource), 'inheritCutoff', MARK)];
     case 'access.revoked':
       return [ownClaim(subjectKey(data), 'departure', resourceKey(data.resource))];
     case 'access.blocked':
@@ -88,18 +99,28 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
       return [onResource(data, 'block', UNBLOCKED)];
     case 'principal.upserted':
       return [ownClaim(principalKey(data.principal), 'properties', canonicalJson(data.properties))];
-    case 'principal.suspended':
-      return [ownClaim(principalKey(data.principal), 'suspension', SUSPENDED, data.hold ?? '')];
+    case 'principal.suspended': {
+      const [owner, hold] = [principalKey(data.principal), data.hold ?? ''];
+      const suspension = ownClaim(owner, 'suspension', SUSPENDED, hold);
+      return data.revokeSessions
+        ? [suspension, ownClaim(owner, 'sessionCutoff', SUSPENDED + hold)]
+        : [suspension];
+    }
     case 'principal.reinstated':
       return [ownClaim(principalKey(data.principal), 'suspension', UNSUSPENDED, data.hold ?? '')];
     case 'principal.deleted': {
       const owner = principalKey(data.principal);
-      return [ownClaim(owner, 'deletion', MARK), ownClaim(owner, 'properties', null)];
+      return [
+        ownClaim(owner, 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : ''),
+        ownClaim(owner, 'properties', null),
+      ];
     }
     case 'sessions.revoked':
       return [ownClaim(principalKey(data.principal), 'sessionCutoff', MARK)];
     case 'run.stopped':
       return [ownClaim(runKey(data.run), 'stop', MARK)];
+    case 'source.synced':
+      return [ownClaim(sourceKey(data.source), 'listing', MARK)];
   }
 }
 

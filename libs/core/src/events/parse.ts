@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { quote, SaysoError } from '../errors.js';
 import type { Claim, Origin } from '../facts/fact.js';
+import type { Copied } from '../facts/notes.js';
 import { isJsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { describeUnknownKeys, parseEach, textOfAtMost, timeSchema, validate } from '../schemas.js';
@@ -19,6 +20,10 @@ export const envelopeSchema = z.object({
   originid: originText
     .nullish()
     .describe('In an export, the id of the event that a line restates. Not used for de-duplication.'),
+  restored: z.boolean().nullish().describe('In an export: it restates a fact, and keeps its place in time.'),
+  importid: textOfAtMost(LIMITS.importIdBytes)
+    .nullish()
+    .describe('It is a row of this import, and gives back nothing that was taken otherwise.'),
 });
 
 const compiledEnvelope = z.compile(envelopeSchema);
@@ -30,6 +35,7 @@ export type Event = EventBody & {
   readonly origin: Origin;
   /** Equal for two deliveries of one event. Absent unless it has both a source and an id. */
   readonly identity: string | undefined;
+  readonly copied: Copied | undefined;
   readonly warnings: readonly string[];
 };
 
@@ -51,7 +57,7 @@ export function parseEvents(input: unknown, now: Stamp): Event[] {
 export function parseEvent(input: unknown, now: Stamp): Event {
   if (!isJsonObject(input)) throw new SaysoError('invalid_event', 'an event must be an object');
   const envelope = validate(compiledEnvelope, input, 'invalid_event');
-  const { id = null, source = null, originid, time } = envelope;
+  const { id = null, source = null, originid, time, restored, importid } = envelope;
   const type = knownType(envelope.type);
   const warnings: string[] = [];
   const objectTo = (problem: string, remedy: string): void => {
@@ -76,7 +82,10 @@ export function parseEvent(input: unknown, now: Stamp): Event {
   if (body.type === 'role.changed' && warnings.length > 0) body.data.revokeOnly = true;
 
   const timeProblem = time && implausibility(time, now);
-  if (timeProblem) objectTo(`time: ${timeProblem}`, 'taken as untimed');
+  if (timeProblem) {
+    const spared = time.milliseconds < 0 ? '' : giveNothing(body, timeProblem);
+    objectTo(`time: ${timeProblem}`, `taken as untimed${spared}`);
+  }
 
   return {
     type,
@@ -86,8 +95,22 @@ export function parseEvent(input: unknown, now: Stamp): Event {
     origin: { source, eventId: id ?? originid ?? null },
     // Neither part can hold a control character.
     identity: source !== null && id !== null ? `${source}\n${id}` : undefined,
+    copied: importid != null ? `import:${importid}` : restored && time ? 'export' : undefined,
     warnings,
   } as Event;
+}
+
+/** What is dated ahead may take away today, but not give. Says what is left out for that. */
+function giveNothing({ type, data }: EventBody, problem: string): string {
+  // There is no leaving one parent without joining another.
+  if (type === 'workspace.migrated') throw new SaysoError('invalid_event', `time: ${problem}`);
+  if (type === 'role.changed') {
+    data.revokeOnly = true;
+    return '; the other roles are revoked, and this one is not granted';
+  }
+  if (type !== 'member.removed' && type !== 'group.deleted' && type !== 'principal.deleted') return '';
+  data.keepBlocks = true;
+  return '; blocks stay';
 }
 
 function compiledDataOf(type: EventType): z.ZodType {

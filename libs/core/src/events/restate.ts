@@ -1,11 +1,11 @@
-import { BLOCKED, DETACHED, type Fact, NEVER, SUSPENDED } from '../facts/fact.js';
+import { BLOCKED, DETACHED, type Fact, KEEPS_BLOCKS, MARK, NEVER, SUSPENDED } from '../facts/fact.js';
 import { idOf, isGroupKey, isResourceKey, isRoleKey } from '../facts/keys.js';
 import type { JsonObject } from '../json.js';
 import { formatStamp } from '../time.js';
 import type { EventType } from './catalog.js';
 
 /** A fact with its owner's `type` fact beside it, since every `resource.upserted` has to name a type. */
-export interface FactInContext extends Omit<Fact, 'raisedIn'> {
+export interface FactInContext extends Omit<Fact, 'raisedIn' | 'notes'> {
   readonly ownerType: string | null;
   readonly ownerTypeStamp: number | null;
 }
@@ -16,6 +16,7 @@ export interface CloudEvent {
   id?: string;
   source?: string;
   originid?: string;
+  restored?: true;
   type: string;
   time?: string;
   data: JsonObject;
@@ -70,7 +71,11 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
         { ...subject, hold: fact.qualifier || undefined },
       ];
     case 'sessionCutoff':
-      return ['sessions.revoked', subject];
+      if (value === MARK) return ['sessions.revoked', subject];
+      return [
+        'principal.suspended',
+        { ...subject, hold: value.slice(SUSPENDED.length) || undefined, revokeSessions: true },
+      ];
     case 'type':
       return upsert({});
     case 'parent':
@@ -83,6 +88,8 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
       return upsert({ inherit: value === 'true' });
     case 'grantCutoff':
       return ['grants.revoked', { resource: owner }];
+    case 'inheritCutoff':
+      return ['inheritance.revoked', { resource: owner }];
     case 'properties': {
       const properties: unknown = JSON.parse(value);
       return isResourceKey(fact.owner)
@@ -92,14 +99,23 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
     case 'deletion':
     case 'formerDeletion':
       // The policy may have taken the name since.
-      if (isRoleKey(fact.owner)) return ['role.deleted', { role: owner, force: true }];
+      if (isRoleKey(fact.owner))
+        return ['role.deleted', { role: owner, under: fact.qualifier || undefined, force: true }];
       if (isResourceKey(fact.owner)) return ['resource.deleted', { resource: owner }];
-      return [isGroup ? 'group.deleted' : 'principal.deleted', subject];
+      return [
+        isGroup ? 'group.deleted' : 'principal.deleted',
+        { ...subject, keepBlocks: fact.qualifier === KEEPS_BLOCKS || undefined },
+      ];
+    case 'release':
+      return ['role.released', { role: owner }];
+    case 'listing':
+      return fact.qualifier === '' ? ['source.synced', { source: owner }] : undefined;
     case 'stop':
       return ['run.stopped', { run: owner }];
     case 'definition':
       return ['role.defined', { role: owner, ...(JSON.parse(value) as JsonObject) }];
     case 'leftParent':
+    case 'listed':
     case 'document':
     case 'apiKey':
       return undefined;

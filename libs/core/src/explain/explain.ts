@@ -28,7 +28,7 @@ export async function explain(reader: Reader, question: Question, now: number): 
     (world) => [decide(world, question, now), pathFor(world, question)] as const,
   );
   const principal = principalKey(question.principal);
-  const draft = new Draft(reader.facts, 0);
+  const draft = new Draft(reader.facts, 0, 0);
   const ties = await tiesOf(draft, principal, now, Boolean(question.excludeEveryone));
   const places = await placesOf(reader, draft, path);
   const tieOf = ({ owner }: Fact): Tie => ties.get(owner) as Tie;
@@ -46,7 +46,7 @@ export async function explain(reader: Reader, question: Question, now: number): 
     const judged = held
       .filter(({ kind }) => kind === 'grant')
       .map((grant) => {
-        const shortcoming = shortcomingOf(grant.qualifier, asked);
+        const shortcoming = shortcomingOf(grant, asked);
         const lapse = lapseOf(draft, grant, now);
         // A role that was deleted is undefined too, which is one thing and not two.
         const ofRole = lapse && shortcoming?.kind === 'role_undefined' ? undefined : shortcoming;

@@ -32,7 +32,8 @@ export function expiryOf({ value }: Fact): { expiresAt?: string } {
   return value === null || value === NEVER ? {} : { expiresAt: value };
 }
 
-function deedOf({ kind, owner, qualifier }: Fact): string {
+export function deedOf({ kind, owner, qualifier }: Fact): string {
+  if (kind === 'release') return `${nameOf(owner)} passed from the policy to a customer`;
   if (kind === 'soleRole') return `the role was changed to ${quote(qualifier)}`;
   return kind === 'grantCutoff'
     ? `all grants on ${nameOf(owner)} were revoked`

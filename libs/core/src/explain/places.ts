@@ -17,10 +17,11 @@ export async function placesOf(
   const places = new Map<string, Obstacle | undefined>(reach.map((key) => [key, undefined]));
 
   const top = reach.at(-1) as ResourceKey;
+  const inherit = draft.own(top, 'inherit');
   const cutOff = obstacle(
     'not_inherited',
     `${nameOf(top)} does not inherit from above`,
-    draft.own(top, 'inherit'),
+    inherit?.value === 'false' ? inherit : draft.own(top, 'inheritCutoff'),
   );
   for (const key of path.steps.keys()) if (!places.has(key)) places.set(key, cutOff);
 

@@ -1,13 +1,15 @@
 import type { Condition, Terms } from '../conditions/condition.js';
 import { quote } from '../errors.js';
-import { roleKey } from '../facts/keys.js';
+import { confinementOf, type Fact } from '../facts/fact.js';
+import { EVERYTHING, idOf, type ResourceKey, roleKey } from '../facts/keys.js';
 import type { Judge } from '../read/judge.js';
 import type { World } from '../read/records.js';
-import { customerRoleOf, termsOf } from '../read/roles.js';
+import { predates, type Role, roleOn, rolesNamed, termsOf } from '../read/roles.js';
 import type { Path } from '../read/walk.js';
 import type { Draft } from '../write/draft.js';
+import { deletionsOn } from '../write/endings.js';
 import { obstacle, type Obstacle, type RoleStep, witnessOf } from './explanation.js';
-import { nameOf } from './lapses.js';
+import { deedOf, enderOf, nameOf } from './lapses.js';
 
 export interface Asked {
   readonly world: World;
@@ -17,25 +19,28 @@ export interface Asked {
   readonly judge: Judge;
 }
 
-/** Why the role does not give the verb here, if it does not. */
-export function shortcomingOf(
-  role: string,
-  { world, draft, verb, path, judge }: Asked,
-): Obstacle | undefined {
-  const name = `role ${quote(role)}`;
-  const customers = customerRoleOf(world, role);
-  const definition = customers && draft.own(roleKey(role), 'definition');
-  if (!customers && !world('policy').roles.has(role))
-    return obstacle('role_undefined', `nothing defines ${name}`);
+/** Why the grant's role does not give the verb here, if it does not. */
+export function shortcomingOf(grant: Fact, { world, draft, verb, path, judge }: Asked): Obstacle | undefined {
+  const name = `role ${quote(grant.qualifier)}`;
+  const named = rolesNamed(world, grant.qualifier);
+  const here = roleOn(world, grant.qualifier, path);
+  // Other customers' definitions are none of the asker's business.
+  const role = here ?? (named.length === 1 ? named[0] : undefined);
+  if (!role) return obstacle('role_undefined', `nothing defines ${name}${named.length > 0 ? ' here' : ''}`);
+  const definition = role.definition && madeBy(draft, role);
   const terms = termsOf(world, role, verb);
   if (!terms) return obstacle('role_lacks_verb', `${name} does not have ${quote(verb)}`, definition);
-  if (customers?.under && !path.steps.has(customers.under)) {
+  const under = nameOf(role.definition?.under ?? EVERYTHING);
+  if (!here) return obstacle('role_confined', `${name} counts only on and below ${under}`, definition);
+  if (predates(world, grant, grant.target as ResourceKey, role, path))
     return obstacle(
       'role_confined',
-      `${name} counts only on and below ${nameOf(customers.under)}`,
+      `the grant lies above ${under}, and is older than its ${name}`,
       definition,
     );
-  }
+  const [deletion] = deletionsOn(draft, grant, path.steps.keys()).filter(({ stamp }) => stamp >= grant.stamp);
+  if (deletion && !enderOf(draft, grant))
+    return obstacle('grant_ended', `the grant ended here when ${deedOf(deletion)}`, deletion);
   if (terms === 'always' || terms.some((condition) => judge(condition) === true)) return undefined;
   const verdicts = terms.map((condition) => {
     const verdict = judge(condition);
@@ -46,21 +51,20 @@ export function shortcomingOf(
 
 /** For a role that gives the verb: the includes that lead to it, and the condition that held. */
 export function lineOf(
-  role: string,
-  { world, draft, verb, judge }: Asked,
+  name: string,
+  { world, draft, verb, path, judge }: Asked,
 ): { roles: RoleStep[]; condition?: string } {
-  const terms = termsOf(world, role, verb) as Terms;
+  const terms = termsOf(world, roleOn(world, name, path) as Role, verb) as Terms;
   const held = terms === 'always' ? undefined : terms.find((condition) => judge(condition) === true);
   const { document } = world('policy');
   const roles: RoleStep[] = [];
-  for (let at: string | undefined = role; at !== undefined;) {
-    const customers = customerRoleOf(world, at);
-    const made = customers ? draft.own(roleKey(at), 'definition') : draft.own('policy', 'document');
-    roles.push({ role: at, ...witnessOf(made) });
-    const { verbs = [], includes = [] }: Listing = customers ?? document.roles[at] ?? {};
+  for (let at: string | undefined = name; at !== undefined;) {
+    const role = roleOn(world, at, path) as Role;
+    roles.push({ role: at, ...witnessOf(madeBy(draft, role)) });
+    const { verbs = [], includes = [] }: Listing = role.definition ?? document.roles[at] ?? {};
     const listsIt = [...verbs].some((entry) =>
       typeof entry === 'string'
-        ? !held && entry === verb
+        ? entry === verb && (!held || role.definition)
         : entry.verb === verb && entry.when === held?.source,
     );
     at = listsIt
@@ -68,6 +72,11 @@ export function lineOf(
       : includes.find((other) => has(world('policy').roles.get(other)?.get(verb), held));
   }
   return { roles, ...(held && { condition: held.source }) };
+}
+
+function madeBy(draft: Draft, { name, definition }: Role): Fact | undefined {
+  if (!definition) return draft.own('policy', 'document');
+  return draft.own(roleKey(name), 'definition', confinementOf(definition.under && idOf(definition.under)));
 }
 
 interface Listing {

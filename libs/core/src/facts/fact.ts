@@ -1,6 +1,7 @@
 import { compareBytewise } from '../text.js';
 import type { Stamp } from '../time.js';
-import type { GroupKey, RecordKey, ResourceKey } from './keys.js';
+import { ALL, type GroupKey, type RecordKey, type ResourceKey } from './keys.js';
+import type { Notes } from './notes.js';
 
 /** The kinds and their values are the stored format. */
 export type FactKind =
@@ -12,11 +13,12 @@ export type FactKind =
   // Of a subject.
   | 'departure' // ends its grants on and below a resource; qualifier: the era; value: that resource's key
   | 'suspension' // qualifier: the hold, if it has one; value: SUSPENDED or UNSUSPENDED
-  | 'sessionCutoff'
+  | 'sessionCutoff' // value: if it came with a suspension, SUSPENDED and its hold
   // Of a resource.
   | 'type'
   | 'parent' // value: a resource key, or DETACHED
   | 'inherit' // value: 'true' or 'false'
+  | 'inheritCutoff' // no grant comes down a link to its parent that is no newer
   | 'grantCutoff' // ends every grant on it
   | 'formerParent' // qualifier: the era
   | 'formerDeletion' // qualifier: the era
@@ -24,9 +26,13 @@ export type FactKind =
   // Of either.
   | 'properties' // value: canonical JSON
   // Of a customer's role.
-  | 'definition' // value: canonical JSON
+  | 'definition' // qualifier: the resource that it is confined to; value: canonical JSON
+  | 'release' // the policy gave up the name
   // Of any of those.
-  | 'deletion'
+  | 'deletion' // qualifier: of a subject, KEEPS_BLOCKS if so; of a role, the resource that it is confined to
+  // Of a source, and beside a fact that it lists. See `write/listings.ts`.
+  | 'listing'
+  | 'listed'
   // Of a run, the policy and the keyring.
   | 'stop'
   | 'document' // value: the policy as JSON
@@ -40,6 +46,8 @@ export const UNSUSPENDED = 'unsuspended';
 export const DETACHED = '';
 /** The expiry that sorts after every date. */
 export const NEVER = 'never';
+
+export const KEEPS_BLOCKS = 'keepsBlocks';
 
 /** The value of a fact whose stamp says it all. */
 export const MARK = '';
@@ -76,10 +84,16 @@ export interface Fact extends Claim, Origin {
   readonly era: number;
   /** The Kafka partition whose untimed event made it, if that was stamped ahead of its place there. */
   readonly raisedIn: string | null;
+  readonly notes: Notes;
 }
 
 export function ownClaim(owner: RecordKey, kind: FactKind, value: string | null, qualifier = ''): Claim {
   return { owner, target: SELF, kind, qualifier, value };
+}
+
+/** The qualifier of a role's definition or deletion. */
+export function confinementOf(under: string | null | undefined): string {
+  return under == null || under === ALL ? '' : under;
 }
 
 /** A total order on the claims to an address, which is why their order of arrival cannot matter. */
@@ -88,6 +102,33 @@ export function supersedes(value: string | null, stamp: Stamp, incumbent: Fact |
   if (stamp !== incumbent.stamp) return stamp > incumbent.stamp;
   if (incumbent.value === null) return false;
   return value === null || compareBytewise(value, incumbent.value) < 0;
+}
+
+const CUTOFFS: ReadonlySet<FactKind> = new Set([
+  'soleRole',
+  'departure',
+  'sessionCutoff',
+  'inheritCutoff',
+  'grantCutoff',
+  'release',
+  'deletion',
+  'stop',
+]);
+
+const DENYING: Partial<Record<FactKind, string>> = {
+  block: BLOCKED,
+  suspension: SUSPENDED,
+  inherit: 'false',
+};
+
+/** Whether it is there to end or deny something, and gives nothing. */
+export function takesAway({ kind, value }: Claim): boolean {
+  return value === null || CUTOFFS.has(kind) || value === DENYING[kind];
+}
+
+/** Whether its value is an expiry. */
+export function canExpire({ kind }: Claim): boolean {
+  return kind === 'grant' || kind === 'membership';
 }
 
 /** No part can hold a control character. */

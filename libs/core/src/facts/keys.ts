@@ -11,15 +11,17 @@ export type SubjectKey = PrincipalKey | GroupKey;
 export type ResourceKey = `resource:${string}`;
 export type RunKey = `run:${string}`;
 export type RoleKey = `role:${string}`;
+export type SourceKey = `source:${string}`;
 
 /** Names a record: the facts that are loaded, cached and evicted together. */
-export type RecordKey = SubjectKey | ResourceKey | RunKey | RoleKey | 'policy' | 'keyring';
+export type RecordKey = SubjectKey | ResourceKey | RunKey | RoleKey | SourceKey | 'policy' | 'keyring';
 
 export const principalKey = (id: string): PrincipalKey => `principal:${id}`;
 export const groupKey = (id: string): GroupKey => `group:${id}`;
 export const resourceKey = (id: string): ResourceKey => `resource:${id}`;
 export const runKey = (id: string): RunKey => `run:${id}`;
 export const roleKey = (name: string): RoleKey => `role:${name}`;
+export const sourceKey = (name: string): SourceKey => `source:${name}`;
 
 export const EVERYONE = groupKey(ALL);
 export const EVERYTHING = resourceKey(ALL);
@@ -30,5 +32,8 @@ export const isRoleKey = (key: string): key is RoleKey => key.startsWith('role:'
 export const isRunKey = (key: string): key is RunKey => key.startsWith('run:');
 export const isSubjectKey = (key: string): key is SubjectKey =>
   key.startsWith('principal:') || isGroupKey(key);
+
+/** The id of a directory's group whose name was taken here. As a subgroup of the one that has the name, it is adopted. */
+export const directorysOwn = (group: string): string => `${group}@directory`;
 
 export const idOf = (key: string): string => key.slice(key.indexOf(':') + 1);

@@ -2,7 +2,7 @@ import { EVERYTHING, principalKey, type ResourceKey, resourceKey } from '../fact
 import { isOpen } from '../read/access.js';
 import { decide, decideIntent, type Question } from '../read/decide.js';
 import type { SubjectRecord, World } from '../read/records.js';
-import { customerRoleOf, termsOf } from '../read/roles.js';
+import { rolesNamed, termsOf } from '../read/roles.js';
 import { pathOf, subjectsOf } from '../read/walk.js';
 import { compareBytewise } from '../text.js';
 import { readEach, type View } from '../view.js';
@@ -54,8 +54,11 @@ async function rootsOf(
   const held = subjects.flatMap(({ grants }) => [...grants]);
   const roots = await readEach(view, held, (world, [resource, grants]) =>
     grants
-      .filter(({ role, expiresAt }) => now < expiresAt && termsOf(world, role, verb))
-      .flatMap(({ role }) => overlapOf(world, resource, customerRoleOf(world, role)?.under))
+      .flatMap(({ role, expiresAt }) => (now < expiresAt ? rolesNamed(world, role) : []))
+      .filter((role) => termsOf(world, role, verb))
+      // Where many customers use the name, to find each one's place would cost more than it saves.
+      .map(({ definition }, _, all) => (all.length > 1 ? undefined : definition?.under))
+      .flatMap((bound) => overlapOf(world, resource, bound))
       .flatMap((root) => overlapOf(world, root, under === undefined ? undefined : resourceKey(under))),
   );
   return [...new Set(roots)].sort(compareBytewise);

@@ -17,7 +17,7 @@ import {
 } from '../facts/keys.js';
 import { LIMITS } from '../limits.js';
 import { batchesAfter, BATCH } from '../lists/page.js';
-import { powersOf } from '../read/roles.js';
+import { powersOf, type Role, rolesNamed } from '../read/roles.js';
 import { groupsAbove } from '../read/walk.js';
 import { compareBytewise } from '../text.js';
 import { chunksOf, type View } from '../view.js';
@@ -76,7 +76,8 @@ async function rolesRedefined(worlds: Worlds): Promise<Set<string>> {
   for await (const { owner } of worlds.view.directory.customerRoles()) names.add(idOf(owner));
   const redefined = await worlds.each(names, (both, role) => {
     const changesHands = before.roles.has(role) !== after.roles.has(role);
-    return changesHands || differ(onBoth(both, (world) => powersOf(world, role))) ? [role] : [];
+    const changes = (meaning: Role): boolean => differ(onBoth(both, (world) => powersOf(world, meaning)));
+    return changesHands || rolesNamed(both[0], role).some(changes) ? [role] : [];
   });
   return new Set(redefined);
 }

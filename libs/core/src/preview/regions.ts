@@ -1,6 +1,7 @@
 import type { Powers } from '../conditions/condition.js';
+import { roleKey } from '../facts/keys.js';
 import { powersAt } from '../read/access.js';
-import { customerRoleOf, grantStands } from '../read/roles.js';
+import { grantStands } from '../read/roles.js';
 import { pathOf } from '../read/walk.js';
 import { compareBytewise } from '../text.js';
 import type { Area, Node } from './area.js';
@@ -27,7 +28,9 @@ export async function regionsOf(
 ): Promise<Region[]> {
   const points = new Map(people.map((person) => [person, new Map<string, Node>()]));
   const found = await worlds.each(holdingsOf(people), (both, { person, key, roles }) => {
-    const bounds = roles.flatMap((role) => both.flatMap((world) => customerRoleOf(world, role)?.under ?? []));
+    const bounds = roles
+      .flatMap((role) => both.map((world) => world(roleKey(role))))
+      .flatMap(({ definitions, deletedUnder }) => [...definitions.keys(), ...deletedUnder.keys()]);
     return [key, ...bounds]
       .flatMap((each) => area.nodesReachedFrom(both, each))
       .map((node) => ({ person, node }));

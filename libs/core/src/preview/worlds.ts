@@ -2,7 +2,7 @@ import { SaysoError } from '../errors.js';
 import { addressOf, type Fact } from '../facts/fact.js';
 import type { RecordKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
-import { type AnyRecord, buildRecord, type World } from '../read/records.js';
+import { type AnyRecord, buildRecord, KINDS_READ, type World } from '../read/records.js';
 import { BEFORE_ALL } from '../time.js';
 import { chunksOf, readEach, type View } from '../view.js';
 
@@ -27,7 +27,7 @@ export class Worlds {
   static async of(view: View, changed: readonly Fact[], policy: Policy | undefined): Promise<Worlds> {
     const current = await view.read((world) => world('policy'));
     const altered = new Map<RecordKey, AnyRecord>([['policy', policy ?? current]]);
-    const changes = groupedByOwner(changed);
+    const changes = groupedByOwner(changed.filter(({ kind }) => KINDS_READ.includes(kind)));
     for (const owners of chunksOf(changes.keys())) {
       await view.pause();
       const stored = groupedByOwner(await view.facts.related('owner', owners, BEFORE_ALL));

@@ -1,7 +1,8 @@
 /** What some subjects hold at the end of a path. Checks, lists and previews all go by these. */
 import { addPowers, type Powers, type Terms } from '../conditions/condition.js';
+import type { ResourceKey } from '../facts/keys.js';
 import type { Grant, SubjectRecord, World } from './records.js';
-import { powersOf, roleCounts, termsOf } from './roles.js';
+import { powersOf, type Role, roleGranted, termsOf } from './roles.js';
 import { grantHolds, type Path } from './walk.js';
 
 export function isBlocked(subjects: readonly SubjectRecord[], path: Path): boolean {
@@ -22,9 +23,10 @@ export function isGranted(
   { verb, path, now }: { verb: string; path: Path; now: number },
   accepts: (terms: Terms) => boolean,
 ): boolean {
-  return someGrant(subjects, path, now, (grant) => {
-    const terms = termsOf(world, grant.role, verb);
-    return terms !== undefined && roleCounts(world, grant, path) && accepts(terms);
+  return someGrant(subjects, path, now, (grant, on) => {
+    const role = roleGranted(world, grant, on, path);
+    const terms = role && termsOf(world, role, verb);
+    return terms !== undefined && accepts(terms);
   });
 }
 
@@ -40,12 +42,13 @@ export function isOpen(
 export function powersAt(world: World, subjects: readonly SubjectRecord[], path: Path, now: number): Powers {
   const powers = new Map<string, Terms>();
   if (isBlocked(subjects, path)) return powers;
-  const roles = new Set<string>();
-  someGrant(subjects, path, now, (grant) => {
-    if (roleCounts(world, grant, path)) roles.add(grant.role);
+  const roles = new Map<string, Role>();
+  someGrant(subjects, path, now, (grant, on) => {
+    const role = roleGranted(world, grant, on, path);
+    if (role) roles.set(role.name, role);
     return false;
   });
-  for (const role of roles) addPowers(powers, powersOf(world, role));
+  for (const role of roles.values()) addPowers(powers, powersOf(world, role));
   return powers;
 }
 
@@ -53,13 +56,13 @@ function someGrant(
   subjects: readonly SubjectRecord[],
   path: Path,
   now: number,
-  test: (grant: Grant) => boolean,
+  test: (grant: Grant, on: ResourceKey) => boolean,
 ): boolean {
   if (!path.intact) return false;
   for (const { grants } of subjects) {
     if (grants.size === 0) continue;
     for (const [key, resource] of path.steps) {
-      if (grants.get(key)?.some((grant) => grantHolds(grant, resource, now) && test(grant))) return true;
+      if (grants.get(key)?.some((grant) => grantHolds(grant, resource, now) && test(grant, key))) return true;
       if (!resource.inherit) break;
     }
   }

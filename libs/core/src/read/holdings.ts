@@ -1,9 +1,9 @@
-import { EVERYONE, idOf, isGroupKey, principalKey } from '../facts/keys.js';
+import { EVERYONE, idOf, isGroupKey, principalKey, type ResourceKey } from '../facts/keys.js';
 import { compareBytewise } from '../text.js';
 import { formatMilliseconds } from '../time.js';
-import type { World } from './records.js';
-import { customerRoleOf, grantStands, powersOf } from './roles.js';
-import { subjectsOf } from './walk.js';
+import type { Grant, World } from './records.js';
+import { grantStands, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
+import { pathOf, subjectsOf } from './walk.js';
 
 export interface HeldBlock {
   resource: string;
@@ -35,9 +35,10 @@ export interface Holdings {
 export function holdingsOf(world: World, principal: string, now: number): Holdings {
   const key = principalKey(principal);
   const verbLists = new Map<string, Verbs>();
-  const verbsOf = (role: string): Verbs => {
-    const verbs = verbLists.get(role) ?? describeRole(world, role);
-    verbLists.set(role, verbs);
+  const verbsOf = (role: Role): Verbs => {
+    const place = `${role.name}\n${role.definition?.under}`;
+    const verbs = verbLists.get(place) ?? describeRole(world, role);
+    verbLists.set(place, verbs);
     return verbs;
   };
 
@@ -46,9 +47,11 @@ export function holdingsOf(world: World, principal: string, now: number): Holdin
     const via = isGroupKey(subject) ? { group: idOf(subject) } : {};
     if (via.group !== undefined && subject !== EVERYONE) holdings.groups.push(via.group);
     for (const [resource, held] of grants) {
-      for (const { role, expiresAt } of held.filter((grant) => grantStands(world, grant, resource, now))) {
+      for (const grant of held.filter((each) => grantStands(world, each, resource, now))) {
+        const { role, expiresAt } = grant;
         const expiry = expiresAt === Infinity ? {} : { expiresAt: formatMilliseconds(expiresAt) };
-        holdings.grants.push({ role, resource: idOf(resource), ...verbsOf(role), ...via, ...expiry });
+        for (const meaning of meaningsOf(world, grant, resource))
+          holdings.grants.push({ role, resource: idOf(resource), ...verbsOf(meaning), ...via, ...expiry });
       }
     }
     for (const [resource, blockedAt] of blocks) {
@@ -61,11 +64,24 @@ export function holdingsOf(world: World, principal: string, now: number): Holdin
   return holdings;
 }
 
-function describeRole(world: World, role: string): Verbs {
+/** The role where it was granted, or else those of its name that are defined further down. */
+function meaningsOf(world: World, grant: Grant, on: ResourceKey): Role[] {
+  const named = rolesNamed(world, grant.role);
+  if (named.length === 1) return named;
+  const here = named.length > 0 && roleOn(world, grant.role, pathOf(world, on));
+  if (here) return [here];
+  const below = named.filter(({ definition }) => {
+    const path = pathOf(world, definition?.under ?? on);
+    return path.steps.has(on) && roleGranted(world, grant, on, path);
+  });
+  return below.length > 0 ? below : [{ name: grant.role }];
+}
+
+function describeRole(world: World, role: Role): Verbs {
   const powers = powersOf(world, role);
   const all = [...powers.keys()].sort(compareBytewise);
   const conditionalVerbs = all.filter((verb) => powers.get(verb) !== 'always');
-  const under = customerRoleOf(world, role)?.under;
+  const under = role.definition?.under;
   return {
     verbs: all.filter((verb) => powers.get(verb) === 'always'),
     ...(conditionalVerbs.length > 0 && { conditionalVerbs }),

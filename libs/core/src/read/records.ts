@@ -1,5 +1,5 @@
 import { type ApiKey, type Keyring } from '../api-keys.js';
-import { BLOCKED, type Fact, type FactKind, NEVER } from '../facts/fact.js';
+import { BLOCKED, type Fact, type FactKind, KEEPS_BLOCKS, NEVER, SUSPENDED } from '../facts/fact.js';
 import {
   type GroupKey,
   isResourceKey,
@@ -8,13 +8,13 @@ import {
   isSubjectKey,
   type RecordKey,
   type ResourceKey,
-  resourceKey,
   type RoleKey,
   type RunKey,
   type SubjectKey,
 } from '../facts/keys.js';
 import { compilePolicy, NO_POLICY, type Policy, type PolicyDocument } from '../policy.js';
 import { BEFORE_ALL, type Stamp } from '../time.js';
+import { buildRole, type RoleRecord } from './role-record.js';
 import { suspensionsAmong } from './suspension.js';
 
 /** What a read needs of a fact. */
@@ -31,9 +31,11 @@ export const KINDS_READ: readonly FactKind[] = [
   'type',
   'parent',
   'inherit',
+  'inheritCutoff',
   'grantCutoff',
   'properties',
   'definition',
+  'release',
   'deletion',
   'stop',
   'document',
@@ -85,18 +87,6 @@ export interface ResourceRecord {
   readonly properties: string | undefined;
 }
 
-export interface CustomerRole {
-  readonly verbs: ReadonlySet<string>;
-  readonly includes: readonly string[];
-  readonly under: ResourceKey | undefined;
-}
-
-export interface RoleRecord {
-  readonly definition: CustomerRole | undefined;
-  /** Ends the grants of this name that are no newer. */
-  readonly deletedAt: Stamp;
-}
-
 export interface RunRecord {
   readonly stopped: boolean;
 }
@@ -143,43 +133,32 @@ export function buildResource(facts: readonly BareFact[]): ResourceRecord {
   const fields = new Map(facts.map((fact) => [fact.kind, fact]));
   const deletedAt = fields.get('deletion')?.stamp ?? BEFORE_ALL;
   const link = fields.get('parent');
+  const linkedAt = link?.value == null ? BEFORE_ALL : link.stamp;
+  const cutoff = fields.get('inheritCutoff');
   return {
     registered: fields.has('type') || link !== undefined,
     deleted: fields.get('type')?.value === null,
     deletedAt,
     grantsEndedAt: Math.max(deletedAt, fields.get('grantCutoff')?.stamp ?? BEFORE_ALL),
-    inherit: fields.get('inherit')?.value !== 'false',
+    inherit: fields.get('inherit')?.value !== 'false' && !(cutoff && cutoff.stamp >= linkedAt),
     parent: link?.value ? (link.value as ResourceKey) : undefined,
-    linkedAt: link?.stamp ?? BEFORE_ALL,
+    linkedAt,
     type: fields.get('type')?.value ?? undefined,
     properties: fields.get('properties')?.value ?? undefined,
   };
 }
 
-function buildRole(facts: readonly BareFact[]): RoleRecord {
-  const deletedAt = facts.find((fact) => fact.kind === 'deletion')?.stamp ?? BEFORE_ALL;
-  const json = facts.find((fact) => fact.kind === 'definition')?.value;
-  if (!json) return { definition: undefined, deletedAt };
-  const { verbs, includes, under } = JSON.parse(json) as {
-    verbs: string[];
-    includes: string[];
-    under?: string;
-  };
-  return {
-    definition: { verbs: new Set(verbs), includes, under: under ? resourceKey(under) : undefined },
-    deletedAt,
-  };
-}
-
 function buildSubject(facts: readonly BareFact[]): SubjectRecord {
-  const deletedAt = facts.find((fact) => fact.kind === 'deletion')?.stamp ?? BEFORE_ALL;
+  const deletions = facts.filter((fact) => fact.kind === 'deletion');
+  const deletedAt = Math.max(BEFORE_ALL, ...deletions.map(({ stamp }) => stamp));
+  const blocksEndedAt = deletions.find(({ qualifier }) => qualifier !== KEEPS_BLOCKS)?.stamp ?? BEFORE_ALL;
   const memberships: Membership[] = [];
   const grants = new Map<ResourceKey, Grant[]>();
   const blocks = new Map<ResourceKey, Stamp>();
   const soleRoles: BareFact[] = [];
   for (const fact of facts) {
     const { kind, value, stamp } = fact;
-    if (value === null || stamp <= deletedAt) continue;
+    if (value === null || stamp <= (kind === 'block' ? blocksEndedAt : deletedAt)) continue;
     const resource = fact.target as ResourceKey;
     if (kind === 'membership') {
       memberships.push({ group: fact.target as GroupKey, stamp, expiresAt: expiryOf(value) });
@@ -201,9 +180,14 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
       grants.get(resource)?.filter((grant) => grant.role === spared || grant.stamp > stamp) ?? [],
     );
   }
+  const suspensions = suspensionsAmong(facts);
+  const signOut = facts.find((fact) => fact.kind === 'sessionCutoff');
   return {
-    suspended: suspensionsAmong(facts).length > 0,
-    sessionsEndedAt: facts.find((fact) => fact.kind === 'sessionCutoff')?.stamp,
+    suspended: suspensions.length > 0,
+    // While the suspension that came with it stands, that is the reason to give: to sign in again would not help.
+    sessionsEndedAt: suspensions.some(({ qualifier }) => signOut?.value === SUSPENDED + qualifier)
+      ? undefined
+      : signOut?.stamp,
     deletedAt,
     memberships,
     grants: grants.size > 0 ? grants : NONE,

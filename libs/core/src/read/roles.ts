@@ -1,47 +1,95 @@
-/** What a role gives. A name that the policy defines is the policy's, whatever a customer has said of it. */
-import { addPowers, either, type Powers, type Terms } from '../conditions/condition.js';
-import { type ResourceKey, roleKey } from '../facts/keys.js';
-import type { CustomerRole, Grant, World } from './records.js';
-import { grantHolds, type Path } from './walk.js';
+/**
+ * What a role gives. A name that the policy defines is the policy's. Any other may have several definitions, each
+ * confined to one customer's part of the tree, so what it means depends on the path.
+ */
+import { either, type Powers, type Terms } from '../conditions/condition.js';
+import { EVERYTHING, type ResourceKey, roleKey } from '../facts/keys.js';
+import type { Grant, World } from './records.js';
+import type { CustomerRole } from './role-record.js';
+import { grantHolds, type Path, pathOf } from './walk.js';
 
-const NOTHING: Powers = new Map();
-
-export function customerRoleOf(world: World, role: string): CustomerRole | undefined {
-  return world('policy').roles.has(role) ? undefined : world(roleKey(role)).definition;
+/** A role's name, and the customer's definition that it has in some place. */
+export interface Role {
+  readonly name: string;
+  readonly definition?: CustomerRole | undefined;
 }
 
-export function termsOf(world: World, role: string, verb: string): Terms | undefined {
-  const { roles, verbs } = world('policy');
-  const powers = roles.get(role);
-  if (powers) return powers.get(verb);
-  const { definition } = world(roleKey(role));
-  if (definition?.verbs.has(verb) && verbs.has(verb)) return 'always';
+/** Each meaning that the name has anywhere. */
+export function rolesNamed(world: World, name: string): Role[] {
+  if (world('policy').roles.has(name)) return [{ name }];
+  return Array.from(world(roleKey(name)).definitions.values(), (definition) => ({ name, definition }));
+}
+
+/** Only a move can put two definitions on one path. */
+export function roleOn(world: World, name: string, path: Path): Role | undefined {
+  if (world('policy').roles.has(name)) return { name };
+  const { definitions } = world(roleKey(name));
+  let definition: CustomerRole | undefined;
+  for (const key of path.steps.keys()) {
+    const found = definitions.get(key);
+    if (found && !(definition && definition.definedAt >= found.definedAt)) definition = found;
+  }
+  return definition && { name, definition };
+}
+
+/** The role that a grant on `on` gives at the end of the path, unless it has ended there or was meant for another. */
+export function roleGranted(world: World, grant: Grant, on: ResourceKey, path: Path): Role | undefined {
+  const role = roleOn(world, grant.role, path);
+  return role && !hasLostRole(world, grant, () => path) && !predates(world, grant, on, role, path)
+    ? role
+    : undefined;
+}
+
+/** Whether the grant lies above a customer's definition and is older, while the name is other customers' too. */
+export function predates(
+  world: World,
+  grant: Pick<Grant, 'stamp'>,
+  on: ResourceKey,
+  { name, definition }: Role,
+  path: Path,
+): boolean {
+  if (!definition || grant.stamp >= definition.definedAt || !world(roleKey(name)).isShared) return false;
+  const steps = [...path.steps.keys()];
+  return steps.indexOf(on) > steps.indexOf(definition.under ?? EVERYTHING);
+}
+
+/** A customer's role gives a verb on no wider terms than the policy's roles do between them. */
+export function termsOf(world: World, { name, definition }: Role, verb: string): Terms | undefined {
+  const { roles, forCustomers } = world('policy');
+  if (!definition) return roles.get(name)?.get(verb);
+  const widest = forCustomers.get(verb);
+  if (!widest || definition.verbs.has(verb)) return widest;
   let terms: Terms | undefined;
-  for (const included of definition?.includes ?? []) {
+  for (const included of definition.includes) {
     const more = roles.get(included)?.get(verb);
     if (more) terms = either(terms, more);
   }
   return terms;
 }
 
-export function powersOf(world: World, role: string): Powers {
-  const { roles, verbs } = world('policy');
-  const definition = customerRoleOf(world, role);
-  if (!definition) return roles.get(role) ?? NOTHING;
+export function powersOf(world: World, role: Role): Powers {
+  const { roles } = world('policy');
+  const verbsOf = (name: string): string[] => [...(roles.get(name)?.keys() ?? [])];
+  if (!role.definition) return roles.get(role.name) ?? new Map();
   const powers = new Map<string, Terms>();
-  for (const verb of definition.verbs) if (verbs.has(verb)) powers.set(verb, 'always');
-  for (const included of definition.includes) addPowers(powers, roles.get(included));
+  for (const verb of new Set([...role.definition.verbs, ...role.definition.includes.flatMap(verbsOf)])) {
+    const terms = termsOf(world, role, verb);
+    if (terms) powers.set(verb, terms);
+  }
   return powers;
-}
-
-/** Whether the grant's role has not been deleted since, and is not confined to somewhere off the path. */
-export function roleCounts(world: World, grant: Grant, path: Path): boolean {
-  const { deletedAt, definition } = world(roleKey(grant.role));
-  if (grant.stamp <= deletedAt) return false;
-  return !definition?.under || path.steps.has(definition.under) || world('policy').roles.has(grant.role);
 }
 
 /** Whether nothing has ended the grant, whatever it may give. */
 export function grantStands(world: World, grant: Grant, on: ResourceKey, now: number): boolean {
-  return grantHolds(grant, world(on), now) && grant.stamp > world(roleKey(grant.role)).deletedAt;
+  return grantHolds(grant, world(on), now) && !hasLostRole(world, grant, () => pathOf(world, on));
+}
+
+/** Few roles are deleted in one place only, so the path is found only for those. */
+function hasLostRole(world: World, { role, stamp }: Grant, path: () => Path): boolean {
+  const { grantsEndedAt, deletedUnder } = world(roleKey(role));
+  if (stamp <= grantsEndedAt) return true;
+  return (
+    deletedUnder.size > 0 &&
+    [...path().steps.keys()].some((key) => stamp <= (deletedUnder.get(key) ?? -Infinity))
+  );
 }

@@ -1,28 +1,40 @@
 import { SaysoError } from '../errors.js';
+import { isRevocation } from '../events/catalog.js';
 import { claimsOf } from '../events/claims.js';
 import type { Event } from '../events/parse.js';
-import { type Claim, supersedes } from '../facts/fact.js';
+import { type Claim, type Fact, supersedes, takesAway } from '../facts/fact.js';
+import type { Notes } from '../facts/notes.js';
 import { type ResourceKey, resourceKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Stamp } from '../time.js';
+import { overlapping } from './definitions.js';
 import { countDepartures, departuresCovering, revocationsWithin } from './departures.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, loadSurroundings } from './endings.js';
+import { blocksKeptBy } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
-import { isOutranked, raisedRepeats, removalsOf, rivalsOf } from './rivals.js';
+import { isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
+import { raisedRepeats, removalsOf, rivalsOf, survivorsOf } from './rivals.js';
+import { earlierTimes, stampTimed } from './slow-clocks.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
 import { cutoffsBelow, putKeepingHistory } from './tree.js';
+import { needsProofreading, proofreaderOf } from './typos.js';
 
-const NOT_GRANTED =
-  'the role was not granted, because a revocation or earlier expiry of it is newer than the record';
+const NOT_GRANTED = 'the role was not granted, because it has been revoked, changed or cut short since';
+const WITHHELD = 'it would give back what was taken away, which an import does not';
+const ACCESS_STANDS = 'access stands: something newer than this removal gives what it was to take away';
 
 export interface Application {
   /** As it was applied. */
   readonly event: Event;
   /** `superseded` if the state already held something as new on all that the event says. */
   readonly outcome: 'applied' | 'superseded';
-  /** Whether a newer fact stands that says otherwise. A mere repeat is superseded, but not outranked. */
-  readonly outranked: boolean;
+  /** It is a removal, and has lost to something newer. A mere repeat is superseded, but leaves no access standing. */
+  readonly accessStands: boolean;
+  /** It names a role that was never seen, or an id that was not but is close to one that was. */
+  readonly misspelt: boolean;
+  /** It is an import's, and what it would have given back was left out. */
+  readonly withheld: boolean;
   readonly stamp: Stamp;
   readonly warnings: readonly string[];
 }
@@ -48,6 +60,7 @@ export async function prepareFor(
     (claim) => claim.kind === 'grant' && (departing.has(claim.owner) || countDepartures(draft, claim) > 0),
   );
   await draft.loadLineages(mayBeCovered.map((grant) => grant.target as ResourceKey));
+  await proofreaderOf(draft).prepare(events);
 }
 
 /** Applies one event to the draft. Only an untimed event in a request can be refused, by throwing. */
@@ -57,32 +70,42 @@ export async function applyEvent(
   arrival: Arrival,
   policy: Policy,
 ): Promise<Application> {
-  const claims = (await claimsInTree(draft, event)).filter(
-    (claim) => !isAboutPolicyRole(event, policy) || withdrawsDefinition(draft, claim),
-  );
-  const grant = claims.find((claim) => claim.kind === 'grant' && claim.value !== null);
+  await loadSurroundings(draft, event.claims);
+  const stated = isAboutPolicyRole(event, policy) ? [] : await claimsInState(draft, event, arrival);
+  const grant = stated.find((claim) => claim.kind === 'grant' && claim.value !== null);
   const departures = grant ? await departuresCovering(draft, grant) : [];
-  // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
-  const mayRaiseGrant = event.type === 'role.changed' && event.time === undefined && arrival.via === 'feed';
-  if (
-    grant &&
-    mayRaiseGrant &&
-    removalsOf(draft, grant, departures).some((fact) => cameSince(fact, arrival))
-  ) {
-    return applyEvent(draft, withoutGrant(event), arrival, policy);
-  }
+
+  const withheld = isImported(event) && stated.some((claim) => isWithheld(draft, event, claim, departures));
+  const claims = withheld ? stated.filter(takesAway) : stated;
   const stamp =
-    event.time ??
-    stampUntimed(event, arrival, await rivalsOf(draft, claims, departures, earliestStamp(arrival)));
-  const winners = claims.filter((claim) => supersedes(claim.value, stamp, draft.get(claim)));
+    event.time === undefined
+      ? stampUntimed(event, arrival, await rivalsOf(draft, claims, departures, earliestStamp(arrival)))
+      : await stampTimed(draft, event, claims, event.time);
+  // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
+  if (grant && event.type === 'role.changed') {
+    const isOvertaken = (removal: Fact): boolean =>
+      event.time === undefined
+        ? arrival.via === 'feed' && cameSince(removal, arrival)
+        : event.time < stamp && event.time <= removal.stamp;
+    if (withheld || removalsOf(draft, grant, departures, policy).some(isOvertaken))
+      return { ...(await applyEvent(draft, withoutGrant(event), arrival, policy)), withheld };
+  }
+  const leavesStanding = isImported(event) && event.time === undefined && !isRevocation(event.type);
+  const winners = claims.filter(
+    (claim) =>
+      supersedes(claim.value, stamp, draft.get(claim)) && !(leavesStanding && isStanding(draft, claim)),
+  );
 
-  const outranked = await isOutranked(draft, claims, stamp);
-
-  const warnings = [...event.warnings];
+  const warnings = [...event.warnings, ...(withheld ? [WITHHELD] : [])];
   for (const { code, message } of await objectionsTo(event, winners, draft, policy)) {
     if (code && event.time === undefined && arrival.via === 'request') throw new SaysoError(code, message);
     warnings.push(message);
   }
+  const isProofread = needsProofreading(event) || (arrival.via === 'request' && arrival.isPreview);
+  const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
+  warnings.push(...typos.map(({ message }) => message));
+  const accessStands = await leavesAccess(draft, event, claims, stamp);
+  if (accessStands) warnings.push(ACCESS_STANDS);
 
   const [departure] = departures.filter((fact) => fact.stamp >= stamp).sort((a, b) => b.stamp - a.stamp);
   const tookEffect = winners.some((claim) => !(claim === grant && departure) && !isMoot(draft, claim, stamp));
@@ -90,8 +113,16 @@ export async function applyEvent(
   for (const fact of raisedRepeats(draft, claims, stamp)) draft.put({ ...fact, raisedIn: null });
   for (const claim of winners) {
     const { owner, target, kind, qualifier, value } = claim;
-    const incumbent = draft.get(claim);
-    const repeated = incumbent?.value === value ? incumbent : undefined;
+    const replaced = draft.get(claim);
+    const repeated = replaced?.value === value ? replaced : undefined;
+    const notes: Notes = {
+      clocked: event.time === undefined || undefined,
+      earlier: earlierTimes(event, stamp, replaced),
+      // A grant makes its names known, and so did the fact that it replaces.
+      unmatched:
+        (typos.length > 0 && claim !== grant && (!replaced || replaced.notes.unmatched)) || undefined,
+      ...notesAgainstRevival(draft, event, claim, replaced),
+    };
     putKeepingHistory(draft, {
       owner,
       target,
@@ -103,18 +134,23 @@ export async function applyEvent(
       raisedIn: event.time === undefined ? raisedIn(arrival, stamp, repeated) : null,
       source: event.origin.source,
       eventId: event.origin.eventId,
+      notes,
     });
   }
   // Reads know nothing of departures, so a grant that comes after one that covers it is revoked here.
   if (grant && departure && winners.includes(grant)) draft.put({ ...departure, ...grant, value: null });
   if (event.type === 'access.revoked') draft.era++;
 
-  return { event, outcome: tookEffect ? 'applied' : 'superseded', outranked, stamp, warnings };
-}
-
-/** Else a customer's deleted role would come back when the policy gave up its name. */
-function withdrawsDefinition(draft: Draft, claim: Claim): boolean {
-  return claim.kind === 'definition' && claim.value === null && draft.get(claim)?.value != null;
+  const misspelt = typos.some(({ isLikely }) => isLikely);
+  return {
+    event,
+    outcome: tookEffect ? 'applied' : 'superseded',
+    accessStands,
+    misspelt,
+    withheld,
+    stamp,
+    warnings,
+  };
 }
 
 function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {
@@ -122,16 +158,36 @@ function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {
   return { ...event, ...body, claims: claimsOf(body), warnings: [...event.warnings, NOT_GRANTED] };
 }
 
-/** The event's claims, with those that go by the tree as it stands. */
-async function claimsInTree(draft: Draft, event: Event): Promise<readonly Claim[]> {
-  const { claims } = event;
-  await loadSurroundings(draft, claims);
-  if (event.type === 'workspace.migrated' && event.data.directGrants === 'revoke-subtree') {
-    return claims.concat(await cutoffsBelow(draft, resourceKey(event.data.workspace)));
+/** The event's claims, with those that go by the state as it stands. An export has these on lines of their own. */
+async function claimsInState(draft: Draft, event: Event, arrival: Arrival): Promise<readonly Claim[]> {
+  const { type, data, claims, time = Infinity } = event;
+  const first = claims[0] as Claim;
+  if (type === 'workspace.migrated' && data.directGrants === 'revoke-subtree')
+    return claims.concat(await cutoffsBelow(draft, resourceKey(data.workspace)));
+  if (type === 'access.revoked')
+    return [{ ...first, qualifier: String(draft.era) }, ...(await revocationsWithin(draft, first))];
+  if (event.copied === 'export') return claims;
+  if (type === 'role.defined' && supersedes(first.value, time, draft.get(first))) {
+    const replaced = await overlapping(draft, first);
+    return replaced.some(({ stamp }) => stamp > time)
+      ? []
+      : [first, ...replaced.map((fact) => ({ ...fact, value: null }))];
   }
-  const departure = claims.find((claim) => claim.kind === 'departure');
-  if (!departure) return claims;
-  return [{ ...departure, qualifier: String(draft.era) }, ...(await revocationsWithin(draft, departure))];
+  if (!('keepBlocks' in data && data.keepBlocks)) return claims;
+  const blocks = await blocksKeptBy(draft, first, time, earliestStamp(arrival) / 1000);
+  await loadSurroundings(draft, blocks);
+  return claims.concat(blocks);
+}
+
+/** An export restates removals that were undone long ago, and has lost nothing by that. */
+async function leavesAccess(
+  draft: Draft,
+  event: Event,
+  claims: readonly Claim[],
+  stamp: Stamp,
+): Promise<boolean> {
+  const isRemoval = isRevocation(event.type) && event.copied !== 'export';
+  return isRemoval && (await survivorsOf(draft, event, claims, stamp)).length > 0;
 }
 
 /** Whether a claim that wins its address is nonetheless without effect. It is stored all the same. */

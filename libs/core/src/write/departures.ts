@@ -5,7 +5,7 @@
 import { type Claim, type Fact, SELF } from '../facts/fact.js';
 import { EVERYTHING, type ResourceKey } from '../facts/keys.js';
 import type { Draft } from './draft.js';
-import { everAbove, isWithin, loadedBelow } from './tree.js';
+import { everAbove, isWithin, loadedBelow, upwardsFrom } from './tree.js';
 
 /** A departure closed its era, so what has been found to lie within it stays true. */
 const verdictsOf = new WeakMap<Fact, Map<ResourceKey, boolean>>();
@@ -29,6 +29,14 @@ export async function departuresCovering(draft: Draft, grant: Claim): Promise<Fa
     verdictsOf.set(departure, verdicts);
     return isWithin(draft, resource, { root: departure.value as ResourceKey, era: departure.era, verdicts });
   });
+}
+
+/** The subject's departures from the grant's resource, or from what is above it now. */
+export function departuresAbove(draft: Draft, grant: Claim): Fact[] {
+  if (countDepartures(draft, grant) === 0) return [];
+  return [...upwardsFrom(draft, grant.target as ResourceKey)].flatMap((root) =>
+    draft.departuresFrom(grant.owner, root),
+  );
 }
 
 /** A tombstone for each grant that the departing subject has on or below the resource. */

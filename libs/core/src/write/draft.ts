@@ -11,6 +11,10 @@ export interface FactSource {
   related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]>;
   /** The own facts of these resources, and of every resource that is or was above them. */
   lineage(resources: readonly ResourceKey[]): Promise<Fact[]>;
+  /** Those of the keys that some fact names, other than by a removal that matched nothing. */
+  known(keys: readonly RecordKey[]): Promise<RecordKey[]>;
+  /** Some keys that facts name, of one namespace: a stretch of them on either side of each of `keys`. */
+  around(keys: readonly RecordKey[]): Promise<RecordKey[]>;
 }
 
 /** One address, and what is there now. */
@@ -61,8 +65,10 @@ export class Draft {
   private readonly granted: ResourceKey[] = [];
 
   constructor(
-    private readonly source: FactSource,
+    readonly source: FactSource,
     public era: number,
+    /** Of the stored facts. */
+    readonly revision: number,
   ) {}
 
   async loadSlots(slots: readonly Slot[]): Promise<void> {
@@ -126,8 +132,12 @@ export class Draft {
     return this.cellsIn(address, address.kind)?.get(address.qualifier)?.fact;
   }
 
-  own(owner: RecordKey, kind: FactKind): Fact | undefined {
-    return this.get({ owner, target: SELF, kind, qualifier: '' });
+  own(owner: RecordKey, kind: FactKind, qualifier = ''): Fact | undefined {
+    return this.get({ owner, target: SELF, kind, qualifier });
+  }
+
+  allOwn(owner: RecordKey, kind: FactKind): Fact[] {
+    return this.inSlot({ owner, target: SELF }, kind);
   }
 
   inSlot(slot: Slot, kind: FactKind): Fact[] {

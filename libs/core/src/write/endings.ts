@@ -2,14 +2,35 @@
  * Which facts end which. A deletion or cutoff is one fact, however much it ends: what it covers stays in
  * the store, and is judged by comparing stamps when it is read (`read/`).
  */
-import { type Claim, type Fact, type FactKind, SELF, type Slot, SUSPENDED } from '../facts/fact.js';
-import { idOf, isResourceKey, isRoleKey, type ResourceKey, roleKey } from '../facts/keys.js';
-import { liftsAllHolds } from '../read/suspension.js';
+import {
+  canExpire,
+  type Claim,
+  DETACHED,
+  type Fact,
+  type FactKind,
+  KEEPS_BLOCKS,
+  NEVER,
+  SELF,
+  type Slot,
+  SUSPENDED,
+  takesAway,
+} from '../facts/fact.js';
+import { idOf, isResourceKey, isRoleKey, type RecordKey, type ResourceKey, roleKey } from '../facts/keys.js';
+import { definitionsAmong, endsDefinition } from '../read/role-record.js';
+import { liftsAllHolds, suspensionsAmong } from '../read/suspension.js';
 import type { Stamp } from '../time.js';
 import type { Draft } from './draft.js';
+import { upwardsFrom } from './tree.js';
 
 const RELATIONSHIPS: ReadonlySet<FactKind> = new Set(['grant', 'block', 'membership']);
-const ENDERS: ReadonlySet<FactKind> = new Set(['deletion', 'grantCutoff', 'soleRole']);
+const ENDERS: ReadonlySet<FactKind> = new Set([
+  'deletion',
+  'release',
+  'inheritCutoff',
+  'grantCutoff',
+  'soleRole',
+  'definition',
+]);
 
 /** The resource that a claim puts its owner under. */
 export function newParentIn(claim: Claim): ResourceKey | undefined {
@@ -31,21 +52,54 @@ export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): 
   }
   if (parents.length > 0) await draft.loadLineages(parents);
   await draft.loadSlots(slots);
+  const dependsOnPlace = claims.filter((claim) => claim.kind === 'grant' && isDeletedSomewhere(draft, claim));
+  if (dependsOnPlace.length > 0)
+    await draft.loadLineages(dependsOnPlace.map(({ target }) => target as ResourceKey));
+}
+
+/** The definitions in force of a customer's role. */
+export function definitionsOf(draft: Draft, role: RecordKey): Fact[] {
+  return definitionsAmong(factsOfRole(draft, role));
+}
+
+/** The deletions of a grant's role that are confined to one of these resources. */
+export function deletionsOn(draft: Draft, grant: Claim, places: Iterable<ResourceKey>): Fact[] {
+  return [...places].flatMap((place) => draft.own(roleKey(grant.qualifier), 'deletion', idOf(place)) ?? []);
 }
 
 /** The facts that end this claim unless it is stamped after them. Departures are found by `departures.ts`. */
 export function endersOf(draft: Draft, claim: Claim): Fact[] {
   const parent = newParentIn(claim);
   const enders = parent ? [draft.own(parent, 'deletion')] : [];
+  if (claim.kind === 'parent') enders.push(draft.own(claim.owner, 'inheritCutoff'));
+  if (claim.kind === 'definition')
+    return factsOfRole(draft, claim.owner).filter((fact) => endsDefinition(fact, claim.qualifier));
   if (isHold(claim)) enders.push(draft.inSlot(claim, 'suspension').find(liftsAllHolds));
   if (claim.target !== SELF) {
     enders.push(draft.own(claim.owner, 'deletion'), draft.own(claim.target, 'deletion'));
-    if (claim.kind === 'grant') enders.push(draft.own(roleKey(claim.qualifier), 'deletion'));
+    if (claim.kind !== 'block')
+      enders.push(
+        draft.own(claim.owner, 'deletion', KEEPS_BLOCKS),
+        draft.own(claim.target, 'deletion', KEEPS_BLOCKS),
+      );
+    if (claim.kind === 'grant') enders.push(...endersOfRole(draft, claim));
     if (claim.kind === 'grant' || claim.kind === 'soleRole') {
       enders.push(draft.own(claim.target, 'grantCutoff'), ...ofOtherRoles(draft, claim, 'soleRole'));
     }
   }
   return enders.filter((fact) => fact !== undefined);
+}
+
+/** Whether the fact is in force at `now`, in milliseconds. Needs its surroundings loaded. */
+export function stands(draft: Draft, fact: Fact, now: number): boolean {
+  const { kind, value } = fact;
+  if (kind === 'suspension') return suspensionsAmong(draft.inSlot(fact, kind)).includes(fact);
+  if (value === null || value === DETACHED) return false;
+  return !(canExpire(fact) && value !== NEVER && Date.parse(value) <= now) && !hasEnded(draft, fact);
+}
+
+export function hasEnded(draft: Draft, fact: Fact): boolean {
+  return endersOf(draft, fact).some(({ stamp }) => stamp >= fact.stamp);
 }
 
 /** The facts from `since` on that these claims end if they are stamped no earlier. */
@@ -59,14 +113,64 @@ export async function endedBy(draft: Draft, claims: readonly Claim[], since: Sta
     ...(await draft.related('target', deleted, since)),
   ];
   const cutOff = await draft.related('target', ownersOf('grantCutoff'), since);
+  const roles = [...deleted.filter(isRoleKey), ...ownersOf('release')];
+  const ofRoles = await draft.related('role', roles.map(idOf), since);
+  const withBlocks = new Set<string>(
+    claims.flatMap(({ owner, kind, qualifier }) => (kind === 'deletion' && qualifier === '' ? owner : [])),
+  );
   return [
-    ...ofDeleted.filter((fact) => RELATIONSHIPS.has(fact.kind)),
+    ...ofDeleted.filter(
+      ({ owner, target, kind }) =>
+        RELATIONSHIPS.has(kind) && (kind !== 'block' || withBlocks.has(owner) || withBlocks.has(target)),
+    ),
     ...(await draft.related('parent', deleted.filter(isResourceKey), since)),
-    ...(await draft.related('role', deleted.filter(isRoleKey).map(idOf), since)),
+    ...(await withinDeletions(draft, claims, ofRoles)),
+    ...claims.flatMap((claim) => (claim.kind === 'inheritCutoff' && draft.own(claim.owner, 'parent')) || []),
+    ...claims
+      .filter(({ owner }) => isRoleKey(owner))
+      .flatMap((claim) =>
+        draft.allOwn(claim.owner, 'definition').filter((fact) => endsDefinition(claim, fact.qualifier)),
+      ),
     ...cutOff.filter((fact) => fact.kind === 'grant'),
     ...claims.flatMap((claim) => (claim.kind === 'soleRole' ? ofOtherRoles(draft, claim, 'grant') : [])),
     ...claims.filter(liftsAllHolds).flatMap((claim) => draft.inSlot(claim, 'suspension').filter(isHold)),
   ];
+}
+
+/** Those of the grants whose role the claims end where they were granted. */
+async function withinDeletions(draft: Draft, claims: readonly Claim[], grants: Fact[]): Promise<Fact[]> {
+  const places = new Set(claims.filter(takesAway).map(({ owner, qualifier }) => `${owner}\n${qualifier}`));
+  const endsAt = ({ qualifier }: Fact, place: string): boolean =>
+    places.has(`${roleKey(qualifier)}\n${place}`);
+  await draft.loadLineages(
+    grants.flatMap((grant) => (endsAt(grant, '') ? [] : (grant.target as ResourceKey))),
+  );
+  return grants.filter(
+    (grant) =>
+      endsAt(grant, '') ||
+      [...upwardsFrom(draft, grant.target as ResourceKey)].some((place) => endsAt(grant, idOf(place))),
+  );
+}
+
+function endersOfRole(draft: Draft, grant: Claim): (Fact | undefined)[] {
+  const role = roleKey(grant.qualifier);
+  const release = draft.own(role, 'release');
+  return [
+    draft.own(role, 'deletion'),
+    release && definitionsOf(draft, role).length > 0 ? release : undefined,
+    ...(isDeletedSomewhere(draft, grant)
+      ? deletionsOn(draft, grant, upwardsFrom(draft, grant.target as ResourceKey))
+      : []),
+  ];
+}
+
+function isDeletedSomewhere(draft: Draft, { qualifier }: Claim): boolean {
+  const role = roleKey(qualifier);
+  return draft.countInSlot({ owner: role, target: SELF }, 'deletion') > (draft.own(role, 'deletion') ? 1 : 0);
+}
+
+function factsOfRole(draft: Draft, role: RecordKey): Fact[] {
+  return [...draft.allOwn(role, 'definition'), ...draft.allOwn(role, 'deletion')];
 }
 
 function isHold({ kind, qualifier, value }: Claim): boolean {

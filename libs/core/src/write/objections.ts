@@ -4,7 +4,7 @@ import type { Claim } from '../facts/fact.js';
 import { ALL, idOf, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { newParentIn } from './endings.js';
+import { definitionsOf, newParentIn } from './endings.js';
 import { makesCycle } from './tree.js';
 
 /** Something in the present state that makes an event look like a mistake. */
@@ -43,8 +43,10 @@ export async function objectionsTo(
 }
 
 /** Such an event leaves the role alone, or one customer could redefine or end the `admin` of all the others. */
-export function isAboutPolicyRole({ type, data }: Event, policy: Policy): boolean {
-  return (type === 'role.defined' || (type === 'role.deleted' && !data.force)) && policy.roles.has(data.role);
+export function isAboutPolicyRole({ type, data, copied }: Event, policy: Policy): boolean {
+  // A definition that the policy's hides is part of the state, and so of an export.
+  const isAboutRole = type === 'role.defined' ? copied !== 'export' : type === 'role.deleted' && !data.force;
+  return isAboutRole && 'role' in data && policy.roles.has(data.role);
 }
 
 function objectionsToRoles(event: Event, draft: Draft, policy: Policy): Objection[] {
@@ -62,11 +64,23 @@ function objectionsToRoles(event: Event, draft: Draft, policy: Policy): Objectio
         'verbs',
         data.verbs.filter((verb) => !policy.verbs.has(verb)),
       ),
+      ...reservedAmong(data.verbs, policy),
       ...lacking('includes', data.includes?.filter((role) => !policy.roles.has(role)) ?? []),
     ];
   }
+  if (type === 'role.deleted' && data.under == null && !data.force) {
+    const { length } = definitionsOf(draft, roleKey(data.role));
+    const message = `data.under: is missing, so the role is deleted in all ${length} places that define it`;
+    return length > 1 ? [{ message }] : [];
+  }
   if (type !== 'role.granted' && type !== 'role.changed') return [];
-  if (policy.roles.has(data.role) || draft.own(roleKey(data.role), 'definition')?.value) return [];
+  if (policy.roles.has(data.role) || definitionsOf(draft, roleKey(data.role)).length > 0) return [];
   const message = `data.role: the policy defines no role ${quote(data.role)}, and no customer does`;
   return [{ message, code: type === 'role.granted' ? 'unknown_role' : undefined }];
+}
+
+function reservedAmong(verbs: readonly string[], policy: Policy): Objection[] {
+  const reserved = verbs.filter((verb) => policy.verbs.has(verb) && !policy.forCustomers.has(verb));
+  const message = `data.verbs: the policy keeps ${reserved.slice(0, 5).map(quote).join(', ')} from customers' roles`;
+  return reserved.length > 0 ? [{ message }] : [];
 }

@@ -1,8 +1,11 @@
 /** The stored facts that an event's claims compete with. */
-import { type Claim, type Fact, supersedes } from '../facts/fact.js';
+import type { Event } from '../events/parse.js';
+import { canExpire, type Claim, type Fact, supersedes, SUSPENDED, takesAway } from '../facts/fact.js';
+import type { Policy } from '../policy.js';
+import { liftsAllHolds } from '../read/suspension.js';
 import { MAX_SKEW, type Stamp } from '../time.js';
 import type { Draft } from './draft.js';
-import { endedBy, endersOf } from './endings.js';
+import { endedBy, endersOf, hasEnded, loadSurroundings } from './endings.js';
 
 export interface Rivals {
   /** The facts that the event replaces, ends or may be ended by. */
@@ -29,25 +32,42 @@ export async function rivalsOf(
   };
 }
 
-/** What has revoked, shortened or ended such a grant, other than a change of role. */
-export function removalsOf(draft: Draft, grant: Claim, departures: readonly Fact[]): Fact[] {
+/** What has revoked, shortened or ended such a grant, other than a change to a role that has all its verbs. */
+export function removalsOf(
+  draft: Draft,
+  grant: Claim,
+  departures: readonly Fact[],
+  { roles }: Policy,
+): Fact[] {
+  const powers = roles.get(grant.qualifier);
+  const isPromotion = ({ kind, qualifier }: Fact): boolean =>
+    kind === 'soleRole' &&
+    !!powers &&
+    [...powers.keys()].every((verb) => roles.get(qualifier)?.get(verb) === 'always');
   return [
     ...contrary(draft, grant).filter((fact) => !supersedes(grant.value, fact.stamp, fact)),
-    ...endersOf(draft, grant).filter((fact) => fact.kind !== 'soleRole'),
+    ...endersOf(draft, grant).filter((fact) => !isPromotion(fact)),
     ...departures,
   ];
 }
 
-/** Whether a fact from after `stamp` says otherwise, or gives access that the claims would have ended. */
-export async function isOutranked(draft: Draft, claims: readonly Claim[], stamp: Stamp): Promise<boolean> {
-  const isNewer = (fact: Fact): boolean => fact.stamp > stamp;
-  const givesAccess = ({ kind, value }: Fact): boolean =>
-    value !== null && (kind === 'grant' || kind === 'membership');
-  const spared = await endedBy(draft, claims, stamp + 1);
-  return (
-    spared.some((fact) => givesAccess(fact) && isNewer(fact)) ||
-    claims.some((claim) => contrary(draft, claim).some(isNewer))
-  );
+/** The facts in force that give what a removal is meant to take away, and are too new for it at `stamp`. */
+export async function survivorsOf(
+  draft: Draft,
+  event: Event,
+  claims: readonly Claim[],
+  stamp: Stamp,
+): Promise<Fact[]> {
+  const taking = claims.filter((claim) => takesAway(claim) || event.type === 'workspace.migrated');
+  const holds = taking.filter(({ value }) => value === SUSPENDED);
+  const spared = await endedBy(draft, taking, stamp + 1);
+  const newer = [
+    ...spared.filter((fact) => canExpire(fact) || fact.kind === 'parent' || fact.kind === 'definition'),
+    ...taking.flatMap((claim) => contrary(draft, claim)),
+    ...holds.flatMap((hold) => endersOf(draft, hold).filter(liftsAllHolds)),
+  ].filter((fact) => fact.stamp > stamp && !takesAway(fact));
+  await loadSurroundings(draft, newer);
+  return newer.filter((fact) => !hasEnded(draft, fact));
 }
 
 /** The raised facts that these claims repeat, but too early to replace them. */

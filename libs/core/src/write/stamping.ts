@@ -11,7 +11,7 @@ import { MAX_SKEW, type Stamp } from '../time.js';
 import type { Rivals } from './rivals.js';
 
 export type Arrival =
-  | { readonly via: 'request'; readonly now: Stamp }
+  | { readonly via: 'request'; readonly now: Stamp; readonly isPreview?: boolean }
   | {
       readonly via: 'feed';
       readonly partition: string;

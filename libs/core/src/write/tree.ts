@@ -32,7 +32,7 @@ function parentOf(draft: Draft, resource: RecordKey, era = Infinity): ResourceKe
 }
 
 /** The resource, then each ancestor once. Needs the resource's lineage loaded. */
-function* upwardsFrom(draft: Draft, resource: ResourceKey, era = Infinity): Generator<ResourceKey> {
+export function* upwardsFrom(draft: Draft, resource: ResourceKey, era = Infinity): Generator<ResourceKey> {
   const seen = new Set<ResourceKey>();
   for (let at: ResourceKey | undefined = resource; at && !seen.has(at); at = parentOf(draft, at, era)) {
     seen.add(at);

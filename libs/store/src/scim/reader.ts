@@ -87,7 +87,12 @@ export class ScimReader {
     );
   }
 
-  /** What is remembered of the deleted user who had this principal, if one did. */
+  groupsOf(member: ScimMember): Promise<ScimMember[]> {
+    const given = sql`(select group_id as id from scim_members where member_id = ${member.id}) as given`;
+    return this.rows(sql<ScimMember>`select ${MEMBER_COLUMNS} from ${this.recordsOf(given)}`);
+  }
+
+  /** What is remembered of the former user who had this principal, if one did. */
   leaver(saysoId: string): Promise<{ externalId: string | null } | undefined> {
     return this.database
       .selectFrom('scim_leavers')

@@ -7,10 +7,14 @@ export class ScimWriter extends ScimReader {
   async put(record: ScimRecord, terms: readonly ScimTerm[]): Promise<void> {
     const { database, directory } = this;
     const { id, kind } = record;
-    const changing = { attributes: JSON.stringify(record.attributes), modified_at: record.modifiedAt };
+    const changing = {
+      sayso_id: record.saysoId,
+      attributes: JSON.stringify(record.attributes),
+      modified_at: record.modifiedAt,
+    };
     await database
       .insertInto('scim_records')
-      .values({ id, directory, kind, sayso_id: record.saysoId, created_at: record.createdAt, ...changing })
+      .values({ id, directory, kind, created_at: record.createdAt, ...changing })
       .onConflict((conflict) => conflict.column('id').doUpdateSet(changing))
       .execute();
     const digests = new Set(terms.map((term) => this.digestOf(kind, term)));

@@ -1,0 +1,101 @@
+/**
+ * What is remembered of a source's listings.
+ *
+ * A source that goes on listing what somebody else has taken away knows nothing of that, and is not heard. One that
+ * has stopped listing it, and lists it again, has decided to. Only differences reach the store, so absence is
+ * inferred: a listing marks what it was refused, and what a whole listing has left unmarked, it lacked.
+ */
+import { SaysoError } from '../errors.js';
+import type { EventBody } from '../events/catalog.js';
+import { claimsOf } from '../events/claims.js';
+import type { Event } from '../events/parse.js';
+import { canExpire, type Claim, type Fact, MARK, ownClaim, SELF, supersedes } from '../facts/fact.js';
+import { resourceKey, sourceKey } from '../facts/keys.js';
+import { NO_NOTES } from '../facts/notes.js';
+import { canonicalJson } from '../json.js';
+import { BEFORE_ALL, formatStamp, type Stamp } from '../time.js';
+import { departuresCovering } from './departures.js';
+import type { Draft } from './draft.js';
+import { notUndoneBy, takersOf } from './revivals.js';
+
+/** Of the `listing` fact of the last one that was applied to its end. Its value is the revision it was compared with. */
+const WHOLE = 'whole';
+
+export class Listing {
+  private constructor(
+    private readonly draft: Draft,
+    private readonly source: string,
+    private readonly asOf: Stamp,
+  ) {}
+
+  /** What a listing leaves unchanged keeps its old stamp, so an older listing could not be told by the facts. */
+  static async open(draft: Draft, source: string, asOf: Stamp): Promise<Listing> {
+    await draft.loadSlots([{ owner: sourceKey(source), target: SELF }]);
+    const latest = draft.own(sourceKey(source), 'listing')?.stamp ?? BEFORE_ALL;
+    if (asOf < latest) {
+      const problem = `a newer listing of this source, as of ${formatStamp(latest)}, has been applied`;
+      throw new SaysoError('precondition_failed', `asOf: ${problem}`);
+    }
+    const listing = new Listing(draft, source, asOf);
+    listing.note(ownClaim(sourceKey(source), 'listing', MARK));
+    return listing;
+  }
+
+  /** Leaving a listing gives no access. A detached resource would escape blocks, and so would a group's member. */
+  meaningOf(event: Event): Event {
+    const body = this.givingNothing(event);
+    return { ...event, ...body, claims: claimsOf(body), copied: 'listing' };
+  }
+
+  /** Whether the event would give back what somebody else has taken away. If so, it is marked as still listed. */
+  async withholds({ claims }: Event): Promise<boolean> {
+    const { draft, source } = this;
+    const first = claims[0] as Claim;
+    const departures = first.kind === 'grant' ? await departuresCovering(draft, first) : [];
+    const takers = claims.flatMap((claim) => takersOf(draft, claim, departures));
+    // That another source has stopped listing something says only that it is no longer theirs.
+    const removals = notUndoneBy(source, takers).filter(({ notes }) => notes.copied !== 'listing');
+    if (removals.length === 0) return false;
+
+    const mark = { ...first, kind: 'listed' } as const;
+    const marks = new Map(JSON.parse(draft.get(mark)?.value ?? '[]') as [source: string, asOf: Stamp][]);
+    if (removals.every((removal) => this.wasLackedSince(removal, marks.get(source)))) return false;
+    if (marks.get(source) !== this.asOf)
+      this.put({ ...mark, value: canonicalJson([...marks.set(source, this.asOf)]) });
+    return true;
+  }
+
+  /** All of its differences from the store, as that stood at `revision` or later, have been sent. */
+  complete(revision: number): void {
+    this.note(ownClaim(sourceKey(this.source), 'listing', String(revision), WHOLE));
+  }
+
+  private givingNothing(body: EventBody): EventBody {
+    if (body.type === 'member.removed') return { type: body.type, data: { ...body.data, keepBlocks: true } };
+    if (body.type !== 'resource.upserted' || body.data.parent !== null) return body;
+    const { resource } = body.data;
+    return this.draft.own(resourceKey(resource), 'parent')?.value
+      ? { type: 'inheritance.revoked', data: { resource } }
+      : body;
+  }
+
+  private wasLackedSince(removal: Fact, markedAt = BEFORE_ALL): boolean {
+    const whole = this.draft.own(sourceKey(this.source), 'listing', WHOLE);
+    // Until an earlier expiry took effect, the fact was another's and in force, so nothing was marked.
+    const expiry = canExpire(removal) && removal.value ? Date.parse(removal.value) * 1000 : BEFORE_ALL;
+    return (
+      whole !== undefined &&
+      whole.stamp > Math.max(removal.stamp, expiry, markedAt) &&
+      Number(whole.value) > (removal.notes.revision ?? 0)
+    );
+  }
+
+  private note(claim: Claim): void {
+    if (supersedes(claim.value, this.asOf, this.draft.get(claim))) this.put(claim);
+  }
+
+  private put(claim: Claim): void {
+    const { draft, source, asOf: stamp } = this;
+    draft.put({ ...claim, stamp, era: draft.era, raisedIn: null, source, eventId: null, notes: NO_NOTES });
+  }
+}
