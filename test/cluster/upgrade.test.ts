@@ -59,8 +59,11 @@ describe.each(['sqlite', 'postgres'] as const)('a %s store of the last release',
 
   it('keeps every row, and answers as it did', async () => {
     const { location, env, query } = await PLACES[kind](file);
-    const rowsOf = (table: string) =>
-      query(`select * from ${table} ${table === 'facts' ? "where kind <> 'apiKey'" : ''}`);
+    // Keys gain a scope, and a definition its place as a qualifier.
+    const rowsOf = async (table: string) =>
+      (await query(`select * from ${table} ${table === 'facts' ? "where kind <> 'apiKey'" : ''}`)).map(
+        (row) => (row.kind === 'definition' ? { ...row, qualifier: '' } : row),
+      );
     const before: object[][] = [];
     for (const table of TABLES) before.push(await rowsOf(table));
     expect(await query('select distinct kind from facts')).toHaveLength(20);
@@ -93,6 +96,22 @@ describe.each(['sqlite', 'postgres'] as const)('a %s store of the last release',
       async (key) => (await apiOf(node, key).request('GET /v1/audit')).status,
     );
     expect(await Promise.all(statuses)).toEqual([200, 403, 401]);
+  });
+
+  it("gives a customer none of a dropped role's grants, and keeps a confined role to its place", async () => {
+    const { env, query } = await PLACES[kind](file);
+    await query(
+      "update facts set qualifier = 'legacy' where owner = 'principal:ann' and kind = 'grant' returning owner",
+    );
+    const node = await start(env);
+    await node.send(
+      { type: 'role.defined', data: { role: 'legacy', verbs: ['read'] } },
+      { type: 'role.defined', data: { role: 'reviewer', verbs: [], under: 'acme' } },
+    );
+    expect([
+      (await node.check('ann', 'read', 'ws')).allowed,
+      (await node.check('ed', 'write', 'ws')).allowed,
+    ]).toEqual([false, true]);
   });
 
   it('has an export that gives the same answers', async () => {

@@ -91,7 +91,8 @@ export class Replay {
 /** Without its id, which would pass it off as seen when Kafka delivers the whole event again. */
 function asRemoval({ id, data, ...event }: CloudEvent): object {
   const taking = event.type === 'role.changed' ? { ...data, revokeOnly: true } : data;
-  return { ...event, originid: id, restored: true, data: taking };
+  // Unlike an export's, a lost definition has to replace those that it overlaps.
+  return { ...event, originid: id, restored: event.type !== 'role.defined', data: taking };
 }
 
 /** Any policy may be narrower than the one before it. The latest wins, whichever node brings it. */

@@ -158,7 +158,7 @@ function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {
   return { ...event, ...body, claims: claimsOf(body), warnings: [...event.warnings, NOT_GRANTED] };
 }
 
-/** The event's claims, with those that go by the state as it stands. An export has these on lines of their own. */
+/** The event's claims, with those that go by the state as it stands. */
 async function claimsInState(draft: Draft, event: Event, arrival: Arrival): Promise<readonly Claim[]> {
   const { type, data, claims, time = Infinity } = event;
   const first = claims[0] as Claim;
@@ -166,8 +166,12 @@ async function claimsInState(draft: Draft, event: Event, arrival: Arrival): Prom
     return claims.concat(await cutoffsBelow(draft, resourceKey(data.workspace)));
   if (type === 'access.revoked')
     return [{ ...first, qualifier: String(draft.era) }, ...(await revocationsWithin(draft, first))];
-  if (event.copied === 'export') return claims;
-  if (type === 'role.defined' && supersedes(first.value, time, draft.get(first))) {
+  // An export may hold two definitions that a move has brought together.
+  if (
+    type === 'role.defined' &&
+    event.copied !== 'export' &&
+    supersedes(first.value, time, draft.get(first))
+  ) {
     const replaced = await overlapping(draft, first);
     return replaced.some(({ stamp }) => stamp > time)
       ? []
