@@ -2,6 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import { recordOf } from '../support/kafka.js';
 
+/** A revocation without a resource, as both the built-in reader and the example mapper read one. It holds one bystander. */
+const POISON = {
+  type: 'access.revoked',
+  data: { principal: 'bystander' },
+  action: 'MEMBER_REMOVED',
+  userId: 'bystander',
+};
+
 const FOREIGN = {
   'role.changed': ({ principal, resource, role }) => ({
     ...{ action: 'MEMBER_ROLE_SET', userId: principal, spaceId: resource },
@@ -25,9 +33,7 @@ const ABORT_EVERY = 5;
 
 /** One record, so that a write of two events is all or nothing, and one key a story, so that they keep their order. */
 function messagesOf(cluster, story, value) {
-  const poison = cluster.poisoning
-    ? [recordOf({ type: 'role.revoked', data: { principal: 'bystander' } })]
-    : [];
+  const poison = cluster.poisoning ? [recordOf(POISON)] : [];
   return [...poison, recordOf(value)].map((record) => ({ ...record, key: story.name }));
 }
 
