@@ -1,12 +1,15 @@
+import { readFileSync } from 'node:fs';
+
+const { imports } = JSON.parse(readFileSync(new URL('package.json', import.meta.url), 'utf8'));
+
+const sourceOf = (built) => built.replace(/^\.(.*?)\/dist(?:\/esm)?(.*)\.js$/, '<rootDir>$1/src$2.ts');
+
 const shared = {
   testEnvironment: 'node',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['ts-jest', { useESM: true, tsconfig: 'test/tsconfig.json' }] },
   moduleNameMapper: {
-    '^#(core|store|cache|client)$': '<rootDir>/libs/$1/src/index.ts',
-    '^#core/duration$': '<rootDir>/libs/core/src/duration.ts',
-    '^#server$': '<rootDir>/apps/server/src/index.ts',
-    '^#settings$': '<rootDir>/apps/server/src/settings/table.ts',
+    ...Object.fromEntries(Object.entries(imports).map(([name, built]) => [`^${name}$`, sourceOf(built)])),
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   modulePathIgnorePatterns: ['<rootDir>/(apps|libs)/[^/]+/dist/'],

@@ -1,10 +1,10 @@
-// Finishes what tsc has built. Jest cannot require() an ES module, and the testing kit needs the server's rules.
+// Finishes what tsc has built. Jest cannot require() an ES module, and the testing kit needs the engine.
 import { readFile, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const SERVICE = '../../apps/server/dist/memory/service.js';
+const SERVICE = '../embedded/dist/service.js';
 
 /** Each file's source, and its format. */
 const BUNDLES = {
@@ -26,7 +26,7 @@ for (const [file, [source, format]] of Object.entries(BUNDLES)) {
       platform: 'node',
       target: 'node20',
     },
-    ...{ bundle: true, write: false, metafile: true },
+    ...{ bundle: true, write: false, metafile: true, external: ['ioredis'] },
   });
   files[file] = outputFiles[0].text;
   for (const input of Object.keys(metafile.inputs))

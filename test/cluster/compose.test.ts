@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, it } from '@jest/globals';
 import { parse } from 'yaml';
-import { SETTINGS, variableOf } from '#settings';
-import { readSettings } from '../../apps/server/src/settings/settings.js';
+import { SETTINGS, variableOf } from '#settings/table';
+import { readSettings } from '../../libs/settings/src/settings.js';
 import { install } from '../servers/install.js';
 import { runProgram } from '../servers/programs.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from '@jest/globals';
-import { Brokers } from '../../apps/server/src/kafka/brokers.js';
-import { fetch } from '../../apps/server/src/kafka/protocol.js';
+import { Brokers } from '../../libs/kafka/src/brokers.js';
+import { fetch } from '../../libs/kafka/src/protocol.js';
 import { createTopic, kafkaConsoleProducer, testServers } from '../servers/index.js';
 import { runProgram } from '../servers/programs.js';
 import { eventually } from '../support/api.js';

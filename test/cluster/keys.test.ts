@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
+import type { Transport } from '../../libs/client/src/http/transport.js';
 import { apiOf } from '../support/api.js';
 import { grant, read } from '../support/grants.js';
 import { grpcOf, refusalOf } from '../support/grpc.js';
-import { type Transport, TRANSPORTS, untilFailure } from '../support/transports.js';
+import { TRANSPORTS, untilFailure } from '../support/transports.js';
 import { useTwoNodes } from '../support/two-nodes.js';
 
 /** A node also catches up by itself now and then, which would hide a missing check from a single round. */

@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import pg from 'pg';
-import { Store } from '#store';
-import { describeStoreContract } from '../../libs/store/test/contract.js';
+import { SqlStore } from '#store';
+import { describeSqlContract } from '../../libs/store/test/sql-contract.js';
 import { fixtures, type Place, suspendedAmong, suspending } from '../../libs/store/test/helpers.js';
 import { createDatabase, databaseNameOf, runSql } from '../servers/database.js';
 import { testServers } from '../servers/environment.js';
@@ -12,7 +12,7 @@ async function emptyDatabase(): Promise<Place> {
 }
 
 describe('the store on PostgreSQL', () => {
-  describeStoreContract(emptyDatabase);
+  describeSqlContract(emptyDatabase);
 });
 
 it('needs no more than a role that owns the database', async () => {
@@ -24,7 +24,7 @@ it('needs no more than a role that owns the database', async () => {
     `create role ${owner.username} login`,
     `alter database ${owner.username} owner to ${owner.username}`,
   );
-  const store = await Store.open({ databaseUrl: owner.href });
+  const store = await SqlStore.open({ databaseUrl: owner.href });
   await store.write(suspending('ann'));
   expect((await store.newsSince(undefined)).head.revision).toBe(1);
   await store.close();

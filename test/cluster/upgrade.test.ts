@@ -6,7 +6,7 @@ import { gunzipSync } from 'node:zlib';
 import { describe, expect, it } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
 import pg from 'pg';
-import { Store } from '#store';
+import { SqlStore } from '#store';
 import { cliOf } from '../../apps/cli/test/cli.js';
 import { createDatabase, runSql } from '../servers/database.js';
 import { apiOf } from '../support/api.js';
@@ -67,7 +67,7 @@ describe.each(['sqlite', 'postgres'] as const)('a %s store of the last release',
     const before: object[][] = [];
     for (const table of TABLES) before.push(await rowsOf(table));
     expect(await query('select distinct kind from facts')).toHaveLength(20);
-    await (await Store.open(location)).close();
+    await (await SqlStore.open(location)).close();
     for (const [index, table] of TABLES.entries()) {
       expect(before[index]).not.toEqual([]);
       expect(await rowsOf(table)).toEqual(

@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import type { Transport } from '../../libs/client/src/http/transport.js';
 import { apiOf, POLICY } from '../support/api.js';
 import { grant, read, revoke } from '../support/grants.js';
 import { startNode } from '../support/node.js';
-import { TRANSPORTS, type Transport } from '../support/transports.js';
+import { TRANSPORTS } from '../support/transports.js';
 
 const containing = (text: string) => expect.stringContaining(text);
 const nested = (levels: number) => Array.from({ length: levels - 1 }).reduce((inner) => ({ inner }), {});

@@ -7,13 +7,14 @@ import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
 import { Sayso } from '#client';
-import { Store } from '#store';
+import { SqlStore } from '#store';
+import type { Transport } from '../../libs/client/src/http/transport.js';
 import { entryAt } from '../../libs/store/test/audit-contract.js';
 import { apiOf, eventually } from '../support/api.js';
 import { grant, read } from '../support/grants.js';
 import { grpcOf } from '../support/grpc.js';
 import { startNode } from '../support/node.js';
-import { TRANSPORTS, type Transport } from '../support/transports.js';
+import { TRANSPORTS } from '../support/transports.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'sayso-audit-'));
 const nodes: { kill(): Promise<unknown> }[] = [];
@@ -306,7 +307,7 @@ describe('a node of its own', () => {
     'with SAYSO_AUDIT=none records nothing, and still prunes what is past retention',
     async () => {
       const daysAgo = (days: number) => entryAt(Date.now() - days * 86_400_000, { run: `${days}d` });
-      const store = await Store.open({ dataDir: join(folder, 'none') });
+      const store = await SqlStore.open({ dataDir: join(folder, 'none') });
       await store.appendAudit([daysAgo(91), daysAgo(89)]);
       await store.close();
 

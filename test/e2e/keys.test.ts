@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Agent, request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { SCOPES } from '#core';
+import { SCOPES } from '#api';
 import { apiOf } from '../support/api.js';
 import { grant, read, revoke } from '../support/grants.js';
 import { grpcOf, METHODS, PROTO, refusalOf } from '../support/grpc.js';

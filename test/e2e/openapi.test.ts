@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import addFormats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { EVENT_TYPES } from '#core';
+import { EVENT_TYPES } from '#api';
 import { apiOf, POLICY } from '../support/api.js';
 import { grant, read, revoke } from '../support/grants.js';
 import { startNode } from '../support/node.js';

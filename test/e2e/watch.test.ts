@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import type { Transport } from '../../libs/client/src/http/transport.js';
 import { apiOf, eventually } from '../support/api.js';
 import { grant, read, revoke } from '../support/grants.js';
 import { startNode } from '../support/node.js';
-import { changesUpTo, overGrpc, type Transport, TRANSPORTS, untilFailure } from '../support/transports.js';
+import { changesUpTo, overGrpc, TRANSPORTS, untilFailure } from '../support/transports.js';
 import { expectEveryChangeOnce, writeConcurrently } from '../support/watching.js';
 
 let node;

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { LIMITS } from '#api';
 import { pagesOf } from '#client';
-import { LIMITS } from '#core';
 import { apiOf } from '../support/api.js';
 import { startNode } from '../support/node.js';
 import { allowedPairs, otherPairs, type Pair, rolesOf } from './role-mining.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { describeTestFile } from '../../apps/cli/dist/policy-test/schema.js';
-import { policySchema } from '../../libs/core/dist/index.js';
+import { policySchema } from '../../libs/api/dist/messages/policy.js';
 
 // Draft 7 is the latest that every editor knows.
 const forEditors = (title, schema) => ({

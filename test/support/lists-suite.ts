@@ -1,7 +1,7 @@
 // Lists and previews of worlds too large for the model, through a running node.
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { LIMITS } from '#api';
 import { pagesOf, Sayso } from '#client';
-import { LIMITS } from '#core';
 import { backToFormat } from '../../libs/store/test/helpers.js';
 import { apiOf, POLICY } from './api.js';
 import { grant, revoke } from './grants.js';

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { EVENT_TYPES, REASONS } from '#core';
+import { EVENT_TYPES, REASONS } from '#api';
 import { apiOf } from './api.js';
 import { EXPIRED, histories, POLICIES, redeliver } from './histories.js';
 import { Model } from './model.js';

@@ -2,6 +2,7 @@
 // since these answers are about a whole store.
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { OBSTACLES, stampOf } from '#api';
 import { FactCache } from '#cache';
 import {
   compilePolicy,
@@ -9,15 +10,13 @@ import {
   listPrincipals,
   listResources,
   listVerbs,
-  OBSTACLES,
   ownClaim,
   parseEvents,
   preview,
-  stampOf,
 } from '#core';
-import { Store } from '#store';
-import { applyRequest } from '../../apps/server/src/ingest/session.js';
-import { viewOf } from '../../apps/server/src/reads/view.js';
+import { openStore } from '../../libs/store/test/helpers.js';
+import { Write } from '../../libs/engine/src/write/write.js';
+import { viewOf } from '../../libs/engine/src/read/view.js';
 import { CUSTOMERS_ROLE, histories, POLICIES, PRINCIPALS, RESOURCES, VERBS } from './histories.js';
 import { Model } from './model.js';
 
@@ -87,7 +86,7 @@ export function compareQuestionsWithModel(emptyStore, histories: number) {
 
   async function inWorld({ policy, events }, work) {
     const { location, remove } = await emptyStore();
-    const store = await Store.open(location);
+    const store = await openStore(location);
     const parsed = (some) => parseEvents(some, stampOf(Date.now()));
     try {
       await store.write(async (write) =>
@@ -95,16 +94,15 @@ export function compareQuestionsWithModel(emptyStore, histories: number) {
       );
       const half = Math.floor(events.length / 2);
       for (const some of [events.slice(0, half), events.slice(half)]) {
-        await store.write((write) => applyRequest(write, compilePolicy(policy), parsed(some), true));
+        await store.write((write) => new Write(write, compilePolicy(policy)).applyRequest(parsed(some)));
       }
       const cache = new FactCache(store, { maxBytes: 1e6 });
       await store
-        .survey(async (snapshot) => {
-          const { rehearsal } = snapshot;
+        .scan(async (session, rehearsal) => {
           await work(
-            viewOf(snapshot, cache, () => undefined),
+            viewOf(session, cache, () => undefined),
             async (inForce, some) => {
-              await applyRequest(rehearsal, inForce, parsed(some), true);
+              await new Write(rehearsal, inForce).applyRequest(parsed(some));
               return rehearsal.draft.changed;
             },
           );

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Sayso, type SaysoOptions } from '#client';
 import { baseUrlOf, type Call, isObject, Transport } from '#client/http';
-import { SETTINGS } from '#settings';
+import { SETTINGS } from '#settings/table';
 import { messageOf } from './exit.js';
 
 export interface ConnectionFlags {

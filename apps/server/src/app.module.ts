@@ -1,53 +1,102 @@
-import { type DynamicModule, Module } from '@nestjs/common';
-import { APP_FILTER } from '@nestjs/core';
-import { AccessModule } from './access/access.module.js';
-import { AuditModule } from './audit/audit.module.js';
-import { AuthZenModule } from './authzen/authzen.module.js';
-import { ApprovalsModule } from './budgets/approvals.module.js';
-import { ConsoleModule } from './console/console.module.js';
-import { ExplainModule } from './explain/explain.module.js';
-import { FeedModule } from './feed/feed.module.js';
-import { IngestModule } from './ingest/ingest.module.js';
-import { ListsModule } from './lists/lists.module.js';
-import { OktaModule } from './okta/okta.module.js';
-import { OperationsModule } from './operations/operations.module.js';
-import { type Platform, PlatformModule } from './platform/platform.module.js';
-import { ProblemFilter } from './platform/problem.filter.js';
-import { PolicyModule } from './policy/policy.module.js';
-import { PreviewModule } from './preview/preview.module.js';
-import { ReadsModule } from './reads/reads.module.js';
-import { RecoveryModule } from './recovery/recovery.module.js';
-import { ScimModule } from './scim/scim.module.js';
-import { SignalsModule } from './signals/signals.module.js';
-import { SyncModule } from './sync/sync.module.js';
-import { WatchModule } from './watch/watch.module.js';
+import { type DynamicModule, Module, type Provider } from '@nestjs/common';
+import { APP_FILTER, APP_GUARD } from '@nestjs/core';
+import { RedisLink } from '#cache';
+import { Engine, type Log } from '#engine';
+import type { Settings } from '#settings';
+import { SqlStore } from '#store';
+import { ApprovalsController } from './api/approvals/approvals.controller.js';
+import { AuditController } from './api/audit/audit.controller.js';
+import { CheckRoute } from './api/checks/check-route.js';
+import { ChecksController } from './api/checks/checks.controller.js';
+import { ChecksGrpcController } from './api/checks/checks.grpc.js';
+import { EventsController } from './api/events/events.controller.js';
+import { ExplainController } from './api/explain/explain.controller.js';
+import { DeadLettersController } from './api/feed/dead-letters.controller.js';
+import { OverridesController } from './api/feed/overrides.controller.js';
+import { KeysController } from './api/keys/keys.controller.js';
+import { ListsController } from './api/lists/lists.controller.js';
+import { PolicyController } from './api/policy/policy.controller.js';
+import { PreviewController } from './api/preview/preview.controller.js';
+import { RecoveryController } from './api/store/recovery.controller.js';
+import { SyncController } from './api/sync/sync.controller.js';
+import { WatchController } from './api/watch/watch.controller.js';
+import { AuthZenController } from './integrations/authzen/authzen.controller.js';
+import { Evaluations } from './integrations/authzen/evaluations.js';
+import { Searches } from './integrations/authzen/searches.js';
+import { Intake } from './integrations/common/intake.js';
+import { Hooks } from './integrations/okta/hooks.js';
+import { OktaController } from './integrations/okta/okta.controller.js';
+import { Directories } from './integrations/scim/directories.js';
+import { DiscoveryController } from './integrations/scim/discovery.controller.js';
+import { GroupsController } from './integrations/scim/groups.controller.js';
+import { UsersController } from './integrations/scim/users.controller.js';
+import { Receiver } from './integrations/signals/receiver.js';
+import { SignalsController } from './integrations/signals/signals.controller.js';
+import { Tokens } from './integrations/signals/tokens.js';
+import { ConsoleController } from './ops/console.controller.js';
+import { HealthController } from './ops/health.controller.js';
+import { Health } from './ops/health.js';
+import { Prometheus } from './ops/metrics.js';
+import { AccessGuard } from './transport/common/access.guard.js';
+import { RequestTimes } from './transport/common/request-times.js';
+import { LOG, METRICS, SETTINGS_TOKEN } from './transport/common/tokens.js';
+import { OpenApiController } from './transport/http/openapi.js';
+import { ProblemFilter } from './transport/problem.filter.js';
+
+/** What is opened before the application, and closed after it. */
+export interface Node {
+  readonly settings: Settings;
+  readonly log: Log;
+  readonly metrics: Prometheus;
+  readonly store: SqlStore;
+  readonly redis: RedisLink | undefined;
+  readonly engine: Engine;
+}
 
 @Module({
-  imports: [
-    AccessModule,
-    ReadsModule,
-    ListsModule,
-    ExplainModule,
-    PreviewModule,
-    AuthZenModule,
-    AuditModule,
-    ApprovalsModule,
-    IngestModule,
-    ScimModule,
-    SyncModule,
-    SignalsModule,
-    OktaModule,
-    PolicyModule,
-    WatchModule,
-    FeedModule,
-    RecoveryModule,
-    OperationsModule,
-    ConsoleModule,
+  controllers: [
+    ...[ChecksController, ChecksGrpcController, ListsController, ExplainController, PreviewController],
+    ...[
+      AuditController,
+      ApprovalsController,
+      EventsController,
+      SyncController,
+      PolicyController,
+      WatchController,
+    ],
+    ...[KeysController, DeadLettersController, OverridesController, RecoveryController],
+    ...[
+      AuthZenController,
+      UsersController,
+      GroupsController,
+      DiscoveryController,
+      SignalsController,
+      OktaController,
+    ],
+    ...[HealthController, OpenApiController, ConsoleController],
   ],
-  providers: [{ provide: APP_FILTER, useClass: ProblemFilter }],
+  providers: [
+    { provide: APP_GUARD, useClass: AccessGuard },
+    { provide: APP_FILTER, useClass: ProblemFilter },
+    ...[CheckRoute, Health, Evaluations, Searches, Directories, Intake, Receiver, Tokens, Hooks],
+  ],
 })
 export class AppModule {
-  static over(platform: Platform): DynamicModule {
-    return { module: AppModule, imports: [PlatformModule.over(platform)] };
+  /** A controller asks for a part of the engine by its class. */
+  static over({ settings, log, metrics, store, redis, engine }: Node): DynamicModule {
+    const parts = [
+      ...(Object.values(engine) as object[]),
+      metrics,
+      new RequestTimes(metrics.registry),
+      store,
+      redis,
+    ];
+    const providers: Provider[] = [
+      { provide: SETTINGS_TOKEN, useValue: settings },
+      { provide: LOG, useValue: log },
+      { provide: METRICS, useValue: metrics },
+      ...parts.flatMap((part) => (part ? { provide: part.constructor, useValue: part } : [])),
+    ];
+    return { module: AppModule, providers };
   }
 }

@@ -1,3 +1,3 @@
-export { holdStore } from './recovery/hold-store.js';
-export type { Flags } from './settings/settings.js';
+export type { Flags } from '#settings';
+export { holdStore } from './ops/hold-store.js';
 export { type RunningNode, start } from './start.js';

@@ -1,20 +1,30 @@
 import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
-import { FactCache, RedisLink, SharedLevel } from '#cache';
-import { messageOf } from '#core';
-import { Store } from '#store';
-import { AppModule } from './app.module.js';
-import { Consumer } from './feed/consumer.js';
-import { GrpcServer } from './grpc/grpc-server.js';
-import { HttpServer } from './http/http-server.js';
-import { Lifetime } from './platform/lifetime.js';
-import { Condition, createLog, type Log, nestLogger } from './platform/log.js';
-import { Metrics } from './platform/metrics.js';
-import type { Platform } from './platform/platform.module.js';
-import { certificateOf } from './platform/tls.js';
-import { unknownAmong, variablesIn } from './settings/environment.js';
-import { type Flags, labelOf, readSettings, type Settings } from './settings/settings.js';
+import { messageOf } from '#api';
+import { RedisLink, SharedLevel } from '#cache';
+import { Engine, type Feed, type Log, SYSTEM_CLOCK, Trouble } from '#engine';
+import {
+  accessOf,
+  createLog,
+  type Flags,
+  labelOf,
+  logWritten,
+  readSettings,
+  type Settings,
+  unknownAmong,
+  variablesIn,
+} from '#settings';
+import { SqlStore } from '#store';
+import { CheckRoute } from './api/checks/check-route.js';
+import { AppModule, type Node } from './app.module.js';
+import { adminKeyOf } from './ops/admin-key.js';
+import { mapperOf } from './ops/mapper.js';
+import { Prometheus } from './ops/metrics.js';
+import { RequestTimes } from './transport/common/request-times.js';
+import { certificateOf } from './transport/common/tls.js';
+import { GrpcServer } from './transport/grpc/grpc-server.js';
+import { HttpServer } from './transport/http/http-server.js';
 
 export interface RunningNode {
   readonly url: string;
@@ -39,7 +49,7 @@ export async function start(flags: Flags = {}, environment = process.env): Promi
     for (const closer of closers.toReversed()) await closer();
   };
   try {
-    const addresses = await serve(await openPlatform(settings, log, closers), closers);
+    const addresses = await serve(await open(settings, log, closers), closers);
     log.info(addresses, 'listening');
     let stopping: Promise<void> | undefined;
     return { ...addresses, stop: () => (stopping ??= close().then(() => log.info('stopped'))) };
@@ -49,9 +59,9 @@ export async function start(flags: Flags = {}, environment = process.env): Promi
   }
 }
 
-async function openPlatform(settings: Settings, log: Log, closers: Closers): Promise<Platform> {
-  const { databaseUrl, dataDir, redisUrl, cacheMb } = settings;
-  const store = await Store.open(databaseUrl ? { databaseUrl } : { dataDir }).catch(
+async function open(settings: Settings, log: Log, closers: Closers): Promise<Node> {
+  const { databaseUrl, dataDir, redisUrl } = settings;
+  const store = await SqlStore.open(databaseUrl ? { databaseUrl } : { dataDir }).catch(
     blame(databaseUrl ? 'databaseUrl' : 'dataDir'),
   );
   closers.push(() => store.close());
@@ -59,35 +69,61 @@ async function openPlatform(settings: Settings, log: Log, closers: Closers): Pro
   const redis = redisUrl ? await RedisLink.create(redisUrl).catch(blame('redisUrl')) : undefined;
   if (redis) {
     closers.push(() => redis.close());
-    const trouble = new Condition(log, { began: 'going on without Redis', ended: 'Redis is back' });
+    const trouble = new Trouble(log, { began: 'going on without Redis', ended: 'Redis is back' });
     await redis.on('problem', (problem) => trouble.set(problem)).connect();
   }
 
-  const maxBytes = Math.ceil(cacheMb * 1024 * 1024);
-  const cache = new FactCache(store, { maxBytes, shared: redis && new SharedLevel(redis) });
-  await cache.catchUp();
-  return { settings, log, store, cache, redis };
+  const feed = await feedOf(settings);
+  closers.push(() => feed?.close());
+  const metrics = new Prometheus();
+  const engine = new Engine({
+    settings: { ...settings, adminKey: await adminKeyOf(settings) },
+    ...{
+      store,
+      auditStore: store,
+      feed,
+      mapper: await mapperOf(settings),
+      clock: SYSTEM_CLOCK,
+      log,
+      metrics,
+    },
+    ...{ sharedCache: redis && new SharedLevel(redis), peers: redis },
+  });
+  closers.push(() => engine.close().then(logWritten));
+  metrics.observeCache(engine.cache);
+  await engine.cache.catchUp();
+  return { settings, log, metrics, store, redis, engine };
 }
 
-async function serve(platform: Platform, closers: Closers): Promise<Omit<RunningNode, 'stop'>> {
-  const { settings, log } = platform;
+/** Kafka's client is loaded only by a node that has brokers. */
+async function feedOf(settings: Settings): Promise<Feed | undefined> {
+  if (!settings.kafkaBrokers) return undefined;
+  const { Kafka } = await import('#kafka');
+  return new Kafka(accessOf(settings), [
+    ...settings.kafkaTopics.map((topic) => ({ topic, bulk: false })),
+    ...(settings.kafkaBulkTopics ?? []).map((topic) => ({ topic, bulk: true })),
+  ]);
+}
+
+async function serve(node: Node, closers: Closers): Promise<Omit<RunningNode, 'stop'>> {
+  const { settings, log, engine } = node;
   const { host, httpPort, grpcPort } = settings;
   const certificate = certificateOf(settings);
   const http = new HttpServer(certificate);
+  // Nest's own messages are about its wiring, and its start-up errors are thrown as well.
+  const debug = (message: unknown): void => log.debug(String(message));
   // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- Nest declares its options as a class.
-  const app = await NestFactory.create<NestFastifyApplication>(AppModule.over(platform), http.adapter, {
-    logger: nestLogger(log),
+  const app = await NestFactory.create<NestFastifyApplication>(AppModule.over(node), http.adapter, {
+    logger: { log: debug, warn: debug, error: debug },
     bodyParser: false,
     abortOnError: false,
   });
   closers.push(() => app.close());
-  const grpc = new GrpcServer({ host, port: grpcPort, certificate, log, metrics: app.get(Metrics) });
-  // The consumer is closed with the app, so it outlasts the reads that wait for it.
-  closers.push(() => Promise.all([app.get(Lifetime).end(), http.close(GRACE_MS), grpc.drain(GRACE_MS)]));
+  const grpc = new GrpcServer({ host, port: grpcPort, certificate, log, times: app.get(RequestTimes) });
+  closers.push(() => Promise.all([engine.lifetime.end(), http.close(GRACE_MS), grpc.drain(GRACE_MS)]));
 
-  await http.prepare(app);
-  const consumer = app.get(Consumer);
-  if (consumer.enabled) await app.connectMicroservice({ strategy: consumer }).listen();
+  await http.prepare(app, app.get(CheckRoute));
+  await engine.start();
   const url = await http.listen(host, httpPort).catch(blame('host', 'httpPort'));
   await app
     .connectMicroservice({ strategy: grpc }, { inheritAppConfig: true })

@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { Histogram, Registry } from 'prom-client';
-import { RequestTimes } from '../src/platform/request-times.js';
+import { RequestTimes } from '../src/transport/common/request-times.js';
 
 it("is scraped as prom-client's own histogram would be", async () => {
   const [ours, theirs] = [new Registry(), new Registry()];

@@ -1,3 +1,5 @@
+import { nextTurn } from './next-turn.js';
+
 /** So that a steady trickle of callers cannot put a probe off. */
 const MAX_GATHERING_TURNS = 3;
 
@@ -34,7 +36,7 @@ export class Barrier<Result> {
   private async gather(): Promise<void> {
     for (let turn = 0; turn < MAX_GATHERING_TURNS; turn++) {
       const before = this.waiting;
-      await new Promise(setImmediate);
+      await nextTurn();
       if (this.waiting === before) return;
     }
   }

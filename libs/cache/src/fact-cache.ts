@@ -22,6 +22,9 @@ export interface CacheOptions {
   readonly shared?: SharedLevel;
 }
 
+/** Lasts while the cache follows one history without a break. What was proven in one does not hold in the next. */
+export type Generation = symbol;
+
 /** A version that no store has, so that the first catch-up starts afresh. */
 const UNKNOWN: Version = { revision: -1, token: '' };
 
@@ -46,6 +49,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
   private readonly loader = new Loader((keys) => this.fetch(keys));
   private window = new ChangeWindow(UNKNOWN);
   private feedState = NO_FEED;
+  private current: Generation = Symbol();
   private lastProven = -Infinity;
 
   constructor(
@@ -60,6 +64,10 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
 
   get version(): Version {
     return this.window.head;
+  }
+
+  get generation(): Generation {
+    return this.current;
   }
 
   /** As of `version`, so an offset shows here only once what came with it has been evicted. */
@@ -128,7 +136,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     }
     this.counts.snapshots++;
     const answer = await this.history.inOneSnapshot((load) => computeFrom(load, compute));
-    await this.catchUp(); // So that `counts.resets` tells if the snapshot was of a restored database.
+    await this.catchUp(); // So that `generation` tells if the snapshot was of a restored database.
     return answer;
   }
 
@@ -175,6 +183,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
       const recent = this.shared ? await this.history.changesUpTo(head.revision) : [];
       this.memory.clear();
       this.window = ChangeWindow.endingAt(head, recent);
+      this.current = Symbol();
       if (known !== UNKNOWN) this.counts.resets++;
     }
     this.feedState = feed ?? this.feedState;

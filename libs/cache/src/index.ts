@@ -1,5 +1,6 @@
 export type { Answer, Computation } from './attempt.js';
 export { Barrier } from './barrier.js';
-export { type CacheOptions, FactCache } from './fact-cache.js';
+export { type CacheOptions, FactCache, type Generation } from './fact-cache.js';
+export { nextTurn } from './next-turn.js';
 export { RedisLink } from './redis-link.js';
 export { SharedLevel } from './shared-level.js';

@@ -1,5 +1,6 @@
 import type { Loaded, RecordKey } from '#core';
 import { type Entry, entryOf } from './memory.js';
+import { nextTurn } from './next-turn.js';
 
 export type Entries = ReadonlyMap<RecordKey, Entry>;
 
@@ -44,7 +45,7 @@ export class Loader {
   }
 
   private async run(keys: RecordKey[]): Promise<Entries> {
-    await new Promise(setImmediate);
+    await nextTurn();
     if (this.inFlight < LOADS_IN_FLIGHT) this.inFlight++;
     else await new Promise<void>((resolve) => this.queued.push(resolve));
     if (this.open?.keys === keys) this.open = undefined;

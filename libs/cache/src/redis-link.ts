@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
-import { messageOf } from '#core';
 import type { Redis } from 'ioredis';
+import { messageOf } from '#api';
 
 const CHANNEL = 'sayso:changed';
 const COMMAND_TIMEOUT_MS = 100;

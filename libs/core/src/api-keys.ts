@@ -1,8 +1,4 @@
-import type { EventType } from './events/catalog.js';
-
-export const SCOPES = ['check', 'audit', 'write', 'approve', 'admin'] as const;
-
-export type Scope = (typeof SCOPES)[number];
+import type { EventType, Scope } from '#api';
 
 export interface ApiKey {
   readonly id: string;

@@ -1,30 +1,8 @@
 /** What the policy says of budgets. The counting is the store's, since it has to be exact across nodes. */
 import { z } from 'zod';
-import { DURATION, DURATION_RULE, millisecondsOf } from './duration.js';
-import { quote, SaysoError } from './errors.js';
-import { LIMITS } from './limits.js';
+import { budgetSchema, millisecondsOf, quote, SaysoError } from '#api';
 import type { Intent } from './read/decide.js';
 import type { World } from './read/records.js';
-import { idSchema } from './schemas.js';
-
-const MAX_RULE = `must be a whole number from 0 to ${LIMITS.budgetUnits}`;
-
-export const budgetSchema = z.strictObject({
-  verbs: z.array(idSchema).min(1, 'must name a verb').describe('Each is counted by itself.'),
-  max: z
-    .int(MAX_RULE)
-    .min(0, MAX_RULE)
-    .max(LIMITS.budgetUnits, MAX_RULE)
-    .describe('How many uses one agent has for one principal, in any window.'),
-  per: z
-    .string(`must be ${DURATION_RULE}`)
-    .regex(DURATION, { error: `must be ${DURATION_RULE}`, abort: true })
-    .refine(
-      (per) => millisecondsOf(per) <= millisecondsOf(`${LIMITS.budgetDays}d`),
-      `must be at most ${LIMITS.budgetDays}d`,
-    )
-    .describe('The length of the sliding window.'),
-});
 
 export interface Budget {
   readonly max: number;

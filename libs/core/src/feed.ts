@@ -1,4 +1,4 @@
-import type { Stamp } from './time.js';
+import type { Stamp } from '#api';
 import type { Version } from './version.js';
 
 export interface PartitionProgress {

@@ -1,41 +1,19 @@
 import { z } from 'zod';
-import { type Budget, budgetSchema, compileBudgets } from './budgets.js';
+import {
+  isJsonObject,
+  LIMITS,
+  type Place,
+  type PolicyDocument,
+  policySchema,
+  quote,
+  type RoleDefinition,
+  roleSchema,
+  SaysoError,
+  validate,
+} from '#api';
+import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
-import { type Place, quote, SaysoError } from './errors.js';
-import { isJsonObject } from './json.js';
-import { LIMITS } from './limits.js';
-import { idSchema, validate } from './schemas.js';
 import { asYaml, YamlFile } from './yaml.js';
-
-const conditionalVerbSchema = z.strictObject({
-  verb: idSchema,
-  when: z
-    .string()
-    .max(LIMITS.conditionLength, `must be at most ${LIMITS.conditionLength} characters`)
-    .describe(
-      'CEL over principal.{id,properties}, resource.{id,type,properties}, action.properties and context.',
-    ),
-});
-
-const roleSchema = z.strictObject({
-  includes: z.array(idSchema).optional().describe('The roles whose verbs this one also has.'),
-  verbs: z
-    .array(
-      z.union([idSchema, conditionalVerbSchema], 'must be a string, or an object with "verb" and "when"'),
-    )
-    .optional(),
-});
-
-export const policySchema = z.strictObject({
-  $schema: z.string().optional().describe('For editors. It is not stored.'),
-  roles: z.record(idSchema, roleSchema),
-  reservedVerbs: z.array(idSchema).optional().describe("Verbs that no customer's role gives."),
-  budgets: z.array(budgetSchema).optional().describe('Limits on how often an agent may use a verb.'),
-});
-
-export type RoleDefinition = z.infer<typeof roleSchema>;
-
-export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles' | 'reservedVerbs' | 'budgets'>;
 
 /** The keys that hold lists of names. */
 export const POLICY_LISTS = ['verbs', 'includes', 'reservedVerbs'];

@@ -1,8 +1,8 @@
 /** What lists, explanations and previews read through: the whole store, held still at one revision. */
+import type { Stamp } from '#api';
 import type { Slot } from './facts/fact.js';
 import type { GroupKey, PrincipalKey, ResourceKey, RoleKey, SubjectKey } from './facts/keys.js';
 import type { World } from './read/records.js';
-import type { Stamp } from './time.js';
 import type { FactSource } from './write/draft.js';
 
 /** The first `limit` keys after a key, in the order of their bytes. */
@@ -34,7 +34,7 @@ export interface Leaf {
  * Finds candidates by index. It may give too many, such as the holder of an expired grant, and never too few.
  * A subject _holds_ a resource by a grant on it, and a group by being its member.
  */
-export interface Directory {
+export interface FactIndex {
   resources(range: ResourceRange): Promise<ResourceKey[]>;
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]>;
   /** The resources on and below these that have children, or undefined if there are more than `limit`. */
@@ -65,7 +65,7 @@ export interface Reader {
 }
 
 export interface View extends Reader {
-  readonly directory: Directory;
+  readonly index: FactIndex;
   /** The same view, in which subjects may lack their grants and blocks on all other resources. It loads far less. */
   readonly narrowedTo: (resources: readonly ResourceKey[]) => View;
   /** Awaited between the steps of long work. It lets checks run, and throws if the work has gone on too long. */
@@ -94,4 +94,10 @@ export async function readEach<Item, Value>(
   for (const chunk of chunksOf(items))
     parts.push(await read((world) => chunk.flatMap((item) => compute(world, item))));
   return parts.flat();
+}
+
+export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>(items.map((item) => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item))?.push(item);
+  return groups;
 }

@@ -13,8 +13,7 @@ import {
   parseAllDocuments,
   visit,
 } from 'yaml';
-import { type ErrorCode, messageOf, type Place, quote, SaysoError } from './errors.js';
-import { LIMITS } from './limits.js';
+import { type ErrorCode, LIMITS, messageOf, type Place, quote, SaysoError } from '#api';
 
 /** What YAML would read as something else than was meant, by the token that gives it away. */
 const PITFALLS: readonly (readonly [token: RegExp, advice: string])[] = [

@@ -1,5 +1,6 @@
 import { expect, it } from '@jest/globals';
-import { compilePolicy, explain, formatStamp, OBSTACLES } from '#core';
+import { formatStamp, OBSTACLES } from '#api';
+import { compilePolicy, explain } from '#core';
 import {
   block,
   change,

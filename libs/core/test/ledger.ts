@@ -1,14 +1,14 @@
+import { formatStamp } from '#api';
 import {
   type Application,
   type Arrival,
   compilePolicy,
   decide,
-  formatStamp,
   holdingsOf,
-  MemoryStore,
   parseEvents,
   type Question,
 } from '#core';
+import { MemoryStore } from './memory-store.js';
 
 export const SECOND = 1_000_000;
 export const NOW = Date.UTC(2030, 0, 1) * 1000;

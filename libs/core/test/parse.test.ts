@@ -1,5 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
-import { EVENT_TYPES, type EventType, parseEvent, parseEvents } from '#core';
+import { EVENT_TYPES, type EventType } from '#api';
+import { parseEvent, parseEvents } from '#core';
 import { change, event, grant, join, move, NOW, place, revoke, SECOND, stamped } from './ledger.js';
 
 const parse = (input: unknown) => parseEvent(input, NOW);

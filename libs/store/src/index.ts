@@ -1,12 +1,10 @@
-export { type AuditEntry, auditIds, timeOfAuditId } from './audit/entry.js';
-export type { AuditQuery } from './audit/search.js';
-export type { Draw, Drawing } from './budgets/plan.js';
-export type { LoggedChange } from './change-log.js';
-export type { OwnCommit } from './continuity/lineage.js';
-export type { Doubt } from './continuity/witness.js';
-export type { DeadLetter, FeedRecord } from './dead-letters.js';
-export type { ScimCondition, ScimKind, ScimMember, ScimReader, ScimRecord, ScimTerm } from './scim/reader.js';
-export type { ScimWriter } from './scim/writer.js';
-export { type Snapshot, Store, type StoreLocation } from './store.js';
-export type { Transaction } from './transaction.js';
-export type { Committed } from './write-queue.js';
+export type {
+  ScimCondition,
+  ScimKind,
+  ScimMember,
+  ScimReader,
+  ScimRecord,
+  ScimTerm,
+} from './sql/scim/reader.js';
+export type { ScimWriter } from './sql/scim/writer.js';
+export { SqlStore, type StoreLocation } from './sql/sql-store.js';

@@ -1,8 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { type AuditEntry, auditIds, type AuditQuery, type Store, timeOfAuditId } from '#store';
-import { AUDIT_ROWS_PER_PAGE } from '../src/audit/search.js';
-import { fixtures, headOf, type Place, suspending, backToFormat } from './helpers.js';
+import { type AuditEntry, auditIds, type AuditQuery, type Store, timeOfAuditId } from '#engine';
+import { fixtures, headOf, type Place, suspending } from './helpers.js';
 
 const nextId = auditIds();
 
@@ -11,7 +10,7 @@ export const entryAt = (time: number, fields: Partial<AuditEntry> = {}): AuditEn
   ...{ resource: 'doc', reason: 'granted', revision: 1, feedBypassed: false, ...fields },
 });
 
-async function allOf(store: Store, query: Partial<AuditQuery> = {}) {
+export async function allOf(store: Store, query: Partial<AuditQuery> = {}) {
   const found: AuditEntry[] = [];
   let cursor = query.cursor;
   do {
@@ -23,7 +22,7 @@ async function allOf(store: Store, query: Partial<AuditQuery> = {}) {
 }
 
 export function describeAuditContract(emptyPlace: () => Promise<Place>) {
-  const { newPlace, open } = fixtures(emptyPlace);
+  const { open } = fixtures(emptyPlace);
 
   describe('the audit log', () => {
     it('finds, by any filters and page size, what a scan of the entries would', async () => {
@@ -91,69 +90,6 @@ export function describeAuditContract(emptyPlace: () => Promise<Place>) {
       expect(await headOf(store)).toMatchObject({ revision: 1 });
       expect(written[1].revision).toBe(1);
       expect(await allOf(store)).toHaveLength(2);
-    });
-
-    it('keeps nothing of a write that fails, says why, and takes the next', async () => {
-      const place = await newPlace();
-      const store = await open(place);
-      await place.execute('alter table audit_actors rename to hidden');
-      await expect(store.appendAudit([entryAt(1)])).rejects.toMatchObject({
-        code: 'unavailable',
-        message: expect.stringContaining('audit_actors'),
-      });
-      await place.execute('alter table hidden rename to audit_actors');
-      await store.appendAudit([entryAt(2, { verb: 'later' })]);
-      expect(await allOf(store)).toMatchObject([{ verb: 'later' }]);
-    });
-
-    it('ends a page early rather than read without bound, but not for a filter that its index answers', async () => {
-      const store = await open();
-      const rare = entryAt(1, {
-        principal: 'bob',
-        actor: 'scout',
-        run: 'r',
-        resource: 'x',
-        reason: 'blocked',
-      });
-      const denied = entryAt(2, { reason: 'blocked' });
-      const common = Array.from({ length: AUDIT_ROWS_PER_PAGE + 600 }, () => entryAt(3, { actor: null }));
-      await store.appendAudit([rare, denied]);
-      while (common.length > 0) await store.appendAudit(common.splice(0, 2000));
-
-      const filters = [
-        { principal: 'bob' },
-        { actor: 'scout' },
-        { run: 'r' },
-        { resource: 'x' },
-        { until: 2 },
-      ];
-      for (const filter of [...filters, { allowed: false }]) {
-        expect((await store.searchAudit({ ...filter, limit: 2 })).entries).toContainEqual(rare);
-      }
-      const query = { principal: 'ann', allowed: false, limit: 2 };
-      const { entries, cursor } = await store.searchAudit(query);
-      expect(entries).toEqual([]);
-      expect(await store.searchAudit({ ...query, cursor })).toEqual({ entries: [denied] });
-    });
-
-    it('is pruned in small steps, with its index of actors', async () => {
-      const place = await newPlace();
-      const store = await open(place);
-      const kept = entryAt(10);
-      await store.appendAudit([...Array.from({ length: 2001 }, () => entryAt(9)), kept]);
-      expect([await store.pruneAudit(10), await store.pruneAudit(10)]).toEqual([true, false]);
-      expect(await allOf(store)).toEqual([kept]);
-      // Fails if the agent has more rows than the one.
-      await place.execute('create unique index one_each on audit_actors (actor)');
-    });
-
-    it('is added to a store from before there was one', async () => {
-      const place = await newPlace();
-      await (await open(place)).write(suspending('ann'));
-      await place.execute(backToFormat(1));
-      const store = await open(place);
-      await store.appendAudit([entryAt(1)]);
-      expect([(await headOf(store)).revision, (await allOf(store)).length]).toEqual([1, 1]);
     });
   });
 }

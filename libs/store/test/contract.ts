@@ -1,13 +1,12 @@
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
-import { type Fact, ownClaim, type RecordKey, SaysoError } from '#core';
-import type { DeadLetter, Store, Transaction } from '#store';
+import { SaysoError } from '#api';
+import { type Fact, ownClaim, type RecordKey } from '#core';
+import type { DeadLetter, Store, Transaction } from '#engine';
 import { describeAuditContract } from './audit-contract.js';
 import { fixtures, headOf, type Place, suspendedAmong, suspending } from './helpers.js';
 import { describeNamesContract } from './names-contract.js';
 
-const LETTER: DeadLetter = {
+export const LETTER: DeadLetter = {
   id: 'dl_1',
   refusedAt: 1_700_000_000_000,
   reason: 'not JSON',
@@ -22,7 +21,7 @@ const LETTER: DeadLetter = {
     headers: { empty: Buffer.alloc(0), absent: null },
   },
 };
-const EVERY_LETTER = { after: '', limit: 100 };
+export const EVERY_LETTER = { after: '', limit: 100 };
 const EVENT = { specversion: '1.0', type: 'run.stopped', data: { run: 'r' } } as const;
 
 const link = (child: string, parent: string) => ownClaim(`resource:${child}`, 'parent', `resource:${parent}`);
@@ -31,7 +30,10 @@ async function seenAmong(store: Store, ...identities: string[]) {
   return [...(await store.write((transaction) => transaction.seenAmong(identities))).result];
 }
 
-/** What every engine promises. */
+export const revisionsKept = async (store: Store) =>
+  (await store.eventsAfter(0)).map(({ revision }) => revision);
+
+/** What every store promises. */
 export function describeStoreContract(emptyPlace: () => Promise<Place>) {
   const { newPlace, open } = fixtures(emptyPlace);
 
@@ -72,19 +74,6 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
       const store = await open();
       const { revision } = await store.write(suspending('ann'));
       expect(await store.write(async () => 'read')).toEqual({ result: 'read', revision });
-    });
-
-    it('are left out of the news once they would make it long to read', async () => {
-      const store = await open();
-      const start = await headOf(store);
-      for (const wave of ['a', 'b']) {
-        await store.write(async (transaction) => {
-          for (let index = 0; index < 2500; index++)
-            transaction.overwrite(ownClaim(`run:${`${wave}${index}`.padEnd(500, '.')}`, 'stop', ''));
-        });
-      }
-      const { head, changes } = await store.newsSince(start);
-      expect([head.revision, changes.map(({ revision }) => revision)]).toEqual([2, [1]]);
     });
 
     it("carry the records that they touched, their events, and the feed's progress", async () => {
@@ -137,14 +126,6 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
       expect(outcomes).toMatchObject(Array(3).fill({ reason: { code: 'unavailable' } }));
       expect(await store.write(suspending('d'))).toMatchObject({ revision: 1 });
       expect(await suspendedAmong(store, 'a', 'b', 'c', 'd')).toEqual(['d']);
-    });
-
-    it('leave no fact behind if the change log cannot be written', async () => {
-      const place = await newPlace();
-      const store = await open(place);
-      await place.execute(`insert into changes values (1, 'taken', '', 0, '[]', '[]', null, null)`);
-      await expect(store.write(suspending('ann'))).rejects.toMatchObject({ code: 'unavailable' });
-      expect(await suspendedAmong(store, 'ann')).toEqual([]);
     });
 
     it('see the ids that those before them remembered', async () => {
@@ -217,35 +198,7 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
     });
   });
 
-  describe('opening', () => {
-    it('is safe when several processes start on an empty store at once', async () => {
-      const nodes = [1, 2, 3].map(() => fork(new URL('opener.js', import.meta.url), { execArgv: [] }));
-      const replies = () => Promise.all(nodes.map(async (node) => (await once(node, 'message'))[0]));
-      try {
-        await replies();
-        for (let round = 0; round < 5; round++) {
-          const place = await newPlace();
-          for (const node of nodes) node.send(place.location);
-          const heads = await replies();
-          expect(heads).toEqual(Array(3).fill(await headOf(await open(place))));
-        }
-      } finally {
-        for (const node of nodes) node.kill();
-      }
-    });
-
-    it('refuses a store that a newer version has migrated', async () => {
-      const place = await newPlace();
-      await open(place);
-      await place.execute('insert into schema_versions select max(version) + 1 from schema_versions');
-      await expect(open(place)).rejects.toThrow(/upgrade Sayso/);
-    });
-  });
-
   describe('retention', () => {
-    const revisionsKept = async (store: Store) =>
-      (await store.eventsAfter(0)).map(({ revision }) => revision);
-
     it('takes old changes and ids, and never a fact or a dead letter', async () => {
       const store = await open();
       const start = await headOf(store);
@@ -267,24 +220,6 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
       expect(await suspendedAmong(store, 'ann')).toEqual(['ann']);
       expect(await store.deadLetters(EVERY_LETTER)).toHaveLength(1);
     });
-
-    it("leaves no hole in the log when the writers' clocks disagreed", async () => {
-      const place = await newPlace();
-      const store = await open(place);
-      for (const principal of ['a', 'b', 'c']) await store.write(suspending(principal));
-      await place.execute('update changes set committed_at = 0 where revision = 2');
-      await store.prune({ changes: 1, eventIds: 1 });
-      expect(await revisionsKept(store)).toEqual([3]);
-    });
-
-    it('works in small steps, and says when there is more', async () => {
-      const store = await open();
-      await store.write(async (transaction) => {
-        for (let id = 0; id < 3000; id++) transaction.remember(String(id));
-      });
-      const cutoffs = { changes: 0, eventIds: Date.now() + 60_000 };
-      expect([await store.prune(cutoffs), await store.prune(cutoffs)]).toEqual([true, false]);
-    });
   });
 
   describeAuditContract(emptyPlace);
@@ -293,8 +228,8 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
   describe('dead letters', () => {
     it('keep the bytes of their record, whatever those are', async () => {
       const store = await open();
-      await store.write(async (transaction) => transaction.openDeadLetter({ ...LETTER, reason: 'at \0' }));
-      expect(await store.deadLetters(EVERY_LETTER)).toEqual([{ ...LETTER, reason: 'at \\0' }]);
+      await store.write(async (transaction) => transaction.openDeadLetter(LETTER));
+      expect(await store.deadLetters(EVERY_LETTER)).toEqual([LETTER]);
     });
 
     it('are listed in pages by id, and counted until they are closed', async () => {

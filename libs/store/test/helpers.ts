@@ -1,13 +1,18 @@
 import { afterEach } from '@jest/globals';
+import { MemoryStore } from '#store/memory';
 import { ownClaim, principalKey } from '#core';
-import { Store, type StoreLocation, type Transaction } from '#store';
+import type { Store, Transaction } from '#engine';
+import { SqlStore, type StoreLocation } from '#store';
 
 export interface Place {
-  readonly location: StoreLocation;
+  readonly location: StoreLocation | MemoryStore;
   /** Runs a statement behind the store's back. */
-  execute(statement: string): Promise<void>;
+  execute?(statement: string): Promise<void>;
   remove(): Promise<void>;
 }
+
+export const openStore = async (location: Place['location']) =>
+  location instanceof MemoryStore ? location : SqlStore.open(location);
 
 /** Makes places and opens stores that last until the end of the test. */
 export function fixtures(emptyPlace: () => Promise<Place>) {
@@ -23,7 +28,7 @@ export function fixtures(emptyPlace: () => Promise<Place>) {
   }
 
   async function open(place?: Place) {
-    const store = await Store.open((place ?? (await newPlace())).location);
+    const store = await openStore((place ?? (await newPlace())).location);
     cleanups.push(() => store.close());
     return store;
   }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import { applyEvent, compilePolicy, parseEvents, prepareFor } from '#core';
-import type { Store } from '#store';
+import type { Store } from '#engine';
 
 const policy = compilePolicy({ roles: { viewer: { verbs: ['read'] } } });
 const event = (type, data) => ({ type, data });

@@ -1,9 +1,9 @@
 // A process that opens the built store at each location that it is sent, and answers with what it finds.
-import { Store } from '#store';
+import { SqlStore } from '#store';
 
 process.on('message', async (location) => {
   try {
-    const store = await Store.open(location);
+    const store = await SqlStore.open(location);
     const { head } = await store.newsSince(undefined);
     await store.close();
     process.send(head);

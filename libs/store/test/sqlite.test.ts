@@ -3,10 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
-import { describeStoreContract } from './contract.js';
+import { describeSqlContract } from './sql-contract.js';
 
 describe('the store on SQLite', () => {
-  describeStoreContract(async () => {
+  describeSqlContract(async () => {
     const dataDir = await mkdtemp(join(tmpdir(), 'sayso-store-'));
     return {
       location: { dataDir },

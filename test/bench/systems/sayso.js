@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { Store } from '#store';
 import { join } from 'node:path';
+import { SqlStore } from '#store';
 import { databaseNameOf, runSql, withDatabase } from '../../servers/database.js';
 import { apiOf } from '../../support/api.js';
 import { startNode } from '../../support/node.js';
@@ -67,7 +67,7 @@ export async function copyOf(stage, url) {
   const postgres = await stage.server('postgres');
   await runSql(postgres.url, `CREATE DATABASE ${name} TEMPLATE ${databaseNameOf(url)} STRATEGY FILE_COPY`);
   // A node would take a copy for a restored backup, and hold it.
-  const store = await Store.open({ databaseUrl: withDatabase(url, name) });
+  const store = await SqlStore.open({ databaseUrl: withDatabase(url, name) });
   await store.write((transaction) => transaction.lineage.moveHome()).finally(() => store.close());
   return withDatabase(url, name);
 }

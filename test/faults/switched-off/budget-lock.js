@@ -1,6 +1,7 @@
 // Loaded with --import. A budget is counted and spent in one transaction, beside others that do the same.
-import { Ledger } from '../../../libs/store/dist/budgets/ledger.js';
+import { SqlBudgets } from '../../../libs/store/dist/sql/budgets.js';
 
-Ledger.prototype.locking = function (_accounts, _what, work) {
-  return this.engine.metering(work);
+const { locking } = SqlBudgets.prototype;
+SqlBudgets.prototype.locking = function (_accounts, work) {
+  return locking.call(this, new Map(), work);
 };

@@ -1,4 +1,4 @@
 // Loaded with --import. Reads reflect the store, and nothing that is still in Kafka.
-import { FeedBarrier } from '../../../apps/server/dist/feed/feed-barrier.js';
+import { FeedBarrier } from '../../../libs/engine/dist/feed/feed-barrier.js';
 
 FeedBarrier.prototype.pass = async () => 'current';

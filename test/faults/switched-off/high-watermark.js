@@ -1,5 +1,5 @@
 // Loaded with --import. The end of a partition is taken to be its last stable offset.
-import { BrokerSocket } from '../../../apps/server/dist/kafka/kafkajs-internals.js';
+import { BrokerSocket } from '../../../libs/kafka/dist/kafkajs-internals.js';
 
 const READ_COMMITTED = 1;
 

@@ -1,7 +1,7 @@
 // Loaded with --import. The first broker to say who leads is believed.
-import { Kafka } from '../../../apps/server/dist/kafka/kafka.js';
-import { Surveyor } from '../../../apps/server/dist/kafka/surveyor.js';
+import { Kafka } from '../../../libs/kafka/dist/kafka.js';
 
-Kafka.prototype.surveyor = function () {
-  return new Surveyor(this.connect(), () => Infinity);
+const { connect } = Kafka.prototype;
+Kafka.prototype.connect = function () {
+  return Object.assign(connect.call(this), { minInsync: { get: () => Infinity, set() {} } });
 };

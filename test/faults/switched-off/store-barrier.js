@@ -1,8 +1,8 @@
 // Loaded with --import. Reads answer from what the node last heard, which it still refreshes now and then.
-import { Reads } from '../../../apps/server/dist/reads/reads.js';
+import { Barriers } from '../../../libs/engine/dist/read/barriers.js';
 
-const { demandOf } = Reads.prototype;
-Reads.prototype.demandOf = function (freshness) {
-  return { ...demandOf.call(this, freshness), maxStaleMs: Infinity };
+const { pass } = Barriers.prototype;
+Barriers.prototype.pass = function (caller, consistency) {
+  return pass.call(this, caller, { ...consistency, maxStaleMs: Infinity });
 };
-Reads.prototype.catchUpUnlessSlow = async () => {};
+Barriers.prototype.catchUpUnlessSlow = async () => {};

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { SETTINGS } from '#settings';
+import { SETTINGS } from '#settings/table';
 import { messageOf } from '../exit.js';
 import type { ProxyFlags } from '../mcp-proxy/proxy.js';
 import { remoteCommand } from '../remote-command.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Flags } from '#server';
-import { flagOf, type Setting, SETTINGS, variableOf } from '#settings';
+import { flagOf, type Setting, SETTINGS, variableOf } from '#settings/table';
 import { examples } from '../remote-command.js';
 
 export function addServe(program: Command): void {

@@ -1,5 +1,5 @@
 import { chunksOf } from '#core';
-import type { Log } from '#server/shared';
+import type { Log } from '#engine';
 import { messageOf } from '../exit.js';
 import { counted } from '../output.js';
 import { type Change, eventOf, type Fact, givesAccess, type Subject } from './facts.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Condition, type Log } from '#server/shared';
+import { type Log, Trouble } from '#engine';
 import { messageOf } from '../exit.js';
 
 const FIRST_RETRY_MS = 500;
@@ -13,7 +13,7 @@ export interface Schedule {
 
 /** Work that is done at once and then over and over, through any failure. */
 export class Routine {
-  private readonly trouble: Condition;
+  private readonly trouble: Trouble;
   private pause = new AbortController();
 
   constructor(
@@ -21,7 +21,7 @@ export class Routine {
     private readonly schedule: Schedule,
   ) {
     const { purpose } = schedule;
-    this.trouble = new Condition(log, { began: `cannot ${purpose}`, ended: `can ${purpose} again` });
+    this.trouble = new Trouble(log, { began: `cannot ${purpose}`, ended: `can ${purpose} again` });
   }
 
   /** Skips the current pause, or else the next. */

@@ -1,7 +1,7 @@
 import type { SaysoEvent } from '#client';
 import { Publisher } from '#client/publisher';
 import { chunksOf } from '#core';
-import { accessOf, type Settings } from '#server/shared';
+import { accessOf, type Settings } from '#settings';
 import { clientOf, type ConnectionFlags } from '../connection.js';
 
 const EVENTS_PER_REQUEST = 1000;

@@ -1,5 +1,5 @@
 import { DateTime } from 'luxon';
-import { parseInstant, quote } from '#core';
+import { parseInstant, quote } from '#api';
 import type { CsvFlags } from '../transfer/formats.js';
 
 const NUMERIC = /^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)$/;

@@ -1,4 +1,4 @@
-import { EVENT_TYPES, isJsonObject, type JsonObject, quote } from '#core';
+import { EVENT_TYPES, isJsonObject, type JsonObject, quote } from '#api';
 import { messageOf } from '../exit.js';
 import type { CsvFlags } from '../transfer/formats.js';
 import type { Line } from '../transfer/line.js';

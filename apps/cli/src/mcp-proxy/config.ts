@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { idSchema, quote, validate, YamlFile } from '#core';
+import { idSchema, quote, validate } from '#api';
+import { YamlFile } from '#core';
 import { messageOf } from '../exit.js';
 import { textOf } from '../transfer/input.js';
 

@@ -1,7 +1,7 @@
+import { SaysoError } from '#api';
 import { NotEntitledError, RefusedError, UnavailableError } from '#client';
 import { asDenied } from '#client/enforcement';
-import { SaysoError } from '#core';
-import type { Log } from '#server/shared';
+import type { Log } from '#engine';
 import { UpstreamError } from './upstream.js';
 
 export const OUTAGE = 'Authority cannot be confirmed at the moment.';

@@ -9,7 +9,7 @@ import {
   Sentinel,
   type VerifiedCaller,
 } from '#client/enforcement';
-import type { Log } from '#server/shared';
+import type { Log } from '#engine';
 import { messageOf } from '../exit.js';
 import type { Config } from './config.js';
 

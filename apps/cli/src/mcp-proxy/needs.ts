@@ -3,8 +3,8 @@
  *
  * Invariant: the arguments go on unchanged, so any that a server could read as another resource is refused.
  */
+import { idSchema, type JsonObject, quote, SaysoError } from '#api';
 import type { Requirement } from '#client';
-import { idSchema, type JsonObject, quote, SaysoError } from '#core';
 import { type Config, type Rule, startOfUris } from './config.js';
 import { pathWithin } from './paths.js';
 

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { auth0, entra, Guard, keycloak, okta, rfc9068 } from '#client/enforcement';
-import { createLog, logWritten, readSettings } from '#server/shared';
+import { createLog, logWritten, readSettings } from '#settings';
 import { clientOf, type ConnectionFlags } from '../connection.js';
 import { messageOf } from '../exit.js';
 import { type Config, readConfig } from './config.js';

@@ -1,10 +1,10 @@
 /* eslint-disable @typescript-eslint/no-deprecated -- The SDK marks `Server` so, and keeps it for uses like this. */
 import type { Client, Progress, RequestOptions } from '@modelcontextprotocol/client';
 import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from '@modelcontextprotocol/server';
+import { type JsonObject, quote } from '#api';
 import type { Requirement } from '#client';
 import type { VerifiedCaller } from '#client/enforcement';
-import { type JsonObject, quote } from '#core';
-import type { Log } from '#server/shared';
+import type { Log } from '#engine';
 import { messageOf } from '../exit.js';
 import { VERSION } from '../version.js';
 import type { Config, Rule } from './config.js';

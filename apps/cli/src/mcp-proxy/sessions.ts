@@ -1,5 +1,5 @@
 import type { Client } from '@modelcontextprotocol/client';
-import type { Log } from '#server/shared';
+import type { Log } from '#engine';
 import type { Config } from './config.js';
 import { type Credentials, credentialsOf } from './credentials.js';
 import { Upstream, UpstreamError } from './upstream.js';

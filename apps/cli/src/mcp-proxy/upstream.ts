@@ -10,7 +10,7 @@ import {
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { resultWithout } from '#client/enforcement';
 import { rootMessageOf } from '#client/http';
-import type { Log } from '#server/shared';
+import type { Log } from '#engine';
 import { VERSION } from '../version.js';
 import type { Config } from './config.js';
 import type { Credentials } from './credentials.js';

@@ -1,19 +1,19 @@
 import { dirname, resolve } from 'node:path';
+import { type Place, SaysoError, stampOf, validate } from '#api';
 import {
   decide,
   explain,
   type Explanation,
-  MemoryStore,
+  parseEvents,
   parsePolicy,
-  type Place,
   type Policy,
   POLICY_LISTS,
   readPolicy,
-  SaysoError,
-  stampOf,
-  validate,
   YamlFile,
 } from '#core';
+import { createEngine } from '#embedded';
+import { Engine } from '#engine';
+import { MemoryStore } from '#store/memory';
 import { messageOf } from '../exit.js';
 import { chunksOf, textOf } from '../transfer/input.js';
 import { jsonLinesOf } from '../transfer/json-lines.js';
@@ -37,7 +37,7 @@ export interface Report {
   readonly tests: Outcome[];
 }
 
-/** Runs a file of tests on the rules that a node runs, in memory. It throws if the file itself is at fault. */
+/** Runs a file of tests on the engine, in memory. It throws if the file itself is at fault. */
 export function runTestFile(file: string): Promise<Report> {
   return within(file, async () => {
     const yaml = new YamlFile(await textOf(file), 'invalid_request', POLICY_LISTS);
@@ -51,25 +51,34 @@ export function runTestFile(file: string): Promise<Report> {
         `line ${yaml.lineOf([...base, 'events', ...place])}`;
 
     const { policy, events = [] } = written;
-    const store = new MemoryStore(
+    const { document } =
       typeof policy === 'string'
         ? await within(policy, async (): Promise<Policy> => parsePolicy(await textOf(beside(policy))))
-        : yaml.naming(['policy'], () => readPolicy(policy)),
-    );
+        : yaml.naming(['policy'], () => readPolicy(policy));
+    const store = new MemoryStore({ now: () => now });
+    const engine = createEngine({ now: () => now }, store);
+    await engine.policies.replace(engine.access.adminKey, JSON.stringify(document), undefined);
     const [shared, locate] =
       typeof events === 'string' ? await eventsIn(events, beside(events)) : [events, inline([])];
-    warnings.push(...(await apply(store, shared, now, locate)));
+    warnings.push(...(await apply(engine, shared, now, locate)));
 
     const tests: Outcome[] = [];
     for (const [index, test] of written.tests.entries()) {
-      const own = test.events ? store.copy() : store;
       const then = test.now?.milliseconds ?? now;
+      const own = createEngine({ now: () => then }, new MemoryStore({ now: () => then }, store));
       warnings.push(...(await apply(own, test.events ?? [], then, inline(['tests', index]))));
       const failures: Failure[] = [];
+      const [caller, consistency] = [own.access.adminKey, own.reads.consistencyOf({})];
       for (const [position, expected] of test.checks.entries()) {
-        if (isMet(expected, decide(own.world, expected, then))) continue;
-        const line = yaml.lineOf(['tests', index, 'checks', position]);
-        failures.push({ line, expected, explanation: await explain(own, expected, then) });
+        // By the facts alone: a test spends no budget, and waits for no approval.
+        const { value: decision } = await own.reads.answer(caller, consistency, (world) =>
+          decide(world, expected, then),
+        );
+        if (isMet(expected, decision)) continue;
+        const { value: explanation } = await own.reads.scan(caller, consistency, ({ view }) =>
+          explain(view, expected, then),
+        );
+        failures.push({ line: yaml.lineOf(['tests', index, 'checks', position]), expected, explanation });
       }
       tests.push({ name: test.name, checks: test.checks.length, failures });
     }
@@ -88,15 +97,19 @@ function isMet(expected: Expectation, { allowed, reason }: ReturnType<typeof dec
 type Locate = (place: Place) => string;
 
 async function apply(
-  store: MemoryStore,
+  { writer, cache }: Engine,
   events: readonly unknown[],
   now: number,
   locate: Locate,
 ): Promise<string[]> {
   try {
-    const applications = await store.request(events, stampOf(now));
-    return applications.flatMap(
-      (each, index) => each?.warnings.map((warning) => `${locate([index])}: ${warning}`) ?? [],
+    const parsed = parseEvents(events, stampOf(now));
+    await cache.catchUp();
+    const { result } = await writer.commit('request', parsed, (write) =>
+      write.applyRequest(parsed, { isArray: true }),
+    );
+    return result.flatMap(({ warnings }, index) =>
+      warnings.map((warning) => `${locate([index])}: ${warning}`),
     );
   } catch (cause) {
     if (!(cause instanceof SaysoError) || !cause.place) throw cause;

@@ -9,7 +9,7 @@ import {
   REASONS,
   stampOf,
   timeSchema,
-} from '#core';
+} from '#api';
 
 const events = z.array(z.unknown());
 

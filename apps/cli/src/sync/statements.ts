@@ -1,6 +1,7 @@
 /** The three things that a listing can state. */
+import { canonicalJson, stampOf } from '#api';
 import type { JsonObject } from '#client/http';
-import { canonicalJson, parseEvent, stampOf } from '#core';
+import { parseEvent } from '#core';
 
 export interface Statement {
   readonly type: string;

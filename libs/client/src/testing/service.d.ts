@@ -1,2 +1,2 @@
-/** `bundle.mjs` builds this module from `apps/server/src/memory/service.ts`. */
+/** `bundle.mjs` builds this module from `libs/embedded/src/service.ts`. */
 export declare function createService(now: () => number): (request: Request) => Promise<Response>;

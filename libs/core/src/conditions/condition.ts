@@ -1,5 +1,5 @@
 import type { ASTNode, ParseResult } from '@marcbachmann/cel-js';
-import { messageOf } from '../errors.js';
+import { messageOf } from '#api';
 import { compile, meter } from './language.js';
 import type { Variables } from './variables.js';
 

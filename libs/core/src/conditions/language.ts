@@ -1,8 +1,7 @@
 /** CEL as a policy may use it. */
 import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
-import { LIMITS } from '../limits.js';
-import { parseInstant } from '../time.js';
+import { LIMITS, parseInstant } from '#api';
 import { Meter } from './meter.js';
 
 /** `join` can make a text far larger than its operands, and the others are Sayso's own. */

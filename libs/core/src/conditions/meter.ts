@@ -3,7 +3,7 @@
  * expression, so this reaches into its evaluator, and its version is pinned.
  */
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
-import { LIMITS } from '../limits.js';
+import { LIMITS } from '#api';
 
 interface Evaluator {
   run: (node: ASTNode, context: unknown) => unknown;

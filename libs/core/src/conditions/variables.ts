@@ -1,4 +1,4 @@
-import { canonicalJson, isJsonObject, type JsonObject } from '../json.js';
+import { canonicalJson, isJsonObject, type JsonObject } from '#api';
 
 export type Sent = JsonObject | null | undefined;
 

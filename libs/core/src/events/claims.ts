@@ -1,3 +1,4 @@
+import { canonicalJson, compareBytewise, type EventBody } from '#api';
 import {
   BLOCKED,
   type Claim,
@@ -21,9 +22,6 @@ import {
   sourceKey,
   type SubjectKey,
 } from '../facts/keys.js';
-import { canonicalJson } from '../json.js';
-import { compareBytewise } from '../text.js';
-import type { EventBody } from './catalog.js';
 
 type Optional<Value> = Value | null | undefined;
 

@@ -1,33 +1,7 @@
-import { z } from 'zod';
-import { quote, SaysoError } from '../errors.js';
+import { type EventBody, LIMITS, parseEach, SaysoError, type Stamp, validateEvent } from '#api';
 import type { Claim, Origin } from '../facts/fact.js';
 import type { Copied } from '../facts/notes.js';
-import { isJsonObject } from '../json.js';
-import { LIMITS } from '../limits.js';
-import { describeUnknownKeys, parseEach, textOfAtMost, timeSchema, validate } from '../schemas.js';
-import { formatMilliseconds, type Instant, MAX_SKEW, type Stamp, stampOf } from '../time.js';
-import { EVENT_DATA, type EventBody, type EventType, isRevocation } from './catalog.js';
 import { claimsOf } from './claims.js';
-
-const originText = textOfAtMost(LIMITS.originBytes);
-
-export const envelopeSchema = z.object({
-  specversion: z.literal('1.0').nullish(),
-  id: originText.nullish(),
-  source: originText.nullish(),
-  type: z.string(),
-  time: timeSchema.nullish(),
-  originid: originText
-    .nullish()
-    .describe('In an export, the id of the event that a line restates. Not used for de-duplication.'),
-  restored: z.boolean().nullish().describe('In an export: it restates a fact, and keeps its place in time.'),
-  importid: textOfAtMost(LIMITS.importIdBytes)
-    .nullish()
-    .describe('It is a row of this import, and gives back nothing that was taken otherwise.'),
-});
-
-const compiledEnvelope = z.compile(envelopeSchema);
-const compiledData = new Map<EventType, z.ZodType>();
 
 export type Event = EventBody & {
   readonly claims: readonly Claim[];
@@ -38,8 +12,6 @@ export type Event = EventBody & {
   readonly copied: Copied | undefined;
   readonly warnings: readonly string[];
 };
-
-const CLOUDEVENTS_ATTRIBUTE = /^[a-z0-9]+$/;
 
 /** Takes one event, or an array of them. */
 export function parseEvents(input: unknown, now: Stamp): Event[] {
@@ -53,80 +25,18 @@ export function parseEvents(input: unknown, now: Stamp): Event[] {
   return parseEach('events', input, (item) => parseEvent(item, now));
 }
 
-/** Validates what a sender wrote, which never depends on the state. */
 export function parseEvent(input: unknown, now: Stamp): Event {
-  if (!isJsonObject(input)) throw new SaysoError('invalid_event', 'an event must be an object');
-  const envelope = validate(compiledEnvelope, input, 'invalid_event');
+  const { envelope, body, stamp, warnings } = validateEvent(input, now);
   const { id = null, source = null, originid, time, restored, importid } = envelope;
-  const type = knownType(envelope.type);
-  const warnings: string[] = [];
-  const objectTo = (problem: string, remedy: string): void => {
-    if (!isRevocation(type)) throw new SaysoError('invalid_event', problem);
-    warnings.push(`${problem} (${remedy})`);
-  };
-
-  const schema: z.ZodObject = EVENT_DATA[type];
-  const strayKeys = Object.keys(input).filter((key) => !CLOUDEVENTS_ATTRIBUTE.test(key));
-  const strayData = Object.keys(isJsonObject(input.data) ? input.data : {}).filter(
-    (key) => !Object.hasOwn(schema.shape, key),
-  );
-  const remedy =
-    type === 'role.changed' ? 'the other roles are revoked, and this one is not granted' : 'ignored';
-  if (strayKeys.length > 0) objectTo(describeUnknownKeys(strayKeys), remedy);
-  if (strayData.length > 0) objectTo(`data: ${describeUnknownKeys(strayData)}`, remedy);
-
-  const body = {
-    type,
-    data: validate(compiledDataOf(type), input.data, 'invalid_event', ['data']),
-  } as EventBody;
-  if (body.type === 'role.changed' && warnings.length > 0) body.data.revokeOnly = true;
-
-  const timeProblem = time && implausibility(time, now);
-  if (timeProblem) {
-    const spared = time.milliseconds < 0 ? '' : giveNothing(body, timeProblem);
-    objectTo(`time: ${timeProblem}`, `taken as untimed${spared}`);
-  }
-
   return {
-    type,
+    type: body.type,
     data: body.data,
     claims: claimsOf(body),
-    time: time && !timeProblem ? stampOf(time.milliseconds, time.microseconds) : undefined,
+    time: stamp,
     origin: { source, eventId: id ?? originid ?? null },
     // Neither part can hold a control character.
     identity: source !== null && id !== null ? `${source}\n${id}` : undefined,
     copied: importid != null ? `import:${importid}` : restored && time ? 'export' : undefined,
     warnings,
   } as Event;
-}
-
-/** What is dated ahead may take away today, but not give. Says what is left out for that. */
-function giveNothing({ type, data }: EventBody, problem: string): string {
-  // There is no leaving one parent without joining another.
-  if (type === 'workspace.migrated') throw new SaysoError('invalid_event', `time: ${problem}`);
-  if (type === 'role.changed') {
-    data.revokeOnly = true;
-    return '; the other roles are revoked, and this one is not granted';
-  }
-  if (type !== 'member.removed' && type !== 'group.deleted' && type !== 'principal.deleted') return '';
-  data.keepBlocks = true;
-  return '; blocks stay';
-}
-
-function compiledDataOf(type: EventType): z.ZodType {
-  const schema = compiledData.get(type) ?? z.compile<z.ZodType>(EVENT_DATA[type]);
-  compiledData.set(type, schema);
-  return schema;
-}
-
-/** A stamp from the future would outrank every revocation until then, and one from year 1 is an unset field. */
-export function implausibility({ milliseconds, microseconds }: Instant, now: Stamp): string | undefined {
-  if (milliseconds < 0) return `${formatMilliseconds(milliseconds)} is before 1970`;
-  if (stampOf(milliseconds, microseconds) <= now + MAX_SKEW) return undefined;
-  return `${formatMilliseconds(milliseconds)} is over 60 s ahead of the server's clock`;
-}
-
-function knownType(type: string): EventType {
-  if (Object.hasOwn(EVENT_DATA, type)) return type as EventType;
-  throw new SaysoError('invalid_event', `type: ${quote(type)} is not an event type`);
 }

@@ -1,25 +1,11 @@
+import { type CloudEvent, type EventType, formatStamp, type JsonObject } from '#api';
 import { BLOCKED, DETACHED, type Fact, KEEPS_BLOCKS, MARK, NEVER, SUSPENDED } from '../facts/fact.js';
 import { idOf, isGroupKey, isResourceKey, isRoleKey } from '../facts/keys.js';
-import type { JsonObject } from '../json.js';
-import { formatStamp } from '../time.js';
-import type { EventType } from './catalog.js';
 
 /** A fact with its owner's `type` fact beside it, since every `resource.upserted` has to name a type. */
 export interface FactInContext extends Omit<Fact, 'raisedIn' | 'notes'> {
   readonly ownerType: string | null;
   readonly ownerTypeStamp: number | null;
-}
-
-/** An event as it travels. */
-export interface CloudEvent {
-  specversion: '1.0';
-  id?: string;
-  source?: string;
-  originid?: string;
-  restored?: true;
-  type: string;
-  time?: string;
-  data: JsonObject;
 }
 
 /**

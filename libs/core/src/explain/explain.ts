@@ -1,7 +1,7 @@
 /** The decision is `decide`'s. The rest is read from the facts themselves, which keep what has ended and why. */
+import { LIMITS } from '#api';
 import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
 import { idOf, isGroupKey, principalKey, type ResourceKey, type SubjectKey } from '../facts/keys.js';
-import { LIMITS } from '../limits.js';
 import { decide, pathFor, type Question } from '../read/decide.js';
 import { judgeOf } from '../read/judge.js';
 import { ownSubjectsOf } from '../read/walk.js';

@@ -1,6 +1,6 @@
+import { formatStamp, OBSTACLES } from '#api';
 import type { Fact } from '../facts/fact.js';
 import type { Decision } from '../read/decide.js';
-import { formatStamp } from '../time.js';
 
 /** The event that made a fact. Its sender may have given no id or source. */
 export interface Witness {
@@ -40,35 +40,6 @@ export interface RoleStep {
   /** A customer's `role.defined`, or the applying of the policy. */
   readonly event?: Witness;
 }
-
-export const OBSTACLES = [
-  // Of the question as a whole.
-  'unknown_verb',
-  'scope_missing',
-  'actor_suspended',
-  'run_stopped',
-  'session_revoked',
-  'principal_suspended',
-  'blocked',
-  'resource_deleted',
-  'parent_deleted',
-  'cycle',
-  'no_grant',
-  'approval_required',
-  // Of one grant.
-  'membership_ended',
-  'membership_expired',
-  'everyone_excluded',
-  'grant_ended',
-  'grant_expired',
-  'moved',
-  'not_inherited',
-  'role_undefined',
-  'role_lacks_verb',
-  'role_confined',
-  'condition_unmet',
-  'overridden',
-] as const;
 
 export interface Obstacle {
   readonly kind: (typeof OBSTACLES)[number];

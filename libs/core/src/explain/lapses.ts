@@ -1,4 +1,4 @@
-import { quote } from '../errors.js';
+import { quote } from '#api';
 import { type Fact, NEVER } from '../facts/fact.js';
 import { idOf } from '../facts/keys.js';
 import type { Draft } from '../write/draft.js';

@@ -1,5 +1,5 @@
+import { quote } from '#api';
 import type { Condition, Terms } from '../conditions/condition.js';
-import { quote } from '../errors.js';
 import { confinementOf, type Fact } from '../facts/fact.js';
 import { EVERYTHING, idOf, type ResourceKey, roleKey } from '../facts/keys.js';
 import type { Judge } from '../read/judge.js';

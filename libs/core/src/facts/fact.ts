@@ -1,6 +1,5 @@
-import { compareBytewise } from '../text.js';
-import type { Stamp } from '../time.js';
-import { ALL, type GroupKey, type RecordKey, type ResourceKey } from './keys.js';
+import { ALL, compareBytewise, type Stamp } from '#api';
+import type { GroupKey, RecordKey, ResourceKey } from './keys.js';
 import type { Notes } from './notes.js';
 
 /** The kinds and their values are the stored format. */

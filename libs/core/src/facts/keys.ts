@@ -1,5 +1,4 @@
-/** Stands above every resource, and as a group holds every principal. */
-export const ALL = '*';
+import { ALL } from '#api';
 
 /** Stands for each principal whom no fact names. No real id is empty. */
 export const ANYONE = '';
@@ -27,11 +26,11 @@ export const EVERYONE = groupKey(ALL);
 export const EVERYTHING = resourceKey(ALL);
 
 export const isGroupKey = (key: string): key is GroupKey => key.startsWith('group:');
+export const isPrincipalKey = (key: string): key is PrincipalKey => key.startsWith('principal:');
 export const isResourceKey = (key: string): key is ResourceKey => key.startsWith('resource:');
 export const isRoleKey = (key: string): key is RoleKey => key.startsWith('role:');
 export const isRunKey = (key: string): key is RunKey => key.startsWith('run:');
-export const isSubjectKey = (key: string): key is SubjectKey =>
-  key.startsWith('principal:') || isGroupKey(key);
+export const isSubjectKey = (key: string): key is SubjectKey => isPrincipalKey(key) || isGroupKey(key);
 
 /** The id of a directory's group whose name was taken here. As a subgroup of the one that has the name, it is adopted. */
 export const directorysOwn = (group: string): string => `${group}@directory`;

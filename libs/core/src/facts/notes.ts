@@ -1,4 +1,4 @@
-import type { Stamp } from '../time.js';
+import type { Stamp } from '#api';
 
 /** What an event copies, if it is no news of its own. */
 export type Copied = 'export' | 'listing' | `import:${string}`;

@@ -2,9 +2,9 @@
  * Invariant: an index only proposes. Nothing is listed unless `decide` allows it at the page's revision, so a list
  * cannot hold more than checks would allow.
  */
+import { LIMITS } from '#api';
 import { stepCounter } from '../conditions/condition.js';
 import { idOf } from '../facts/keys.js';
-import { LIMITS } from '../limits.js';
 import type { World } from '../read/records.js';
 import { readEach, type View } from '../view.js';
 

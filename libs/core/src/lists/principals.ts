@@ -28,7 +28,7 @@ export async function listPrincipals(
   { after = '', limit }: Paging,
   now: number,
 ): Promise<PrincipalPage> {
-  const { directory } = view;
+  const { index } = view;
   const { verb } = query;
   const { path, policy } = await view.read((world) => ({
     path: pathFor(world, query),
@@ -44,9 +44,7 @@ export async function listPrincipals(
     (world) => [allows(world, ANYONE), leadsOn(world, EVERYONE)] as const,
   );
   if (mayBeAnyone) {
-    const all = batchesAfter(principalKey(after), (last) =>
-      directory.principals({ after: last, limit: BATCH }),
-    );
+    const all = batchesAfter(principalKey(after), (last) => index.principals({ after: last, limit: BATCH }));
     const page = await pageOf(view, all, limit, (world, id) => isNamed(world, id, now) && allows(world, id));
     return { ...page, everyone };
   }
@@ -54,13 +52,13 @@ export async function listPrincipals(
   const useless = [...policy.roles].flatMap(([role, powers]) => (powers.has(verb) ? [] : role));
   const targets = new Set<GroupKey | ResourceKey>(reachOf(path));
   for (let level = [...targets]; level.length > 0;) {
-    level = (await directory.groupsHolding(level, useless)).filter((group) => !targets.has(group));
+    level = (await index.groupsHolding(level, useless)).filter((group) => !targets.has(group));
     for (const group of level) targets.add(group);
   }
   const narrow = view.narrowedTo([...path.steps.keys()]);
   const sources = siftedLater(narrow, [...targets], (world, key) => !isGroupKey(key) || leadsOn(world, key));
   const holders = batchesAfter(principalKey(after), async (last) =>
-    directory.principalsHolding(await sources(), useless, { after: last, limit: BATCH }),
+    index.principalsHolding(await sources(), useless, { after: last, limit: BATCH }),
   );
   return { ...(await pageOf(narrow, holders, limit, allows)), everyone };
 }

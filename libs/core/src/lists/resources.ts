@@ -1,10 +1,10 @@
+import { compareBytewise } from '#api';
 import { EVERYTHING, principalKey, type ResourceKey, resourceKey } from '../facts/keys.js';
 import { isOpen } from '../read/access.js';
 import { decide, decideIntent, type Question } from '../read/decide.js';
 import type { SubjectRecord, World } from '../read/records.js';
 import { rolesNamed, termsOf } from '../read/roles.js';
 import { pathOf, subjectsOf } from '../read/walk.js';
-import { compareBytewise } from '../text.js';
 import { readEach, type View } from '../view.js';
 import { BATCH, batchesAfter, type Page, pageOf, type Paging, siftedLater } from './page.js';
 
@@ -85,17 +85,17 @@ async function* onAndBelow(
   type: string | undefined,
   after: ResourceKey,
 ): AsyncGenerator<ResourceKey[]> {
-  const { directory } = view;
-  const everything = batchesAfter(after, (last) => directory.resources({ type, after: last, limit: BATCH }));
+  const { index } = view;
+  const everything = batchesAfter(after, (last) => index.resources({ type, after: last, limit: BATCH }));
   for (let budget = FIRST_BUDGET; roots.length > 0; budget *= 4) {
     const mayBeDense = budget === FIRST_BUDGET && roots.includes(EVERYTHING);
-    const branches = mayBeDense ? undefined : await directory.branches(roots, budget);
+    const branches = mayBeDense ? undefined : await index.branches(roots, budget);
     if (branches) {
       const parents = siftedLater(view, branches, leadsOn);
       let nextRoot = 0;
       yield* batchesAfter(after, async (last) => {
         while (nextRoot < roots.length && compareBytewise(roots[nextRoot] as string, last) <= 0) nextRoot++;
-        const children = await directory.children(await parents(), { type, after: last, limit: BATCH });
+        const children = await index.children(await parents(), { type, after: last, limit: BATCH });
         const merged = new Set([...children, ...roots.slice(nextRoot, nextRoot + BATCH)]);
         return [...merged].sort(compareBytewise).slice(0, BATCH);
       });

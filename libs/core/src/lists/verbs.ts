@@ -1,9 +1,9 @@
+import { compareBytewise } from '#api';
 import { principalKey } from '../facts/keys.js';
 import { powersAt } from '../read/access.js';
 import { decide, pathFor, type Question } from '../read/decide.js';
 import type { World } from '../read/records.js';
 import { subjectsOf } from '../read/walk.js';
-import { compareBytewise } from '../text.js';
 import { cutTo, type Page, type Paging } from './page.js';
 
 export type VerbQuery = Omit<Question, 'verb'>;

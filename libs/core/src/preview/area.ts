@@ -5,11 +5,10 @@
  * from their grants and blocks on it. The others each head a zone. So a principal's answers can differ only at the
  * head of a zone and where they hold something, and stay the same from there down.
  */
+import { LIMITS, type Stamp } from '#api';
 import { EVERYTHING, type ResourceKey } from '../facts/keys.js';
-import { LIMITS } from '../limits.js';
 import type { ResourceRecord, World } from '../read/records.js';
 import { pathOf, reachOf } from '../read/walk.js';
-import type { Stamp } from '../time.js';
 import { chunksOf } from '../view.js';
 import { type Kind, Kinds } from './kinds.js';
 import type { Reach } from './reach.js';
@@ -46,7 +45,7 @@ export class Area {
 
   static async of(worlds: Worlds, reach: Reach): Promise<Area> {
     const area = new Area(worlds, reach);
-    const branches = await worlds.view.directory.branches([...reach.tops], LIMITS.previewNodes);
+    const branches = await worlds.view.index.branches([...reach.tops], LIMITS.previewNodes);
     refuseOver(LIMITS.previewNodes, branches?.length ?? Infinity, 'resources that have children');
     await area.add([...reach.tops, ...(branches ?? [])]);
     await area.add(await area.countLeaves(branches ?? []));
@@ -86,10 +85,10 @@ export class Area {
 
   /** Returns those that do not follow their parents. */
   private async countLeaves(branches: readonly ResourceKey[]): Promise<ResourceKey[]> {
-    const { directory, pause } = this.worlds.view;
+    const { index, pause } = this.worlds.view;
     const strays: ResourceKey[] = [];
     for (const parents of chunksOf(branches)) {
-      for await (const leaf of directory.leaves(parents, this.kinds.needsProperties)) {
+      for await (const leaf of index.leaves(parents, this.kinds.needsProperties)) {
         await pause();
         if (this.nodes.has(leaf.key)) continue;
         if (leaf.isTarget && this.reach.reshaped.size > 0) this.exposed.add(leaf.key);

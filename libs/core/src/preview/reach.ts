@@ -1,4 +1,5 @@
 /** Bounds whom and what a change can affect. It may name too much, never too little. */
+import { compareBytewise, LIMITS } from '#api';
 import { isSameTerms, type Powers } from '../conditions/condition.js';
 import { type Fact, type FactKind, SELF } from '../facts/fact.js';
 import {
@@ -15,11 +16,9 @@ import {
   type ResourceKey,
   type SubjectKey,
 } from '../facts/keys.js';
-import { LIMITS } from '../limits.js';
-import { batchesAfter, BATCH } from '../lists/page.js';
+import { BATCH, batchesAfter } from '../lists/page.js';
 import { powersOf, type Role, rolesNamed } from '../read/roles.js';
 import { groupsAbove } from '../read/walk.js';
-import { compareBytewise } from '../text.js';
 import { chunksOf, type View } from '../view.js';
 import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';
 
@@ -58,7 +57,7 @@ export async function reachOfChange(worlds: Worlds, changed: readonly Fact[], no
     for (const resource of [...grants.keys(), ...blocks.keys()]) reach.tops.add(resource);
   }
   for (const some of chunksOf(roles)) {
-    for await (const { owner, target } of worlds.view.directory.grantsOf(some)) {
+    for await (const { owner, target } of worlds.view.index.grantsOf(some)) {
       reach.subjects.add(owner as SubjectKey);
       refuseOver(LIMITS.previewNodes, reach.tops.add(target as ResourceKey).size, 'resources');
       refuseOver(LIMITS.previewSubjects, reach.subjects.size, 'principals and groups');
@@ -73,7 +72,7 @@ async function rolesRedefined(worlds: Worlds): Promise<Set<string>> {
   const [before, after] = worlds.policies;
   if (before === after) return new Set();
   const names = new Set([...before.roles.keys(), ...after.roles.keys()]);
-  for await (const { owner } of worlds.view.directory.customerRoles()) names.add(idOf(owner));
+  for await (const { owner } of worlds.view.index.customerRoles()) names.add(idOf(owner));
   const redefined = await worlds.each(names, (both, role) => {
     const changesHands = before.roles.has(role) !== after.roles.has(role);
     const changes = (meaning: Role): boolean => differ(onBoth(both, (world) => powersOf(world, meaning)));
@@ -90,7 +89,7 @@ function differ([before, after]: Both<Powers>): boolean {
 
 /** The principals among and within these subjects and the holders of these resources, in order. */
 export async function principalsWithin(
-  { directory, pause }: View,
+  { index, pause }: View,
   subjects: Iterable<SubjectKey>,
   resources: Iterable<ResourceKey>,
 ): Promise<string[]> {
@@ -100,7 +99,7 @@ export async function principalsWithin(
   for (let level = [...resources, ...[...found].filter(isGroupKey)]; level.length > 0;) {
     const groups: GroupKey[] = [];
     for (const targets of chunksOf(level)) {
-      for await (const { owner } of directory.holders(targets)) {
+      for await (const { owner } of index.holders(targets)) {
         if (isGroupKey(owner) && !found.has(owner)) groups.push(owner);
         add(owner);
         await pause();
@@ -112,7 +111,7 @@ export async function principalsWithin(
     const first = principalKey(ANYONE);
     add(first);
     for await (const batch of batchesAfter<PrincipalKey>(first, (after) =>
-      directory.principals({ after, limit: BATCH }),
+      index.principals({ after, limit: BATCH }),
     )) {
       batch.forEach(add);
       await pause();

@@ -1,9 +1,9 @@
+import { compareBytewise } from '#api';
 import type { Powers } from '../conditions/condition.js';
 import { roleKey } from '../facts/keys.js';
 import { powersAt } from '../read/access.js';
 import { grantStands } from '../read/roles.js';
 import { pathOf } from '../read/walk.js';
-import { compareBytewise } from '../text.js';
 import type { Area, Node } from './area.js';
 import type { Person } from './people.js';
 import { type Both, onBoth, type Worlds } from './worlds.js';

@@ -1,5 +1,5 @@
+import { compareBytewise } from '#api';
 import { ANYONE, idOf } from '../facts/keys.js';
-import { compareBytewise } from '../text.js';
 import type { Region } from './regions.js';
 
 /** For each verb, a number of resources. */

@@ -1,9 +1,8 @@
-import { SaysoError } from '../errors.js';
+import { BEFORE_ALL, SaysoError } from '#api';
 import { addressOf, type Fact } from '../facts/fact.js';
 import type { RecordKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import { type AnyRecord, buildRecord, KINDS_READ, type World } from '../read/records.js';
-import { BEFORE_ALL } from '../time.js';
 import { chunksOf, readEach, type View } from '../view.js';
 
 /** Something as it is, and as it would be. */

@@ -1,8 +1,9 @@
+import type { Reason } from '#api';
 import type { Terms } from '../conditions/condition.js';
 import type { Circumstances } from '../conditions/variables.js';
 import { type PrincipalKey, principalKey, resourceKey } from '../facts/keys.js';
 import { isBlocked, isGranted } from './access.js';
-import { adviceOn, type Delegation, DELEGATION_FLAWS, flawOf } from './delegation.js';
+import { adviceOn, type Delegation, flawOf } from './delegation.js';
 import { type Judge, judgeOf } from './judge.js';
 import type { World } from './records.js';
 import { ownSubjectsOf, type Path, pathOf, subjectsOf } from './walk.js';
@@ -20,20 +21,6 @@ export interface Question extends Intent, Circumstances {
   /** What the caller takes the resource to be. One that is registered as something else denies. */
   readonly type?: string | undefined;
 }
-
-/** A decision gives the first that applies. */
-export const REASONS = [
-  'unknown_verb',
-  ...DELEGATION_FLAWS,
-  'principal_suspended',
-  'blocked',
-  'originator_not_entitled',
-  // Never from `decide`: it replaces an allow, when the store finds the budget used up.
-  'approval_required',
-  'granted',
-] as const;
-
-export type Reason = (typeof REASONS)[number];
 
 type DenialReason = Exclude<Reason, 'granted'>;
 

@@ -1,5 +1,5 @@
+import type { Flaw, Stamp } from '#api';
 import { principalKey, runKey } from '../facts/keys.js';
-import type { Stamp } from '../time.js';
 import type { SubjectRecord, World } from './records.js';
 
 /** An agent acting for a principal. It can only take away from what the principal may do. */
@@ -21,19 +21,6 @@ export interface Delegation {
   readonly reserveAs?: string | null;
   /** `spend` takes over a unit that is kept under this name, if there is one, in place of a new unit. */
   readonly reservation?: string | null;
-}
-
-export const DELEGATION_FLAWS = [
-  'scope_missing',
-  'actor_suspended',
-  'run_stopped',
-  'session_revoked',
-] as const;
-
-export type Flaw = (typeof DELEGATION_FLAWS)[number];
-
-export function isFlaw(reason: string): reason is Flaw {
-  return DELEGATION_FLAWS.includes(reason as Flaw);
 }
 
 /** The first reason why the delegation does not stand for this verb, or without one for any, if there is one. */

@@ -1,6 +1,5 @@
+import { compareBytewise, formatMilliseconds } from '#api';
 import { EVERYONE, idOf, isGroupKey, principalKey, type ResourceKey } from '../facts/keys.js';
-import { compareBytewise } from '../text.js';
-import { formatMilliseconds } from '../time.js';
 import type { Grant, World } from './records.js';
 import { grantStands, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
 import { pathOf, subjectsOf } from './walk.js';

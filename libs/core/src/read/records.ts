@@ -1,4 +1,5 @@
-import { type ApiKey, type Keyring } from '../api-keys.js';
+import { BEFORE_ALL, type PolicyDocument, type Stamp } from '#api';
+import type { ApiKey, Keyring } from '../api-keys.js';
 import { BLOCKED, type Fact, type FactKind, KEEPS_BLOCKS, NEVER, SUSPENDED } from '../facts/fact.js';
 import {
   type GroupKey,
@@ -12,8 +13,7 @@ import {
   type RunKey,
   type SubjectKey,
 } from '../facts/keys.js';
-import { compilePolicy, NO_POLICY, type Policy, type PolicyDocument } from '../policy.js';
-import { BEFORE_ALL, type Stamp } from '../time.js';
+import { compilePolicy, NO_POLICY, type Policy } from '../policy.js';
 import { buildRole, type RoleRecord } from './role-record.js';
 import { suspensionsAmong } from './suspension.js';
 

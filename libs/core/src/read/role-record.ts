@@ -1,6 +1,6 @@
+import { BEFORE_ALL, type Stamp } from '#api';
 import type { Fact } from '../facts/fact.js';
 import { EVERYTHING, type ResourceKey, resourceKey } from '../facts/keys.js';
-import { BEFORE_ALL, type Stamp } from '../time.js';
 
 export interface CustomerRole {
   readonly verbs: ReadonlySet<string>;

@@ -1,5 +1,5 @@
+import { BEFORE_ALL } from '#api';
 import { type Fact, SUSPENDED, UNSUSPENDED } from '../facts/fact.js';
-import { BEFORE_ALL } from '../time.js';
 
 type Stated = Pick<Fact, 'kind' | 'qualifier' | 'value' | 'stamp'>;
 

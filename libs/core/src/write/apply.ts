@@ -1,12 +1,10 @@
-import { SaysoError } from '../errors.js';
-import { isRevocation } from '../events/catalog.js';
+import { isRevocation, SaysoError, type Stamp } from '#api';
 import { claimsOf } from '../events/claims.js';
 import type { Event } from '../events/parse.js';
 import { type Claim, type Fact, supersedes, takesAway } from '../facts/fact.js';
-import type { Notes } from '../facts/notes.js';
 import { type ResourceKey, resourceKey } from '../facts/keys.js';
+import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
-import type { Stamp } from '../time.js';
 import { overlapping } from './definitions.js';
 import { countDepartures, departuresCovering, revocationsWithin } from './departures.js';
 import type { Draft } from './draft.js';

@@ -1,5 +1,5 @@
 /** A role's name means one thing in one place, and takes no grants along when it changes hands. */
-import type { EventBody } from '../events/catalog.js';
+import type { EventBody } from '#api';
 import { type Claim, type Fact, SELF } from '../facts/fact.js';
 import { resourceKey, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';

@@ -1,6 +1,6 @@
+import { BEFORE_ALL, type Stamp } from '#api';
 import { type Address, type Fact, type FactKind, SELF, type Slot } from '../facts/fact.js';
 import type { RecordKey, ResourceKey } from '../facts/keys.js';
-import { BEFORE_ALL, type Stamp } from '../time.js';
 
 /** The ways to reach facts other than by slot. `parent` finds the links of a resource's children, and `role` its grants. */
 export type Relation = 'owner' | 'target' | 'parent' | 'role';

@@ -2,6 +2,7 @@
  * Which facts end which. A deletion or cutoff is one fact, however much it ends: what it covers stays in
  * the store, and is judged by comparing stamps when it is read (`read/`).
  */
+import type { Stamp } from '#api';
 import {
   canExpire,
   type Claim,
@@ -18,7 +19,6 @@ import {
 import { idOf, isResourceKey, isRoleKey, type RecordKey, type ResourceKey, roleKey } from '../facts/keys.js';
 import { definitionsAmong, endsDefinition } from '../read/role-record.js';
 import { liftsAllHolds, suspensionsAmong } from '../read/suspension.js';
-import type { Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 import { upwardsFrom } from './tree.js';
 

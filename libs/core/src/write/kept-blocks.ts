@@ -1,6 +1,6 @@
+import type { Stamp } from '#api';
 import { BLOCKED, type Claim, type Fact } from '../facts/fact.js';
 import { EVERYONE } from '../facts/keys.js';
-import type { Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 import { loadSurroundings, stands } from './endings.js';
 

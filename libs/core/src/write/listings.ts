@@ -5,15 +5,12 @@
  * has stopped listing it, and lists it again, has decided to. Only differences reach the store, so absence is
  * inferred: a listing marks what it was refused, and what a whole listing has left unmarked, it lacked.
  */
-import { SaysoError } from '../errors.js';
-import type { EventBody } from '../events/catalog.js';
+import { BEFORE_ALL, canonicalJson, type EventBody, formatStamp, SaysoError, type Stamp } from '#api';
 import { claimsOf } from '../events/claims.js';
 import type { Event } from '../events/parse.js';
 import { canExpire, type Claim, type Fact, MARK, ownClaim, SELF, supersedes } from '../facts/fact.js';
 import { resourceKey, sourceKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
-import { canonicalJson } from '../json.js';
-import { BEFORE_ALL, formatStamp, type Stamp } from '../time.js';
 import { departuresCovering } from './departures.js';
 import type { Draft } from './draft.js';
 import { notUndoneBy, takersOf } from './revivals.js';

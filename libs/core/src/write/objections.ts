@@ -1,7 +1,7 @@
-import { type ErrorCode, quote } from '../errors.js';
+import { ALL, type ErrorCode, quote } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Claim } from '../facts/fact.js';
-import { ALL, idOf, roleKey } from '../facts/keys.js';
+import { idOf, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
 import { definitionsOf, newParentIn } from './endings.js';

@@ -1,4 +1,5 @@
 /** A fact belongs to the source of the event that made it. A sync goes by that, and changes only its own. */
+import { RESTRAINTS } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Claim, Fact, FactKind } from '../facts/fact.js';
 import type { Draft } from './draft.js';
@@ -6,8 +7,6 @@ import { hasEnded, stands } from './endings.js';
 
 /** The kinds that a source is said to hold. */
 export const HELD_KINDS: readonly FactKind[] = ['grant', 'membership', 'parent', 'suspension'];
-
-export const RESTRAINTS = ['unchanged', 'superseded', 'foreign'] as const;
 
 /** Why a sync leaves an event unapplied. */
 export type Restraint = (typeof RESTRAINTS)[number];

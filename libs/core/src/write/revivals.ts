@@ -1,5 +1,5 @@
 /** A file or a listing repeats what somebody once knew. It is no decision, so it gives back nothing that was taken. */
-import { isRevocation } from '../events/catalog.js';
+import { isRevocation } from '#api';
 import type { Event } from '../events/parse.js';
 import { canExpire, type Claim, type Fact, type FactKind, NEVER, takesAway } from '../facts/fact.js';
 import type { Notes } from '../facts/notes.js';

@@ -1,9 +1,9 @@
 /** The stored facts that an event's claims compete with. */
+import { MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import { canExpire, type Claim, type Fact, supersedes, SUSPENDED, takesAway } from '../facts/fact.js';
 import type { Policy } from '../policy.js';
 import { liftsAllHolds } from '../read/suspension.js';
-import { MAX_SKEW, type Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, hasEnded, loadSurroundings } from './endings.js';
 

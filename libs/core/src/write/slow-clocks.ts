@@ -2,11 +2,10 @@
  * A removal's `time` is by its sender's clock, and the stamp of an untimed event by another. Within the skew that
  * the two are allowed, the times prove nothing, so the order of arrival decides.
  */
-import { isRevocation } from '../events/catalog.js';
+import { isRevocation, MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import { type Claim, type Fact, takesAway } from '../facts/fact.js';
 import type { ResourceKey } from '../facts/keys.js';
-import { MAX_SKEW, type Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 import { survivorsOf } from './rivals.js';
 

@@ -4,10 +4,9 @@
  * A record from Kafka may be old, and the facts may have changed since by other ways. Only what takes access
  * away may be raised past such a change, or a late grant would undo a newer revocation.
  */
-import { isRevocation } from '../events/catalog.js';
+import { isRevocation, MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Fact } from '../facts/fact.js';
-import { MAX_SKEW, type Stamp } from '../time.js';
 import type { Rivals } from './rivals.js';
 
 export type Arrival =

@@ -6,9 +6,9 @@
  * So each departure closes an era, and a link or deletion that is replaced in a later era is kept as a
  * former one. The tree of any era can then be walked again, and both a move and a departure stay cheap.
  */
+import { BEFORE_ALL } from '#api';
 import { type Claim, type Fact, MARK, ownClaim, SELF } from '../facts/fact.js';
 import { EVERYTHING, isResourceKey, type RecordKey, type ResourceKey } from '../facts/keys.js';
-import { BEFORE_ALL } from '../time.js';
 import type { Draft } from './draft.js';
 
 const FORMER = { parent: 'formerParent', deletion: 'formerDeletion' } as const;

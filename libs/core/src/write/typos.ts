@@ -1,9 +1,7 @@
 /** A removal of what was never there looks like a success, while what was meant goes on being allowed. */
-import { quote } from '../errors.js';
-import { isRevocation } from '../events/catalog.js';
+import { ALL, isRevocation, quote } from '#api';
 import type { Event } from '../events/parse.js';
 import {
-  ALL,
   groupKey,
   idOf,
   isRoleKey,

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Transport } from '#client/http';
-import { Condition, createLog, type Log, logWritten, readSettings } from '#server/shared';
+import { type Log, Trouble } from '#engine';
+import { createLog, logWritten, readSettings } from '#settings';
 import { transportOf } from '../../connection.js';
 import { doubtDifferences } from '../compare.js';
 import { Mirror } from '../mirror.js';
@@ -96,7 +97,7 @@ async function keepInStep(flags: KeycloakFlags, parts: Parts): Promise<void> {
 
 /** An outage at the start is waited out, while a wrong setting ends the command. */
 async function onceAvailable<Result>(log: Log, ask: () => Promise<Result>): Promise<Result> {
-  const outage = new Condition(log, { began: 'waiting for Keycloak', ended: 'Keycloak is there' });
+  const outage = new Trouble(log, { began: 'waiting for Keycloak', ended: 'Keycloak is there' });
   for (;;) {
     try {
       const result = await ask();

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Condition, type Log } from '#server/shared';
+import { type Log, Trouble } from '#engine';
 import { segment } from '../../connection.js';
 import { type Fact, factsOfDeleted, idOf, kindOf, type Subject } from '../facts.js';
 import type { Reader, Readings } from '../mirror.js';
@@ -25,14 +25,14 @@ const idsSchema = z.array(z.object({ id: z.string().min(1) }));
 
 /** Reads the facts of a realm's users, groups and roles. */
 export class Realm implements Reader {
-  private readonly eventsOff: Condition;
+  private readonly eventsOff: Trouble;
 
   constructor(
     private readonly api: AdminApi,
     private readonly state: State,
     log: Log,
   ) {
-    this.eventsOff = new Condition(log, {
+    this.eventsOff = new Trouble(log, {
       began: "the realm's admin events are off",
       ended: "the realm's admin events are on",
     });

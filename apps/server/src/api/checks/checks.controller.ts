@@ -1,0 +1,65 @@
+import { Controller } from '@nestjs/common';
+import {
+  type BatchAnswer,
+  batchAnswerSchema,
+  batchSchema,
+  type CheckAnswer,
+  checkAnswerSchema,
+  checkSchema,
+  delegationCheckSchema,
+  LIMITS,
+  type SnapshotAnswer,
+  snapshotAnswerSchema,
+  snapshotSchema,
+} from '#api';
+import type { ApiKey } from '#core';
+import { Checks } from '#engine';
+import { Caller } from '../../transport/common/access.guard.js';
+import { JsonBody } from '../../transport/http/body.js';
+import { Route } from '../../transport/http/route.js';
+
+@Controller()
+export class ChecksController {
+  constructor(private readonly checks: Checks) {}
+
+  /** `CheckRoute` answers first, unless the URL is spelt some other way. */
+  @Route('POST /v1/check', {
+    summary: 'May the principal do the verb on the resource?',
+    requires: 'check',
+    body: checkSchema,
+    answer: checkAnswerSchema,
+  })
+  check(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<CheckAnswer> {
+    return this.checks.one(caller, body);
+  }
+
+  @Route('POST /v1/check/delegation', {
+    summary: 'Does the delegation stand for the verb? An allow says nothing of any resource',
+    requires: 'check',
+    body: delegationCheckSchema,
+    answer: checkAnswerSchema,
+  })
+  checkDelegation(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<CheckAnswer> {
+    return this.checks.delegation(caller, body);
+  }
+
+  @Route('POST /v1/check/batch', {
+    summary: 'Several checks, answered at one revision',
+    requires: 'check',
+    body: batchSchema,
+    answer: batchAnswerSchema,
+  })
+  checkBatch(@Caller() caller: ApiKey, @JsonBody(LIMITS.batchBodyBytes) body: unknown): Promise<BatchAnswer> {
+    return this.checks.batch(caller, body);
+  }
+
+  @Route('POST /v1/snapshot', {
+    summary: 'All that a principal holds, directly or through groups',
+    requires: 'check',
+    body: snapshotSchema,
+    answer: snapshotAnswerSchema,
+  })
+  snapshot(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<SnapshotAnswer> {
+    return this.checks.snapshot(caller, body);
+  }
+}

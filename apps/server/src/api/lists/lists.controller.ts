@@ -1,0 +1,67 @@
+import { Controller } from '@nestjs/common';
+import {
+  type PageAnswer,
+  pageSchema,
+  principalListSchema,
+  principalPageSchema,
+  resourceListSchema,
+  verbListSchema,
+} from '#api';
+import type { ApiKey } from '#core';
+import { Lists } from '#engine';
+import { Caller, callerOf } from '../../transport/common/access.guard.js';
+import type { Incoming } from '../../transport/grpc/incoming.js';
+import { questionAsJson, type QuestionMessage } from '../../transport/grpc/messages.js';
+import { Rpc } from '../../transport/grpc/rpc.js';
+import { JsonBody } from '../../transport/http/body.js';
+import { Route } from '../../transport/http/route.js';
+
+@Controller()
+export class ListsController {
+  constructor(private readonly lists: Lists) {}
+
+  @Route('POST /v1/list/resources', {
+    summary: 'The registered resources on which the principal may do the verb',
+    requires: 'check',
+    body: resourceListSchema,
+    answer: pageSchema,
+  })
+  listResources(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<PageAnswer> {
+    return this.lists.resourcePage(caller, body);
+  }
+
+  @Route('POST /v1/list/principals', {
+    summary: 'The principals who may do the verb on the resource',
+    requires: 'check',
+    body: principalListSchema,
+    answer: principalPageSchema,
+  })
+  listPrincipals(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<PageAnswer> {
+    return this.lists.principalPage(caller, body);
+  }
+
+  @Route('POST /v1/list/verbs', {
+    summary: 'The verbs that the principal may do on the resource',
+    requires: 'check',
+    body: verbListSchema,
+    answer: pageSchema,
+  })
+  listVerbs(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<PageAnswer> {
+    return this.lists.verbPage(caller, body);
+  }
+
+  @Rpc('ListResources', 'check')
+  listResourcesRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
+    return this.listResources(callerOf(request), questionAsJson(request.decode()));
+  }
+
+  @Rpc('ListPrincipals', 'check')
+  listPrincipalsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
+    return this.listPrincipals(callerOf(request), questionAsJson(request.decode()));
+  }
+
+  @Rpc('ListVerbs', 'check')
+  listVerbsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
+    return this.listVerbs(callerOf(request), questionAsJson(request.decode()));
+  }
+}

@@ -1,0 +1,68 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { type EventBody, type Receipt, SaysoError, stampOf } from '#api';
+import { type Event, parseEvent } from '#core';
+import { type Counter, type Log, type Metrics, Writer } from '#engine';
+import { LOG, METRICS } from '../../transport/common/tokens.js';
+import { orRefusal } from './refusals.js';
+
+export type Via = 'ssf' | 'okta';
+
+/** One thing that happened in an identity system, and the events that it means here. */
+export interface Signal {
+  readonly source: string;
+  readonly id: string;
+  readonly time: string;
+  readonly bodies: readonly EventBody[];
+}
+
+export interface Taken {
+  readonly results: Receipt['results'];
+  readonly refusals: readonly SaysoError[];
+}
+
+/** Applies signals and accounts for each, since their senders show nobody what they are answered. */
+@Injectable()
+export class Intake {
+  private readonly count: Counter;
+
+  constructor(
+    private readonly writer: Writer,
+    @Inject(METRICS) metrics: Metrics,
+    @Inject(LOG) private readonly log: Log,
+  ) {
+    const help = 'Shared Signals events and Okta hook items, by way in and outcome';
+    this.count = metrics.counter('sayso_signals_total', help, 'via', 'outcome');
+  }
+
+  /** Each event is admitted by itself, so a refused one never costs a revocation. Rejects only in an outage. */
+  async take(via: Via, { source, id, time, bodies }: Signal, admit?: (event: Event) => void): Promise<Taken> {
+    const now = stampOf(Date.now());
+    const parsed = bodies.map((body, index) =>
+      orRefusal(() => {
+        const event = parseEvent({ ...body, source, id: `${id}/${index}`, time }, now);
+        admit?.(event);
+        return event;
+      }),
+    );
+    const refusals = parsed.filter((each) => each instanceof SaysoError);
+    const events = parsed.filter((each): each is Event => !(each instanceof SaysoError));
+    const { results } = events.length > 0 ? await this.writer.apply(events) : { results: [] };
+
+    for (const { warning } of results) {
+      if (warning) this.log.warn({ via, source, id, warning }, 'took a signal with a warning');
+    }
+    if (refusals[0]) this.refused(via, refusals[0], { source, id });
+    else this.count(1, via, 'taken');
+    return { results, refusals };
+  }
+
+  ignored(via: Via, about: object): void {
+    this.count(1, via, 'ignored');
+    this.log.debug({ via, ...about }, 'ignored a signal');
+  }
+
+  refused(via: Via, { message }: Error, about: object = {}): void {
+    this.count(1, via, 'refused');
+    this.log.warn({ via, ...about, problem: message }, 'refused a signal');
+  }
+}

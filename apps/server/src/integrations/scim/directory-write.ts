@@ -1,0 +1,164 @@
+import { type EventBody, idSchema, type JsonObject, LIMITS, quote, SaysoError } from '#api';
+import type { ScimMember, ScimReader, ScimRecord, ScimWriter } from '#store';
+import { deleteGroup, deleteUser, suspend } from '../common/directory-events.js';
+import { type Edit, limitMembers, type MemberChanges } from './edits.js';
+import { ScimError } from './errors.js';
+import { type Identities, type Identity, timeOrderedUuid } from './identity.js';
+import type { Removals } from './removals.js';
+import { EXTERNAL_ID, type ResourceType, USER } from './resource-types.js';
+import { termOf, termsOf } from './terms.js';
+import { invalid } from './values.js';
+
+export async function recordOf(records: ScimReader, { kind }: ResourceType, id: string): Promise<ScimRecord> {
+  const record = await records.get(kind, id);
+  if (!record) throw new SaysoError('not_found', `there is no ${kind} with the id ${quote(id)}`);
+  return record;
+}
+
+function tieOf(group: ScimMember, { kind, saysoId }: ScimMember): { group: string } {
+  return { group: group.saysoId, [kind === 'User' ? 'principal' : 'subgroup']: saysoId };
+}
+
+/** One request's changes to a directory's records, and the events that they amount to. */
+export class DirectoryWrite {
+  readonly events: EventBody[] = [];
+  /** Set if the record has been given an id. */
+  identity: Identity | undefined;
+
+  constructor(
+    readonly records: ScimWriter,
+    private readonly identities: Identities,
+    private readonly type: ResourceType,
+    /** Of this directory's suspensions, so that no other can lift them. */
+    private readonly hold: string,
+  ) {}
+
+  async create(edit: Edit): Promise<ScimRecord> {
+    const inactive = await this.identities.inactiveWith(edit.attributes());
+    if (inactive) return this.update(inactive.id, { ...edit, attributes: () => edit.attributes() });
+    const attributes = await this.checked(edit.attributes());
+    const [id, now] = [timeOrderedUuid(), Date.now()];
+    const { saysoId, returning = false } = (this.identity = await this.identities.of(id, attributes));
+    const record = { id, kind: this.type.kind, saysoId, attributes, createdAt: now, modifiedAt: now };
+    await this.save(record, edit.members, returning);
+    return record;
+  }
+
+  async update(id: string, edit: Edit): Promise<ScimRecord> {
+    const before = await recordOf(this.records, this.type, id);
+    const attributes = await this.checked(edit.attributes(before.attributes), id);
+    const record = { ...before, attributes, modifiedAt: Date.now() };
+    const wasInactive = before.attributes.active !== true;
+    if (this.identities.hasChangedHands(before, attributes)) {
+      const identity = await this.identities.of(id, attributes);
+      if (identity.saysoId !== before.saysoId)
+        return this.handOver(before, record, (this.identity = identity));
+    }
+    await this.save(record, edit.members, wasInactive);
+    return record;
+  }
+
+  /** Applies only what a request takes away. */
+  async takeAway(id: string, { deactivates, members }: Removals): Promise<void> {
+    const before = await recordOf(this.records, this.type, id);
+    if (deactivates)
+      await this.save(
+        { ...before, attributes: { ...before.attributes, active: false }, modifiedAt: Date.now() },
+        undefined,
+        false,
+      );
+    else await this.changeMembers(before, members, false);
+  }
+
+  async delete(id: string): Promise<void> {
+    const record = await recordOf(this.records, this.type, id);
+    await this.records.delete(record);
+    this.events.push(this.type === USER ? deleteUser(record.saysoId) : deleteGroup(record.saysoId));
+    if (this.type === USER) await this.dismiss(record);
+  }
+
+  /** The record's groups go with it. What else the old principal holds stays its own, suspended. */
+  private async handOver(
+    before: ScimRecord,
+    after: ScimRecord,
+    { saysoId, returning = false }: Identity,
+  ): Promise<ScimRecord> {
+    const record = { ...after, saysoId };
+    await this.dismiss(before);
+    await this.save(record, undefined, returning);
+    for (const group of await this.records.groupsOf(record)) {
+      this.events.push(
+        { type: 'member.removed', data: { ...tieOf(group, before), keepBlocks: true } },
+        { type: 'member.added', data: tieOf(group, record) },
+      );
+    }
+    return record;
+  }
+
+  private async dismiss({ saysoId, attributes }: ScimRecord): Promise<void> {
+    await this.records.rememberLeaver(saysoId, (attributes.externalId as string | undefined) ?? null);
+    this.events.push(suspend({ principal: saysoId, hold: this.hold }));
+  }
+
+  private async checked(attributes: JsonObject, id?: string): Promise<JsonObject> {
+    const { kind, naming } = this.type;
+    const name = attributes[naming.name];
+    if (name === undefined) throw invalid(naming, 'be given');
+    // An empty externalId would make all who lack one the same person.
+    if (attributes.externalId === '') return this.checked({ ...attributes, externalId: undefined }, id);
+    for (const attribute of [naming, EXTERNAL_ID]) {
+      const problem = idSchema.optional().safeParse(attributes[attribute.name]).error?.issues[0];
+      if (problem) throw new ScimError('invalidValue', `${attribute.name}: ${problem.message}`);
+    }
+    if (Buffer.byteLength(JSON.stringify(attributes)) > LIMITS.scimRecordBytes) {
+      throw new SaysoError(
+        'too_large',
+        `a ${kind} has at most ${LIMITS.scimRecordBytes} bytes of attributes`,
+      );
+    }
+    const [namesake] = await this.records.find(kind, [{ term: termOf(naming, name) }], {
+      offset: 0,
+      limit: 1,
+    });
+    if (namesake && namesake.id !== id) {
+      throw new ScimError('uniqueness', `${naming.name}: ${quote(name as string)} is taken`);
+    }
+    return attributes;
+  }
+
+  private async save(
+    record: ScimRecord,
+    members: MemberChanges | undefined,
+    wasInactive: boolean,
+  ): Promise<void> {
+    await this.records.put(record, termsOf(this.type, record));
+    if (this.type !== USER) return members && this.changeMembers(record, members);
+    const data = { principal: record.saysoId, hold: this.hold };
+    if (record.attributes.active !== true) this.events.push(suspend(data));
+    else if (wasInactive) this.events.push({ type: 'principal.reinstated', data });
+  }
+
+  private async changeMembers(
+    group: ScimRecord,
+    { exclusive, joining, leaving }: MemberChanges,
+    mayAdd = true,
+  ): Promise<void> {
+    const { records } = this;
+    const joiners = await records.existing([...joining]);
+    const known = new Set(joiners.map(({ id }) => id));
+    const unlisted = exclusive ? (await records.membersOf(group)).filter(({ id }) => !joining.has(id)) : [];
+    const removed = unlisted
+      .filter(({ id }) => !leaving.has(id))
+      .concat(await records.existing([...leaving]));
+    // A list that still names a deleted user must not hold up the removals that come with it.
+    const stranger = [...joining].find((id) => !known.has(id));
+    if (stranger !== undefined && removed.length === 0 && mayAdd) {
+      throw new ScimError('invalidValue', `members: no User or Group has the id ${quote(stranger)}`);
+    }
+    const added = mayAdd ? await records.addMembers(group, joiners) : [];
+    limitMembers(removed.length + added.length);
+    await records.removeMembers(group, removed);
+    for (const member of removed) this.events.push({ type: 'member.removed', data: tieOf(group, member) });
+    for (const member of added) this.events.push({ type: 'member.added', data: tieOf(group, member) });
+  }
+}

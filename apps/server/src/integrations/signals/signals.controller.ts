@@ -1,0 +1,28 @@
+import { Controller, Req, UseFilters } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { LIMITS } from '#api';
+import { readBody } from '../../transport/http/body.js';
+import { Route } from '../../transport/http/route.js';
+import { Receiver } from './receiver.js';
+import { refusalSchema, TokenRefusalFilter } from './refusal.js';
+
+@Controller()
+@UseFilters(TokenRefusalFilter)
+export class SignalsController {
+  constructor(private readonly receiver: Receiver) {}
+
+  @Route('POST /ssf/events', {
+    summary: "Take a security event token (RFC 8935), whose issuer's signature stands in for a key",
+    requires: 'nothing',
+    body: z.string(),
+    takes: ['application/secevent+jwt'],
+    status: 202,
+    answer: z.string(),
+    gives: [],
+    badRequest: refusalSchema,
+  })
+  async pushSecurityEvent(@Req() { raw }: FastifyRequest): Promise<void> {
+    await this.receiver.receive((await readBody(raw, LIMITS.smallBodyBytes)).toString());
+  }
+}

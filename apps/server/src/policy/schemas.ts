@@ -1,4 +1,0 @@
-import { policySchema } from '#core';
-import { named } from '../http/components.js';
-
-export const documentSchema = named('Policy', policySchema);

@@ -1,0 +1,50 @@
+import type { Metadata } from '@grpc/grpc-js';
+import { type CanActivate, createParamDecorator, type ExecutionContext, Injectable } from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import type { FastifyRequest } from 'fastify';
+import type { Scope } from '#api';
+import type { ApiKey } from '#core';
+import { Access } from '#engine';
+
+export type Requirement = Scope | 'nothing';
+
+/** The scope that a handler's caller must have. A handler that declares none is refused. */
+export const Requires = Reflector.createDecorator<Requirement>();
+
+const callers = new WeakMap<object, ApiKey>();
+
+/** The first argument of an HTTP handler is its request; of a gRPC handler, its message or stream. */
+const requestOf = (context: ExecutionContext): object => context.getArgByIndex<object>(0);
+
+/** The key that the guard admitted for this request, message or stream. */
+export function callerOf(request: object): ApiKey {
+  const caller = callers.get(request);
+  if (!caller) throw new Error('The handler requires no key, so it has no caller');
+  return caller;
+}
+
+export const Caller = createParamDecorator((_: unknown, context) => callerOf(requestOf(context)));
+
+@Injectable()
+export class AccessGuard implements CanActivate {
+  constructor(
+    private readonly reflector: Reflector,
+    private readonly access: Access,
+  ) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const requirement = this.reflector.get(Requires, context.getHandler()) as Requirement | undefined;
+    if (requirement === undefined)
+      throw new Error(`${context.getHandler().name} does not say who may call it`);
+    if (requirement === 'nothing') return true;
+    callers.set(requestOf(context), await this.access.admit(authorizationOf(context), requirement));
+    return true;
+  }
+}
+
+function authorizationOf(context: ExecutionContext): string | undefined {
+  if (context.getType() === 'http')
+    return context.switchToHttp().getRequest<FastifyRequest>().headers.authorization;
+  const [stream, metadata = stream.metadata] = context.getArgs<[{ metadata: Metadata }, Metadata?]>();
+  return metadata.get('authorization')[0]?.toString();
+}

@@ -1,0 +1,15 @@
+import { applyDecorators } from '@nestjs/common';
+import { GrpcMethod, GrpcStreamCall } from '@nestjs/microservices';
+import type { Scope } from '#api';
+import { Requires } from '../common/access.guard.js';
+import { SERVICE } from './definition.js';
+
+/** A method that takes one message. */
+export function Rpc(method: string, scope: Scope): MethodDecorator {
+  return applyDecorators(GrpcMethod(SERVICE, method), Requires(scope));
+}
+
+/** A method that takes a stream. */
+export function StreamRpc(method: string, scope: Scope): MethodDecorator {
+  return applyDecorators(GrpcStreamCall(SERVICE, method), Requires(scope));
+}

@@ -1,0 +1,43 @@
+import type { JsonObject } from '#api';
+
+/** google.protobuf.Struct and Value, as the proto loader gives them. */
+export interface Struct {
+  fields?: Record<string, Value>;
+}
+
+interface Value {
+  nullValue?: 0;
+  numberValue?: number;
+  stringValue?: string;
+  boolValue?: boolean;
+  structValue?: Struct;
+  listValue?: { values?: Value[] };
+}
+
+export function fromStruct(struct: Struct | undefined): JsonObject | undefined {
+  if (!struct) return undefined;
+  return Object.fromEntries(
+    Object.entries(struct.fields ?? {}).map(([key, value]) => [key, fromValue(value)]),
+  );
+}
+
+function fromValue({ structValue, listValue, stringValue, numberValue, boolValue }: Value): unknown {
+  if (listValue) return (listValue.values ?? []).map(fromValue);
+  return fromStruct(structValue) ?? stringValue ?? numberValue ?? boolValue ?? null;
+}
+
+/** JSON can hold half of a surrogate pair. Sent as it is, it would make a client refuse the whole message. */
+const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, '\ufffd');
+
+export function toStruct(object: JsonObject): Struct {
+  const fields = Object.entries(object).map(([key, value]) => [wellFormed(key), toValue(value)] as const);
+  return { fields: Object.fromEntries(fields) };
+}
+
+function toValue(value: unknown): Value {
+  if (typeof value === 'string') return { stringValue: wellFormed(value) };
+  if (typeof value === 'number') return { numberValue: value };
+  if (typeof value === 'boolean') return { boolValue: value };
+  if (Array.isArray(value)) return { listValue: { values: value.map(toValue) } };
+  return value ? { structValue: toStruct(value as JsonObject) } : { nullValue: 0 };
+}

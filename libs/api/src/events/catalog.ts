@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { LIMITS } from '../values/limits.js';
+import { formatMilliseconds } from '../values/time.js';
+import { ALL, idSchema as id, propertiesSchema, textOfAtMost, timeSchema } from '../values/validation.js';
+
+// Serializers write null for a field that was not set, so null counts as absent, except in `parent`.
+const subject = { principal: id.nullish(), group: id.nullish() };
+const member = { group: id, principal: id.nullish(), subgroup: id.nullish() };
+const expiry = { expiresAt: timeSchema.transform((time) => formatMilliseconds(time.milliseconds)).nullish() };
+
+function exactlyOneOf<Key extends string>(
+  ...keys: [Key, Key]
+): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
+  return z.refine(
+    (data: Partial<Record<Key, unknown>>) => (data[keys[0]] == null) !== (data[keys[1]] == null),
+    `needs exactly one of "${keys[0]}" and "${keys[1]}"`,
+  );
+}
+
+const oneSubject = exactlyOneOf('principal', 'group');
+const oneMember = exactlyOneOf('principal', 'subgroup');
+const ROOT_HAS_NO_PARENT = `resource "${ALL}" stands above all, and cannot have a parent`;
+
+const idsUpTo = (count: number): z.ZodArray<z.ZodString> =>
+  z.array(id).max(count, `must hold at most ${count}`);
+
+const onResource = z.object({ ...subject, resource: id }).check(oneSubject);
+const keepBlocks = z.boolean().nullish();
+const ofPrincipal = z.object({ principal: id });
+const hold = { principal: id, hold: id.nullish() };
+
+/** The `data` of each event type. */
+export const EVENT_DATA = {
+  'role.granted': z.object({ ...subject, role: id, resource: id, ...expiry }).check(oneSubject),
+  'role.revoked': z.object({ ...subject, role: id, resource: id }).check(oneSubject),
+  'role.changed': z
+    .object({ ...subject, role: id, resource: id, ...expiry, revokeOnly: z.boolean().nullish() })
+    .check(oneSubject),
+  'role.defined': z.object({
+    role: id,
+    verbs: idsUpTo(LIMITS.customerRoleVerbs),
+    includes: idsUpTo(LIMITS.customerRoleIncludes).nullish(),
+    under: id.nullish(),
+  }),
+  'role.deleted': z.object({ role: id, under: id.nullish(), force: z.boolean().nullish() }),
+  'role.released': z.object({ role: id }),
+  'member.added': z.object({ ...member, ...expiry }).check(oneMember),
+  'member.removed': z.object({ ...member, keepBlocks }).check(oneMember),
+  'group.deleted': z.object({ group: id, keepBlocks }),
+  'resource.upserted': z
+    .object({
+      resource: id,
+      type: id,
+      parent: id.nullish(),
+      inherit: z.boolean().nullish(),
+      properties: propertiesSchema.nullish(),
+    })
+    .refine((data) => data.resource !== ALL || data.parent == null, ROOT_HAS_NO_PARENT),
+  'workspace.migrated': z
+    .object({ workspace: id, to: id, directGrants: z.enum(['keep', 'revoke', 'revoke-subtree']).nullish() })
+    .refine((data) => data.workspace !== ALL, ROOT_HAS_NO_PARENT),
+  'resource.deleted': z.object({ resource: id }),
+  'grants.revoked': z.object({ resource: id }),
+  'inheritance.revoked': z.object({ resource: id }),
+  'access.revoked': onResource,
+  'access.blocked': onResource,
+  'access.unblocked': onResource,
+  'principal.upserted': z.object({ principal: id, properties: propertiesSchema }),
+  'principal.suspended': z.object({ ...hold, revokeSessions: z.boolean().nullish() }),
+  'principal.reinstated': z.object(hold),
+  'principal.deleted': z.object({ principal: id, keepBlocks }),
+  'sessions.revoked': ofPrincipal,
+  'run.stopped': z.object({ run: id }),
+  'source.synced': z.object({ source: textOfAtMost(LIMITS.originBytes) }),
+};
+
+export type EventType = keyof typeof EVENT_DATA;
+
+export type EventBody = {
+  [Type in EventType]: { type: Type; data: z.infer<(typeof EVENT_DATA)[Type]> };
+}[EventType];
+
+export const EVENT_TYPES = Object.keys(EVENT_DATA) as EventType[];
+
+const REVOCATIONS: ReadonlySet<EventType> = new Set([
+  'role.revoked',
+  'role.changed',
+  'role.deleted',
+  'role.released',
+  'member.removed',
+  'group.deleted',
+  'workspace.migrated',
+  'resource.deleted',
+  'grants.revoked',
+  'inheritance.revoked',
+  'access.revoked',
+  'access.blocked',
+  'principal.suspended',
+  'principal.deleted',
+  'sessions.revoked',
+  'run.stopped',
+]);
+
+/** Whether the event is there to take access away. Refusing one leaves access standing, so they are hard to refuse. */
+export function isRevocation(type: EventType): boolean {
+  return REVOCATIONS.has(type);
+}

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { revisionSchema } from '../values/components.js';
+import { LIMITS } from '../values/limits.js';
+import { REASONS } from '../values/reasons.js';
+import { idSchema, timeSchema } from '../values/validation.js';
+
+const itemSchema = z.object({
+  time: z.iso.datetime(),
+  principal: z.string(),
+  actor: z.string().nullable().describe('Null for a check without a delegation.'),
+  priorActors: z.array(z.string()).readonly(),
+  run: z.string().nullable(),
+  verb: z.string(),
+  resource: z.string().nullable().describe('Null for a delegation check.'),
+  allowed: z.boolean(),
+  reason: z.enum(REASONS),
+  revision: revisionSchema,
+  feedBypassed: z.literal(true).optional(),
+});
+
+export const auditAnswerSchema = z.object({
+  items: z.array(itemSchema),
+  cursor: z.string().optional().describe('Absent on the last page.'),
+});
+
+export const auditStateSchema = z.object({
+  state: z.enum(['off', 'ok', 'failing', 'full']),
+  pending: z.int(),
+  problem: z.string().optional(),
+});
+
+export type AuditItem = z.infer<typeof itemSchema>;
+export type AuditAnswer = z.infer<typeof auditAnswerSchema>;
+export type AuditState = z.infer<typeof auditStateSchema>;
+
+/** A cursor is an entry's id. */
+const AUDIT_ID = /^[0-9a-f]{32}$/;
+
+// Entries are timed to the millisecond, so a bound within one counts from the next.
+const boundSchema = timeSchema.transform(
+  ({ milliseconds, microseconds }) => milliseconds + Math.sign(microseconds),
+);
+
+const LIMIT_RULE = `must be a whole number from 1 to ${LIMITS.auditPage}`;
+const limitSchema = z.coerce
+  .number(LIMIT_RULE)
+  .int(LIMIT_RULE)
+  .min(1, LIMIT_RULE)
+  .max(LIMITS.auditPage, LIMIT_RULE);
+
+export const auditQuerySchema = z.strictObject({
+  principal: idSchema.optional(),
+  actor: idSchema.optional().describe('An agent anywhere in the chain.'),
+  run: idSchema.optional(),
+  resource: idSchema.optional().describe('That very resource, not those below it.'),
+  allowed: z.boolean().optional(),
+  since: boundSchema.optional().describe('At or after this time.'),
+  until: boundSchema.optional().describe('Before this time.'),
+  limit: limitSchema.default(100),
+  cursor: z.string().regex(AUDIT_ID, 'must be the cursor of an earlier page').optional(),
+});
+
+/** As a URL spells it. */
+export const auditParametersSchema = auditQuerySchema.extend({
+  allowed: z
+    .enum(['true', 'false'], 'must be true or false')
+    .transform((text) => text === 'true')
+    .optional(),
+});

@@ -1,0 +1,140 @@
+import { z } from 'zod';
+import { named, revisionSchema } from '../values/components.js';
+import { SaysoError } from '../values/errors.js';
+import { LIMITS } from '../values/limits.js';
+import { REASONS } from '../values/reasons.js';
+import { idSchema, parseEach, propertiesSchema, validate } from '../values/validation.js';
+import { delegationSchema, parseAt } from './delegation.js';
+
+export const consistencyShape = {
+  waitForFeed: z
+    .boolean()
+    .nullish()
+    .describe('Also reflect all that Kafka had acknowledged when the read began.'),
+  maxStaleMs: z.int().min(0).nullish().describe('Accept an answer that was proven fresh this long ago.'),
+};
+
+export type ConsistencyRequest = z.infer<z.ZodObject<typeof consistencyShape>>;
+
+/** What a read may send besides its ids. */
+export const circumstancesShape = {
+  properties: z
+    .strictObject({
+      principal: propertiesSchema.nullish(),
+      resource: propertiesSchema.nullish(),
+      action: propertiesSchema.nullish(),
+    })
+    .nullish()
+    .describe('For conditions. Where a key is also stored, a condition must hold for both values.'),
+  context: propertiesSchema.nullish().describe('For conditions.'),
+  excludeEveryone: z
+    .boolean()
+    .nullish()
+    .describe('Leaves out the grants of group `*`. Its blocks still apply.'),
+};
+
+export const parentSchema = idSchema.nullish().describe('Places a resource that was never registered.');
+
+const recheckSchema = z
+  .boolean()
+  .nullish()
+  .describe('Repeats a check that allowed work still in progress. The audit log takes it only if it denies.');
+
+// Strict, because a misspelt field could be the one that would have denied.
+export const checkSchema = named(
+  'Check',
+  z.strictObject({
+    principal: idSchema,
+    verb: idSchema,
+    resource: idSchema,
+    parent: parentSchema,
+    delegation: delegationSchema.nullish(),
+    recheck: recheckSchema,
+    ...circumstancesShape,
+    ...consistencyShape,
+  }),
+);
+
+const compiledCheckSchema = z.compile(checkSchema, { strict: true });
+
+export type Check = z.infer<typeof checkSchema>;
+
+export const delegationCheckSchema = z.strictObject({
+  principal: idSchema,
+  verb: idSchema,
+  delegation: delegationSchema,
+  recheck: recheckSchema,
+  ...consistencyShape,
+});
+
+export const batchSchema = z.strictObject({
+  checks: z.array(checkSchema).max(LIMITS.checksPerBatch),
+  allOrNothing: z.boolean().nullish().describe('No unit of a budget is spent unless every check is allowed.'),
+  ...consistencyShape,
+});
+
+const batchEnvelopeSchema = batchSchema.extend({ checks: z.array(z.unknown()) });
+
+export const snapshotSchema = z.strictObject({ principal: idSchema, ...consistencyShape });
+
+export const provenanceShape = {
+  revision: revisionSchema,
+  feedBypassed: z
+    .literal(true)
+    .optional()
+    .describe("The feed was not proven current; an operator's bypass applied."),
+};
+
+export type Provenance = z.infer<z.ZodObject<typeof provenanceShape>>;
+
+const decisionSchema = z.object({
+  allowed: z.boolean(),
+  reason: z.enum(REASONS),
+  message: z.string().optional().describe('What to mend in the check, where the reason does not say.'),
+  uncounted: z
+    .literal(true)
+    .optional()
+    .describe('The verb has a budget, and this allow took no unit: the check had no `spend`.'),
+});
+const heldShape = { resource: z.string(), group: z.string().optional() };
+
+export const checkAnswerSchema = decisionSchema.extend(provenanceShape);
+export const batchAnswerSchema = z.object({ ...provenanceShape, results: z.array(decisionSchema) });
+export const snapshotAnswerSchema = z.object({
+  ...provenanceShape,
+  suspended: z.boolean(),
+  groups: z.array(z.string()),
+  grants: z.array(
+    z.object({
+      role: z.string(),
+      ...heldShape,
+      verbs: z.array(z.string()),
+      conditionalVerbs: z
+        .array(z.string())
+        .optional()
+        .describe('Those that it gives only if a condition holds.'),
+      under: z.string().optional().describe("The resource that a customer's role is confined to."),
+      expiresAt: z.iso.datetime().optional(),
+    }),
+  ),
+  blocks: z.array(z.object(heldShape)),
+});
+
+export type CheckAnswer = z.infer<typeof checkAnswerSchema>;
+export type BatchAnswer = z.infer<typeof batchAnswerSchema>;
+export type SnapshotAnswer = z.infer<typeof snapshotAnswerSchema>;
+
+export function parseCheck(input: unknown, now: number): Check {
+  return parseAt(compiledCheckSchema, input, now);
+}
+
+export function parseBatch(input: unknown, now: number): z.infer<typeof batchSchema> {
+  const { checks, ...options } = validate(batchEnvelopeSchema, input, 'invalid_request');
+  if (checks.length > LIMITS.checksPerBatch) {
+    throw new SaysoError(
+      'too_large',
+      `checks: a batch holds at most ${LIMITS.checksPerBatch}, not ${checks.length}`,
+    );
+  }
+  return { checks: parseEach('checks', checks, (check) => parseCheck(check, now)), ...options };
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { EVENT_TYPES } from '../events/catalog.js';
+import { LIMITS } from '../values/limits.js';
+import { idSchema, textOfAtMost } from '../values/validation.js';
+
+export const SCOPES = ['check', 'audit', 'write', 'approve', 'admin'] as const;
+
+export type Scope = (typeof SCOPES)[number];
+
+export const newKeySchema = z
+  .strictObject({
+    name: idSchema,
+    scopes: z.array(z.enum(SCOPES)).min(1).max(SCOPES.length),
+    eventTypes: z
+      .array(z.enum(EVENT_TYPES))
+      .min(1)
+      .optional()
+      .describe('The only events that the key may send.'),
+    idPrefix: textOfAtMost(LIMITS.idPrefixBytes)
+      .optional()
+      .describe("Goes before each id from the key's SCIM directory or Okta hook."),
+    reuseIdPrefix: z
+      .boolean()
+      .optional()
+      .describe(
+        'The key takes over the directory of revoked keys with that prefix, and all that its people hold.',
+      ),
+  })
+  .refine(({ scopes, idPrefix }) => !idPrefix || scopes.every((scope) => scope === 'write'), {
+    path: ['idPrefix'],
+    error: 'is for a key with the scope "write" alone',
+  })
+  .refine(
+    ({ scopes, eventTypes }) => !eventTypes || (scopes.includes('write') && !scopes.includes('admin')),
+    {
+      path: ['eventTypes'],
+      error: 'is for a key with the scope "write" and without "admin"',
+    },
+  );
+
+export const keySchema = z
+  .object({ id: z.string(), ...newKeySchema.shape, createdAt: z.iso.datetime() })
+  .omit({ reuseIdPrefix: true });

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { named } from '../values/components.js';
+import { DURATION, DURATION_RULE, millisecondsOf } from '../values/duration.js';
+import { LIMITS } from '../values/limits.js';
+import { idSchema } from '../values/validation.js';
+
+const MAX_RULE = `must be a whole number from 0 to ${LIMITS.budgetUnits}`;
+
+export const budgetSchema = z.strictObject({
+  verbs: z.array(idSchema).min(1, 'must name a verb').describe('Each is counted by itself.'),
+  max: z
+    .int(MAX_RULE)
+    .min(0, MAX_RULE)
+    .max(LIMITS.budgetUnits, MAX_RULE)
+    .describe('How many uses one agent has for one principal, in any window.'),
+  per: z
+    .string(`must be ${DURATION_RULE}`)
+    .regex(DURATION, { error: `must be ${DURATION_RULE}`, abort: true })
+    .refine(
+      (per) => millisecondsOf(per) <= millisecondsOf(`${LIMITS.budgetDays}d`),
+      `must be at most ${LIMITS.budgetDays}d`,
+    )
+    .describe('The length of the sliding window.'),
+});
+
+const conditionalVerbSchema = z.strictObject({
+  verb: idSchema,
+  when: z
+    .string()
+    .max(LIMITS.conditionLength, `must be at most ${LIMITS.conditionLength} characters`)
+    .describe(
+      'CEL over principal.{id,properties}, resource.{id,type,properties}, action.properties and context.',
+    ),
+});
+
+export const roleSchema = z.strictObject({
+  includes: z.array(idSchema).optional().describe('The roles whose verbs this one also has.'),
+  verbs: z
+    .array(
+      z.union([idSchema, conditionalVerbSchema], 'must be a string, or an object with "verb" and "when"'),
+    )
+    .optional(),
+});
+
+export const policySchema = z.strictObject({
+  $schema: z.string().optional().describe('For editors. It is not stored.'),
+  roles: z.record(idSchema, roleSchema),
+  reservedVerbs: z.array(idSchema).optional().describe("Verbs that no customer's role gives."),
+  budgets: z.array(budgetSchema).optional().describe('Limits on how often an agent may use a verb.'),
+});
+
+export type RoleDefinition = z.infer<typeof roleSchema>;
+
+export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles' | 'reservedVerbs' | 'budgets'>;
+
+named('Policy', policySchema);
+
+/** As a URL spells it. */
+export const policyQuerySchema = z.strictObject({
+  waitForFeed: z
+    .enum(['true', 'false'])
+    .transform((text) => text === 'true')
+    .optional(),
+  maxStaleMs: z.coerce.number().int().min(0).optional(),
+});

@@ -1,0 +1,57 @@
+/** Why a delegation does not stand. */
+export const DELEGATION_FLAWS = [
+  'scope_missing',
+  'actor_suspended',
+  'run_stopped',
+  'session_revoked',
+] as const;
+
+export type Flaw = (typeof DELEGATION_FLAWS)[number];
+
+export function isFlaw(reason: string): reason is Flaw {
+  return DELEGATION_FLAWS.includes(reason as Flaw);
+}
+
+/** A decision gives the first that applies. */
+export const REASONS = [
+  'unknown_verb',
+  ...DELEGATION_FLAWS,
+  'principal_suspended',
+  'blocked',
+  'originator_not_entitled',
+  // Never from `decide`: it replaces an allow, when the store finds the budget used up.
+  'approval_required',
+  'granted',
+] as const;
+
+export type Reason = (typeof REASONS)[number];
+
+/** What an explanation can find in the way. */
+export const OBSTACLES = [
+  // Of the question as a whole.
+  'unknown_verb',
+  'scope_missing',
+  'actor_suspended',
+  'run_stopped',
+  'session_revoked',
+  'principal_suspended',
+  'blocked',
+  'resource_deleted',
+  'parent_deleted',
+  'cycle',
+  'no_grant',
+  'approval_required',
+  // Of one grant.
+  'membership_ended',
+  'membership_expired',
+  'everyone_excluded',
+  'grant_ended',
+  'grant_expired',
+  'moved',
+  'not_inherited',
+  'role_undefined',
+  'role_lacks_verb',
+  'role_confined',
+  'condition_unmet',
+  'overridden',
+] as const;

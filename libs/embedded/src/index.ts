@@ -1,0 +1,2 @@
+export { createEngine } from './engine.js';
+export { createService } from './service.js';

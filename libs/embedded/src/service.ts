@@ -1,0 +1,54 @@
+import { PassThrough, Readable } from 'node:stream';
+import { asServerSentEvent, auditParametersSchema, HTTP_STATUSES, SaysoError, validate } from '#api';
+import { Engine } from '#engine';
+import { createEngine } from './engine.js';
+
+/** The client's routes as a `fetch` handler, over an engine in memory. `@sayso/client/testing` has it bundled. */
+export function createService(now: () => number): (request: Request) => Promise<Response> {
+  const engine = createEngine({ now });
+  const { checks, lists, writer, policies, approvals, audit } = engine;
+  const caller = engine.access.adminKey;
+  const routes: Record<string, (input: unknown) => Promise<unknown>> = {
+    'POST /v1/check': (input) => checks.one(caller, input),
+    'POST /v1/check/delegation': (input) => checks.delegation(caller, input),
+    'POST /v1/check/batch': (input) => checks.batch(caller, input),
+    'POST /v1/snapshot': (input) => checks.snapshot(caller, input),
+    'POST /v1/explain': (input) => checks.explain(caller, input),
+    'POST /v1/list/resources': (input) => lists.resourcePage(caller, input),
+    'POST /v1/list/principals': (input) => lists.principalPage(caller, input),
+    'POST /v1/list/verbs': (input) => lists.verbPage(caller, input),
+    'POST /v1/events': (input) => writer.send(caller, input),
+    'POST /v1/approvals': (input) => approvals.approve(caller, input),
+    'PUT /v1/policy': (input) => policies.replace(caller, input as string, undefined),
+    'GET /v1/audit': (input) => audit.page(validate(auditParametersSchema, input, 'invalid_request')),
+  };
+
+  return async (request) => {
+    const { pathname, searchParams } = new URL(request.url);
+    const line = `${request.method} ${pathname}`;
+    try {
+      if (line === 'GET /v1/watch')
+        return watch(engine, searchParams.get('since') ?? undefined, request.signal);
+      const route = routes[line];
+      if (!route) throw new SaysoError('not_found', `the testing kit does not offer ${line}`);
+      if (request.method === 'GET') return Response.json(await route(Object.fromEntries(searchParams)));
+      // Not `request.json()`: under Jest its arrays are of another realm, which conditions do not take for lists.
+      const text = await request.text();
+      return Response.json(await route(request.method === 'POST' ? JSON.parse(text) : text));
+    } catch (error) {
+      if (!(error instanceof SaysoError)) throw error;
+      const { code, message: detail, index } = error;
+      return Response.json({ code, detail, index }, { status: HTTP_STATUSES[code] });
+    }
+  };
+}
+
+function watch({ watches, access }: Engine, since: string | undefined, signal: AbortSignal): Response {
+  const stream = new PassThrough({ signal });
+  watches
+    .stream(access.adminKey, since, { stream, gone: () => stream.destroyed, encode: asServerSentEvent })
+    .catch((error: unknown) => stream.destroy(error as Error));
+  return new Response(Readable.toWeb(stream) as ReadableStream, {
+    headers: { 'content-type': 'text/event-stream' },
+  });
+}

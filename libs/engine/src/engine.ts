@@ -1,0 +1,142 @@
+import { FactCache, SharedLevel } from '#cache';
+import { Approvals } from './approvals.js';
+import { AuditLog } from './audit/audit-log.js';
+import { Budgets } from './budgets/budgets.js';
+import { Batches } from './feed/batches.js';
+import { Consumer } from './feed/consumer.js';
+import { DeadLetters } from './feed/dead-letters.js';
+import { FeedBarrier } from './feed/feed-barrier.js';
+import { Overrides } from './feed/overrides.js';
+import { type Mapper, RecordReader } from './feed/record-reader.js';
+import { TopicInspector } from './feed/topic-inspector.js';
+import { TopicRegister } from './feed/topic-register.js';
+import { Access } from './keys/access.js';
+import { Keys } from './keys/keys.js';
+import { Policies } from './policies.js';
+import type { AuditStore } from './ports/audit-store.js';
+import type { Clock } from './ports/clock.js';
+import type { Feed } from './ports/feed.js';
+import type { EngineSettings } from './ports/settings.js';
+import type { Log, Metrics } from './ports/telemetry.js';
+import { Barriers } from './read/barriers.js';
+import { Checks } from './read/checks.js';
+import { Lists } from './read/lists.js';
+import { Previews } from './read/previews.js';
+import { Reads } from './read/reads.js';
+import { Watches } from './read/watches.js';
+import { Recovery } from './recovery/recovery.js';
+import { Replay } from './recovery/replay.js';
+import { Lifetime } from './runtime/lifetime.js';
+import type { Runtime } from './runtime/runtime.js';
+import { Changes, type Peers } from './store/changes.js';
+import { Retention } from './store/retention.js';
+import { StoreHold } from './store/store-hold.js';
+import { Store } from './store/store.js';
+import { SourceFacts } from './sync/source-facts.js';
+import { Sync } from './sync/sync.js';
+import { Writer } from './write/writer.js';
+
+/** What an engine is made of. */
+export interface Ports {
+  readonly settings: EngineSettings;
+  readonly store: Store;
+  readonly auditStore: AuditStore;
+  readonly clock: Clock;
+  readonly log: Log;
+  readonly metrics: Metrics;
+  readonly feed?: Feed;
+  readonly mapper?: Mapper;
+  /** These two only make things faster. */
+  readonly sharedCache?: SharedLevel;
+  readonly peers?: Peers;
+}
+
+/** All that Sayso does. This only puts the parts together: a check starts in `Checks`, and an event in `Writer`. */
+export class Engine {
+  readonly lifetime = new Lifetime();
+  readonly cache: FactCache;
+  readonly hold: StoreHold;
+  readonly access: Access;
+  readonly keys: Keys;
+  readonly policies: Policies;
+
+  readonly reads: Reads;
+  readonly checks: Checks;
+  readonly lists: Lists;
+  readonly previews: Previews;
+  readonly watches: Watches;
+  readonly approvals: Approvals;
+  readonly audit: AuditLog;
+
+  readonly writer: Writer;
+  readonly sync: Sync;
+  readonly sourceFacts: SourceFacts;
+  readonly recovery: Recovery;
+
+  readonly feedBarrier: FeedBarrier;
+  readonly consumer: Consumer;
+  readonly topics: TopicInspector;
+  readonly deadLetters: DeadLetters;
+  readonly overrides: Overrides;
+
+  readonly #background: readonly { start(): void }[];
+
+  constructor({ settings, store, auditStore, clock, log, metrics, feed, mapper, sharedCache, peers }: Ports) {
+    const { lifetime } = this;
+    const shed = metrics.counter('sayso_shed_reads_total', 'Reads refused because too many were in progress');
+    const runtime: Runtime = { settings, clock, log, metrics, lifetime, countShed: () => shed(1) };
+    const maxBytes = Math.ceil(settings.cacheMb * 1024 * 1024);
+    const cache = (this.cache = new FactCache(store, { maxBytes, shared: sharedCache }));
+    const changes = new Changes(store, cache, runtime, peers);
+    this.hold = new StoreHold(store, cache);
+    this.access = new Access(cache, this.hold, settings.adminKey);
+    this.keys = new Keys(changes, cache, runtime);
+
+    this.writer = new Writer(changes, cache, runtime);
+    const replay = new Replay(store, changes, this.writer, clock);
+    this.recovery = new Recovery(store, cache, changes, replay, this.hold, runtime);
+
+    const reader = new RecordReader(mapper);
+    const batches = new Batches(reader, this.writer, cache, runtime);
+    const register = new TopicRegister(changes, cache, log);
+    this.consumer = new Consumer(settings.kafkaConsume ? feed : undefined, batches, register, cache, runtime);
+    this.feedBarrier = new FeedBarrier(feed, cache, changes, runtime);
+    this.topics = new TopicInspector(feed, cache, runtime);
+    this.deadLetters = new DeadLetters(store, changes, reader, this.writer, log);
+    this.overrides = new Overrides(changes, feed?.topics ?? [], clock, log);
+
+    const budgets = new Budgets(store.ledger, runtime);
+    this.audit = new AuditLog(auditStore, runtime);
+    this.reads = new Reads(
+      new Barriers(cache, this.access, this.feedBarrier, this.hold),
+      cache,
+      store,
+      runtime,
+    );
+    this.checks = new Checks(this.reads, budgets, this.audit, runtime);
+    this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
+    this.previews = new Previews(this.reads, clock);
+    this.watches = new Watches(cache, store, changes, this.access, this.feedBarrier, lifetime, metrics);
+    this.approvals = new Approvals(this.reads, store.ledger, log);
+    this.policies = new Policies(changes, this.reads, log);
+    this.sync = new Sync(this.writer, this.reads, clock);
+    this.sourceFacts = new SourceFacts(this.reads, store.cursorKey, clock);
+
+    const retention = new Retention(store, this.hold, auditStore, runtime);
+    this.#background = [changes, this.recovery, this.feedBarrier, this.topics, retention];
+  }
+
+  /** Starts the work in the background. An engine that has no feed, and its store to itself, answers without. */
+  async start(): Promise<void> {
+    await this.cache.catchUp();
+    for (const part of this.#background) part.start();
+    await this.consumer.start();
+  }
+
+  /** Comes after the last request, since reads wait for the consumer. It leaves the ports open. */
+  async close(): Promise<void> {
+    await this.lifetime.end();
+    await this.consumer.close();
+    await this.audit.close();
+  }
+}

@@ -1,0 +1,38 @@
+import { quote } from '#api';
+import type { Delegation, Hold } from '#core';
+
+/** Whom one question is about. Without a principal, it is about any. */
+export interface Parties {
+  readonly principal?: string;
+  readonly delegation?: Pick<Delegation, 'actor' | 'priorActors'> | null;
+}
+
+const REMEDY = 'see "sayso dead-letters list"';
+
+export function holdOnAll(holds: readonly Hold[] = []): string | undefined {
+  return holds.some(({ principal }) => principal === null)
+    ? `a refused record may take access from anyone; ${REMEDY}`
+    : undefined;
+}
+
+/** The first of the questions that is about someone held, as its principal or as an agent. */
+export function holdAmong(
+  holds: readonly Hold[] | undefined,
+  questions: readonly (Parties | undefined)[],
+): { index?: number; problem: string } | undefined {
+  if (!holds) return undefined;
+  const onAll = holdOnAll(holds);
+  if (onAll) return { problem: onAll };
+  const held = new Set(holds.map(({ principal }) => principal));
+  for (const [index, question] of questions.entries()) {
+    if (!question) continue;
+    const { principal, delegation } = question;
+    if (principal === undefined)
+      return { index, problem: `a refused record may take access away; ${REMEDY}` };
+    const party = [principal, delegation?.actor, ...(delegation?.priorActors ?? [])].find(
+      (id) => id !== undefined && held.has(id),
+    );
+    if (party) return { index, problem: `a refused record may take access from ${quote(party)}; ${REMEDY}` };
+  }
+  return undefined;
+}

@@ -1,0 +1,83 @@
+import { SaysoError, type Scope } from '#api';
+import { FactCache } from '#cache';
+import { type ApiKey, hasScope, type Keyring } from '#core';
+import { StoreHold } from '../store/store-hold.js';
+import { hashOf, isSameSecret } from './secrets.js';
+
+const BEARER = /^Bearer +(\S+)$/i;
+
+const readKeyring = (world: (key: 'keyring') => Keyring): Keyring => world('keyring');
+
+/** Decides which keys may do what. Keys are cached like any record, so the barrier revokes them at once. */
+export class Access {
+  readonly adminKey: ApiKey;
+  /** A connection mostly sends one header over and over. This saves hashing it, and never the looking up. */
+  private readonly lastSent = new WeakMap<object, { authorization: string; hash: string }>();
+
+  constructor(
+    private readonly cache: FactCache,
+    private readonly hold: StoreHold,
+    secret: string,
+  ) {
+    this.adminKey = { id: 'admin', name: 'admin', scopes: ['admin'], createdAt: '', hash: hashOf(secret) };
+  }
+
+  /**
+   * The key in an Authorization header, if it has the scope.
+   *
+   * For `check`, a key that the cache knows is let in without a barrier, since every read passes one of its
+   * own and calls `confirm` after it (see `Reads`). Every other scope is settled here.
+   */
+  admit(authorization: string | undefined, scope: Scope, connection?: object): ApiKey | Promise<ApiKey> {
+    const hash = this.hashIn(authorization ?? '', connection);
+    const known = this.known(hash);
+    if (known && scope === 'check') return withScope(known, scope);
+    return this.cache
+      .catchUp()
+      .then(() => this.lookUp(hash))
+      .catch((error: unknown) => {
+        // The cause names the store's address, which is not for a stranger.
+        const isOutage = error instanceof SaysoError && error.code === 'unavailable';
+        throw isOutage && !known ? new SaysoError('unavailable', 'the key cannot be verified now') : error;
+      })
+      .then((key) => withScope(this.unlessHeld(key), scope));
+  }
+
+  /** Throws, or rejects, unless the key is in force at the cache's version. */
+  confirm(key: ApiKey): Promise<unknown> | undefined {
+    if (!this.known(this.unlessHeld(key).hash)) return this.lookUp(key.hash).then(() => this.unlessHeld(key));
+    return undefined;
+  }
+
+  /** A held store may have lost a key's revocation. The admin key is in no store, and stays the operator's way in. */
+  private unlessHeld(key: ApiKey): ApiKey {
+    if (key.hash !== this.adminKey.hash) this.hold.refuseIfHeld();
+    return key;
+  }
+
+  private hashIn(authorization: string, connection: object | undefined): string {
+    const last = connection && this.lastSent.get(connection);
+    if (last && isSameSecret(authorization, last.authorization)) return last.hash;
+    const secret = BEARER.exec(authorization)?.[1];
+    if (secret === undefined)
+      throw new SaysoError('unauthenticated', 'send a key as "Authorization: Bearer <key>"');
+    const hash = hashOf(secret);
+    if (connection) this.lastSent.set(connection, { authorization, hash });
+    return hash;
+  }
+
+  private known(hash: string): ApiKey | undefined {
+    return hash === this.adminKey.hash ? this.adminKey : this.cache.peek('keyring')?.get(hash);
+  }
+
+  private async lookUp(hash: string): Promise<ApiKey> {
+    const key = this.known(hash) ?? (await this.cache.read(readKeyring)).value.get(hash);
+    if (!key) throw new SaysoError('unauthenticated', 'the key is unknown or has been revoked');
+    return key;
+  }
+}
+
+function withScope(key: ApiKey, scope: Scope): ApiKey {
+  if (!hasScope(key, scope)) throw new SaysoError('forbidden', `the key lacks the scope "${scope}"`);
+  return key;
+}

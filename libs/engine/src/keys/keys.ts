@@ -1,0 +1,97 @@
+import { randomBytes } from 'node:crypto';
+import { formatMilliseconds, LIMITS, newKeySchema, quote, SaysoError, validate } from '#api';
+import { FactCache } from '#cache';
+import { type ApiKey, type Fact, ownClaim, SELF } from '#core';
+import type { Runtime } from '../runtime/runtime.js';
+import { Changes } from '../store/changes.js';
+import { hashOf, newSecret } from './secrets.js';
+
+export type KeyDescription = Omit<ApiKey, 'hash'>;
+
+const KEYRING = { owner: 'keyring', target: SELF } as const;
+
+function describe({ id, name, scopes, eventTypes, idPrefix, createdAt }: ApiKey): KeyDescription {
+  return { id, name, scopes, eventTypes, idPrefix, createdAt };
+}
+
+/** Starts the name of the tombstone that a revoked key's prefix leaves. Its ids outlive the key. */
+const RETIRED = 'prefix:';
+
+/** With "acme" and "acme2", the first's "2x" would be the second's "x". Keys with equal prefixes share a directory. */
+function admitPrefix(prefix: string, keyring: readonly Fact[], mayReuse = false): void {
+  const inForce = keyring.flatMap(({ value }) => (value && (JSON.parse(value) as ApiKey).idPrefix) || []);
+  const retired = keyring.flatMap(({ qualifier }) =>
+    qualifier.startsWith(RETIRED) ? qualifier.slice(RETIRED.length) : [],
+  );
+  const overlapping = [...inForce, ...retired].find(
+    (other) => other !== prefix && (other.startsWith(prefix) || prefix.startsWith(other)),
+  );
+  if (overlapping) {
+    throw new SaysoError(
+      'invalid_request',
+      `idPrefix: its ids could collide with those of ${quote(overlapping)}, which is or was another key's`,
+    );
+  }
+  if (retired.includes(prefix) && !inForce.includes(prefix) && !mayReuse) {
+    throw new SaysoError(
+      'invalid_request',
+      "idPrefix: was a revoked key's; if this is the same directory, set reuseIdPrefix (--reuse-id-prefix)",
+    );
+  }
+}
+
+export class Keys {
+  constructor(
+    private readonly changes: Changes,
+    private readonly cache: FactCache,
+    private readonly runtime: Runtime,
+  ) {}
+
+  /** The only time that the secret is shown. */
+  async create(by: ApiKey, input: unknown): Promise<KeyDescription & { key: string }> {
+    const secret = newSecret();
+    const { reuseIdPrefix, ...request } = validate(newKeySchema, input, 'invalid_request');
+    const key: ApiKey = {
+      id: `key_${randomBytes(8).toString('hex')}`,
+      ...request,
+      createdAt: formatMilliseconds(this.runtime.clock.now()),
+      hash: hashOf(secret),
+    };
+    await this.changes.commit(async (transaction) => {
+      await transaction.draft.loadSlots([KEYRING]);
+      const keyring = transaction.draft.inSlot(KEYRING, 'apiKey');
+      const others = keyring.flatMap(({ value }) => value ?? []);
+      if (key.idPrefix) admitPrefix(key.idPrefix, keyring, reuseIdPrefix);
+      if (others.length >= LIMITS.keys) {
+        throw new SaysoError('too_large', `there are ${LIMITS.keys} keys already; revoke one first`);
+      }
+      transaction.overwrite(ownClaim('keyring', 'apiKey', JSON.stringify(key), key.id));
+    });
+    this.runtime.log.info({ key: describe(key), by: by.id }, 'created a key');
+    return { ...describe(key), key: secret };
+  }
+
+  async list(): Promise<KeyDescription[]> {
+    const { value: keyring } = await this.cache.read((world) => world('keyring'));
+    return [...keyring.values()]
+      .map(describe)
+      .sort((left, right) => left.createdAt.localeCompare(right.createdAt));
+  }
+
+  async revoke(by: ApiKey, id: string): Promise<number> {
+    const tombstone = ownClaim('keyring', 'apiKey', null, id);
+    const { revision } = await this.changes.commit(async (transaction) => {
+      await transaction.draft.loadSlots([KEYRING]);
+      const json = transaction.draft.get(tombstone)?.value;
+      if (!json) {
+        // The id is not repeated, in case the secret was given in its place.
+        throw new SaysoError('not_found', 'id: no key has it');
+      }
+      transaction.overwrite(tombstone);
+      const { idPrefix } = JSON.parse(json) as ApiKey;
+      if (idPrefix) transaction.overwrite(ownClaim('keyring', 'apiKey', null, RETIRED + idPrefix));
+    });
+    this.runtime.log.info({ key: { id }, by: by.id }, 'revoked a key');
+    return revision;
+  }
+}

@@ -1,0 +1,63 @@
+import { hash } from 'node:crypto';
+import { type ConsistencyRequest, type PolicyDocument, SaysoError } from '#api';
+import { type ApiKey, NO_POLICY, ownClaim, parsePolicy } from '#core';
+import type { Log } from './ports/telemetry.js';
+import { Reads } from './read/reads.js';
+import { Changes } from './store/changes.js';
+import { Write } from './write/write.js';
+
+export interface PolicyVersion {
+  readonly revision: string;
+  readonly etag: string;
+}
+
+const etagOf = (json: string): string => `"${hash('sha256', json, 'base64url')}"`;
+
+/** The quotes are optional, since a shell tends to eat them. */
+function matches(ifMatch: string, etag: string): boolean {
+  return ifMatch.split(',').some((tag) => ['*', etag, etag.slice(1, -1)].includes(tag.trim()));
+}
+
+export class Policies {
+  constructor(
+    private readonly changes: Changes,
+    private readonly reads: Reads,
+    private readonly log: Log,
+  ) {}
+
+  async get(
+    caller: ApiKey,
+    request: ConsistencyRequest,
+  ): Promise<PolicyVersion & { document: PolicyDocument; feedBypassed?: true }> {
+    const { value: document, ...provenance } = await this.reads.answer(
+      caller,
+      this.reads.consistencyOf(request),
+      (world) => world('policy').document,
+    );
+    return { document, etag: etagOf(JSON.stringify(document)), ...provenance };
+  }
+
+  /** `text` is YAML or JSON. */
+  async replace(caller: ApiKey, text: string, ifMatch: string | undefined): Promise<PolicyVersion> {
+    const policy = parsePolicy(text);
+    const { document } = policy;
+    const json = JSON.stringify(document);
+    const claim = ownClaim('policy', 'document', json);
+    const { revision } = await this.changes.commit(async (transaction) => {
+      await transaction.draft.loadSlots([claim]);
+      const current = transaction.draft.get(claim)?.value ?? JSON.stringify(NO_POLICY);
+      if (ifMatch !== undefined && !matches(ifMatch, etagOf(current))) {
+        throw new SaysoError(
+          'precondition_failed',
+          `If-Match: the policy has changed; its ETag is ${etagOf(current)}`,
+        );
+      }
+      if (current === json) return;
+      transaction.overwrite(claim);
+      transaction.announce({ specversion: '1.0', type: 'policy.applied', data: document });
+      await new Write(transaction, policy).applyHandovers(JSON.parse(current) as PolicyDocument);
+    });
+    this.log.info({ revision, by: caller.id }, 'applied a policy');
+    return { revision: String(revision), etag: etagOf(json) };
+  }
+}

@@ -1,0 +1,62 @@
+import type { Reason } from '#api';
+
+/** One decision. */
+export interface AuditEntry {
+  /** From `auditIds`, so it holds the time. An entry that is written twice is kept once. */
+  readonly id: string;
+  readonly principal: string;
+  readonly actor: string | null;
+  readonly priorActors: readonly string[];
+  readonly run: string | null;
+  readonly verb: string;
+  readonly resource: string | null;
+  readonly reason: Reason;
+  readonly revision: number;
+  readonly feedBypassed: boolean;
+}
+
+/** An entry has to pass every filter that is given. */
+export interface AuditQuery {
+  readonly principal?: string;
+  /** Anywhere in the chain. */
+  readonly actor?: string;
+  readonly run?: string;
+  readonly resource?: string;
+  readonly allowed?: boolean;
+  /** In milliseconds: at or after `since`, and before `until`. */
+  readonly since?: number;
+  readonly until?: number;
+  readonly limit: number;
+  /** The id that the page before ended at. */
+  readonly cursor?: string;
+}
+
+export interface AuditPage {
+  readonly entries: AuditEntry[];
+  /** Absent if there are no more. */
+  readonly cursor?: string;
+}
+
+/** Keeps decisions. It makes no revision. */
+export interface AuditStore {
+  /** After a failure, the same entries can be appended again. */
+  appendAudit(entries: readonly AuditEntry[]): Promise<void>;
+  /** Newest first. */
+  searchAudit(query: AuditQuery): Promise<AuditPage>;
+  /** Deletes some of the entries from before `cutoff`, in milliseconds. True if there may be more. */
+  pruneAudit(cutoff: number): Promise<boolean>;
+}
+
+/** Whether the entry passes the filters other than time. */
+export function passesFilters(
+  entry: AuditEntry,
+  { run, resource, principal, allowed, actor }: AuditQuery,
+): boolean {
+  return (
+    (run === undefined || run === entry.run) &&
+    (resource === undefined || resource === entry.resource) &&
+    (principal === undefined || principal === entry.principal) &&
+    (allowed === undefined || allowed === (entry.reason === 'granted')) &&
+    (actor === undefined || actor === entry.actor || entry.priorActors.includes(actor))
+  );
+}

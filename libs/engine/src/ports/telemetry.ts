@@ -1,0 +1,30 @@
+interface LogMethod {
+  (message: string): void;
+  (fields: object, message: string): void;
+}
+
+/** As pino has it. */
+export interface Log extends Record<'debug' | 'info' | 'warn' | 'error', LogMethod> {
+  child(bindings: object, options?: { level: 'error' }): Log;
+}
+
+/** Adds to the count of these label values. They come from fixed sets, never from a request. */
+export type Counter = (count: number, ...labels: string[]) => void;
+
+export interface Metrics {
+  counter(name: string, help: string, ...labelNames: string[]): Counter;
+  /** `read` is called at each scrape. */
+  gauge(name: string, help: string, read: () => number): void;
+}
+
+const nothing = (): void => undefined;
+
+export const NO_LOG: Log = {
+  debug: nothing,
+  info: nothing,
+  warn: nothing,
+  error: nothing,
+  child: () => NO_LOG,
+};
+
+export const NO_METRICS: Metrics = { counter: () => nothing, gauge: nothing };

@@ -1,0 +1,118 @@
+import { type ConsistencyRequest, type Provenance, SaysoError } from '#api';
+import { type Computation, FactCache } from '#cache';
+import type { ApiKey, View } from '#core';
+import type { Parties } from '../feed/holds.js';
+import type { ReadSession } from '../ports/sessions.js';
+import { giveWay } from '../runtime/give-way.js';
+import { LoadShedder } from '../runtime/load-shedder.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { Store } from '../store/store.js';
+import { Transaction } from '../store/transaction.js';
+import type { Barriers, Consistency, Freshness } from './barriers.js';
+import { viewOf } from './view.js';
+
+export interface Proven<Value> extends Provenance {
+  readonly value: Value;
+}
+
+/** The store as a scan sees it, at one revision. */
+export interface Scan {
+  readonly view: View;
+  readonly session: ReadSession;
+  /** A write that holds no lock and is never saved. */
+  readonly rehearsal: Transaction;
+}
+
+const MAX_SCANS = 256;
+const SCAN_DEADLINE_S = 20;
+
+/** The two ways to an answer: from the cache, or by a scan of the store's indexes. Both pass the barriers first. */
+export class Reads {
+  private readonly shedders: Record<'all' | 'waitingForFeed' | 'scans', LoadShedder>;
+
+  constructor(
+    private readonly barriers: Barriers,
+    private readonly cache: FactCache,
+    private readonly store: Store,
+    private readonly runtime: Runtime,
+  ) {
+    const { settings, countShed } = runtime;
+    const tooMany = (what: string): string => `too many ${what} are in progress on this node`;
+    this.shedders = {
+      all: new LoadShedder(settings.maxWaitingReads, tooMany('reads'), countShed),
+      // Half of the room, so that trouble with Kafka cannot crowd out the rest.
+      waitingForFeed: new LoadShedder(settings.maxWaitingReads / 2, tooMany('reads'), countShed),
+      scans: new LoadShedder(MAX_SCANS, tooMany('lists, explanations and previews'), countShed),
+    };
+  }
+
+  /** A request that names neither a principal nor a verb asks nothing about anyone's access. */
+  consistencyOf(request: ConsistencyRequest & Parties & { verb?: string }): Consistency {
+    const { waitForFeed, maxStaleMs, delegation, principal, verb } = request;
+    const { waitForFeed: byDefault, maxStale } = this.runtime.settings;
+    const waits = waitForFeed ?? (delegation ? byDefault !== 'none' : byDefault === 'all');
+    // The cap also bounds how long a node that is cut off goes by keys that may have been revoked.
+    const staleness = Math.min(maxStaleMs ?? 0, maxStale);
+    const about = (principal ?? verb) === undefined ? [] : [waits ? request : undefined];
+    return { maxStaleMs: staleness, maxFeedStaleMs: waits ? staleness : Infinity, about };
+  }
+
+  /** `weight` is how many checks the read stands for. */
+  async answer<Value>(
+    caller: ApiKey,
+    consistency: Consistency,
+    compute: Computation<Value>,
+    weight = 1,
+  ): Promise<Proven<Value>> {
+    this.shedders.all.enter(weight);
+    try {
+      const freshness = await this.pass(caller, consistency, weight);
+      const reading = this.cache.read(compute);
+      const { value, revision } = reading instanceof Promise ? await reading : reading;
+      return proven(value, revision, freshness);
+    } finally {
+      this.shedders.all.leave(weight);
+    }
+  }
+
+  scan<Value>(
+    caller: ApiKey,
+    consistency: Consistency,
+    work: (scan: Scan) => Promise<Value>,
+  ): Promise<Proven<Value>> {
+    const { cache, shedders } = this;
+    return shedders.scans.run(async () => {
+      const freshness = await shedders.all.run(() => this.pass(caller, consistency, 1));
+      await cache.read((world) => world('policy')); // Compiled once and kept, where a scan's own loads are not.
+      return this.store.scan(async (session, rehearsal) => {
+        // Memory is of use to a snapshot only from its version on.
+        if (session.head.token !== cache.version.token) await cache.catchUp();
+        const provenance = proven(undefined, session.head.revision, freshness);
+        const view = viewOf(session, cache, pauseUntil(performance.now() + SCAN_DEADLINE_S * 1000));
+        return { ...provenance, value: await work({ view, session, rehearsal }) };
+      });
+    });
+  }
+
+  private pass(caller: ApiKey, consistency: Consistency, weight: number): Promise<Freshness> {
+    return consistency.maxFeedStaleMs === Infinity
+      ? this.barriers.pass(caller, consistency)
+      : this.shedders.waitingForFeed.run(() => this.barriers.pass(caller, consistency), weight);
+  }
+}
+
+/** The only maker of an answer with a revision, so none is given without a proof that still holds. */
+function proven<Value>(value: Value, revision: number, freshness: Freshness): Proven<Value> {
+  freshness.confirm();
+  return { value, revision: String(revision), feedBypassed: freshness.feedBypassed };
+}
+
+function pauseUntil(deadline: number): View['pause'] {
+  return () => {
+    if (performance.now() < deadline) return giveWay();
+    throw new SaysoError(
+      'too_large',
+      `the answer would take over ${SCAN_DEADLINE_S} s; ask about less at a time`,
+    );
+  };
+}

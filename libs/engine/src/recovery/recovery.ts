@@ -1,0 +1,118 @@
+import { messageOf, SaysoError } from '#api';
+import { Barrier, FactCache } from '#cache';
+import type { ApiKey, Loss } from '#core';
+import type { Runtime } from '../runtime/runtime.js';
+import { Trouble } from '../runtime/trouble.js';
+import { Changes } from '../store/changes.js';
+import { StoreHold } from '../store/store-hold.js';
+import { Store } from '../store/store.js';
+import type { Transaction } from '../store/transaction.js';
+import type { Doubt } from '../store/witness.js';
+import { endHold, recordLoss } from './loss.js';
+import { Replay } from './replay.js';
+
+const LOOK_EVERY_MS = 100;
+/** Time for every running node to follow the URL, and to say what it has seen lost. */
+const QUIET_MS = 2500;
+/** So that each node has its say before any ends the hold. */
+const RECONSIDER_AFTER_MS = 500;
+
+/**
+ * Takes a store that has lost commits back into service. A node that notices holds the store for all, and applies
+ * the removals of its own lost commits again. The hold ends once the commits so recovered lead, without a break,
+ * from the store's history to the last that any node saw.
+ */
+export class Recovery {
+  private readonly steps = new Barrier(() => this.step());
+  private readonly held: Trouble;
+  private readonly trouble: Trouble;
+  private quiet: { loss: string; since: number; isReconsidered?: boolean } | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly cache: FactCache,
+    private readonly changes: Changes,
+    private readonly replay: Replay,
+    private readonly hold: StoreHold,
+    private readonly runtime: Runtime,
+  ) {
+    const { log, metrics } = runtime;
+    this.held = new Trouble(log, { began: 'the store is held', ended: 'the store is in service again' });
+    this.trouble = new Trouble(log, {
+      began: 'recovery is failing, and retries',
+      ended: 'recovery goes on',
+    });
+    metrics.gauge('sayso_store_held', '1 while the store may have lost removals', () =>
+      Number(hold.problem !== undefined),
+    );
+  }
+
+  start(): void {
+    this.runtime.lifetime.repeat(LOOK_EVERY_MS, async () => {
+      this.held.set(this.hold.problem);
+      if (this.hold.problem) this.trouble.set(await this.steps.pass().then(() => undefined, messageOf));
+      else this.replay.finish();
+    });
+  }
+
+  /** Gives up whatever has not been applied again. */
+  async acceptLoss(by: ApiKey): Promise<number> {
+    if (this.store.witness.doubt) await this.steps.pass();
+    const { revision } = await this.changes.commit(async (transaction) => {
+      const { loss } = transaction.feed;
+      if (!loss) throw new SaysoError('not_found', 'the store is not held');
+      await transaction.lineage.noteLost(loss.heads);
+      // Nobody knows how far the lost revisions went, but they did not grow by one each millisecond.
+      if (loss.unwitnessed !== undefined) transaction.skipPast(this.runtime.clock.now());
+      endHold(transaction);
+    });
+    this.runtime.log.warn({ by: by.id }, 'accepted that the store has lost commits');
+    return revision;
+  }
+
+  private async step(): Promise<void> {
+    const { witness } = this.store;
+    const { doubt } = witness;
+    if (doubt) {
+      await this.changes.commit((transaction) => report(transaction, doubt));
+      const commits = await this.replay.ownCommits();
+      if (commits > 0) this.runtime.log.warn({ commits }, 'applied the removals of lost commits again');
+      await this.cache.catchUp();
+      witness.dismiss(doubt);
+    }
+    const { loss } = this.cache.feed;
+    if (loss) await this.endIfRecovered(loss);
+  }
+
+  private async endIfRecovered(loss: Loss): Promise<void> {
+    const [state, now] = [JSON.stringify(loss), performance.now()];
+    if (this.quiet?.loss !== state) this.quiet = { loss: state, since: now };
+    const { quiet } = this;
+    if (!quiet.isReconsidered && now - quiet.since >= RECONSIDER_AFTER_MS) {
+      await this.replay.reconsider();
+      quiet.isReconsidered = true;
+    }
+    if (now - quiet.since < QUIET_MS || loss.unwitnessed !== undefined) return;
+    quiet.since = now;
+    if ((await this.store.readLineage((lineage) => lineage.unrecoveredAmong(loss.heads))).length > 0) return;
+    await this.changes.commit((transaction) => {
+      if (JSON.stringify(transaction.feed.loss) === state) endHold(transaction);
+    });
+    await this.cache.catchUp();
+  }
+}
+
+async function report(transaction: Transaction, { lost, cameFrom }: Doubt): Promise<void> {
+  const { lineage, feed } = transaction;
+  const formerHome = await lineage.moveHome();
+  const unrecovered = await lineage.unrecoveredAmong(lost);
+  for (const { revision } of lost) transaction.skipPast(revision);
+  if (formerHome === undefined && unrecovered.length === 0 && !feed.loss) return;
+
+  const heads = new Map([...(feed.loss?.heads ?? []), ...unrecovered].map((head) => [head.token, head]));
+  const unwitnessed = feed.loss?.unwitnessed ?? formerHome;
+  recordLoss(transaction, {
+    heads: [...heads.values()],
+    unwitnessed: unwitnessed === cameFrom ? undefined : unwitnessed,
+  });
+}

@@ -1,0 +1,97 @@
+import {
+  formatStamp,
+  implausibility,
+  SaysoError,
+  type Stamp,
+  stampOf,
+  type SyncReceipt,
+  syncRequestSchema,
+  validate,
+} from '#api';
+import { type ApiKey, type Event, Listing, parseEvents, restraintOn } from '#core';
+import type { Clock } from '../ports/clock.js';
+import { Reads } from '../read/reads.js';
+import { admitEvents } from '../write/admission.js';
+import { Write } from '../write/write.js';
+import { Writer } from '../write/writer.js';
+
+/** Some of a listing's differences from the store. */
+interface Part {
+  readonly source: string;
+  readonly asOf: Stamp;
+  readonly events: readonly Event[];
+  readonly completes: string | null | undefined;
+}
+
+/** Applies part of the difference between a source's listing and the store. */
+export class Sync {
+  constructor(
+    private readonly writer: Writer,
+    private readonly reads: Reads,
+    private readonly clock: Clock,
+  ) {}
+
+  async apply(caller: ApiKey, input: unknown): Promise<SyncReceipt> {
+    const {
+      source,
+      asOf,
+      events: bodies,
+      dryRun,
+      completes,
+    } = validate(syncRequestSchema, input, 'invalid_request');
+    const now = stampOf(this.clock.now());
+    // A removal would be taken as untimed, and so undo what is newer than the listing.
+    const problem = implausibility(asOf, now);
+    if (problem) throw new SaysoError('invalid_request', `asOf: ${problem}`);
+    const stamp = stampOf(asOf.milliseconds, asOf.microseconds);
+    const events = parseEvents(
+      bodies.map((body) => ({ ...body, source, time: formatStamp(stamp) })),
+      now,
+    );
+    const part = { source, asOf: stamp, events, completes };
+    admitEvents(caller, events, true);
+    return dryRun ? this.rehearse(caller, part) : this.commit(part);
+  }
+
+  private async commit(part: Part): Promise<SyncReceipt> {
+    const { result, revision } = await this.writer.commit('request', part.events, (write) =>
+      applyOwn(write, part),
+    );
+    return { revision: String(revision), results: result };
+  }
+
+  private async rehearse(caller: ApiKey, part: Part): Promise<SyncReceipt> {
+    const { value, revision } = await this.reads.scan(
+      caller,
+      this.reads.consistencyOf({}),
+      async ({ view, rehearsal }) =>
+        applyOwn(new Write(rehearsal, await view.read((world) => world('policy'))), part),
+    );
+    return { revision, results: value };
+  }
+}
+
+/** Whose a fact is gets judged under the write's lock, so no other source can slip one in between. */
+async function applyOwn(write: Write, part: Part): Promise<SyncReceipt['results']> {
+  const [{ draft }, now] = [write.transaction, write.transaction.now()];
+  const listing = await Listing.open(draft, part.source, part.asOf);
+  await write.prepare(part.events, now);
+  const results: SyncReceipt['results'] = [];
+  for (const stated of part.events) {
+    const event = listing.meaningOf(stated);
+    const restraint = restraintOn(draft, event, now / 1000);
+    if (restraint) {
+      results.push({ outcome: restraint });
+    } else if (await listing.withholds(event)) {
+      results.push({ outcome: 'superseded', withheld: true });
+    } else {
+      const { outcome, warnings } = await write.apply(event, { via: 'request', now });
+      results.push({
+        outcome: outcome === 'applied' ? outcome : 'superseded',
+        warning: warnings.join('; ') || undefined,
+      });
+    }
+  }
+  if (part.completes != null) listing.complete(Number(part.completes));
+  return results;
+}

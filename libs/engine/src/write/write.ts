@@ -1,0 +1,78 @@
+import { type PolicyDocument, SaysoError, type Stamp } from '#api';
+import {
+  type Application,
+  applyEvent,
+  type Arrival,
+  type Event,
+  handovers,
+  parseEvent,
+  type Policy,
+  prepareFor,
+} from '#core';
+import { giveWay } from '../runtime/give-way.js';
+import { Transaction } from '../store/transaction.js';
+import { announcementOf } from './receipt.js';
+
+export type Result =
+  | Application
+  | { readonly event: Event; readonly outcome: 'duplicate'; readonly warnings: readonly string[] };
+
+/** The one path by which events become facts, however they came. It lives as long as one job of a transaction. */
+export class Write {
+  readonly results: Result[] = [];
+  private readonly seen = new Set<string>();
+
+  constructor(
+    readonly transaction: Transaction,
+    readonly policy: Policy,
+  ) {}
+
+  /** Comes before `apply`, with all its events. None that is untimed may take a stamp before `earliest`. */
+  async prepare(events: readonly Event[], earliest: Stamp): Promise<void> {
+    const identities = events.flatMap((event) => event.identity ?? []);
+    for (const identity of await this.transaction.seenAmong(identities)) this.seen.add(identity);
+    await prepareFor(this.transaction.draft, events, earliest);
+  }
+
+  async apply(event: Event, arrival: Arrival): Promise<Result> {
+    if (this.results.length > 0) await giveWay();
+    const result = await this.resultOf(event, arrival);
+    this.results.push(result);
+    return result;
+  }
+
+  /** Applies the events of one request. If it had an array, a refusal names the event's place in that. */
+  async applyRequest(
+    events: readonly Event[],
+    { isArray = false, isPreview = false } = {},
+  ): Promise<Result[]> {
+    const [now, start] = [this.transaction.now(), this.results.length];
+    await this.prepare(events, now);
+    for (const [index, event] of events.entries()) {
+      await this.apply(event, { via: 'request', now, isPreview }).catch((error: unknown) => {
+        throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
+      });
+    }
+    return this.results.slice(start);
+  }
+
+  /** Ends the grants that must not pass with a role's name, as the policy `before` gives way to this one. */
+  async applyHandovers(before: PolicyDocument): Promise<void> {
+    const bodies = await handovers(this.transaction.draft, before, this.policy);
+    await this.applyRequest(bodies.map((body) => parseEvent(body, this.transaction.now())));
+  }
+
+  private async resultOf(event: Event, arrival: Arrival): Promise<Result> {
+    const { identity } = event;
+    if (identity !== undefined && this.seen.has(identity))
+      return { event, outcome: 'duplicate', warnings: [] };
+    const application = await applyEvent(this.transaction.draft, event, arrival, this.policy);
+    // What was withheld may be sent again, on purpose.
+    if (identity !== undefined && !application.withheld) {
+      this.seen.add(identity);
+      this.transaction.remember(identity);
+    }
+    if (application.outcome === 'applied') this.transaction.announce(announcementOf(application));
+    return application;
+  }
+}

@@ -1,0 +1,112 @@
+import { formatStamp, type Receipt, stampOf } from '#api';
+import { FactCache } from '#cache';
+import { type ApiKey, type Event, parseEvents, type Policy } from '#core';
+import type { Counter } from '../ports/telemetry.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { Changes } from '../store/changes.js';
+import type { Committed } from '../store/write-queue.js';
+import { admitEvents } from './admission.js';
+import { receiptOf } from './receipt.js';
+import { type Result, Write } from './write.js';
+
+type Via = 'request' | 'feed';
+
+/** A replay can hold thousands of the same oddity. The metrics count them all. */
+const LOGGED_PER_WRITE = 10;
+
+/** The one way in for events. Every source translates what it has to events, and calls `commit`. */
+export class Writer {
+  private readonly countEvents: Counter;
+  private readonly countLosses: Counter;
+
+  constructor(
+    private readonly changes: Changes,
+    private readonly cache: FactCache,
+    private readonly runtime: Runtime,
+  ) {
+    const { metrics } = runtime;
+    this.countEvents = metrics.counter(
+      'sayso_events_total',
+      'Events taken, by way in and outcome',
+      'via',
+      'outcome',
+    );
+    this.countLosses = metrics.counter(
+      'sayso_superseded_revocations_total',
+      'Revocations that lost to a newer stamp',
+    );
+  }
+
+  /** Applies one event or an array of them, all or nothing. */
+  async send(caller: ApiKey, input: unknown): Promise<Receipt> {
+    const events = parseEvents(input, stampOf(this.runtime.clock.now()));
+    const isArray = Array.isArray(input);
+    admitEvents(caller, events, isArray);
+    return this.apply(events, isArray);
+  }
+
+  /** As `send`, for events that have been admitted. */
+  async apply(events: readonly Event[], isArray = false): Promise<Receipt> {
+    const { result, revision } = await this.commit('request', events, (write) =>
+      write.applyRequest(events, { isArray }),
+    );
+    return receiptOf(revision, result);
+  }
+
+  /** Runs `job` under the store's lock, all or nothing, and resolves once that is durable. `events` are known beforehand. */
+  async commit<Value>(
+    via: Via,
+    events: readonly Event[],
+    job: (write: Write) => Promise<Value>,
+  ): Promise<Committed<Value>> {
+    const policy = await this.policyFor(events);
+    const { result, revision } = await this.changes.commit(async (transaction) => {
+      const write = new Write(transaction, policy);
+      return { value: await job(write), results: write.results };
+    }, events);
+    this.report(via, result.results);
+    return { result: result.value, revision };
+  }
+
+  /** Not read under the write's lock: an event and a change of policy that overlap may count in either order. */
+  private async policyFor(events: readonly Event[]): Promise<Policy> {
+    // These two do nothing to a role of the policy's. For the rest, an old policy changes only a warning or a refusal.
+    if (events.some(({ type }) => type === 'role.defined' || type === 'role.deleted'))
+      await this.cache.catchUp();
+    return (await this.cache.read((world) => world('policy'))).value;
+  }
+
+  private report(via: Via, results: readonly Result[]): void {
+    for (const outcome of ['applied', 'superseded', 'duplicate']) {
+      const count = results.filter((result) => result.outcome === outcome).length;
+      if (count > 0) this.countEvents(count, via, outcome);
+    }
+    const lost = results.filter((result) => 'accessStands' in result && result.accessStands);
+    this.countLosses(lost.length);
+    for (const result of lost.slice(0, LOGGED_PER_WRITE)) {
+      this.runtime.log.warn(describe(result), "a revocation lost to a newer stamp; check its sender's clock");
+    }
+    // The sender of a request gets its warnings in the answer. Nobody is there to hear the feed's.
+    const warned = via === 'feed' ? results.filter((result) => result.warnings.length > 0) : [];
+    for (const result of warned.slice(0, LOGGED_PER_WRITE)) {
+      this.runtime.log.warn(
+        { ...describe(result), warnings: result.warnings },
+        'took an event with a warning',
+      );
+    }
+  }
+}
+
+function describe(result: Result): { event: object } {
+  const { type, data, origin }: Event = result.event;
+  const time = 'stamp' in result ? formatStamp(result.stamp) : undefined;
+  return {
+    event: {
+      type,
+      time,
+      source: origin.source,
+      id: origin.eventId,
+      data: { ...data, properties: undefined },
+    },
+  };
+}

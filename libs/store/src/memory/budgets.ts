@@ -1,0 +1,95 @@
+import type { Account } from '#core';
+import type {
+  Accounts,
+  AccountState,
+  Approval,
+  BudgetReader,
+  BudgetStore,
+  BudgetWriter,
+  Clock,
+  RefusedUse,
+  Spend,
+} from '#engine';
+
+interface Kept extends Omit<Account, 'budget'> {
+  approvals: readonly Approval[];
+  refusal?: RefusedUse;
+}
+
+/** One lock serves all accounts. */
+export class MemoryBudgets implements BudgetStore, BudgetWriter {
+  readonly reader = this;
+  private readonly accounts = new Map<string, Kept>();
+  private readonly spends = new Map<string, Spend>();
+  private lastTurn: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly clock: Clock) {}
+
+  locking<Result>(accounts: Accounts, work: (writer: BudgetWriter) => Promise<Result>): Promise<Result> {
+    for (const [id, { principal, actor, verb }] of accounts)
+      if (!this.accounts.has(id)) this.accounts.set(id, { principal, actor, verb, approvals: [] });
+    const turn = this.lastTurn.then(() => work(this));
+    this.lastTurn = turn.catch(() => undefined);
+    return turn;
+  }
+
+  async prune(ageMs: number): Promise<boolean> {
+    for (const { id, at } of this.spends.values()) if (at < this.clock.now() - ageMs) this.spends.delete(id);
+    return false;
+  }
+
+  async statesOf(accounts: Accounts): Promise<Map<string, AccountState>> {
+    return new Map(
+      Array.from(accounts, ([id, { budget }]) => {
+        const { approvals = [], refusal } = this.accounts.get(id) ?? {};
+        const used = this.within(budget.windowMs).filter(
+          ({ account, approved }) => account === id && !approved,
+        ).length;
+        const copies = approvals.map((approval) => ({ ...approval }));
+        return [
+          id,
+          { now: this.clock.now(), used, approvals: copies, refusedAt: refusal?.refusedAt ?? null },
+        ];
+      }),
+    );
+  }
+
+  async spentAmong(ids: readonly string[]): Promise<string[]> {
+    return ids.filter((id) => this.spends.has(id));
+  }
+
+  async spendsUnder(prefix: string, windowMs: number): Promise<string[]> {
+    return this.within(windowMs).flatMap(({ id }) => (id.startsWith(prefix) ? id : []));
+  }
+
+  async refusals(limit: number): ReturnType<BudgetReader['refusals']> {
+    return [...this.accounts.values()]
+      .flatMap(({ principal, actor, verb, refusal }) =>
+        refusal ? { principal, actor, verb, ...refusal } : [],
+      )
+      .sort((left, right) => right.refusedAt - left.refusedAt)
+      .slice(0, limit);
+  }
+
+  async add(spends: readonly Spend[]): Promise<void> {
+    for (const spend of spends) this.spends.set(spend.id, spend);
+  }
+
+  async replace(from: string, id: string, at: number): Promise<void> {
+    const spend = this.spends.get(from);
+    this.spends.delete(from);
+    if (spend) this.spends.set(id, { ...spend, id, at });
+  }
+
+  async setApprovals(account: string, approvals: readonly Approval[]): Promise<void> {
+    Object.assign(this.accounts.get(account) as Kept, { approvals, refusal: undefined });
+  }
+
+  async setRefusal(account: string, refusal: RefusedUse): Promise<void> {
+    Object.assign(this.accounts.get(account) as Kept, { refusal });
+  }
+
+  private within(windowMs: number): Spend[] {
+    return [...this.spends.values()].filter(({ at }) => at > this.clock.now() - windowMs);
+  }
+}

@@ -1,0 +1,115 @@
+import { compareBytewise } from '#api';
+import {
+  EVERYTHING,
+  type Fact,
+  type FactIndex,
+  type FactKind,
+  groupBy,
+  type GroupKey,
+  isGroupKey,
+  isPrincipalKey,
+  type Leaf,
+  type PrincipalKey,
+  type Range,
+  type ResourceKey,
+  type ResourceRange,
+  type RoleKey,
+  type Slot,
+  type SubjectKey,
+} from '#core';
+import { PLACING } from '#engine';
+import { type TreeRow, treeRowOf } from '../tree.js';
+import { MemoryFacts } from './facts.js';
+
+function firstOf<Key extends string>(keys: readonly Key[], { after, limit }: Range<Key>): Key[] {
+  return [...new Set(keys)]
+    .filter((key) => compareBytewise(key, after) > 0)
+    .sort(compareBytewise)
+    .slice(0, limit);
+}
+
+/** Finds candidates by going through all the facts. */
+export class MemoryIndex implements FactIndex {
+  private derived: Map<string, TreeRow[]> | undefined;
+
+  constructor(private readonly facts: MemoryFacts) {}
+
+  resources(range: ResourceRange): Promise<ResourceKey[]> {
+    return this.children([...this.tree.keys()], range);
+  }
+
+  async children(parents: readonly string[], range: ResourceRange): Promise<ResourceKey[]> {
+    const rows = this.below(parents).filter(({ type }) => range.type === undefined || type === range.type);
+    return firstOf(
+      rows.map(({ key }) => key),
+      range,
+    );
+  }
+
+  async branches(tops: readonly ResourceKey[], limit: number): Promise<ResourceKey[] | undefined> {
+    const found = new Set(tops.filter((key) => this.tree.has(key)));
+    for (const branch of found)
+      for (const { key } of this.below([branch])) if (this.tree.has(key)) found.add(key);
+    return found.size > limit ? undefined : [...found];
+  }
+
+  async *leaves(parents: readonly ResourceKey[]): AsyncGenerator<Leaf> {
+    const targets = new Set(this.facts.all.map(({ target }) => target));
+    for (const row of this.below(parents).filter(({ key }) => !this.tree.has(key))) {
+      const properties = this.facts.own(row.key, 'properties')?.value ?? null;
+      yield { ...row, parent: row.parent as ResourceKey, properties, isTarget: targets.has(row.key) ? 1 : 0 };
+    }
+  }
+
+  async principals(range: Range<PrincipalKey>): Promise<PrincipalKey[]> {
+    return firstOf(this.facts.all.map(({ owner }) => owner).filter(isPrincipalKey), range);
+  }
+
+  async principalsHolding(
+    targets: readonly string[],
+    exceptRoles: readonly string[],
+    range: Range<PrincipalKey>,
+  ): Promise<PrincipalKey[]> {
+    return firstOf(this.holding(targets, exceptRoles).filter(isPrincipalKey), range);
+  }
+
+  async groupsHolding(targets: readonly string[], exceptRoles: readonly string[]): Promise<GroupKey[]> {
+    return [...new Set(this.holding(targets, exceptRoles).filter(isGroupKey))];
+  }
+
+  async *holders(targets: readonly string[]): AsyncGenerator<{ owner: SubjectKey }> {
+    for (const owner of this.holding(targets, [])) yield { owner };
+  }
+
+  async *grantsOf(roles: readonly string[]): AsyncGenerator<Slot> {
+    yield* this.standing('grant').filter(({ qualifier }) => roles.includes(qualifier));
+  }
+
+  async *customerRoles(): AsyncGenerator<{ owner: RoleKey }> {
+    for (const { owner } of this.standing('definition')) yield { owner: owner as RoleKey };
+  }
+
+  /** The rows by their parent. */
+  private get tree(): Map<string, TreeRow[]> {
+    if (this.derived) return this.derived;
+    const placing = this.facts.all.filter(({ kind }) => PLACING.includes(kind));
+    const keys = this.facts.withAncestors([EVERYTHING, ...placing.map(({ owner }) => owner)], ['parent']);
+    const rows = Array.from(keys, (key) => treeRowOf(key as ResourceKey, this.facts.ownedBy([key])));
+    return (this.derived = groupBy(rows, ({ parent }) => parent));
+  }
+
+  private below(parents: readonly string[]): TreeRow[] {
+    return parents.flatMap((parent) => this.tree.get(parent) ?? []);
+  }
+
+  private standing(...kinds: FactKind[]): Fact[] {
+    return this.facts.all.filter(({ kind, value }) => kinds.includes(kind) && value !== null);
+  }
+
+  private holding(targets: readonly string[], exceptRoles: readonly string[]): SubjectKey[] {
+    const wanted = new Set(targets);
+    return this.standing('grant', 'membership')
+      .filter(({ target, qualifier }) => wanted.has(target) && !exceptRoles.includes(qualifier))
+      .map(({ owner }) => owner as SubjectKey);
+  }
+}

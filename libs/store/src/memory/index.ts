@@ -1,0 +1,2 @@
+export { MemoryFacts } from './facts.js';
+export { MemoryStore } from './memory-store.js';

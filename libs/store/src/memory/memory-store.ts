@@ -1,0 +1,139 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { type CloudEvent, compareBytewise } from '#api';
+import { type Change, type Loaded, type News, NO_FEED, type RecordKey, type Version } from '#core';
+import {
+  type AuditEntry,
+  type AuditPage,
+  type AuditQuery,
+  type AuditStore,
+  type Clock,
+  type Cutoffs,
+  type DeadLetter,
+  type LoggedChange,
+  MAX_NEWS,
+  passesFilters,
+  type Purpose,
+  type ReadSession,
+  Store,
+  timeOfAuditId,
+  type Whereabouts,
+  type WriteSession,
+} from '#engine';
+import { MemoryBudgets } from './budgets.js';
+import { MemoryFacts } from './facts.js';
+import { MemorySession, type State, stateAfter } from './session.js';
+
+const emptyState = (): State => ({
+  head: { revision: 0, token: randomUUID(), era: 0, feed: NO_FEED },
+  ...{ facts: new MemoryFacts(), changes: [], seen: new Map(), deadLetters: new Map() },
+});
+
+const asChange = ({ revision, token, previous, touched }: Change): Change => ({
+  revision,
+  token,
+  previous,
+  touched,
+});
+
+/** A store that lasts as long as its process, and serves one engine. It also keeps the audit log. */
+export class MemoryStore extends Store implements AuditStore {
+  readonly kind = 'memory';
+  readonly cursorKey = randomBytes(32);
+  private readonly audit = new Map<string, AuditEntry>();
+  private state: State;
+
+  /** It starts with the facts of `original`, if there is one, and shares no later write with it. */
+  constructor(clock: Clock, original?: MemoryStore) {
+    super(clock, new MemoryBudgets(clock));
+    this.state = original?.state ?? emptyState();
+  }
+
+  /** The write queue runs one at a time. */
+  protected async writing<Result>(work: (session: WriteSession) => Promise<Result>): Promise<Result> {
+    const session = new MemorySession(this.state);
+    const result = await work(session);
+    if (session.commit) this.state = stateAfter(this.state, session.commit);
+    return result;
+  }
+
+  protected reading<Result>(_: Purpose, work: (session: ReadSession) => Promise<Result>): Promise<Result> {
+    return work(new MemorySession(this.state));
+  }
+
+  protected async readNews(known: Version | undefined): Promise<News & Whereabouts> {
+    const { revision, token, feed } = this.state.head;
+    const changes =
+      known && token !== known.token ? this.after(known.revision).slice(0, MAX_NEWS.changes) : [];
+    const news = {
+      head: { revision, token },
+      changes: changes.map(asChange),
+      feed: token === known?.token ? undefined : feed,
+    };
+    return { ...news, here: this.kind, home: this.kind };
+  }
+
+  protected async disconnect(): Promise<void> {
+    this.audit.clear();
+  }
+
+  load(keys: readonly RecordKey[]): Promise<Loaded> {
+    return new MemorySession(this.state).load(keys);
+  }
+
+  async changesUpTo(revision: number): Promise<Change[]> {
+    return this.state.changes.filter((change) => change.revision <= revision).map(asChange);
+  }
+
+  async eventsAfter(after: number): Promise<LoggedChange[]> {
+    return this.after(after).map(({ revision, token, previous, events }) => ({
+      revision,
+      token,
+      previous,
+      events: JSON.parse(events) as CloudEvent[],
+    }));
+  }
+
+  async deadLetters({ after, limit }: { after: string; limit: number }): Promise<DeadLetter[]> {
+    const letters = [...this.state.deadLetters.values()].filter(({ id }) => id > after);
+    return letters.sort((left, right) => compareBytewise(left.id, right.id)).slice(0, limit);
+  }
+
+  async isEmpty(): Promise<boolean> {
+    return this.state.facts.all.every(({ owner }) => owner === 'policy' || owner === 'keyring');
+  }
+
+  async prune(cutoffs: Cutoffs): Promise<boolean> {
+    const { changes, seen } = this.state;
+    const kept = changes.slice(changes.findLastIndex(({ at }) => at < cutoffs.changes) + 1);
+    this.state = {
+      ...this.state,
+      changes: kept,
+      seen: new Map([...seen].filter(([, at]) => at >= cutoffs.eventIds)),
+    };
+    return false;
+  }
+
+  async appendAudit(entries: readonly AuditEntry[]): Promise<void> {
+    for (const entry of entries) this.audit.set(entry.id, entry);
+  }
+
+  async searchAudit(query: AuditQuery): Promise<AuditPage> {
+    const { since = 0, until = Infinity, cursor, limit } = query;
+    const isInRange = (id: string): boolean =>
+      since <= timeOfAuditId(id) && timeOfAuditId(id) < until && (cursor === undefined || id < cursor);
+    const found = [...this.audit.values()].filter(
+      (entry) => isInRange(entry.id) && passesFilters(entry, query),
+    );
+    const entries = found.sort((left, right) => compareBytewise(right.id, left.id)).slice(0, limit);
+    return found.length > limit ? { entries, cursor: entries.at(-1)?.id } : { entries };
+  }
+
+  async pruneAudit(cutoff: number): Promise<boolean> {
+    for (const id of this.audit.keys()) if (timeOfAuditId(id) < cutoff) this.audit.delete(id);
+    return false;
+  }
+
+  private after(revision: number): State['changes'] {
+    return this.state.changes.filter((change) => change.revision > revision);
+  }
+}

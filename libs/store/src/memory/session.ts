@@ -1,0 +1,120 @@
+import { compareBytewise } from '#api';
+import {
+  addressOf,
+  BLOCKED,
+  type Change,
+  type Fact,
+  type FactInContext,
+  type FactIndex,
+  type FactKind,
+  HELD_KINDS,
+  isGroupKey,
+  KINDS_READ,
+  type Loaded,
+  type RecordKey,
+} from '#core';
+import type { Commit, DeadLetter, Head, Lineage, Stretch, WriteSession } from '#engine';
+import { MemoryIndex } from './fact-index.js';
+import { MemoryFacts } from './facts.js';
+
+/** All that a memory store holds at one moment. A commit makes another, and changes none. */
+export interface State {
+  readonly head: Head;
+  readonly facts: MemoryFacts;
+  readonly changes: readonly (Change & { readonly at: number; readonly events: string })[];
+  /** When each identity was remembered. */
+  readonly seen: ReadonlyMap<string, number>;
+  readonly deadLetters: ReadonlyMap<string, DeadLetter>;
+}
+
+const byAddress = (left: Fact, right: Fact): number => compareBytewise(addressOf(left), addressOf(right));
+
+const byEraFirst = (left: Fact, right: Fact): number =>
+  left.era - right.era ||
+  Number(left.kind === 'departure') - Number(right.kind === 'departure') ||
+  compareBytewise(left.owner, right.owner) ||
+  left.stamp - right.stamp;
+
+/** Nothing can restore a store in memory, so it never loses a commit. */
+const UNBROKEN: Lineage = {
+  missingAmong: async () => [],
+  unrecoveredAmong: async () => [],
+  noteLost: async () => undefined,
+  moveHome: async () => undefined,
+};
+
+export class MemorySession implements WriteSession {
+  readonly head: Head;
+  readonly facts: MemoryFacts;
+  readonly index: FactIndex;
+  readonly lineage = UNBROKEN;
+  /** What `save` was given, for the store to apply once the session has ended well. */
+  commit: Commit | undefined;
+
+  constructor(private readonly state: State) {
+    ({ head: this.head, facts: this.facts } = state);
+    this.index = new MemoryIndex(state.facts);
+  }
+
+  readonly load = async (keys: readonly RecordKey[]): Promise<Loaded> => {
+    const isRead = ({ kind, value }: Fact): boolean =>
+      KINDS_READ.includes(kind) && (value !== null || kind === 'type');
+    const records = Array.from(
+      this.facts.withAncestors(keys, ['parent']),
+      (key) => [key, this.facts.ownedBy([key]).filter(isRead)] as const,
+    );
+    return { revision: this.head.revision, token: this.head.token, records: new Map(records) };
+  };
+
+  async stretchOf(source: string): Promise<Stretch> {
+    const held = this.facts.all.filter(
+      (fact) => fact.source === source && HELD_KINDS.includes(fact.kind) && fact.value !== null,
+    );
+    return { addresses: held.sort(byAddress), last: undefined };
+  }
+
+  async *factsOfKinds(kinds: readonly FactKind[], byEra: boolean): AsyncGenerator<FactInContext> {
+    const facts = this.facts.all.filter(({ kind }) => kinds.includes(kind)).sort(byAddress);
+    for (const fact of byEra ? facts.sort(byEraFirst) : facts) {
+      const type = this.facts.own(fact.owner, 'type');
+      yield { ...fact, ownerType: type?.value ?? null, ownerTypeStamp: type?.stamp ?? null };
+    }
+  }
+
+  async seenAmong(identities: readonly string[]): Promise<string[]> {
+    return identities.filter((identity) => this.state.seen.has(identity));
+  }
+
+  async deadLetter(id: string): Promise<DeadLetter | undefined> {
+    return this.state.deadLetters.get(id);
+  }
+
+  async hasBlockedGroup(): Promise<boolean> {
+    return this.facts.all.some(
+      ({ owner, kind, value }) => isGroupKey(owner) && kind === 'block' && value === BLOCKED,
+    );
+  }
+
+  async save(commit: Commit): Promise<void> {
+    this.commit = commit;
+  }
+}
+
+export function stateAfter(state: State, { at, facts, identities, deadLetters, change }: Commit): State {
+  const letters = new Map(state.deadLetters);
+  for (const { id, letter } of deadLetters) {
+    if (letter) letters.set(id, letter);
+    else letters.delete(id);
+  }
+  const head = change?.head ?? state.head;
+  const link = { revision: head.revision, token: head.token, previous: state.head.token, at };
+  return {
+    head,
+    facts: state.facts.with(facts),
+    changes: change
+      ? [...state.changes, { ...link, touched: change.touched, events: change.events }]
+      : state.changes,
+    seen: new Map([...state.seen, ...identities.map((identity) => [identity, at] as const)]),
+    deadLetters: letters,
+  };
+}

@@ -1,0 +1,55 @@
+import type { Affected } from '#core';
+import type { DeadLetter, FeedRecord } from '#engine';
+import type { Database } from './dialects/tables.js';
+
+type Encoded = string | null;
+
+interface EncodedRecord extends Omit<FeedRecord, 'key' | 'value' | 'headers'> {
+  key: Encoded;
+  value: Encoded;
+  headers: [string, Encoded][];
+}
+
+const encode = (bytes: Buffer | null): Encoded => bytes?.toString('base64') ?? null;
+const decode = (text: Encoded): Buffer | null => (text === null ? null : Buffer.from(text, 'base64'));
+
+export async function putDeadLetter(database: Database, letter: DeadLetter): Promise<void> {
+  const { topic, partition, offset, timestamp, key, value, headers } = letter.record;
+  const record: EncodedRecord = {
+    ...{ topic, partition, offset, timestamp, key: encode(key), value: encode(value) },
+    headers: Object.entries(headers).map(([name, bytes]) => [name, encode(bytes)]),
+  };
+  // A reason may quote the record, and PostgreSQL's text cannot hold a NUL.
+  const reason = letter.reason.replaceAll('\0', '\\0');
+  await database
+    .insertInto('dead_letters')
+    .values({
+      id: letter.id,
+      refused_at: letter.refusedAt,
+      reason,
+      record: JSON.stringify(record),
+      holds: JSON.stringify(letter.holds),
+    })
+    .onConflict((conflict) => conflict.column('id').doUpdateSet({ reason }))
+    .execute();
+}
+
+export async function selectDeadLetters(
+  database: Database,
+  which: { id: string } | { after: string; limit: number },
+): Promise<DeadLetter[]> {
+  const all = database.selectFrom('dead_letters').selectAll().orderBy('id');
+  const query =
+    'id' in which ? all.where('id', '=', which.id) : all.where('id', '>', which.after).limit(which.limit);
+  return (await query.execute()).map(({ id, refused_at: refusedAt, reason, record, holds }) => {
+    const { key, value, headers, ...position } = JSON.parse(record) as EncodedRecord;
+    const decoded = Object.fromEntries(headers.map(([name, text]) => [name, decode(text)]));
+    return {
+      id,
+      refusedAt,
+      reason,
+      record: { ...position, key: decode(key), value: decode(value), headers: decoded },
+      holds: JSON.parse(holds ?? '[]') as Affected,
+    };
+  });
+}

@@ -1,0 +1,54 @@
+import type { RawBuilder } from 'kysely';
+import type { Purpose } from '#engine';
+import type { Database, Tables } from './tables.js';
+
+export type Columns = Readonly<Record<string, 'text' | 'bigint'>>;
+
+export type Row = readonly (string | number | null)[];
+
+export type Work<Result> = (database: Database) => Promise<Result>;
+
+/** All that differs between SQLite and PostgreSQL. */
+export interface Dialect {
+  readonly name: 'sqlite' | 'postgres';
+  readonly reader: Database;
+
+  /** The barrier's one statement, prepared once. It has a connection of its own, so that no read holds it up. */
+  barrier(statement: string, parameters: Row): Promise<unknown[]>;
+  /** A transaction that no other node's migration runs beside. */
+  migrating<Result>(work: Work<Result>): Promise<Result>;
+  /** A durable transaction that no other write runs beside, on any node. */
+  writing<Result>(work: Work<Result>): Promise<Result>;
+  /** A durable transaction on tables that no revision covers. No statement may rest on another's work. */
+  writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
+  /** A durable transaction on budgets. Others may run beside it, so the work locks the rows that it counts on. */
+  writingBudgets<Result>(work: Work<Result>): Promise<Result>;
+  /** Tells the dialect that a write holds this many rows in memory, and may rightly be slow. */
+  allowTimeFor(database: Database, rows: number): Promise<void>;
+  /** A read-only transaction. Each purpose has connections of its own, so that none can hold up another. */
+  reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result>;
+
+  /** The time at which the statement begins, in milliseconds, by a clock that all nodes share. */
+  now(): RawBuilder<number>;
+  /** In a statement on `head`: a name for this copy of the table, which a restored or promoted copy does not share. */
+  home(): RawBuilder<string>;
+  /** Any number of rows as a table named `given`, in a fixed number of parameters. */
+  given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown>;
+  /**
+   * A join that finds the rows of `table`, named `found`, by one index lookup for each row on its left.
+   * A planner that is left to choose will, on stale statistics, scan a whole index for each instead.
+   */
+  lookUp(table: keyof Tables, key: RawBuilder<unknown>): RawBuilder<unknown>;
+  /** A join that runs `select`, whose one column is `value`, for each row on its left. Its rows are named `next`. */
+  eachOf(select: RawBuilder<unknown>): RawBuilder<unknown>;
+
+  close(): Promise<void>;
+}
+
+/** The keys as a table named `given`, whose one column is `key`. */
+export function givenKeys(dialect: Dialect, keys: readonly string[]): RawBuilder<unknown> {
+  return dialect.given(
+    { key: 'text' },
+    keys.map((key) => [key]),
+  );
+}

@@ -1,0 +1,149 @@
+import type { Kysely } from 'kysely';
+import type { Reason } from '#api';
+import type { Fact, FactKind } from '#core';
+
+/** One row, whose lock puts all writes in order. */
+interface HeadTable {
+  id: 1;
+  revision: number;
+  token: string;
+  era: number;
+  /** A FeedState, as JSON. */
+  feed: string;
+  /** Encrypts the cursors of lists. In base64. */
+  cursor_key: string;
+  /** Where this row was last known to be the newest. See `Dialect.home`. */
+  home: string;
+}
+
+interface FactsTable {
+  owner: Fact['owner'];
+  target: Fact['target'];
+  kind: FactKind;
+  qualifier: string;
+  value: string | null;
+  stamp: number;
+  era: number;
+  raised_in: string | null;
+  source: string | null;
+  event_id: string | null;
+  /** As JSON. */
+  notes: string | null;
+}
+
+interface ResourcesTable {
+  key: string;
+  /** `*` for a resource that has no parent, and empty for `*` itself. */
+  parent: string;
+  type: string | null;
+  linked_at: number | null;
+  inherits: 0 | 1;
+  /** Stays set when the last child leaves. */
+  has_children: 0 | 1;
+}
+
+interface ChangesTable {
+  revision: number;
+  token: string;
+  previous: string;
+  committed_at: number;
+  /** Record keys, as a JSON array. */
+  touched: string;
+  /** The events that took effect, as a JSON array. */
+  events: string;
+  /** The revision of the commit before it, if that is not one less. */
+  follows: number | null;
+  /** The ids of the API keys that it revoked, as a JSON array. */
+  revoked_keys: string | null;
+}
+
+/** A commit that the store lost, and whose removals have been applied again or given up. */
+interface LostCommitsTable {
+  token: string;
+  /** The token and revision of the commit before it. Null if an operator gave up all before it too. */
+  previous: string | null;
+  follows: number | null;
+  noted_at: number;
+}
+
+interface SeenEventsTable {
+  identity: string;
+  seen_at: number;
+}
+
+interface DeadLettersTable {
+  id: string;
+  refused_at: number;
+  reason: string;
+  /** As JSON, with bytes in base64. */
+  record: string;
+  /** Whose reads it holds, as JSON. */
+  holds: string | null;
+}
+
+interface AuditTable {
+  id: string;
+  principal: string;
+  actor: string | null;
+  /** As a JSON array. */
+  prior_actors: string;
+  run: string | null;
+  verb: string;
+  resource: string | null;
+  reason: Reason;
+  revision: number;
+  feed_bypassed: 0 | 1;
+}
+
+interface ScimRecordsTable {
+  id: string;
+  /** The id prefix of the keys that may reach the record, or empty. */
+  directory: string;
+  kind: 'User' | 'Group';
+  sayso_id: string;
+  /** As JSON, without a group's members. */
+  attributes: string;
+  created_at: number;
+  modified_at: number;
+}
+
+interface BudgetAccountsTable {
+  /** A digest of the next three. */
+  id: string;
+  principal: string;
+  actor: string;
+  verb: string;
+  /** As JSON. */
+  approvals: string;
+  touched_at: number;
+  /** Null once an approval or a use has followed. The rest describes that refusal. */
+  refused_at: number | null;
+  wanted: number | null;
+  resource: string | null;
+  run: string | null;
+}
+
+export interface Tables {
+  schema_versions: { version: number };
+  head: HeadTable;
+  facts: FactsTable;
+  resources: ResourcesTable;
+  changes: ChangesTable;
+  lost_commits: LostCommitsTable;
+  seen_events: SeenEventsTable;
+  dead_letters: DeadLettersTable;
+  audit: AuditTable;
+  /** A row for each agent in an entry's chain. */
+  audit_actors: { id: string; actor: string };
+  scim_records: ScimRecordsTable;
+  /** A row for each term that a record can be found by. */
+  scim_terms: { digest: string; id: string };
+  scim_members: { group_id: string; member_id: string };
+  /** The principals of deleted users. */
+  scim_leavers: { directory: string; sayso_id: string; external_id: string | null };
+  budget_accounts: BudgetAccountsTable;
+  /** `id` is a digest of the account, the key and the resource. */
+  budget_spends: { id: string; account: string; approved: 0 | 1; spent_at: number };
+}
+
+export type Database = Kysely<Tables>;

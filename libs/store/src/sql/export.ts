@@ -1,0 +1,32 @@
+import { sql } from 'kysely';
+import type { FactInContext, FactKind } from '#core';
+import type { Database } from './dialects/tables.js';
+
+const ROWS_PER_FETCH = 1000;
+
+export function factsOfKinds(
+  database: Database,
+  kinds: readonly FactKind[],
+  byEra: boolean,
+): AsyncIterable<FactInContext> {
+  return database
+    .selectFrom('facts as f')
+    .leftJoin('facts as t', (join) =>
+      join.onRef('t.owner', '=', 'f.owner').on('t.target', '=', '').on('t.kind', '=', 'type'),
+    )
+    .select(['f.owner', 'f.target', 'f.kind', 'f.qualifier', 'f.value', 'f.stamp', 'f.era', 'f.source'])
+    .select(['f.event_id as eventId', 't.value as ownerType', 't.stamp as ownerTypeStamp'])
+    .where('f.kind', 'in', kinds)
+    .$if(byEra, (query) =>
+      query
+        .orderBy('f.era')
+        .orderBy(sql`f.kind = 'departure'`)
+        .orderBy('f.owner')
+        .orderBy('f.stamp'),
+    )
+    .orderBy('f.owner')
+    .orderBy('f.target')
+    .orderBy('f.kind')
+    .orderBy('f.qualifier')
+    .stream(ROWS_PER_FETCH);
+}

@@ -1,0 +1,141 @@
+import { type RawBuilder, sql } from 'kysely';
+import type {
+  FactIndex,
+  GroupKey,
+  Leaf,
+  PrincipalKey,
+  Range,
+  ResourceKey,
+  ResourceRange,
+  RoleKey,
+  Slot,
+  SubjectKey,
+} from '#core';
+import { type Dialect, givenKeys } from './dialects/dialect.js';
+import type { Database } from './dialects/tables.js';
+
+type Sql = RawBuilder<unknown>;
+
+const ROWS_PER_FETCH = 2000;
+
+// The literals let each dialect see that its partial indexes apply. ";" is the character after ":".
+const HOLDS = sql`found.target = given.key and found.target <> ''`;
+const IS_HOLDING = sql`found.kind in ('grant', 'membership') and found.value is not null`;
+
+/** The SQL behind lists and previews. `database` must be a snapshot. */
+export class SqlIndex implements FactIndex {
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly database: Database,
+  ) {}
+
+  resources(range: ResourceRange): Promise<ResourceKey[]> {
+    return this.keys(
+      sql`select key as value from resources where ${within(range)} order by key limit ${range.limit}`,
+    );
+  }
+
+  children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]> {
+    const ofParent = sql`select key as value from resources where parent = given.key and ${within(range)} order by key`;
+    return this.merged(parents, ofParent, range.limit);
+  }
+
+  async branches(tops: readonly ResourceKey[], limit: number): Promise<ResourceKey[] | undefined> {
+    // `union` drops repeats, so a cycle ends the recursion, and so does the limit.
+    const branches = await this.keys<ResourceKey>(sql`
+      with recursive branch(key) as (
+        select found.key from ${givenKeys(this.dialect, tops)} ${this.dialect.lookUp('resources', sql`found.key = given.key`)}
+        where found.has_children = 1
+        union
+        select found.key from branch
+        ${this.dialect.lookUp('resources', sql`found.parent = branch.key and found.has_children = 1`)}
+      )
+      select key as value from branch limit ${limit + 1}`);
+    return branches.length > limit ? undefined : branches;
+  }
+
+  leaves(parents: readonly ResourceKey[], withProperties: boolean): AsyncIterable<Leaf> {
+    const properties = sql`(select value from facts where owner = found.key and target = '' and kind = 'properties')`;
+    return this.stream(sql`
+      select found.key, found.parent, found.type, found.linked_at as "linkedAt", found.inherits,
+        ${withProperties ? properties : sql`null`} as properties,
+        coalesce((select 1 from facts where target = found.key and target <> '' limit 1), 0) as "isTarget"
+      from ${givenKeys(this.dialect, parents)} ${this.dialect.lookUp('resources', sql`found.parent = given.key`)}
+      where found.has_children = 0`);
+  }
+
+  principals({ after, limit }: Range<PrincipalKey>): Promise<PrincipalKey[]> {
+    return this.keys(sql`
+      select distinct owner as value from facts where owner > ${after} and owner < 'principal;'
+      order by owner limit ${limit}`);
+  }
+
+  principalsHolding(
+    targets: readonly string[],
+    exceptRoles: readonly string[],
+    { after, limit }: Range<PrincipalKey>,
+  ): Promise<PrincipalKey[]> {
+    const ofTarget = sql`
+      select distinct found.owner as value from facts as found
+      where ${HOLDS} and found.owner > ${after} and found.owner < 'principal;' and ${this.byOtherThan(exceptRoles)}
+      order by found.owner`;
+    return this.merged(targets, ofTarget, limit);
+  }
+
+  groupsHolding(targets: readonly string[], exceptRoles: readonly string[]): Promise<GroupKey[]> {
+    return this.keys(sql`
+      select distinct found.owner as value from ${givenKeys(this.dialect, targets)}
+      ${this.dialect.lookUp('facts', sql`${HOLDS} and found.owner > 'group:' and found.owner < 'group;'`)}
+      where ${this.byOtherThan(exceptRoles)}`);
+  }
+
+  holders(targets: readonly string[]): AsyncIterable<{ owner: SubjectKey }> {
+    return this.stream(sql`
+      select found.owner from ${givenKeys(this.dialect, targets)} ${this.dialect.lookUp('facts', HOLDS)} where ${IS_HOLDING}`);
+  }
+
+  grantsOf(roles: readonly string[]): AsyncIterable<Slot> {
+    return this.stream(sql`
+      select found.owner, found.target from ${givenKeys(this.dialect, roles)}
+      ${this.dialect.lookUp('facts', sql`found.qualifier = given.key and found.kind = 'grant'`)}
+      where found.value is not null`);
+  }
+
+  customerRoles(): AsyncIterable<{ owner: RoleKey }> {
+    return this.stream(sql`
+      select owner from facts where owner > 'role:' and owner < 'role;' and kind = 'definition' and value is not null`);
+  }
+
+  /**
+   * The least `limit` values of several ordered selects, one for each key. Only the selects with the least first
+   * values can have a part in those, so each of the others costs one look into its index.
+   */
+  private merged<Key>(keys: readonly string[], ordered: Sql, limit: number): Promise<Key[]> {
+    return this.keys(sql`
+      with firsts as (
+        select given.key, dense_rank() over (order by next.value) as place
+        from ${givenKeys(this.dialect, keys)} ${this.dialect.eachOf(sql`${ordered} limit 1`)}
+      )
+      select distinct next.value from (select key from firsts where place <= ${limit}) as given
+      ${this.dialect.eachOf(sql`${ordered} limit ${limit}`)}
+      order by next.value limit ${limit}`);
+  }
+
+  private byOtherThan(roles: readonly string[]): Sql {
+    return sql`${IS_HOLDING} and found.qualifier not in (select given.key from ${givenKeys(this.dialect, roles)})`;
+  }
+
+  private async keys<Key>(query: Sql): Promise<Key[]> {
+    const { rows } = await (query as RawBuilder<{ value: Key }>).execute(this.database);
+    return rows.map(({ value }) => value);
+  }
+
+  private stream<Row>(query: Sql): AsyncIterable<Row> {
+    const rows = this.database.selectFrom(sql`(${query})`.as('selected')).selectAll();
+    return rows.stream(ROWS_PER_FETCH) as AsyncIterable<Row>;
+  }
+}
+
+function within({ type, after }: ResourceRange): Sql {
+  return type === undefined ? sql`key > ${after}` : sql`type = ${type} and key > ${after}`;
+}

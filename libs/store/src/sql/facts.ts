@@ -1,0 +1,175 @@
+import { type RawBuilder, sql } from 'kysely';
+import type { Stamp } from '#api';
+import {
+  type BareFact,
+  type Fact,
+  type FactKind,
+  KINDS_READ,
+  type Loaded,
+  NO_NOTES,
+  type Notes,
+  type RecordKey,
+  type Relation,
+  type ResourceKey,
+  type Slot,
+} from '#core';
+import { type Dialect, givenKeys } from './dialects/dialect.js';
+import type { Database } from './dialects/tables.js';
+
+const BARE_FACT = sql`found.owner, found.target, found.kind, found.qualifier, found.value, found.stamp`;
+const WHOLE_FACT = sql`${BARE_FACT}, found.era, found.raised_in as "raisedIn", found.source, found.event_id as "eventId", found.notes`;
+const OWN_FACTS_OF_WANTED = sql`found.owner = wanted.key and found.target = ''`;
+
+// The literals let each dialect see that its partial index applies.
+const RELATED: Record<Relation, RawBuilder<unknown>> = {
+  owner: sql`found.owner = given.key`,
+  target: sql`found.target = given.key and found.target <> ''`,
+  parent: sql`found.value = given.key and found.kind = 'parent'`,
+  role: sql`found.qualifier = given.key and found.kind = 'grant'`,
+};
+
+const ROWS_PER_STATEMENT = 10_000;
+
+const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
+  sql`found.kind in (${sql.join(kinds.map((kind) => sql.lit(kind)))})`;
+
+const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or found.kind = 'type')`;
+
+function textOf(notes: Notes): string | null {
+  const text = JSON.stringify(notes);
+  return text === '{}' ? null : text;
+}
+
+/** The SQL on the facts table. */
+export class FactTable {
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly database: Database,
+  ) {}
+
+  inSlots(slots: readonly Slot[]): Promise<Fact[]> {
+    const given = this.dialect.given(
+      { owner: 'text', target: 'text' },
+      slots.map(({ owner, target }) => [owner, target]),
+    );
+    return this.wholeFacts(sql`
+      select ${WHOLE_FACT} from ${given}
+      ${this.factsWith(sql`found.owner = given.owner and found.target = given.target`)}`);
+  }
+
+  related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]> {
+    return this.wholeFacts(sql`
+      select ${WHOLE_FACT} from ${givenKeys(this.dialect, keys)}
+      ${this.factsWith(sql`${RELATED[relation]} and found.stamp >= ${since}`)}`);
+  }
+
+  lineage(resources: readonly RecordKey[]): Promise<Fact[]> {
+    return this.wholeFacts(sql`
+      ${this.withAncestors(resources, ['parent', 'formerParent'])}
+      select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}`);
+  }
+
+  /**
+   * The records, and those of the resources above them. One statement, so one version.
+   * With `onlyOn`, they lack their grants and blocks on all other resources.
+   */
+  async records(keys: readonly RecordKey[], onlyOn?: readonly ResourceKey[]): Promise<Loaded> {
+    const factsOfWanted = onlyOn
+      ? // Every other target sorts before the resources.
+        sql`
+          select ${BARE_FACT} from wanted ${this.factsWith(sql`found.owner = wanted.key and found.target < 'resource:'`)}
+          where ${IS_READ} union all
+          select ${BARE_FACT} from wanted cross join ${givenKeys(this.dialect, onlyOn)}
+          ${this.factsWith(sql`found.owner = wanted.key and found.target = given.key`)}`
+      : sql`select ${BARE_FACT} from wanted ${this.factsWith(sql`found.owner = wanted.key`)}`;
+    const rows = await this.rows<BareFact & { owner: RecordKey | null }>(sql`
+      ${this.withAncestors(keys, ['parent'])}
+      ${factsOfWanted} where ${IS_READ}
+      union all
+      select null, '', '', token, null, revision from head where id = 1`);
+
+    const records = new Map<RecordKey, BareFact[]>(keys.map((key) => [key, []]));
+    const factsOf = (key: RecordKey): BareFact[] => {
+      const facts = records.get(key) ?? [];
+      records.set(key, facts);
+      return facts;
+    };
+    const loaded = { revision: NaN, token: '', records };
+    for (const { owner, ...fact } of rows) {
+      if (owner === null) Object.assign(loaded, { revision: fact.stamp, token: fact.qualifier });
+      else factsOf(owner).push(fact);
+      if (fact.kind === 'parent' && fact.value) factsOf(fact.value as RecordKey);
+    }
+    return loaded;
+  }
+
+  async put(facts: readonly Fact[]): Promise<void> {
+    const columns = {
+      owner: 'text',
+      target: 'text',
+      kind: 'text',
+      qualifier: 'text',
+      value: 'text',
+      stamp: 'bigint',
+      era: 'bigint',
+      raised_in: 'text',
+      source: 'text',
+      event_id: 'text',
+      notes: 'text',
+    } as const;
+    for (let start = 0; start < facts.length; start += ROWS_PER_STATEMENT) {
+      const rows = facts
+        .slice(start, start + ROWS_PER_STATEMENT)
+        .map((f) => [
+          f.owner,
+          f.target,
+          f.kind,
+          f.qualifier,
+          f.value,
+          f.stamp,
+          f.era,
+          f.raisedIn,
+          f.source,
+          f.eventId,
+          textOf(f.notes),
+        ]);
+      // Without a `where`, SQLite takes `on conflict` for a join condition.
+      await sql`
+        insert into facts (${sql.join(Object.keys(columns).map((name) => sql.id(name)))})
+        select * from ${this.dialect.given(columns, rows)} where true
+        on conflict (owner, target, kind, qualifier) do update set
+          value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
+          source = excluded.source, event_id = excluded.event_id, notes = excluded.notes
+      `.execute(this.database);
+    }
+  }
+
+  /** `union` drops repeats, so a cycle ends the recursion. */
+  private withAncestors(keys: readonly RecordKey[], links: readonly FactKind[]): RawBuilder<unknown> {
+    return sql`
+      with recursive wanted(key) as (
+        select given.key from ${givenKeys(this.dialect, keys)}
+        union
+        select found.value from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}
+        where ${kindIn(links)} and found.value <> ''
+      )`;
+  }
+
+  private factsWith(key: RawBuilder<unknown>): RawBuilder<unknown> {
+    return this.dialect.lookUp('facts', key);
+  }
+
+  private async wholeFacts(
+    query: RawBuilder<Omit<Fact, 'notes'> & { notes: string | null }>,
+  ): Promise<Fact[]> {
+    const rows = await this.rows(query);
+    return rows.map((row) => ({
+      ...row,
+      notes: row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes),
+    }));
+  }
+
+  private async rows<Row>(query: RawBuilder<Row>): Promise<Row[]> {
+    return (await query.execute(this.database)).rows;
+  }
+}

@@ -1,0 +1,62 @@
+/** The `resources` table, which has a `TreeRow` for each resource. */
+import { sql } from 'kysely';
+import { type BareFact, chunksOf, EVERYTHING, type ResourceKey } from '#core';
+import { PLACING } from '#engine';
+import { treeRowOf } from '../tree.js';
+import type { Dialect, Row } from './dialects/dialect.js';
+import type { Database } from './dialects/tables.js';
+
+const ROWS_PER_STATEMENT = 10_000;
+
+const COLUMNS = {
+  key: 'text',
+  parent: 'text',
+  type: 'text',
+  linked_at: 'bigint',
+  inherits: 'bigint',
+} as const;
+
+/** `placings` has, for each resource, all its facts of those kinds. */
+export async function putResources(
+  dialect: Dialect,
+  database: Database,
+  placings: ReadonlyMap<ResourceKey, readonly BareFact[]>,
+): Promise<void> {
+  for (const some of chunksOf(placings, ROWS_PER_STATEMENT)) {
+    const parents = new Set<ResourceKey>([EVERYTHING]);
+    const rows = some.map(([key, facts]): Row => {
+      const { parent, type, linkedAt, inherits } = treeRowOf(key, facts);
+      if (parent) parents.add(parent as ResourceKey);
+      return [key, parent, type, linkedAt, inherits];
+    });
+    await sql`
+      insert into resources (key, parent, type, linked_at, inherits, has_children)
+      select given.*, 0 from ${dialect.given(COLUMNS, rows)} where true
+      on conflict (key) do update set
+        parent = excluded.parent, type = excluded.type, linked_at = excluded.linked_at, inherits = excluded.inherits
+    `.execute(database);
+    // A parent need not be registered. It gets a row all the same, so that every row lies below `*`.
+    const named = Array.from(parents, (key) => [key, treeRowOf(key, []).parent]);
+    await sql`
+      insert into resources (key, parent, inherits, has_children)
+      select given.*, 1, 1 from ${dialect.given({ key: 'text', parent: 'text' }, named)} where true
+      on conflict (key) do update set has_children = 1 where resources.has_children = 0
+    `.execute(database);
+  }
+}
+
+/** Fills the table from a store that was written without it. */
+export async function fillResources(dialect: Dialect, database: Database): Promise<void> {
+  const placing = database.selectFrom('facts').where('kind', 'in', PLACING);
+  for (let after = 'resource:'; ;) {
+    const rest = placing.where('owner', '>', after as ResourceKey);
+    const owners = await rest.select('owner').orderBy('owner').limit(ROWS_PER_STATEMENT).execute();
+    const last = owners.at(-1)?.owner;
+    if (last === undefined) return;
+    const facts = await rest.where('owner', '<=', last).selectAll().execute();
+    const placings = new Map(facts.map(({ owner }) => [owner as ResourceKey, [] as BareFact[]]));
+    for (const fact of facts) placings.get(fact.owner as ResourceKey)?.push(fact);
+    await putResources(dialect, database, placings);
+    after = last;
+  }
+}

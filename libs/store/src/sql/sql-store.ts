@@ -1,0 +1,185 @@
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { sql } from 'kysely';
+import { SaysoError } from '#api';
+import type { Change, Loaded, News, RecordKey, Version } from '#core';
+import {
+  type AuditEntry,
+  type AuditPage,
+  type AuditQuery,
+  type AuditStore,
+  type Cutoffs,
+  type DeadLetter,
+  type LoggedChange,
+  orUnavailable,
+  type Purpose,
+  READ_FAILED,
+  type ReadSession,
+  Store,
+  SYSTEM_CLOCK,
+  Transaction,
+  type Whereabouts,
+  type WriteSession,
+} from '#engine';
+import { searchAudit } from './audit/search.js';
+import { appendAudit, pruneAudit } from './audit/write.js';
+import { FileBookmark } from './bookmark.js';
+import { SqlBudgets } from './budgets.js';
+import { ChangeLog } from './change-log.js';
+import { selectDeadLetters } from './dead-letters.js';
+import type { Dialect } from './dialects/dialect.js';
+import { FactTable } from './facts.js';
+import { migrate } from './migrations.js';
+import { prune } from './retention.js';
+import { ScimReader } from './scim/reader.js';
+import { ScimWriter } from './scim/writer.js';
+import { SqlSession } from './session.js';
+
+export type StoreLocation = { readonly databaseUrl: string } | { readonly dataDir: string };
+
+/** The store in PostgreSQL or SQLite. It also keeps the audit log, and the records of SCIM directories. */
+export class SqlStore extends Store implements AuditStore {
+  readonly kind: Dialect['name'];
+  private readonly facts: FactTable;
+  private readonly changeLog: ChangeLog;
+
+  private constructor(
+    private readonly dialect: Dialect,
+    readonly cursorKey: Buffer,
+    private readonly bookmark: FileBookmark | undefined,
+  ) {
+    super(SYSTEM_CLOCK, new SqlBudgets(dialect), bookmark);
+    this.kind = dialect.name;
+    this.facts = new FactTable(dialect, dialect.reader);
+    this.changeLog = new ChangeLog(dialect);
+  }
+
+  /** Creates or migrates the tables first. Any number of nodes may do so at once. */
+  static async open(location: StoreLocation): Promise<SqlStore> {
+    const failure = 'the store could not be opened';
+    const { dialect, bookmark } = await orUnavailable(failure, connect(location));
+    try {
+      await orUnavailable(failure, migrate(dialect));
+      const reading = dialect.reader.selectFrom('head').select('cursor_key').executeTakeFirstOrThrow();
+      return new SqlStore(
+        dialect,
+        Buffer.from((await orUnavailable(failure, reading)).cursor_key, 'base64'),
+        bookmark,
+      );
+    } catch (error) {
+      bookmark?.close();
+      await dialect.close();
+      throw error;
+    }
+  }
+
+  protected writing<Result>(work: (session: WriteSession) => Promise<Result>): Promise<Result> {
+    return this.dialect.writing(async (database) => work(await SqlSession.begin(this.dialect, database)));
+  }
+
+  protected reading<Result>(
+    purpose: Purpose,
+    work: (session: ReadSession) => Promise<Result>,
+  ): Promise<Result> {
+    return this.dialect.reading(purpose, async (database) =>
+      work(await SqlSession.begin(this.dialect, database)),
+    );
+  }
+
+  protected readNews(known: Version | undefined): Promise<News & Whereabouts> {
+    return this.changeLog.newsSince(known);
+  }
+
+  protected disconnect(): Promise<void> {
+    this.bookmark?.close();
+    return this.dialect.close();
+  }
+
+  changesUpTo(revision: number): Promise<Change[]> {
+    return orUnavailable(READ_FAILED, this.changeLog.changesUpTo(revision));
+  }
+
+  eventsAfter(revision: number): Promise<LoggedChange[]> {
+    return orUnavailable(READ_FAILED, this.changeLog.eventsAfter(revision));
+  }
+
+  load(keys: readonly RecordKey[]): Promise<Loaded> {
+    return orUnavailable(READ_FAILED, this.facts.records(keys));
+  }
+
+  /** One directory's SCIM records, within a write of this store. If `work` refuses, they stay as they were. */
+  async withScim<Result>(
+    { session }: Transaction,
+    directory: string,
+    work: (records: ScimWriter) => Promise<Result>,
+  ): Promise<Result> {
+    const { database } = session as SqlSession;
+    await sql`savepoint scim`.execute(database);
+    try {
+      const result = await work(new ScimWriter(this.dialect, database, directory));
+      await sql`release savepoint scim`.execute(database);
+      return result;
+    } catch (error) {
+      // Any other error fails the whole transaction.
+      if (error instanceof SaysoError) await sql`rollback to savepoint scim`.execute(database);
+      throw error;
+    }
+  }
+
+  /** One directory's SCIM records, in one snapshot. */
+  readScim<Result>(directory: string, work: (records: ScimReader) => Promise<Result>): Promise<Result> {
+    const { dialect } = this;
+    const reading = dialect.reading('scan', (database) => work(new ScimReader(dialect, database, directory)));
+    return orUnavailable(READ_FAILED, reading);
+  }
+
+  async isEmpty(): Promise<boolean> {
+    const reading = this.dialect.reader
+      .selectFrom('facts')
+      .select('owner')
+      .where('owner', 'not in', ['policy', 'keyring'])
+      .limit(1)
+      .execute();
+    return (await orUnavailable(READ_FAILED, reading)).length === 0;
+  }
+
+  deadLetters(page: { after: string; limit: number }): Promise<DeadLetter[]> {
+    return orUnavailable(READ_FAILED, selectDeadLetters(this.dialect.reader, page));
+  }
+
+  prune(cutoffs: Cutoffs): Promise<boolean> {
+    return orUnavailable(
+      'the store could not be pruned',
+      this.dialect.writing((database) => prune(database, cutoffs)),
+    );
+  }
+
+  appendAudit(entries: readonly AuditEntry[]): Promise<void> {
+    return orUnavailable('the store did not confirm audit entries', appendAudit(this.dialect, entries));
+  }
+
+  searchAudit(query: AuditQuery): Promise<AuditPage> {
+    return orUnavailable(READ_FAILED, searchAudit(this.dialect, query));
+  }
+
+  pruneAudit(cutoff: number): Promise<boolean> {
+    return orUnavailable('the audit log could not be pruned', pruneAudit(this.dialect, cutoff));
+  }
+}
+
+/** Only the driver in use is loaded. */
+async function connect(location: StoreLocation): Promise<{ dialect: Dialect; bookmark?: FileBookmark }> {
+  if ('databaseUrl' in location) {
+    const { PostgresDialect } = await import('./dialects/postgres.js');
+    return { dialect: new PostgresDialect(location.databaseUrl) };
+  }
+  const { SqliteDialect } = await import('./dialects/sqlite.js');
+  await mkdir(location.dataDir, { recursive: true, mode: 0o700 });
+  const file = join(location.dataDir, 'sayso.db');
+  const isNew = !existsSync(file);
+  return {
+    dialect: await SqliteDialect.open(file),
+    bookmark: new FileBookmark(join(location.dataDir, 'last-commit'), isNew),
+  };
+}

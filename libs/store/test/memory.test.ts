@@ -1,0 +1,12 @@
+import { describe } from '@jest/globals';
+import { SYSTEM_CLOCK } from '#engine';
+import { MemoryStore } from '#store/memory';
+import { compareQuestionsWithModel } from '../../../test/support/questions-suite.js';
+import { describeStoreContract } from './contract.js';
+
+const emptyPlace = async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remove: async () => undefined });
+
+describe('the store in memory', () => {
+  describeStoreContract(emptyPlace);
+  compareQuestionsWithModel(emptyPlace, 60);
+});
