@@ -116,11 +116,13 @@ describe('a refused record', () => {
       grant('u'),
       { type: 'access.blocked', data: { group: 'outsiders', resource: 'ws' } },
       { type: 'member.added', data: { group: 'outsiders', subgroup: 'temps' } },
+      { type: 'role.defined', data: { role: 'reader', verbs: ['documents:read'] } },
     );
     const event = (type, data) => ({ type, data });
     const cases = [
       [event('role.granted', { principal: 'u' }), []],
       [event('principal.reinstated', {}), []],
+      [event('role.defined', { role: 'novel' }), []],
       [event('role.granted', { ...grant('v').data, expiresAt: 'Friday' }), []],
       [event('member.added', { principal: 'u', group: 'staff', note: 1 }), []],
       [event('com.example.invoice.paid', { principal: 'u' }), []],
@@ -139,6 +141,7 @@ describe('a refused record', () => {
       [event('principal.suspended', { principal: 42 }), 'anyone'],
       [event('resource.deleted', { principal: 'u' }), 'anyone'],
       [event('resource.upserted', { resource: 'ws', inherit: false }), 'anyone'],
+      [event('role.defined', { role: 'reader' }), 'anyone'],
       [{ value: 'revoked u' }, 'anyone'],
       [{ user: 'u', action: 'REMOVED' }, 'anyone'],
     ];

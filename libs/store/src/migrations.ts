@@ -194,7 +194,6 @@ async function createHolds(database: Database, engine: Engine): Promise<void> {
     sql`alter table head add column home text`,
     sql`update head set home = ${engine.home()}`,
     sql`alter table changes add column follows bigint`,
-    sql`alter table changes add column revoked_keys text`,
     sql`create table lost_commits (
       token ${key} primary key,
       previous text,

@@ -52,8 +52,6 @@ interface ChangesTable {
   events: string;
   /** The revision of the commit before it, if that is not one less. */
   follows: number | null;
-  /** The ids of the API keys that it revoked, as a JSON array. */
-  revoked_keys: string | null;
 }
 
 /** A commit that the store lost, and whose removals have been applied again or given up. */

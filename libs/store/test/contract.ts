@@ -142,7 +142,7 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
     it('leave no fact behind if the change log cannot be written', async () => {
       const place = await newPlace();
       const store = await open(place);
-      await place.execute(`insert into changes values (1, 'taken', '', 0, '[]', '[]', null, null)`);
+      await place.execute(`insert into changes values (1, 'taken', '', 0, '[]', '[]', null)`);
       await expect(store.write(suspending('ann'))).rejects.toMatchObject({ code: 'unavailable' });
       expect(await suspendedAmong(store, 'ann')).toEqual([]);
     });

@@ -50,7 +50,7 @@ const ADDED = [
   ['table budget_accounts', 'table budget_spends'],
   [],
   ['head.cursor_key'],
-  ['dead_letters.holds', 'head.home', 'changes.follows', 'changes.revoked_keys', 'table lost_commits'],
+  ['dead_letters.holds', 'head.home', 'changes.follows', 'table lost_commits'],
   ['facts.notes'],
   [],
 ];

@@ -28,6 +28,6 @@ export function addStore(program: Command): void {
     examples: ['store accept-loss'],
   }).action(async (flags: RemoteFlags) => {
     const answer = await request<Provenance>(flags, { method: 'DELETE', path: '/v1/store/hold' }, 'revision');
-    report(flags, answer, [`accepted the loss (revision ${answer.revision})`]);
+    report(flags, answer, [`the store is in service (revision ${answer.revision})`]);
   });
 }

@@ -13,6 +13,7 @@ import {
   NEVER,
   principalKey,
   resourceKey,
+  roleKey,
 } from '#core';
 import type { Transaction } from '#store';
 
@@ -37,6 +38,7 @@ export async function mayTakeAway(
   data: JsonObject,
 ): Promise<boolean> {
   if (onlyGives(type, data)) return false;
+  if (type === 'role.defined') return mayRedefine(transaction, idIn(data.role));
   if (type !== 'role.granted' && type !== 'member.added') return true;
   if (hasExpiry(data) && (await mayCutShort(transaction, type, data))) return true;
   return type === 'member.added' && (await mayBeBlocked(transaction, idIn(data.group)));
@@ -102,6 +104,12 @@ async function mayCutShort({ draft }: Transaction, type: string, data: JsonObjec
       (!isGrant || role === undefined || fact.qualifier === role) &&
       (fact.value === NEVER || !(Date.parse(fact.value) <= expiry)),
   );
+}
+
+async function mayRedefine({ draft }: Transaction, role: string | undefined): Promise<boolean> {
+  if (role === undefined) return true;
+  const facts = await draft.related('owner', [roleKey(role)]);
+  return facts.some(({ kind, value }) => kind === 'definition' && value !== null);
 }
 
 /** Whether a block is on the group or one above it, or without a group on any. */

@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { Barrier, FactCache } from '#cache';
-import { type ApiKey, type Loss, messageOf, SaysoError } from '#core';
+import { type ApiKey, type Loss, messageOf } from '#core';
 import { type Doubt, Store, type Transaction } from '#store';
 import { Changes } from '../platform/changes.js';
 import { Lifetime } from '../platform/lifetime.js';
@@ -56,18 +56,19 @@ export class Recovery implements OnApplicationBootstrap {
     });
   }
 
-  /** Gives up whatever has not been applied again. */
+  /** Gives up whatever has not been applied again. A hold that has ended meanwhile is no error. */
   async acceptLoss(by: ApiKey): Promise<number> {
     if (this.store.witness.doubt) await this.steps.pass();
-    const { revision } = await this.changes.commit(async (transaction) => {
+    const { revision, result: wasHeld } = await this.changes.commit(async (transaction) => {
       const { loss } = transaction.feed;
-      if (!loss) throw new SaysoError('not_found', 'the store is not held');
+      if (!loss) return false;
       await transaction.lineage.noteLost(loss.heads);
       // Nobody knows how far the lost revisions went, but they did not grow by one each millisecond.
       if (loss.unwitnessed !== undefined) transaction.skipPast(Date.now());
       endHold(transaction);
+      return true;
     });
-    this.log.warn({ by: by.id }, 'accepted that the store has lost commits');
+    if (wasHeld) this.log.warn({ by: by.id }, 'accepted that the store has lost commits');
     return revision;
   }
 
