@@ -81,7 +81,7 @@ describe('the console', () => {
 
   it('takes only a key that is in force, and says what that key may not do', async () => {
     await shows((await signIn(node, 'wrong')).getByRole('alert'), 'unauthenticated');
-    const { id, key } = await node.ok('POST /v1/keys', { name: 'reader', scopes: ['check'] });
+    const { id, key } = await node.ok('POST /v1/keys', { name: 'reader', scopes: ['check', 'audit'] });
     const page = await signIn(node, key);
     await shows(panel(page, 'Audit log'), 'Nothing yet');
     await open(page, 'Operations');

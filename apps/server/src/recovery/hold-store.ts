@@ -15,9 +15,10 @@ export async function holdStore(
     );
   const store = await Store.open(databaseUrl ? { databaseUrl } : { dataDir });
   try {
-    const { revision } = await store.write((transaction) =>
-      Promise.resolve(recordLoss(transaction, { unwitnessed: BY_OPERATOR })),
-    );
+    const { revision } = await store.write((transaction) => {
+      recordLoss(transaction, { unwitnessed: BY_OPERATOR });
+      return Promise.resolve();
+    });
     return { store: store.kind, revision: String(revision) };
   } finally {
     await store.close();
