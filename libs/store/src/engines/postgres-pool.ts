@@ -9,8 +9,8 @@ export interface PoolOptions {
   /** For connecting, and for each statement. Without it a half-open link hangs for good. */
   readonly timeoutMs: number;
   readonly settings?: Readonly<Record<string, string>>;
-  /** For a pool that runs one statement over and over. */
-  readonly preparedAs?: string;
+  /** For a pool that runs a few statements over and over. */
+  readonly prepares?: boolean;
 }
 
 // Every statement is written for an index. This keeps it so before a table has been analyzed.
@@ -19,6 +19,14 @@ const PLANNER = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mergejoi
 // Revisions, stamps and offsets all fit a double.
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
+
+const names = new Map<string, string>();
+
+function nameOf(statement: string): string {
+  const name = names.get(statement) ?? `sayso_${names.size}`;
+  names.set(statement, name);
+  return name;
+}
 
 export function openPool(primary: Primary, options: PoolOptions): Database {
   const pool = connectionsTo(primary, options);
@@ -77,13 +85,13 @@ async function configure(
 /** Kysely would return a connection to the pool with a timed-out statement still on it. */
 function lease(
   client: pg.PoolClient,
-  { timeoutMs, preparedAs }: PoolOptions,
+  { timeoutMs, prepares }: PoolOptions,
   isCurrent: () => boolean,
 ): PostgresPoolClient {
   let failure: Error | undefined;
   const run = async (text: string, values: unknown[]): Promise<pg.QueryResult> => {
     if (failure) throw failure;
-    const query = { name: preparedAs, text, values, query_timeout: timeoutMs };
+    const query = { name: prepares ? nameOf(text) : undefined, text, values, query_timeout: timeoutMs };
     try {
       const result = await client.query(query);
       if (!isCurrent()) throw new Error('the URL has moved to another server');

@@ -30,7 +30,7 @@ export class PostgresEngine implements Engine {
     this.barrierPool = connectionsTo(primary, {
       connections: 1,
       timeoutMs: 2000,
-      preparedAs: 'barrier',
+      prepares: true,
       settings: { plan_cache_mode: 'force_generic_plan' },
     });
     this.reader = openPool(primary, { connections: 8, timeoutMs: 10_000 });
@@ -39,7 +39,8 @@ export class PostgresEngine implements Engine {
     this.aside = openPool(primary, {
       connections: 1,
       timeoutMs: 5000,
-      settings: { default_transaction_isolation: 'read committed' },
+      prepares: true,
+      settings: { default_transaction_isolation: 'read committed', plan_cache_mode: 'force_generic_plan' },
     });
     // A transaction that was cut off must end soon, since its retry waits for the same keys.
     this.meters = openPool(primary, {
