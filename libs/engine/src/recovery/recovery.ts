@@ -1,4 +1,4 @@
-import { messageOf, SaysoError } from '#api';
+import { messageOf } from '#api';
 import { Barrier, FactCache } from '#cache';
 import type { ApiKey, Loss } from '#core';
 import type { Runtime } from '../runtime/runtime.js';
@@ -55,18 +55,19 @@ export class Recovery {
     });
   }
 
-  /** Gives up whatever has not been applied again. */
+  /** Gives up whatever has not been applied again. A hold that has ended meanwhile is no error. */
   async acceptLoss(by: ApiKey): Promise<number> {
     if (this.store.witness.doubt) await this.steps.pass();
-    const { revision } = await this.changes.commit(async (transaction) => {
+    const { revision, result: wasHeld } = await this.changes.commit(async (transaction) => {
       const { loss } = transaction.feed;
-      if (!loss) throw new SaysoError('not_found', 'the store is not held');
+      if (!loss) return false;
       await transaction.lineage.noteLost(loss.heads);
       // Nobody knows how far the lost revisions went, but they did not grow by one each millisecond.
       if (loss.unwitnessed !== undefined) transaction.skipPast(this.runtime.clock.now());
       endHold(transaction);
+      return true;
     });
-    this.runtime.log.warn({ by: by.id }, 'accepted that the store has lost commits');
+    if (wasHeld) this.runtime.log.warn({ by: by.id }, 'accepted that the store has lost commits');
     return revision;
   }
 
