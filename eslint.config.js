@@ -47,7 +47,14 @@ export default defineConfig(
     rules: {
       'no-restricted-imports': [
         'error',
-        { patterns: [{ regex: '^(?!\\.|(zod|yaml|re2js|fastest-levenshtein|@marcbachmann/cel-js)$)', message: PURE }] },
+        {
+          patterns: [
+            {
+              regex: '^(?!\\.|(#api|zod|yaml|re2js|fastest-levenshtein|@marcbachmann/cel-js)$)',
+              message: PURE,
+            },
+          ],
+        },
       ],
       'no-restricted-globals': [
         'error',

@@ -1,5 +1,5 @@
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
-import { APP_FILTER, APP_GUARD } from '@nestjs/core';
+import { APP_FILTER, APP_GUARD, DiscoveryModule } from '@nestjs/core';
 import { RedisLink } from '#cache';
 import { Engine, type Log } from '#engine';
 import type { Settings } from '#settings';
@@ -54,6 +54,7 @@ export interface Node {
 }
 
 @Module({
+  imports: [DiscoveryModule],
   controllers: [
     ...[ChecksController, ChecksGrpcController, ListsController, ExplainController, PreviewController],
     ...[

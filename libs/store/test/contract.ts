@@ -35,41 +35,9 @@ export const revisionsKept = async (store: Store) =>
 
 /** What every store promises. */
 export function describeStoreContract(emptyPlace: () => Promise<Place>) {
-  const { newPlace, open } = fixtures(emptyPlace);
+  const { open } = fixtures(emptyPlace);
 
   describe('revisions', () => {
-    it('follow commit order across nodes, and each reaches the change log', async () => {
-      const place = await newPlace();
-      const stores = [await open(place), await open(place)] as const;
-      const start = await headOf(stores[0]);
-      const counter = ownClaim('run:counter', 'stop', null);
-      const count = async (transaction: Transaction) => {
-        await transaction.draft.loadSlots([counter]);
-        const next = Number(transaction.draft.get(counter)?.value ?? 0) + 1;
-        transaction.overwrite({ ...counter, value: String(next) });
-        return next;
-      };
-
-      const writes: { result: number; revision: number }[] = [];
-      const writer = async (store: Store, other: Store) => {
-        for (let known = start, round = 0; round < 25; round++) {
-          const write = await store.write(count);
-          const { head, changes } = await other.newsSince(known);
-          expect(changes.map(({ revision }) => revision)).toContain(write.revision);
-          expect([...changes.map(({ previous }) => previous), head.token]).toEqual(
-            [known, ...changes].map(({ token }) => token),
-          );
-          writes.push(write);
-          known = head;
-        }
-      };
-      await Promise.all([writer(stores[0], stores[1]), writer(stores[1], stores[0])]);
-
-      expect(writes.sort((left, right) => left.result - right.result)).toEqual(
-        Array.from({ length: 50 }, (_, index) => ({ result: index + 1, revision: index + 1 })),
-      );
-    });
-
     it('are not spent on a write that changes nothing', async () => {
       const store = await open();
       const { revision } = await store.write(suspending('ann'));

@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
 import { ownClaim } from '#core';
+import type { Store, Transaction } from '#engine';
 import { AUDIT_ROWS_PER_PAGE } from '../src/sql/audit/search.js';
 import { allOf, entryAt } from './audit-contract.js';
 import { describeStoreContract, EVERY_LETTER, LETTER, revisionsKept } from './contract.js';
@@ -11,6 +12,38 @@ import { backToFormat, fixtures, headOf, type Place, suspendedAmong, suspending 
 export function describeSqlContract(emptyPlace: () => Promise<Place>) {
   describeStoreContract(emptyPlace);
   const { newPlace, open } = fixtures(emptyPlace);
+
+  it('has revisions that follow commit order across nodes, and each reaches the change log', async () => {
+    const place = await newPlace();
+    const stores = [await open(place), await open(place)] as const;
+    const start = await headOf(stores[0]);
+    const counter = ownClaim('run:counter', 'stop', null);
+    const count = async (transaction: Transaction) => {
+      await transaction.draft.loadSlots([counter]);
+      const next = Number(transaction.draft.get(counter)?.value ?? 0) + 1;
+      transaction.overwrite({ ...counter, value: String(next) });
+      return next;
+    };
+
+    const writes: { result: number; revision: number }[] = [];
+    const writer = async (store: Store, other: Store) => {
+      for (let known = start, round = 0; round < 25; round++) {
+        const write = await store.write(count);
+        const { head, changes } = await other.newsSince(known);
+        expect(changes.map(({ revision }) => revision)).toContain(write.revision);
+        expect([...changes.map(({ previous }) => previous), head.token]).toEqual(
+          [known, ...changes].map(({ token }) => token),
+        );
+        writes.push(write);
+        known = head;
+      }
+    };
+    await Promise.all([writer(stores[0], stores[1]), writer(stores[1], stores[0])]);
+
+    expect(writes.sort((left, right) => left.result - right.result)).toEqual(
+      Array.from({ length: 50 }, (_, index) => ({ result: index + 1, revision: index + 1 })),
+    );
+  });
 
   describe('opening', () => {
     it('is safe when several processes start on an empty store at once', async () => {
