@@ -1,6 +1,5 @@
 export * from './api-keys.js';
 export * from './budgets.js';
-export { stepCounter } from './conditions/condition.js';
 export type { Circumstances } from './conditions/variables.js';
 export * from './events/parse.js';
 export * from './events/restate.js';

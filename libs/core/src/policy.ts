@@ -1,18 +1,8 @@
 import { z } from 'zod';
-import {
-  isJsonObject,
-  LIMITS,
-  type Place,
-  type PolicyDocument,
-  policySchema,
-  quote,
-  type RoleDefinition,
-  roleSchema,
-  SaysoError,
-  validate,
-} from '#api';
+import { isJsonObject, LIMITS, type Place, type PolicyDocument, policySchema, quote, type RoleDefinition, roleSchema, SaysoError, validate } from '#api';
 import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
+import { Compiler } from './conditions/language.js';
 import { asYaml, YamlFile } from './yaml.js';
 
 /** The keys that hold lists of names. */
@@ -28,8 +18,15 @@ export interface Policy {
   /** The most that a customer's role can give. */
   readonly forCustomers: Powers;
   readonly conditions: readonly Condition[];
+  readonly compiler: Compiler;
   /** By verb. */
   readonly budgets: ReadonlyMap<string, Budget>;
+}
+
+/** Tells how many steps the policy's conditions have taken since this call. For work that decides much in one go. */
+export function stepCounter({ compiler }: Policy): () => number {
+  const start = compiler.stepsTaken;
+  return () => compiler.stepsTaken - start;
 }
 
 /** Reads a policy written in YAML or JSON. An error names its line. */
@@ -59,7 +56,7 @@ export function policyAsYaml(document: PolicyDocument): string {
 
 export function compilePolicy(document: PolicyDocument): Policy {
   const definitions = new Map(Object.entries(document.roles));
-  const conditions = new Map<string, Condition>();
+  const [conditions, compiler] = [new Map<string, Condition>(), new Compiler()];
   const roles = new Map<string, Powers>();
   const widest = new Map<string, Terms>();
   const conditionsOfVerb = new Map<string, Set<Condition>>();
@@ -68,7 +65,7 @@ export function compilePolicy(document: PolicyDocument): Policy {
     const { verbs = [], includes = [] } = definitions.get(name) ?? {};
     const own = verbs.map((entry, index): [string, Terms] => {
       if (typeof entry === 'string') return [entry, 'always'];
-      const condition = conditionOf(entry.when, conditions, ['roles', name, 'verbs', index, 'when']);
+      const condition = conditionOf(entry.when, conditions, compiler, ['roles', name, 'verbs', index, 'when']);
       const ofVerb = (conditionsOfVerb.get(entry.verb) ?? new Set<Condition>()).add(condition);
       conditionsOfVerb.set(entry.verb, ofVerb);
       if (ofVerb.size > LIMITS.conditionsPerVerb) {
@@ -87,6 +84,7 @@ export function compilePolicy(document: PolicyDocument): Policy {
   const verbs = new Set(widest.keys());
   return {
     document,
+    compiler,
     roles,
     verbs,
     forCustomers: without(widest, document.reservedVerbs ?? []),
@@ -109,8 +107,8 @@ function without(powers: Powers, reserved: readonly string[]): Powers {
 }
 
 /** The same source is one condition, so that a check evaluates it once. */
-function conditionOf(source: string, known: Map<string, Condition>, place: Place): Condition {
-  const condition = known.get(source) ?? compileCondition(source, place);
+function conditionOf(source: string, known: Map<string, Condition>, compiler: Compiler, place: Place): Condition {
+  const condition = known.get(source) ?? compileCondition(source, compiler, place);
   if (known.has(source)) return condition;
   if (known.set(source, condition).size > LIMITS.policyConditions) {
     throw tooLarge(`together they hold over ${LIMITS.policyConditions} different conditions`);
@@ -121,9 +119,9 @@ function conditionOf(source: string, known: Map<string, Condition>, place: Place
   return condition;
 }
 
-function compileCondition(source: string, place: Place): Condition {
+function compileCondition(source: string, compiler: Compiler, place: Place): Condition {
   try {
-    return new Condition(source);
+    return new Condition(source, compiler);
   } catch (error) {
     throw new SaysoError('invalid_policy', `${z.core.toDotPath(place)}: ${summaryOf(error)}`, { place });
   }

@@ -1,7 +1,10 @@
-import type { ASTNode, ParseResult } from '@marcbachmann/cel-js';
+import type { ASTNode } from '@marcbachmann/cel-js';
 import { messageOf } from '#api';
-import { compile, meter } from './language.js';
+import type { Compiler, Program } from './language.js';
 import type { Variables } from './variables.js';
+
+/** With a `failure`, the condition could not be evaluated. */
+export type Verdict = { readonly holds: true; readonly failure?: undefined } | { readonly holds: false; readonly failure?: string };
 
 /** A `when` of the policy. */
 export class Condition {
@@ -9,31 +12,24 @@ export class Condition {
   readonly reads: readonly (readonly string[])[];
   /** The instructions that its regular expressions compile to. */
   readonly patternSize: number;
-  private readonly program: ParseResult;
+  private readonly run: Program['run'];
 
-  constructor(readonly source: string) {
-    const { program, nodes, patternSize } = compile(source);
-    this.program = program;
+  constructor(readonly source: string, compiler: Compiler) {
+    const { run, nodes, patternSize } = compiler.compile(source);
+    this.run = run;
     this.patternSize = patternSize;
     const selectedFrom = new Set(nodes.flatMap((node) => (node.op === '.' ? node.args[0] : [])));
     this.reads = nodes.filter((node) => !selectedFrom.has(node)).flatMap(fieldsOfResource);
   }
 
-  /** A string says why it could not be evaluated. Only `true` grants. */
-  verdictOn(variables: Variables): boolean | string {
+  verdictOn(variables: Variables): Verdict {
     try {
-      const verdict = meter.measure(() => this.program(variables));
-      return typeof verdict === 'boolean' ? verdict : 'it gives neither true nor false';
+      const holds = this.run(variables);
+      return typeof holds === 'boolean' ? { holds } : { holds: false, failure: 'it gives neither true nor false' };
     } catch (error) {
-      return summaryOf(error);
+      return { holds: false, failure: summaryOf(error) };
     }
   }
-}
-
-/** Tells how many steps conditions have taken since it was made. For work that judges many questions in one go. */
-export function stepCounter(): () => number {
-  const start = meter.stepsTaken;
-  return () => meter.stepsTaken - start;
 }
 
 /** The library goes on to draw the expression, with a mark under the fault. */

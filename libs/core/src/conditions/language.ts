@@ -1,8 +1,9 @@
 /** CEL as a policy may use it. */
-import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
+import { type ASTNode, Environment } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
 import { LIMITS, parseInstant } from '#api';
-import { Meter } from './meter.js';
+import { StepLimiter } from './step-limiter.js';
+import type { Variables } from './variables.js';
 
 /** `join` can make a text far larger than its operands, and the others are Sayso's own. */
 const WITHHELD = new Set(['join', 'meter', 'matchesLinearly', 'strictTimestamp']);
@@ -14,48 +15,76 @@ const STEPS_PER_ZONE = 1000;
 const LONGEST_DURATION = 40;
 const STEPS_PER_DURATION = 100;
 
-export const meter = new Meter();
+export interface Program {
+  /** Throws if the evaluation fails or takes too many steps. */
+  readonly run: (variables: Variables) => unknown;
+  readonly nodes: readonly ASTNode[];
+  /** The instructions that its regular expressions compile to. */
+  readonly patternSize: number;
+}
 
-const patterns = new Map<string, RE2JS>();
-let sizeOfPatterns = 0;
+/** Compiles the conditions of one policy, and counts the steps that they take. */
+export class Compiler {
+  private readonly limiter = new StepLimiter();
+  private readonly patterns = new Map<string, RE2JS>();
+  private environment: Environment | undefined;
 
-const environment = new Environment({
-  enableOptionalTypes: true,
-  homogeneousAggregateLiterals: false,
-  limits: { maxAstNodes: LIMITS.conditionNodes, maxDepth: 64 },
-})
-  .registerVariable({ name: 'principal', schema: { id: 'string', properties: 'map' } })
-  .registerVariable({ name: 'resource', schema: { id: 'string', type: 'string', properties: 'map' } })
-  .registerVariable({ name: 'action', schema: { properties: 'map' } })
-  .registerVariable('context', 'map')
-  .registerFunction('string.matchesLinearly(string): bool', (text: string, pattern: string) => {
-    const compiled = patternOf(pattern);
-    meter.spend((text.length * compiled.programSize()) / 4);
-    return compiled.matcher(text).find();
-  })
-  .registerFunction('strictTimestamp(string): google.protobuf.Timestamp', (text: string) => {
-    const instant = parseInstant(text);
-    if (instant) return new Date(instant.milliseconds);
-    throw new Error('timestamp() takes an RFC 3339 time, with its zone, such as 2027-01-31T09:00:00Z');
-  })
-  .registerFunction('strictTimestamp(int): google.protobuf.Timestamp', (seconds: bigint) => {
-    if (seconds >= FIRST_SECOND && seconds <= LAST_SECOND) return new Date(Number(seconds) * 1000);
-    throw new Error('timestamp() takes seconds since 1970, up to the year 9999');
-  });
-meter.watch(environment);
+  /** By all evaluations so far. */
+  get stepsTaken(): number {
+    return this.limiter.stepsTaken;
+  }
 
-/** Throws if the source is not CEL, names what a check does not have, or cannot give true or false. */
-export function compile(source: string): { program: ParseResult; nodes: ASTNode[]; patternSize: number } {
-  const program = environment.parse(source);
-  const nodes = [program.ast];
-  for (const node of nodes) nodes.push(...partsOf(node));
-  nodes.forEach(bound);
-  nodes.forEach(swapTimestamp);
-  const patternSize = nodes.reduce((sum, node) => sum + (swapMatches(node)?.programSize() ?? 0), 0);
-  const { error, type } = program.check();
-  if (error) throw new Error(error.message.replaceAll('strictTimestamp', 'timestamp'));
-  if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives a ${String(type)}, not true or false`);
-  return { program, nodes, patternSize };
+  /** Throws if the source is not CEL, names what a check does not have, or cannot give true or false. */
+  compile(source: string): Program {
+    const program = (this.environment ??= this.createEnvironment()).parse(source);
+    const nodes = [program.ast];
+    for (const node of nodes) nodes.push(...partsOf(node));
+    for (const node of nodes) bound(node, this.limiter);
+    nodes.forEach(swapTimestamp);
+    const patternSize = nodes.flatMap(swapMatches).reduce((sum, text) => sum + this.patternOf(text).programSize(), 0);
+    const { error, type } = program.check();
+    if (error) throw new Error(error.message.replaceAll('strictTimestamp', 'timestamp'));
+    if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives a ${String(type)}, not true or false`);
+    return { run: (variables) => this.limiter.measure(() => program(variables)), nodes, patternSize };
+  }
+
+  private createEnvironment(): Environment {
+    const environment = new Environment({
+      enableOptionalTypes: true,
+      homogeneousAggregateLiterals: false,
+      limits: { maxAstNodes: LIMITS.conditionNodes, maxDepth: 64 },
+    })
+      .registerVariable({ name: 'principal', schema: { id: 'string', properties: 'map' } })
+      .registerVariable({ name: 'resource', schema: { id: 'string', type: 'string', properties: 'map' } })
+      .registerVariable({ name: 'action', schema: { properties: 'map' } })
+      .registerVariable('context', 'map')
+      .registerFunction('string.matchesLinearly(string): bool', (text: string, source: string) => {
+        const pattern = this.patternOf(source);
+        this.limiter.spend((text.length * pattern.programSize()) / 4);
+        return pattern.matcher(text).find();
+      })
+      .registerFunction('strictTimestamp(string): google.protobuf.Timestamp', timeOfText)
+      .registerFunction('strictTimestamp(int): google.protobuf.Timestamp', timeOfSeconds);
+    this.limiter.watch(environment);
+    return environment;
+  }
+
+  private patternOf(source: string): RE2JS {
+    const pattern = this.patterns.get(source) ?? RE2JS.compile(source);
+    this.patterns.set(source, pattern);
+    return pattern;
+  }
+}
+
+function timeOfText(text: string): Date {
+  const instant = parseInstant(text);
+  if (instant) return new Date(instant.milliseconds);
+  throw new Error('timestamp() takes an RFC 3339 time, with its zone, such as 2027-01-31T09:00:00Z');
+}
+
+function timeOfSeconds(seconds: bigint): Date {
+  if (seconds >= FIRST_SECOND && seconds <= LAST_SECOND) return new Date(Number(seconds) * 1000);
+  throw new Error('timestamp() takes seconds since 1970, up to the year 9999');
 }
 
 function partsOf({ op, args }: ASTNode): ASTNode[] {
@@ -63,18 +92,18 @@ function partsOf({ op, args }: ASTNode): ASTNode[] {
   return [args].flat(3).filter((part) => typeof part !== 'string');
 }
 
-function bound(node: ASTNode): void {
+function bound(node: ASTNode, limiter: StepLimiter): void {
   const isAccess = ['.', '.?', '[]', '[?]'].includes(node.op);
-  meter.chargeFor(partsOf(node).slice(isAccess ? 1 : 0));
+  limiter.chargeFor(partsOf(node).slice(isAccess ? 1 : 0));
   if (node.op !== 'call' && node.op !== 'rcall') return;
   const [name] = node.args;
   if (WITHHELD.has(name)) throw new Error(`${name}() is not available`);
   const [argument] = node.op === 'call' ? node.args[1] : node.args[2];
   if (!argument) return;
-  if (name.startsWith('get')) meter.surcharge(node, STEPS_PER_ZONE);
+  if (name.startsWith('get')) limiter.surcharge(node, STEPS_PER_ZONE);
   if (name !== 'duration') return;
-  meter.surcharge(node, STEPS_PER_DURATION);
-  meter.limitLength(argument, LONGEST_DURATION);
+  limiter.surcharge(node, STEPS_PER_DURATION);
+  limiter.limitLength(argument, LONGEST_DURATION);
 }
 
 /** The library's own function refuses microseconds with an offset, and reads a time without a zone in the machine's. */
@@ -82,26 +111,14 @@ function swapTimestamp(node: ASTNode): void {
   if (node.op === 'call' && node.args[0] === 'timestamp') node.args[0] = 'strictTimestamp';
 }
 
-/** CEL prescribes RE2. The library's own function backtracks, for hours if the text is chosen well. */
-function swapMatches(node: ASTNode): RE2JS | undefined {
-  if (node.op !== 'rcall' || node.args[0] !== 'matches') return undefined;
+/** CEL prescribes RE2. The library's own function backtracks, for hours if the text is chosen well. Gives the pattern. */
+function swapMatches(node: ASTNode): string[] {
+  if (node.op !== 'rcall' || node.args[0] !== 'matches') return [];
   const [argument] = node.args[2];
   if (argument?.op !== 'value' || typeof argument.args !== 'string') {
     throw new Error('matches() takes a pattern that is written out');
   }
   node.args[0] = 'matchesLinearly';
-  return patternOf(argument.args);
+  return [argument.args];
 }
 
-function patternOf(source: string): RE2JS {
-  const known = patterns.get(source);
-  if (known) return known;
-  const pattern = RE2JS.compile(source);
-  // Room for the policy's, and for those of one that is being previewed.
-  if ((sizeOfPatterns += pattern.programSize()) > 2 * LIMITS.policyPatternSize) {
-    patterns.clear();
-    sizeOfPatterns = pattern.programSize();
-  }
-  patterns.set(source, pattern);
-  return pattern;
-}

@@ -43,8 +43,8 @@ export function shortcomingOf(grant: Fact, { world, draft, verb, path, judge }: 
     return obstacle('grant_ended', `the grant ended here when ${deedOf(deletion)}`, deletion);
   if (terms === 'always' || terms.some((condition) => judge(condition) === true)) return undefined;
   const verdicts = terms.map((condition) => {
-    const verdict = judge(condition);
-    return `${JSON.stringify(condition.source)} ${typeof verdict === 'string' ? `failed: ${quote(verdict)}` : 'is false'}`;
+    const { failure } = judge(condition);
+    return `${JSON.stringify(condition.source)} ${failure === undefined ? 'is false' : `failed: ${quote(failure)}`}`;
   });
   return obstacle('condition_unmet', `the condition ${verdicts.join(', and ')}`);
 }

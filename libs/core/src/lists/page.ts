@@ -3,7 +3,7 @@
  * cannot hold more than checks would allow.
  */
 import { LIMITS } from '#api';
-import { stepCounter } from '../conditions/condition.js';
+import { stepCounter } from '../policy.js';
 import { idOf } from '../facts/keys.js';
 import type { World } from '../read/records.js';
 import { readEach, type View } from '../view.js';
@@ -35,7 +35,7 @@ export async function pageOf(
   for await (const keys of candidates) {
     const ids = keys.map(idOf);
     for (let rest = ids; rest.length > 0;) {
-      const verdicts = await view.read((world) => judgeSome(rest, (id) => isListed(world, id)));
+      const verdicts = await view.read((world) => judgeSome(world, rest, isListed));
       items.push(...rest.filter((_, index) => verdicts[index]));
       rest = rest.slice(verdicts.length);
     }
@@ -47,11 +47,11 @@ export async function pageOf(
 }
 
 /** Stops early if conditions prove costly, so that checks can run in between. */
-function judgeSome(ids: readonly string[], isListed: (id: string) => boolean): boolean[] {
-  const steps = stepCounter();
+function judgeSome(world: World, ids: readonly string[], isListed: (world: World, id: string) => boolean): boolean[] {
+  const steps = stepCounter(world('policy'));
   const verdicts: boolean[] = [];
   for (const id of ids) {
-    verdicts.push(isListed(id));
+    verdicts.push(isListed(world, id));
     if (steps() >= LIMITS.conditionSteps) break;
   }
   return verdicts;

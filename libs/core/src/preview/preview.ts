@@ -105,7 +105,7 @@ async function differenceIn(region: Region, { pause }: View): Promise<Both<Count
     for (const [kind, count] of (census ??= censusOf(region))) {
       const areMet = (side: Terms | undefined, at: 0 | 1): boolean => {
         const variables = { ...NOTHING_SENT, principal: person.described[at], resource: kind.example[at] };
-        return side === 'always' || !!side?.some((condition) => condition.verdictOn(variables) === true);
+        return side === 'always' || !!side?.some((condition) => condition.verdictOn(variables).holds);
       };
       note(verb, onBoth(terms, areMet), count);
       await pause();

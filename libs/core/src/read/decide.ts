@@ -41,7 +41,7 @@ export function decide(world: World, question: Question, now: number): Decision 
   const holders = question.excludeEveryone ? [...ownSubjectsOf(world, principal, now).values()] : subjects;
   let judge: Judge | undefined;
   const areMet = (terms: Terms): boolean =>
-    terms === 'always' || terms.some((condition) => (judge ??= judgeOf(world, question))(condition) === true);
+    terms === 'always' || terms.some((condition) => (judge ??= judgeOf(world, question))(condition).holds);
   return !isOfAnotherType(world, question) &&
     isGranted(world, holders, { verb: question.verb, path, now }, areMet)
     ? { allowed: true, reason: 'granted' }

@@ -1,4 +1,4 @@
-import type { Condition } from '../conditions/condition.js';
+import type { Condition, Verdict } from '../conditions/condition.js';
 import {
   type Described,
   disagree,
@@ -11,7 +11,7 @@ import { ANYONE, principalKey, resourceKey } from '../facts/keys.js';
 import type { Question } from './decide.js';
 import type { World } from './records.js';
 
-export type Judge = (condition: Condition) => ReturnType<Condition['verdictOn']>;
+export type Judge = (condition: Condition) => Verdict;
 
 export function describePrincipal(world: World, id: string, sent?: Sent, prevailing?: Prevailing): Described {
   return {
@@ -43,11 +43,11 @@ export function judgeOf(world: World, { principal, resource, type, properties, c
   const [asSent, asStored] = [variablesOf('sent'), isDisputed && variablesOf('stored')];
   const verdictOn: Judge = (condition) => {
     const verdict = condition.verdictOn(asSent);
-    if (verdict !== true || !asStored) return verdict;
-    return condition.verdictOn(asStored) === true || 'it does not hold for the stored properties';
+    if (!verdict.holds || !asStored || condition.verdictOn(asStored).holds) return verdict;
+    return { holds: false, failure: 'it does not hold for the stored properties' };
   };
 
-  const verdicts = new Map<Condition, boolean | string>();
+  const verdicts = new Map<Condition, Verdict>();
   return (condition) => {
     const verdict = verdicts.get(condition) ?? verdictOn(condition);
     verdicts.set(condition, verdict);

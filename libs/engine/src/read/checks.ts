@@ -156,7 +156,7 @@ function decideEach(
   ending: boolean | undefined,
 ): Tentative[] {
   const decisions: Tentative[] = [];
-  const steps = stepCounter();
+  const steps = stepCounter(world('policy'));
   for (const check of checks) {
     if (steps() > LIMITS.batchSteps) {
       throw new SaysoError(

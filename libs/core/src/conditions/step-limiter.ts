@@ -13,7 +13,7 @@ const CHARACTERS_PER_STEP = 16;
 /** Making an error is slow, and `exists` or `||` may pass over any number of them. */
 const STEPS_PER_ERROR = 200;
 
-export class Meter {
+export class StepLimiter {
   /** By every evaluation so far. */
   stepsTaken = 0;
   /** Made once, since a loop may go on asking after the steps have run out. */
