@@ -33,9 +33,9 @@ export default defineConfig(
         {
           patterns: [
             {
-              regex: '^(?!\\.|preact(/hooks)?$)',
+              regex: '^(?!\\.|(eventsource-parser|preact(/hooks)?)$)',
               allowTypeImports: true,
-              message: 'The browser is served only the console and Preact.',
+              message: 'The browser is served only the console, Preact and a parser of event streams.',
             },
           ],
         },

@@ -1,4 +1,5 @@
-// Finishes what tsc has built. Jest cannot require() an ES module, and the testing kit needs the engine.
+// Finishes what tsc has built. Jest cannot require() an ES module, the testing kit needs the engine,
+// and the package must not depend on the rest of this repository.
 import { readFile, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -11,6 +12,16 @@ const BUNDLES = {
   'dist/cjs/vendor/jose.js': ['dist/esm/vendor/jose.js', 'cjs'],
   'dist/cjs/vendor/openid-client.js': ['dist/esm/vendor/openid-client.js', 'cjs'],
   'dist/cjs/testing/service.js': [SERVICE, 'cjs'],
+};
+for (const name of ['api', 'api-errors', 'eventsource-parser']) {
+  for (const format of ['esm', 'cjs'])
+    BUNDLES[`dist/${format}/vendor/${name}.js`] = [`src/vendor/${name}.ts`, format];
+}
+
+/** Zod's translations are half of its size, and its English comes by another way. */
+const withoutLocales = {
+  name: 'without-locales',
+  setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export {};' })),
 };
 
 const files = {
@@ -26,7 +37,7 @@ for (const [file, [source, format]] of Object.entries(BUNDLES)) {
       platform: 'node',
       target: 'node20',
     },
-    ...{ bundle: true, write: false, metafile: true, external: ['ioredis'] },
+    ...{ bundle: true, write: false, metafile: true, external: ['ioredis'], plugins: [withoutLocales] },
   });
   files[file] = outputFiles[0].text;
   for (const input of Object.keys(metafile.inputs))

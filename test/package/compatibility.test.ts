@@ -21,6 +21,13 @@ it(
   INSTALL_TIMEOUT_MS,
 );
 
+it("the client's types are those of libs/api; `npm run generate` writes them again", async () => {
+  const script = "import('./libs/client/wire.mjs').then(async (m) => console.log(await m.wireTypes()))";
+  expect(await run(CHECKOUT, [process.execPath, '--eval', script])).toBe(
+    readFileSync('libs/client/src/wire.ts', 'utf8').trim(),
+  );
+});
+
 describe('the proto', () => {
   const breaksIn = (folder: string) =>
     buf(['breaking', folder, '--against', `${RELEASED}/proto.binpb`]).then(

@@ -1,10 +1,10 @@
 /** How the guard and the harness put their questions, so that the two cannot disagree. */
-import type { Decision, Provenance } from './answers.js';
 import { type Denial, RefusedError } from './errors.js';
 import { misspeltIn } from './http/options.js';
 import { toJson } from './json.js';
-import type { CallOptions, Check, CheckDetails, Delegation, Requirement } from './requests.js';
+import type { CallOptions } from './requests.js';
 import type { Sayso } from './sayso.js';
+import type { Check, CheckDetails, Decision, Delegation, Provenance, Requirement } from './wire.js';
 
 /**
  * In place of a resource, for a search that filters its results. It is a symbol because no JSON can spell

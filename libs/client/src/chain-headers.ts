@@ -1,5 +1,5 @@
 /** How a run, its actors and its limits travel beside a token that lacks them. They can only deny or annotate. */
-import type { Delegation } from './requests.js';
+import type { Delegation } from './wire.js';
 
 export const RUN_HEADER = 'sayso-run';
 export const PRIOR_ACTORS_HEADER = 'sayso-prior-actors';

@@ -1,43 +1,5 @@
-import type { DenialReason } from './answers.js';
-
-/** Later servers may add codes. */
-export type RefusalCode =
-  | 'invalid_option'
-  | 'provider_misconfigured'
-  | 'invalid_request'
-  | 'invalid_event'
-  | 'invalid_policy'
-  | 'unsupported'
-  | 'unknown_role'
-  | 'resource_cycle'
-  | 'type_conflict'
-  | 'unauthenticated'
-  | 'forbidden'
-  | 'scope_missing'
-  | 'actor_suspended'
-  | 'run_stopped'
-  | 'session_revoked'
-  | 'approval_required'
-  | 'not_found'
-  | 'revision_gone'
-  | 'precondition_failed'
-  | 'too_large'
-  | (string & {});
-
-/** Later servers may add codes. */
-export type UnavailableCode =
-  | 'unreachable'
-  | 'timeout'
-  | 'bad_response'
-  | 'publish_failed'
-  | 'provider_unavailable'
-  | 'unconfirmed'
-  | 'unavailable'
-  | 'feed_unavailable'
-  | 'audit_unavailable'
-  | 'overloaded'
-  | 'internal'
-  | (string & {});
+import { isInputFault } from './vendor/api-errors.js';
+import type { DenialReason, RefusalCode, UnavailableCode } from './wire.js';
 
 export interface Circumstances {
   status?: number;
@@ -166,4 +128,9 @@ export function rootMessageOf(error: unknown): string {
   for (let depth = 0; depth < 8; depth++)
     root = Object(root.cause ?? root.errors?.[0] ?? root) as typeof root;
   return typeof root.message === 'string' ? root.message : String(error);
+}
+
+/** Sayso's refusal of what a requirement held. */
+export function isRefusedInput(error: unknown): error is RefusedError {
+  return error instanceof RefusedError && isInputFault(error);
 }

@@ -1,10 +1,6 @@
-export type * from './answers.js';
-export type * from './budgets.js';
 export { NotEntitledError, RefusedError, SaysoError, UnavailableError } from './errors.js';
-export type { RefusalCode, UnavailableCode } from './errors.js';
-export type * from './events.js';
-export type * from './explanation.js';
-export * from './lists.js';
-export type * from './preview.js';
+export { pagesOf } from './lists.js';
 export type * from './requests.js';
 export { Sayso } from './sayso.js';
+export type * from './values.js';
+export type * from './wire.js';

@@ -1,24 +1,7 @@
-import type { AuditPage, BatchAnswer, CheckAnswer, Receipt, Snapshot, WatchMessage } from './answers.js';
-import type { Approval, Approved, AwaitingApproval } from './budgets.js';
-import type { SaysoEvent } from './events.js';
-import type { Explanation } from './explanation.js';
 import { refuseStrayOptions } from './http/options.js';
 import { Transport } from './http/transport.js';
 import { toJson } from './json.js';
-import type { Page, PrincipalPage, PrincipalQuery, ResourceQuery, VerbQuery } from './lists.js';
-import type { Preview, Proposal } from './preview.js';
-import type {
-  AuditQuery,
-  BatchOptions,
-  CallOptions,
-  Check,
-  CheckDetails,
-  DelegatedDetails,
-  DelegationCheck,
-  ReadOptions,
-  SaysoOptions,
-  WatchOptions,
-} from './requests.js';
+import type { BatchOptions, CallOptions, ReadOptions, SaysoOptions, WatchOptions } from './requests.js';
 import {
   isApproved,
   isAuditPage,
@@ -34,6 +17,31 @@ import {
 } from './shapes.js';
 import { SharedChecks } from './shared-checks.js';
 import { watch } from './watch.js';
+import type {
+  Approval,
+  Approved,
+  AuditPage,
+  AuditQuery,
+  AwaitingApproval,
+  BatchAnswer,
+  Check,
+  CheckAnswer,
+  CheckDetails,
+  DelegatedDetails,
+  DelegationCheck,
+  Explanation,
+  Page,
+  Preview,
+  PrincipalPage,
+  PrincipalQuery,
+  Proposal,
+  Receipt,
+  ResourceQuery,
+  SaysoEvent,
+  Snapshot,
+  VerbQuery,
+  WatchMessage,
+} from './wire.js';
 
 /**
  * A client of one Sayso service. It caches nothing and retries nothing.

@@ -1,10 +1,19 @@
 /** What each answer has to look like before it is believed. Fields that later servers add are let through. */
-import type { AuditPage, BatchAnswer, Change, CheckAnswer, Heartbeat, Receipt, Snapshot } from './answers.js';
-import type { Approved, AwaitingApproval } from './budgets.js';
-import type { Explanation } from './explanation.js';
 import { isObject, type JsonObject } from './json.js';
-import type { Page } from './lists.js';
-import type { Preview } from './preview.js';
+import type {
+  Approved,
+  AuditPage,
+  AwaitingApproval,
+  BatchAnswer,
+  Change,
+  CheckAnswer,
+  Explanation,
+  Heartbeat,
+  Page,
+  Preview,
+  Receipt,
+  Snapshot,
+} from './wire.js';
 
 export type Shape<Answer> = (value: unknown) => value is Answer;
 

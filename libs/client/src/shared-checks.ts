@@ -1,11 +1,11 @@
-import type { CheckAnswer } from './answers.js';
 import { within } from './deadline.js';
-import { RefusedError, UnavailableError } from './errors.js';
+import { isRefusedInput, UnavailableError } from './errors.js';
 import type { Transport } from './http/transport.js';
 import { toJson } from './json.js';
-import type { CallOptions, Check } from './requests.js';
+import type { CallOptions } from './requests.js';
 import { isBatchAnswerTo, isCheckAnswer } from './shapes.js';
 import { recordedSpanId } from './tracing.js';
+import type { Check, CheckAnswer } from './wire.js';
 
 interface Waiting {
   readonly body: string;
@@ -18,7 +18,6 @@ interface Waiting {
 const CHECKS_PER_BATCH = 128;
 /** In UTF-16 units. A full batch of checks this long is well within the server's limit in bytes. */
 const LONGEST_SHARED = 8192;
-const INPUT_FAULTS = new Set(['invalid_request', 'too_large']);
 
 /**
  * Lets the checks of one turn of the event loop share a request. No timer holds them back, and none joins a
@@ -70,7 +69,7 @@ export class SharedChecks {
         // One caller's bad input, or a hold on one principal, refuses the whole batch, undecided. Each then hears
         // of its own check alone.
         const isOneHeld = error instanceof UnavailableError && error.index !== undefined;
-        if (!isOneHeld && !(error instanceof RefusedError && INPUT_FAULTS.has(error.code))) {
+        if (!isOneHeld && !isRefusedInput(error)) {
           for (const { reject } of batch) reject(error);
           return;
         }

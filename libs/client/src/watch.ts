@@ -1,10 +1,10 @@
-import type { WatchMessage } from './answers.js';
 import { UnavailableError } from './errors.js';
 import { serverSentEvents } from './http/server-sent-events.js';
 import type { Transport } from './http/transport.js';
 import { fromJson } from './json.js';
 import type { WatchOptions } from './requests.js';
 import { isChange, isHeartbeat, isProblem } from './shapes.js';
+import type { WatchMessage } from './wire.js';
 
 /** A problem in mid-stream has no status to say whose fault it is. Resuming would not get past these. */
 const REFUSALS = new Set(['unauthenticated', 'forbidden', 'revision_gone']);

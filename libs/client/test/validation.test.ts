@@ -1,7 +1,6 @@
-/** The publisher restates the server's rules, since it cannot depend on them. These tests hold the two together. */
 import { describe, expect, it } from '@jest/globals';
-import { EVENT_DATA, EVENT_TYPES, isRevocation, parseEvent, stampOf } from '#core';
-import { CATALOG } from '../src/publisher/catalog.js';
+import { EVENT_DATA, EVENT_TYPES, stampOf } from '#api';
+import { parseEvent } from '#core';
 import { inspect } from '../src/publisher/inspect.js';
 
 const NOW = Date.parse('2026-06-01T00:00:00Z');
@@ -27,23 +26,18 @@ function verdictOf(judge: () => { warnings: readonly string[] }) {
   }
 }
 
+/** Each id is the name of its field. */
 function validData(type: string) {
-  const { fields, about } = CATALOG[type];
-  const needed = Object.keys(fields).filter((field) => field === about[0] || fields[field](undefined));
-  return Object.fromEntries(needed.map((field) => [field, { properties: {}, verbs: [] }[field] ?? 'id']));
+  const fields = Object.entries(EVENT_DATA[type].shape);
+  const needed = fields.filter(([field, schema]) => field === 'principal' || !schema.isOptional());
+  return Object.fromEntries(needed.map(([field]) => [field, { properties: {}, verbs: [] }[field] ?? field]));
 }
 
 describe("the publisher's validation", () => {
-  it("has the server's event types and fields", () => {
-    const ours = Object.entries(CATALOG).map(([type, { fields, revokes = false }]) => [
-      type,
-      { fields: Object.keys(fields).sort(), revokes },
-    ]);
-    const theirs = EVENT_TYPES.map((type) => [
-      type,
-      { fields: Object.keys(EVENT_DATA[type].shape).sort(), revokes: isRevocation(type) },
-    ]);
-    expect(Object.fromEntries(ours)).toEqual(Object.fromEntries(theirs));
+  it.each(EVENT_TYPES)('keys a %s event by one of its ids', (type) => {
+    const data = validData(type);
+    const [, field] = inspect({ type, data }, NOW).key.split(':');
+    expect(data).toHaveProperty(field);
   });
 
   it.each(EVENT_TYPES)('accepts, warns of and refuses the same %s events as the server', (type) => {

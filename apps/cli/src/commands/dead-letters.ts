@@ -1,25 +1,9 @@
 import type { Command } from 'commander';
+import type { DeadLetterItem, DeadLetterPage } from '#api';
 import type { Provenance, Receipt } from '#client';
 import { request, segment } from '../connection.js';
 import { note, report } from '../output.js';
 import { remoteCommand, type RemoteFlags } from '../remote-command.js';
-
-interface DeadLetter {
-  id: string;
-  refusedAt: string;
-  reason: string;
-  holds: 'anyone' | string[];
-  topic: string;
-  partition: number;
-  offset: number;
-  /** In base64. */
-  value: string | null;
-}
-
-interface Page {
-  items: DeadLetter[];
-  cursor?: string;
-}
 
 interface ListFlags extends RemoteFlags {
   limit?: string;
@@ -55,12 +39,25 @@ async function list(flags: ListFlags): Promise<void> {
   const query = new URLSearchParams();
   if (flags.limit !== undefined) query.set('limit', flags.limit);
   if (flags.cursor !== undefined) query.set('cursor', flags.cursor);
-  const page = await request<Page>(flags, { method: 'GET', path: `${PATH}?${query.toString()}` }, 'items');
+  const page = await request<DeadLetterPage>(
+    flags,
+    { method: 'GET', path: `${PATH}?${query.toString()}` },
+    'items',
+  );
   report(flags, page, page.items.length > 0 ? page.items.flatMap(describe) : ['no dead letters']);
   if (page.cursor !== undefined) note(`there are more: add --cursor ${page.cursor}`);
 }
 
-function describe({ id, refusedAt, reason, holds, topic, partition, offset, value }: DeadLetter): string[] {
+function describe({
+  id,
+  refusedAt,
+  reason,
+  holds,
+  topic,
+  partition,
+  offset,
+  value,
+}: DeadLetterItem): string[] {
   const bytes = Buffer.from(value ?? '', 'base64');
   const rest = bytes.length > SHOWN_BYTES ? `… (${bytes.length} bytes; --json has all)` : '';
   return [

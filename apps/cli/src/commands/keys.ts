@@ -1,17 +1,9 @@
 import type { Command } from 'commander';
+import type { KeyItem } from '#api';
 import type { Provenance } from '#client';
 import { request, segment } from '../connection.js';
 import { note, report, table } from '../output.js';
 import { remoteCommand, type RemoteFlags } from '../remote-command.js';
-
-interface Key {
-  id: string;
-  name: string;
-  scopes: string[];
-  eventTypes?: string[];
-  idPrefix?: string;
-  createdAt: string;
-}
 
 interface CreateFlags extends RemoteFlags {
   scope: string[];
@@ -60,14 +52,14 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
     idPrefix: flags.idPrefix,
     reuseIdPrefix: flags.reuseIdPrefix,
   });
-  const created = await request<Key & { key: string }>(flags, { method: 'POST', path, body }, 'key');
+  const created = await request<KeyItem & { key: string }>(flags, { method: 'POST', path, body }, 'key');
   // The secret is all of the output, so that a script can capture it.
   note(`created ${created.id}; its secret is not shown again`);
   report(flags, created, [created.key]);
 }
 
 async function list(flags: RemoteFlags): Promise<void> {
-  const answer = await request<{ items: Key[] }>(flags, { method: 'GET', path }, 'items');
+  const answer = await request<{ items: KeyItem[] }>(flags, { method: 'GET', path }, 'items');
   const rows = answer.items.map(({ id, name, scopes, eventTypes, idPrefix, createdAt }) => [
     id,
     name,

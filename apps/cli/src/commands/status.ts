@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { Status } from '#api';
 import { request } from '../connection.js';
 import { report, table } from '../output.js';
 import { remoteCommand, type RemoteFlags } from '../remote-command.js';
@@ -8,32 +9,8 @@ interface Part {
   problem?: string;
 }
 
-interface Topic {
-  topic: string;
-  bulk: boolean;
-  gap?: string;
-  partitions: { partition: number; next: number; end?: number; lag?: number }[];
-}
-
-interface Feed {
-  current: boolean;
-  problem?: string;
-  bypassUntil?: string;
-  openDeadLetters: number;
-  held: string[];
-  consumer: Part;
-  warnings: string[];
-  topics: Topic[];
-}
-
-interface Status {
-  revision: string;
-  store: string;
-  storeHold?: string;
-  redis: Part;
-  audit: Part;
-  feed: Feed;
-}
+type Feed = Status['feed'];
+type Topic = Feed['topics'][number];
 
 export function addStatus(program: Command): void {
   remoteCommand(program, 'status', {

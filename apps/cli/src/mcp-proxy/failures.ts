@@ -1,4 +1,4 @@
-import { SaysoError } from '#api';
+import { isInputFault, SaysoError } from '#api';
 import { NotEntitledError, RefusedError, UnavailableError } from '#client';
 import { asDenied } from '#client/enforcement';
 import type { Log } from '#engine';
@@ -10,8 +10,7 @@ export const OUTAGE = 'Authority cannot be confirmed at the moment.';
 export function wordsFor(error: unknown, log: Log): string {
   if (error instanceof NotEntitledError) return asDenied(error).message;
   if (error instanceof SaysoError || error instanceof UpstreamError) return error.message;
-  if (error instanceof RefusedError && ['invalid_request', 'too_large'].includes(error.code))
-    return error.message;
+  if (error instanceof RefusedError && isInputFault(error)) return error.message;
   if (!(error instanceof UnavailableError || error instanceof RefusedError)) throw error;
   log.warn({ problem: error.message }, 'Sayso gave no answer');
   return error.code === 'unconfirmed'

@@ -1,7 +1,6 @@
 /** The three things that a listing can state. */
-import { canonicalJson, stampOf } from '#api';
+import { canonicalJson, stampOf, validateEvent } from '#api';
 import type { JsonObject } from '#client/http';
-import { parseEvent } from '#core';
 
 export interface Statement {
   readonly type: string;
@@ -12,7 +11,7 @@ const LISTED = ['role.granted', 'member.added', 'resource.upserted'];
 
 /** Validates a listing's event, and spells it as the service would. */
 export function statementIn({ type, data, source: named }: JsonObject, source: string): Statement {
-  const event = parseEvent({ type, data }, stampOf(Date.now()));
+  const { body: event } = validateEvent({ type, data }, stampOf(Date.now()));
   if (!LISTED.includes(event.type)) {
     throw new Error(`a listing says what is, by ${LISTED.join(', ')}; it cannot hold ${event.type}`);
   }

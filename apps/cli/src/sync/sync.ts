@@ -1,5 +1,6 @@
+import type { SyncReceipt } from '#api';
 import { isObject, type Transport } from '#client/http';
-import { chunksOf, type Restraint } from '#core';
+import { chunksOf } from '#core';
 import { messageOf } from '../exit.js';
 import { counted } from '../output.js';
 import { blame, type Line, span } from '../transfer/line.js';
@@ -9,15 +10,12 @@ import { factsHeldBy } from './held.js';
 import { removalOf, type Statement, statementIn } from './statements.js';
 
 export interface Outcome {
-  readonly action: Step['action'] | Exclude<Restraint, 'unchanged'> | 'withheld';
+  readonly action:
+    Step['action'] | Exclude<SyncReceipt['results'][number]['outcome'], 'applied' | 'unchanged'> | 'withheld';
   readonly statement: Statement;
 }
 
 export type Counts = Record<Outcome['action'] | 'unchanged', number>;
-
-interface Receipt {
-  readonly results: { outcome: 'applied' | Restraint; warning?: string; withheld?: true }[];
-}
 
 // Writes are serial, so a revocation may have to wait for a batch. No statement is over 20 KiB.
 const STEPS_PER_REQUEST = 800;
@@ -108,11 +106,11 @@ export class Sync {
   private post(
     events: readonly Statement[],
     more: { dryRun?: boolean; completes?: string },
-  ): Promise<Receipt> {
+  ): Promise<SyncReceipt> {
     const { source, asOf } = this;
     return this.transport.json(
       { method: 'POST', path: '/v1/sync', body: JSON.stringify({ source, asOf, events, ...more }) },
-      (answer): answer is Receipt =>
+      (answer): answer is SyncReceipt =>
         isObject(answer) && Array.isArray(answer.results) && answer.results.length === events.length,
     );
   }

@@ -1,3 +1,4 @@
+import type { ProblemDocument } from '#api';
 import { closeSession, currentKey } from './session.js';
 
 /** A request that got no answer. `code` is the server's, or `unreachable`. */
@@ -50,7 +51,7 @@ export async function request(line: Line, options: Options): Promise<Response> {
   if (response.ok) return response;
   if (response.status === 401 && key !== null && key === currentKey()) closeSession('revoked');
   // A proxy's error page is not a problem document.
-  const { code, detail } = (await response.json().catch(() => ({}))) as { code?: string; detail?: string };
+  const { code, detail } = (await response.json().catch(() => ({}))) as Partial<ProblemDocument>;
   throw new Problem(code ?? 'unreachable', detail ?? `the answer was HTTP ${response.status}`);
 }
 

@@ -1,3 +1,4 @@
+import type { PolicyDocument } from '#api';
 import type {
   AuditPage,
   Check,
@@ -11,10 +12,6 @@ import type {
   Snapshot,
 } from '#client';
 import { call, type Query } from './http.js';
-
-interface Policy {
-  roles: Record<string, { verbs?: (string | { verb: string })[] }>;
-}
 
 /** Stands in where a question needs a principal, an agent or a verb, and the part that is wanted does not. */
 export const NOBODY = 'sayso:console';
@@ -35,7 +32,7 @@ export const listPrincipals = (body: PrincipalQuery): Promise<PrincipalPage> =>
 export const preview = (body: Proposal): Promise<Preview> => call('POST /v1/preview', { body });
 
 export async function policyVerbs(): Promise<string[]> {
-  const { roles } = await call<Policy>('GET /v1/policy');
+  const { roles } = await call<PolicyDocument>('GET /v1/policy');
   const entries = Object.values(roles).flatMap(({ verbs = [] }) => verbs);
   return [...new Set(entries.map((entry) => (typeof entry === 'string' ? entry : entry.verb)))].sort();
 }

@@ -1,3 +1,5 @@
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import type { ProblemDocument } from '#api';
 import type { WatchMessage } from '#client';
 import { Problem, request, unreachable } from './http.js';
 
@@ -17,15 +19,15 @@ export async function* watch(
       query: { since },
       signal: AbortSignal.any([signal, connection.signal]),
     });
-    let unfinished = '';
+    const events: EventSourceMessage[] = [];
+    const parser = createParser({ onEvent: (event) => events.push(event) });
     for (const reader = body?.pipeThrough(new TextDecoderStream()).getReader(); ;) {
       const chunk = await reader?.read().catch(() => undefined);
       if (!chunk || chunk.done) throw unreachable();
       clearTimeout(silence);
       silence = setTimeout(hangUp, SILENCE_MS);
-      const blocks = (unfinished + chunk.value).split('\n\n');
-      unfinished = blocks.pop() ?? '';
-      for (const block of blocks) yield messageIn(block);
+      parser.feed(chunk.value);
+      for (const event of events.splice(0)) yield messageIn(event);
     }
   } finally {
     clearTimeout(silence);
@@ -33,11 +35,8 @@ export async function* watch(
   }
 }
 
-function messageIn(block: string): WatchMessage {
-  const lines = block.split('\n');
-  const field = (name: string): string =>
-    lines.find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2) ?? '';
-  const [type, data] = [field('event'), JSON.parse(field('data')) as { code: string; detail: string }];
+function messageIn({ event: type, data: text }: EventSourceMessage): WatchMessage {
+  const data = JSON.parse(text) as ProblemDocument;
   if (type === 'problem') throw new Problem(data.code, data.detail);
   return { ...data, type } as unknown as WatchMessage;
 }

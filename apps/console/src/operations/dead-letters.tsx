@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { DeadLetterItem, DeadLetterPage } from '#api';
 import { call } from '../api/http.js';
 import { Confirm } from '../ui/confirm.js';
 import { usePages } from '../ui/load.js';
@@ -7,23 +8,11 @@ import { Listed } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { Id, Time } from '../ui/words.js';
 
-interface Letter {
-  id: string;
-  refusedAt: string;
-  reason: string;
-  holds: 'anyone' | string[];
-  topic: string;
-  partition: number;
-  offset: number;
-  /** In base64. */
-  value: string | null;
-}
-
 const SHOWN_BYTES = 1500;
 
 export function DeadLetters({ everyMs }: { everyMs: number }): VNode {
   const listing = usePages(
-    (cursor) => call<{ items: Letter[]; cursor?: string }>('GET /v1/dead-letters', { query: { cursor } }),
+    (cursor) => call<DeadLetterPage>('GET /v1/dead-letters', { query: { cursor } }),
     everyMs,
   );
   return (
@@ -49,7 +38,7 @@ export function DeadLetters({ everyMs }: { everyMs: number }): VNode {
   );
 }
 
-function Remedies({ id, value, onDone }: Letter & { onDone: () => void }): VNode {
+function Remedies({ id, value, onDone }: DeadLetterItem & { onDone: () => void }): VNode {
   const path = `/v1/dead-letters/${encodeURIComponent(id)}` as const;
   const record = <pre>{startOf(value ?? '')}</pre>;
   return (

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { Status } from '#api';
 import { call } from '../api/http.js';
 import { useLoad } from '../ui/load.js';
 import { Panel } from '../ui/panel.js';
@@ -6,24 +7,11 @@ import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { Badge, Id, Time } from '../ui/words.js';
 
-interface Topic {
-  topic: string;
-  bulk: boolean;
-  gap?: string;
-  partitions: { lag?: number }[];
-}
-
-interface FeedStatus {
-  current: boolean;
-  problem?: string;
-  bypassUntil?: string;
-  consumer: { state: string; problem?: string };
-  warnings: string[];
-  topics: Topic[];
-}
+type FeedStatus = Status['feed'];
+type Topic = FeedStatus['topics'][number];
 
 export function Feed({ everyMs }: { everyMs: number }): VNode {
-  const load = useLoad(() => call<{ feed: FeedStatus; storeHold?: string }>('GET /v1/status'), everyMs);
+  const load = useLoad(() => call<Status>('GET /v1/status'), everyMs);
   return (
     <Panel title="Feed" aside="As this node sees it">
       <Loaded load={load}>

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { extname, join, posix, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -14,7 +13,7 @@ const FOLDERS = ['public', 'dist'].map((name) =>
   fileURLToPath(new URL(`../../../console/${name}`, import.meta.url)),
 );
 
-const LIBRARIES = ['preact', 'preact/hooks', 'preact/jsx-runtime'];
+const LIBRARIES = ['eventsource-parser', 'preact', 'preact/hooks', 'preact/jsx-runtime'];
 const LIBRARY_IMPORT = new RegExp(String.raw`\bfrom\s*["'](${LIBRARIES.join('|')})["']`, 'g');
 
 const MEDIA_TYPES = new Map([
@@ -28,8 +27,9 @@ const pathOf = (library: string): string => `lib/${library}.js`;
 
 /** All that the console is made of, by its path below /console. No request ever names a file on disk. */
 export async function readAssets(): Promise<Map<string, Asset>> {
-  const require = createRequire(import.meta.url);
-  const files = new Map(LIBRARIES.map((library) => [pathOf(library), require.resolve(library)]));
+  const files = new Map(
+    LIBRARIES.map((library) => [pathOf(library), fileURLToPath(import.meta.resolve(library))]),
+  );
   for (const folder of FOLDERS) {
     for (const name of await readdir(folder, { recursive: true })) {
       files.set(name.replaceAll(sep, '/'), join(folder, name));

@@ -25,25 +25,41 @@ const idsUpTo = (count: number): z.ZodArray<z.ZodString> =>
   z.array(id).max(count, `must hold at most ${count}`);
 
 const onResource = z.object({ ...subject, resource: id }).check(oneSubject);
-const keepBlocks = z.boolean().nullish();
+const keepBlocks = z.boolean().nullish().describe('What was blocked stays blocked.');
+const ofResource = z.object({ resource: id });
 const ofPrincipal = z.object({ principal: id });
-const hold = { principal: id, hold: id.nullish() };
 
 /** The `data` of each event type. */
 export const EVENT_DATA = {
-  'role.granted': z.object({ ...subject, role: id, resource: id, ...expiry }).check(oneSubject),
+  'role.granted': z
+    .object({ ...subject, role: id, resource: id, ...expiry })
+    .check(oneSubject)
+    .describe('A later grant replaces the expiry, also with none.'),
   'role.revoked': z.object({ ...subject, role: id, resource: id }).check(oneSubject),
   'role.changed': z
     .object({ ...subject, role: id, resource: id, ...expiry, revokeOnly: z.boolean().nullish() })
-    .check(oneSubject),
-  'role.defined': z.object({
-    role: id,
-    verbs: idsUpTo(LIMITS.customerRoleVerbs),
-    includes: idsUpTo(LIMITS.customerRoleIncludes).nullish(),
-    under: id.nullish(),
-  }),
-  'role.deleted': z.object({ role: id, under: id.nullish(), force: z.boolean().nullish() }),
-  'role.released': z.object({ role: id }),
+    .check(oneSubject)
+    .describe(
+      "Revokes the subject's every other role on the resource and, unless `revokeOnly`, grants this one.",
+    ),
+  'role.defined': z
+    .object({
+      role: id,
+      verbs: idsUpTo(LIMITS.customerRoleVerbs),
+      includes: idsUpTo(LIMITS.customerRoleIncludes).nullish(),
+      under: id.nullish().describe('The role counts only on and below this resource.'),
+    })
+    .describe("A customer's role, made of the policy's verbs and roles."),
+  'role.deleted': z
+    .object({ role: id, under: id.nullish(), force: z.boolean().nullish() })
+    .describe(
+      "Ends the role's grants too: on and below `under`, or everywhere. It spares a role of the policy's, unless `force`.",
+    ),
+  'role.released': z
+    .object({ role: id })
+    .describe(
+      "The name's grants so far count for no customer's role. A policy that drops a role sends this itself.",
+    ),
   'member.added': z.object({ ...member, ...expiry }).check(oneMember),
   'member.removed': z.object({ ...member, keepBlocks }).check(oneMember),
   'group.deleted': z.object({ group: id, keepBlocks }),
@@ -55,23 +71,34 @@ export const EVENT_DATA = {
       inherit: z.boolean().nullish(),
       properties: propertiesSchema.nullish(),
     })
-    .refine((data) => data.resource !== ALL || data.parent == null, ROOT_HAS_NO_PARENT),
+    .refine((data) => data.resource !== ALL || data.parent == null, ROOT_HAS_NO_PARENT)
+    .describe('An omitted field stays as it is, and `parent: null` detaches.'),
   'workspace.migrated': z
     .object({ workspace: id, to: id, directGrants: z.enum(['keep', 'revoke', 'revoke-subtree']).nullish() })
-    .refine((data) => data.workspace !== ALL, ROOT_HAS_NO_PARENT),
-  'resource.deleted': z.object({ resource: id }),
-  'grants.revoked': z.object({ resource: id }),
-  'inheritance.revoked': z.object({ resource: id }),
-  'access.revoked': onResource,
+    .refine((data) => data.workspace !== ALL, ROOT_HAS_NO_PARENT)
+    .describe('Moves any resource, with all below it.'),
+  'resource.deleted': ofResource,
+  'grants.revoked': ofResource.describe("Ends everyone's grants on the resource itself."),
+  'inheritance.revoked': ofResource.describe(
+    'No grant from above reaches the resource until its parent is set again. Blocks still do.',
+  ),
+  'access.revoked': onResource.describe("Ends the subject's grants on the resource and below it."),
   'access.blocked': onResource,
   'access.unblocked': onResource,
   'principal.upserted': z.object({ principal: id, properties: propertiesSchema }),
-  'principal.suspended': z.object({ ...hold, revokeSessions: z.boolean().nullish() }),
-  'principal.reinstated': z.object(hold),
+  'principal.suspended': ofPrincipal.extend({
+    hold: id.nullish().describe('Names the suspension, so that several senders can each keep their own.'),
+    revokeSessions: z.boolean().nullish(),
+  }),
+  'principal.reinstated': ofPrincipal.extend({
+    hold: id.nullish().describe('The suspension to lift. By default every one.'),
+  }),
   'principal.deleted': z.object({ principal: id, keepBlocks }),
   'sessions.revoked': ofPrincipal,
   'run.stopped': z.object({ run: id }),
-  'source.synced': z.object({ source: textOfAtMost(LIMITS.originBytes) }),
+  'source.synced': z
+    .object({ source: textOfAtMost(LIMITS.originBytes) })
+    .describe("A listing of the source from before the event's time is refused. A sync records this itself."),
 };
 
 export type EventType = keyof typeof EVENT_DATA;

@@ -22,7 +22,7 @@ function schemaOf(type: EventType): z.ZodType {
   const data: z.ZodObject = EVENT_DATA[type];
   const body = z.object({
     type: z.literal(type),
-    data: (isRevocation(type) ? data : data.strict()).meta(choiceIn(data)),
+    data: (isRevocation(type) ? data : data.strict()).meta({ ...data.meta(), ...choiceIn(data) }),
   });
   return named(pascalCase(type), body);
 }
@@ -38,15 +38,23 @@ export const flag = (meaning: string): z.ZodOptional<z.ZodLiteral<true>> =>
 export const receiptSchema = named(
   'Receipt',
   revisedSchema.extend({
-    results: z.array(
-      z.object({
-        outcome: z.enum(['applied', 'superseded', 'duplicate']),
-        warning: z.string().optional(),
-        accessStands: flag('It is a removal, and has lost to something newer.'),
-        misspelt: flag('It names a role that was never seen, or an unseen id that is close to a known one.'),
-        withheld: flag('It has an `importid`, and what it would have given back was left out.'),
-      }),
-    ),
+    results: z
+      .array(
+        z.object({
+          outcome: z
+            .enum(['applied', 'superseded', 'duplicate'])
+            .describe(
+              '`superseded`: a later event had already settled the matter. `duplicate`: its source and id were seen before.',
+            ),
+          warning: z.string().optional(),
+          accessStands: flag('It is a removal, and has lost to something newer.'),
+          misspelt: flag(
+            'It names a role that was never seen, or an unseen id that is close to a known one.',
+          ),
+          withheld: flag('It has an `importid`, and what it would have given back was left out.'),
+        }),
+      )
+      .describe('One for each event, in their order.'),
   }),
 );
 

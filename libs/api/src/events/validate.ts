@@ -1,20 +1,22 @@
 import { z } from 'zod';
 import { quote, SaysoError } from '../values/errors.js';
-import { isJsonObject, type JsonObject } from '../values/json.js';
+import { isJsonObject } from '../values/json.js';
 import { LIMITS } from '../values/limits.js';
 import { formatMilliseconds, type Instant, MAX_SKEW, type Stamp, stampOf } from '../values/time.js';
 import { describeUnknownKeys, textOfAtMost, timeSchema, validate } from '../values/validation.js';
 import { EVENT_DATA, type EventBody, type EventType, isRevocation } from './catalog.js';
 
-const originText = textOfAtMost(LIMITS.originBytes);
+export const originSchema = textOfAtMost(LIMITS.originBytes);
 
 export const envelopeSchema = z.object({
   specversion: z.literal('1.0').nullish(),
-  id: originText.nullish(),
-  source: originText.nullish(),
+  id: originSchema
+    .nullish()
+    .describe('An event that has both `source` and `id` is applied once, however often it is sent.'),
+  source: originSchema.nullish(),
   type: z.string(),
-  time: timeSchema.nullish(),
-  originid: originText
+  time: timeSchema.nullish().describe('For each fact, the latest time wins.'),
+  originid: originSchema
     .nullish()
     .describe('In an export, the id of the event that a line restates. Not used for de-duplication.'),
   restored: z.boolean().nullish().describe('In an export: it restates a fact, and keeps its place in time.'),
@@ -37,8 +39,8 @@ export interface ValidEvent {
   readonly warnings: readonly string[];
 }
 
-/** Validates what a sender wrote, which never depends on the state. */
-export function validateEvent(input: unknown, now: Stamp): ValidEvent {
+/** Validates what a sender wrote, which never depends on the state. `clock` says whose time `now` is. */
+export function validateEvent(input: unknown, now: Stamp, clock?: string): ValidEvent {
   if (!isJsonObject(input)) throw new SaysoError('invalid_event', 'an event must be an object');
   const envelope = validate(compiledEnvelope, input, 'invalid_event');
   const { time } = envelope;
@@ -65,7 +67,7 @@ export function validateEvent(input: unknown, now: Stamp): ValidEvent {
   } as EventBody;
   if (body.type === 'role.changed' && warnings.length > 0) body.data.revokeOnly = true;
 
-  const timeProblem = time && implausibility(time, now);
+  const timeProblem = time && implausibility(time, now, clock);
   if (timeProblem) {
     const spared = time.milliseconds < 0 ? '' : giveNothing(body, timeProblem);
     objectTo(`time: ${timeProblem}`, `taken as untimed${spared}`);
@@ -95,10 +97,14 @@ function compiledDataOf(type: EventType): z.ZodType {
 }
 
 /** A stamp from the future would outrank every revocation until then, and one from year 1 is an unset field. */
-export function implausibility({ milliseconds, microseconds }: Instant, now: Stamp): string | undefined {
+export function implausibility(
+  { milliseconds, microseconds }: Instant,
+  now: Stamp,
+  clock = "the server's clock",
+): string | undefined {
   if (milliseconds < 0) return `${formatMilliseconds(milliseconds)} is before 1970`;
   if (stampOf(milliseconds, microseconds) <= now + MAX_SKEW) return undefined;
-  return `${formatMilliseconds(milliseconds)} is over 60 s ahead of the server's clock`;
+  return `${formatMilliseconds(milliseconds)} is over 60 s ahead of ${clock}`;
 }
 
 function knownType(type: string): EventType {
@@ -106,14 +112,16 @@ function knownType(type: string): EventType {
   throw new SaysoError('invalid_event', `type: ${quote(type)} is not an event type`);
 }
 
-/** An event as it travels. */
-export interface CloudEvent {
-  specversion: '1.0';
-  id?: string;
-  source?: string;
-  originid?: string;
-  restored?: true;
-  type: string;
-  time?: string;
-  data: JsonObject;
-}
+/** An event as Sayso sends it, in a watch or an export. */
+export const cloudEventSchema = z.object({
+  specversion: z.literal('1.0'),
+  id: z.string().optional(),
+  source: z.string().optional(),
+  originid: z.string().optional(),
+  restored: z.literal(true).optional(),
+  type: z.string(),
+  time: z.iso.datetime().optional(),
+  data: z.record(z.string(), z.unknown()),
+});
+
+export type CloudEvent = z.infer<typeof cloudEventSchema>;

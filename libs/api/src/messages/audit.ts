@@ -20,7 +20,10 @@ const itemSchema = z.object({
 
 export const auditAnswerSchema = z.object({
   items: z.array(itemSchema),
-  cursor: z.string().optional().describe('Absent on the last page.'),
+  cursor: z
+    .string()
+    .optional()
+    .describe('Absent on the last page. Until then, even an empty page is not the end.'),
 });
 
 export const auditStateSchema = z.object({
@@ -56,8 +59,12 @@ export const auditQuerySchema = z.strictObject({
   allowed: z.boolean().optional(),
   since: boundSchema.optional().describe('At or after this time.'),
   until: boundSchema.optional().describe('Before this time.'),
-  limit: limitSchema.default(100),
-  cursor: z.string().regex(AUDIT_ID, 'must be the cursor of an earlier page').optional(),
+  limit: limitSchema.default(100).describe(`Up to ${LIMITS.auditPage}. By default 100.`),
+  cursor: z
+    .string()
+    .regex(AUDIT_ID, 'must be the cursor of an earlier page')
+    .optional()
+    .describe('From the page before. Send the same filters with it.'),
 });
 
 /** As a URL spells it. */

@@ -11,7 +11,11 @@ export const consistencyShape = {
     .boolean()
     .nullish()
     .describe('Also reflect all that Kafka had acknowledged when the read began.'),
-  maxStaleMs: z.int().min(0).nullish().describe('Accept an answer that was proven fresh this long ago.'),
+  maxStaleMs: z
+    .int()
+    .min(0)
+    .nullish()
+    .describe('Accept an answer that was proven fresh this long ago, and so may miss a revocation since.'),
 };
 
 export type ConsistencyRequest = z.infer<z.ZodObject<typeof consistencyShape>>;
@@ -48,7 +52,9 @@ export const checkSchema = named(
     verb: idSchema,
     resource: idSchema,
     parent: parentSchema,
-    delegation: delegationSchema.nullish(),
+    delegation: delegationSchema
+      .nullish()
+      .describe('Makes the check wait for the feed, unless it says otherwise, and puts it in the audit log.'),
     recheck: recheckSchema,
     ...circumstancesShape,
     ...consistencyShape,
@@ -87,7 +93,7 @@ export const provenanceShape = {
 
 export type Provenance = z.infer<z.ZodObject<typeof provenanceShape>>;
 
-const decisionSchema = z.object({
+export const decisionSchema = z.object({
   allowed: z.boolean(),
   reason: z.enum(REASONS),
   message: z.string().optional().describe('What to mend in the check, where the reason does not say.'),
@@ -96,10 +102,19 @@ const decisionSchema = z.object({
     .optional()
     .describe('The verb has a budget, and this allow took no unit: the check had no `spend`.'),
 });
-const heldShape = { resource: z.string(), group: z.string().optional() };
+const heldShape = {
+  resource: z.string(),
+  group: z
+    .string()
+    .optional()
+    .describe('The group through which it reaches the principal, if it is not their own.'),
+};
 
 export const checkAnswerSchema = decisionSchema.extend(provenanceShape);
-export const batchAnswerSchema = z.object({ ...provenanceShape, results: z.array(decisionSchema) });
+export const batchAnswerSchema = z.object({
+  ...provenanceShape,
+  results: z.array(decisionSchema).describe('One for each check, in their order.'),
+});
 export const snapshotAnswerSchema = z.object({
   ...provenanceShape,
   suspended: z.boolean(),

@@ -10,9 +10,17 @@ const event = named(
 
 const expiresAt = z.iso.datetime().optional();
 const memberships = z.array(named('MembershipStep', z.object({ group: z.string(), expiresAt, event })));
-const block = z.object({ resource: z.string(), group: z.string().optional(), event });
+const block = z.object({
+  resource: z.string(),
+  group: z.string().optional().describe("Absent if it is the principal's own."),
+  event,
+});
 const grant = named('GrantStep', block.extend({ role: z.string(), expiresAt }));
-const obstacle = z.object({ kind: z.enum(OBSTACLES), message: z.string(), event });
+const obstacle = z.object({
+  kind: z.enum(OBSTACLES).describe('Stable, unlike the message. Later servers may add kinds.'),
+  message: z.string(),
+  event,
+});
 
 export const explanationSchema = checkAnswerSchema.extend({
   ancestors: z

@@ -41,3 +41,5 @@ export const newKeySchema = z
 export const keySchema = z
   .object({ id: z.string(), ...newKeySchema.shape, createdAt: z.iso.datetime() })
   .omit({ reuseIdPrefix: true });
+
+export type KeyItem = z.infer<typeof keySchema>;

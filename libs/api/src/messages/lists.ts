@@ -8,15 +8,17 @@ import { delegationSchema } from './delegation.js';
 const LIMIT = `must be from 1 to ${LIMITS.listPage}`;
 
 const listShape = {
-  delegation: delegationSchema.nullish(),
+  delegation: delegationSchema
+    .nullish()
+    .describe('If it does not stand, the list is refused, with the reason as the code.'),
   ...circumstancesShape,
   limit: z
     .int()
     .min(1, LIMIT)
     .max(LIMITS.listPage, LIMIT)
     .nullish()
-    .describe(`By default ${LIMITS.defaultListPage}.`),
-  cursor: z.string().nullish().describe('From the page before.'),
+    .describe(`Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}.`),
+  cursor: z.string().nullish().describe('From the page before, of the same list.'),
   ...consistencyShape,
 };
 

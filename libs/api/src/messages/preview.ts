@@ -16,7 +16,9 @@ export const proposalSchema = z.strictObject({
     .min(0, LIMIT)
     .max(LIMITS.previewSample, LIMIT)
     .nullish()
-    .describe(`The size of each sample. By default ${LIMITS.defaultPreviewSample}.`),
+    .describe(
+      `The size of each sample, up to ${LIMITS.previewSample}. By default ${LIMITS.defaultPreviewSample}.`,
+    ),
   ...consistencyShape,
 });
 

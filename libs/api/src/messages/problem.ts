@@ -14,3 +14,5 @@ export const problemSchema = z.object({
     .optional()
     .describe("Why a list's delegation does not stand. It is the code too."),
 });
+
+export type ProblemDocument = z.infer<typeof problemSchema>;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../events/validate.js';
-import { revisionSchema } from '../values/components.js';
+import { cloudEventSchema } from '../events/validate.js';
+import { revisedSchema, revisionSchema } from '../values/components.js';
 
 export const watchSchema = z.strictObject({
   since: revisionSchema
@@ -8,9 +8,14 @@ export const watchSchema = z.strictObject({
     .describe('The last revision that the caller has seen. Without it, from now.'),
 });
 
+export const changeSchema = revisedSchema.extend({ events: z.array(cloudEventSchema).readonly() });
+
+export const heartbeatSchema = revisedSchema.extend({
+  feedCurrent: z.boolean().describe('Whether all that Kafka had acknowledged is proven to be applied.'),
+});
+
 export type WatchMessage =
-  | { readonly change: { readonly revision: string; readonly events: readonly CloudEvent[] } }
-  | { readonly heartbeat: { readonly revision: string; readonly feedCurrent: boolean } };
+  { readonly change: z.infer<typeof changeSchema> } | { readonly heartbeat: z.infer<typeof heartbeatSchema> };
 
 export function asServerSentEvent(message: WatchMessage): string {
   const [name, data] = 'change' in message ? ['change', message.change] : ['heartbeat', message.heartbeat];

@@ -21,7 +21,10 @@ named('Id', idSchema);
 
 export const revisionSchema = named(
   'Revision',
-  z.string().regex(/^\d{1,15}$/, 'must be a revision: a decimal string'),
+  z
+    .string()
+    .regex(/^\d{1,15}$/, 'must be a revision: a decimal string')
+    .describe('A decimal number, which only grows.'),
 );
 
 /** Names the schema `id`, unless it has a name. */

@@ -26,6 +26,11 @@ export const HTTP_STATUSES = {
 
 export type ErrorCode = keyof typeof HTTP_STATUSES;
 
+/** Whether an error refuses what was asked. Any other, such as of the key, is not the asker's doing. */
+export function isInputFault({ code }: { readonly code: string }): boolean {
+  return code === 'invalid_request' || code === 'too_large';
+}
+
 /** The keys and positions that lead to a part of the input. */
 export type Place = readonly PropertyKey[];
 

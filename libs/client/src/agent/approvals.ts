@@ -1,5 +1,5 @@
-import type { Account } from '../budgets.js';
 import { untilAborted } from '../deadline.js';
+import type { Account } from '../wire.js';
 import { withCredential } from './credential.js';
 import { insideOf, type Run } from './run.js';
 

@@ -6,7 +6,7 @@ import {
   SIGNED_IN_HEADER,
 } from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
-import type { Delegation } from '../requests.js';
+import type { Delegation } from '../wire.js';
 import type { Credential } from './credential.js';
 import type { IssuedToken } from './provider.js';
 import type { SignIn } from './sign-in.js';

@@ -1,5 +1,6 @@
-import type { DenialReason } from '../answers.js';
 import { NotEntitledError, RefusedError, UnavailableError } from '../errors.js';
+import { isInputFault } from '../vendor/api-errors.js';
+import type { DenialReason } from '../wire.js';
 
 /** A denial as a tool's result, in words that a model can relay. */
 export interface Denied {
@@ -37,9 +38,6 @@ export function asDenied(error: unknown): Denied {
     : { denied: true, reason, message };
 }
 
-/** These are about the model's arguments or its run, and say nothing of the set-up. */
-const FIT_FOR_MODEL = new Set(['invalid_request', 'too_large', ...MESSAGES.keys()]);
-
 /**
  * A framework shows an error's message to the model, and ours name Sayso's and the provider's addresses, topics and
  * clients. The original is kept as the `cause`, for the log.
@@ -52,7 +50,8 @@ export function fitForModel(error: unknown): unknown {
       cause: error,
     });
   }
-  if (!(error instanceof RefusedError) || FIT_FOR_MODEL.has(error.code)) return error;
+  // These are about the model's arguments or its run, and say nothing of the set-up.
+  if (!(error instanceof RefusedError) || isInputFault(error) || MESSAGES.has(error.code)) return error;
   return new RefusedError(error.code, 'this tool is not set up correctly, so nobody can use it', {
     cause: error,
   });

@@ -6,7 +6,7 @@ export {
   SignInRequiredError,
   UnavailableError,
 } from '../errors.js';
-export type { Requirement } from '../requests.js';
+export type { Requirement } from '../wire.js';
 export { forLangChain, forVercel, type RunSource } from './adapters.js';
 export type { ApprovalRequest, AskHuman } from './approvals.js';
 export { delegatedFetch, delegatedHeaders } from './credential.js';

@@ -5,7 +5,7 @@ import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
 import { LONGEST_TIMER_MS } from '../deadline.js';
 import { RefusedError, SignInRequiredError } from '../errors.js';
 import { refuseStrayOptions } from '../http/options.js';
-import type { Delegation } from '../requests.js';
+import type { Delegation } from '../wire.js';
 import { asDenied, type Denied } from './denied.js';
 import type { SavedRun } from './saved-run.js';
 import type { SignIn } from './sign-in.js';

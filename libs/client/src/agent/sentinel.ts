@@ -1,4 +1,3 @@
-import type { Change, WatchMessage } from '../answers.js';
 import {
   checkOf,
   inBatches,
@@ -12,9 +11,9 @@ import {
   verdictOf,
 } from '../authority.js';
 import { type Denial, UnavailableError } from '../errors.js';
-import type { Check } from '../requests.js';
 import type { Sayso } from '../sayso.js';
 import { outsideTheTrace } from '../tracing.js';
+import type { Change, Check, WatchMessage } from '../wire.js';
 import { withCredential } from './credential.js';
 
 export type Authority = Judge & Pick<Sayso, 'watch'>;

@@ -3,8 +3,8 @@ import { within } from '../deadline.js';
 import { RefusedError, SignInRequiredError } from '../errors.js';
 import { misspeltIn, refuseStrayOptions } from '../http/options.js';
 import { fromJson, isObject, type JsonObject } from '../json.js';
-import type { Delegation } from '../requests.js';
 import { signInTimeOf } from '../sign-in-time.js';
+import type { Delegation } from '../wire.js';
 import type { Provider, UserTokens } from './provider.js';
 
 /** The person whom a run acts for, from your session or a token that you verified. A guard's caller fits. */

@@ -1,5 +1,5 @@
-import type { Provenance } from '../answers.js';
 import type { Needs, Place } from '../authority.js';
+import type { Provenance } from '../wire.js';
 import type { Run } from './run.js';
 
 /** On whose behalf a tool is called. It comes from your session or a verified token, never from the model. */

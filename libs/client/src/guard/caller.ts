@@ -1,7 +1,7 @@
 import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
-import type { Delegation } from '../requests.js';
+import type { Delegation } from '../wire.js';
 import type { Claims } from './claims.js';
 import { GuardError } from './guard-error.js';
 import type { ClaimedChain } from './headers.js';

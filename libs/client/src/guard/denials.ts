@@ -1,10 +1,5 @@
-import { type Denial, RefusedError } from '../errors.js';
+import type { Denial } from '../errors.js';
 import { GuardError } from './guard-error.js';
-
-/** Sayso's refusal of what a requirement held. Any other, such as of the key, is not the caller's doing. */
-export function isInputFault(error: unknown): error is RefusedError {
-  return error instanceof RefusedError && ['invalid_request', 'too_large'].includes(error.code);
-}
 
 /** `scopes` are all that the operation needs, so that one new token will do. */
 export function errorFor(

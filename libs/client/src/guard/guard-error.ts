@@ -1,5 +1,5 @@
-import type { DenialReason } from '../answers.js';
 import { shareIdentity } from '../errors.js';
+import type { DenialReason } from '../wire.js';
 
 const TITLES = { 400: 'Bad Request', 401: 'Unauthorized', 403: 'Forbidden', 503: 'Service Unavailable' };
 

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { isSearch, judge, metered, NO_RESOURCE, type Needs, type Place, sift } from '../authority.js';
 import { refuseStrayOptions } from '../http/options.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
-import { errorFor, isInputFault } from './denials.js';
+import { isRefusedInput } from '../errors.js';
+import { errorFor } from './denials.js';
 import { GuardError } from './guard-error.js';
 import {
   bearerOf,
@@ -140,7 +141,7 @@ export class Guard {
     try {
       return await asking;
     } catch (error) {
-      throw isInputFault(error)
+      throw isRefusedInput(error)
         ? new GuardError('invalid_request', error.message, { cause: error })
         : this.#outage(error);
     }

@@ -1,8 +1,8 @@
 /** Shadow mode. Invariant: nothing here throws into a request, or makes one wait. */
 import { checkOf, isSearch, judge, metered, type Need, type Party } from '../authority.js';
-import type { Explanation } from '../explanation.js';
+import { isRefusedInput } from '../errors.js';
+import type { Explanation } from '../wire.js';
 import type { VerifiedCaller } from './caller.js';
-import { isInputFault } from './denials.js';
 import { GuardError } from './guard-error.js';
 import type { IncomingRequest } from './headers.js';
 import type { Settings } from './options.js';
@@ -89,7 +89,7 @@ export class Observer {
       };
     } catch (error) {
       if (error instanceof GuardError && error.status < 500) return { reason: error.code };
-      if (isInputFault(error)) return { reason: 'invalid_request' };
+      if (isRefusedInput(error)) return { reason: 'invalid_request' };
       throw error;
     }
   }

@@ -9,7 +9,7 @@ import {
 import { RefusedError } from '../errors.js';
 import { refuseStrayOptions } from '../http/options.js';
 import { isObject } from '../json.js';
-import type { CheckDetails } from '../requests.js';
+import type { CheckDetails } from '../wire.js';
 import { GuardError } from './guard-error.js';
 import { ID_RULE, isId } from './ids.js';
 

@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { Kafka, type KafkaConfig, logLevel } from 'kafkajs';
 import { validTimeout, within } from '../deadline.js';
 import { RefusedError, rootMessageOf, UnavailableError } from '../errors.js';
-import type { SaysoEvent } from '../events.js';
 import { refuseStrayOptions } from '../http/options.js';
 import { toJson } from '../json.js';
 import type { CallOptions } from '../requests.js';
+import { originSchema } from '../vendor/api.js';
+import type { SaysoEvent } from '../wire.js';
 import { nextTime } from './clock.js';
 import { inspect } from './inspect.js';
-import { origin } from './rules.js';
 import { type KeyedValue, SendQueue } from './send-queue.js';
 
 const DEFAULT_TOPIC = 'sayso.events';
@@ -49,7 +49,7 @@ export class Publisher {
   constructor(options: PublisherOptions) {
     refuseStrayOptions(options, ['source', 'topic', 'kafka', 'timeoutMs']);
     const { source, topic, kafka = {}, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-    const problem = origin(source);
+    const problem = originSchema.safeParse(source).error?.issues[0]?.message;
     if (problem) throw new RefusedError('invalid_option', `source: ${problem}`);
     this.#source = source;
     this.#topic = topic ?? listIn('SAYSO_KAFKA_TOPICS')?.[0] ?? DEFAULT_TOPIC;

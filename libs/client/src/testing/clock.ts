@@ -1,5 +1,5 @@
 import { RefusedError } from '../errors.js';
-import type { Time } from '../events.js';
+import type { Time } from '../values.js';
 
 /** The time by which grants expire, budgets refill and untimed events are stamped. It runs until it is first set. */
 export class Clock {

@@ -1,11 +1,12 @@
 import type { Provider } from '../agent/provider.js';
-import type { SaysoEvent, Time } from '../events.js';
 import { Guard } from '../guard/guard.js';
 import { GUARD_OPTIONS, type GuardOptions } from '../guard/options.js';
 import { refuseStrayOptions } from '../http/options.js';
 import { Transport } from '../http/transport.js';
 import type { SaysoOptions } from '../requests.js';
 import { Sayso } from '../sayso.js';
+import type { Time } from '../values.js';
+import type { SaysoEvent } from '../wire.js';
 import { Clock } from './clock.js';
 import { createIssuer, type TokenOptions } from './issuer.js';
 import { createService } from './service.js';

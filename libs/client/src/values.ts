@@ -1,0 +1,10 @@
+/** What the generated types in `wire.ts` are made of, where TypeScript can say more than a schema does. */
+
+/** A `Date`, or an RFC 3339 time such as `2027-01-31T09:00:00Z`. */
+export type Time = string | Date;
+
+export type Properties = Readonly<Record<string, unknown>>;
+
+export type Subject = { principal: string; group?: never } | { group: string; principal?: never };
+
+export type Member = { principal: string; subgroup?: never } | { subgroup: string; principal?: never };

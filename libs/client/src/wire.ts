@@ -1,0 +1,523 @@
+// `npm run generate` writes this file from the schemas of libs/api, by libs/client/wire.mjs.
+import type { Member, Properties, Subject, Time } from './values.js';
+
+export interface Freshness {
+  /** Also reflect all that Kafka had acknowledged when the read began. */
+  waitForFeed?: boolean;
+  /** Accept an answer that was proven fresh this long ago, and so may miss a revocation since. */
+  maxStaleMs?: number;
+}
+
+/** What a check may say besides who, what and where. */
+export interface CheckDetails {
+  /** Places a resource that was never registered. */
+  parent?: string;
+  /** For conditions. Where a key is also stored, a condition must hold for both values. */
+  properties?: { principal?: Properties; resource?: Properties; action?: Properties };
+  /** For conditions. */
+  context?: Properties;
+  /** Leaves out the grants of group `*`. Its blocks still apply. */
+  excludeEveryone?: boolean;
+}
+
+/** Something that the principal must be allowed. */
+export interface Requirement extends CheckDetails {
+  verb: string;
+  resource: string;
+}
+
+/** An agent acting for the principal, as a token that you verified has it. */
+export interface Delegation {
+  /** The agent that is acting. */
+  actor: string;
+  /** Each covers the verb that it equals. */
+  scopes: readonly string[];
+  /** The other agents in the chain, the latest first. */
+  priorActors?: readonly string[];
+  /** The token's auth_time, else its iat. Without it, the delegation is refused once the principal's sessions have been revoked. */
+  issuedAt?: Time;
+  run?: string;
+  /** With it, an allow uses a unit of the verb's budget, once for each key and resource. */
+  spend?: string;
+  /** The check belongs to a use that has had its unit, so it needs none. */
+  counted?: boolean;
+  /** The agent of the chain whose budget applies. By default the actor. */
+  budgetOf?: string;
+  /** Keeps the unit that `spend` takes under this name, for a later check of the same use. */
+  reserveAs?: string;
+  /** `spend` takes over a unit that is kept under this name, if there is one, in place of a new unit. */
+  reservation?: string;
+}
+
+export interface DelegatedDetails {
+  /** Makes the check wait for the feed, unless it says otherwise, and puts it in the audit log. */
+  delegation?: Delegation;
+  /** Repeats a check that allowed work still in progress. The audit log takes it only if it denies. */
+  recheck?: boolean;
+}
+
+export interface Check extends Requirement, DelegatedDetails, Freshness {
+  principal: string;
+}
+
+/** A check without a resource, for work that filters its own results. */
+export interface DelegationCheck extends DelegatedDetails, Freshness {
+  principal: string;
+  verb: string;
+  delegation: Delegation;
+}
+
+export interface ListDetails extends Freshness {
+  /** If it does not stand, the list is refused, with the reason as the code. */
+  delegation?: Delegation;
+  /** For conditions. Where a key is also stored, a condition must hold for both values. */
+  properties?: { principal?: Properties; resource?: Properties; action?: Properties };
+  /** For conditions. */
+  context?: Properties;
+  /** Leaves out the grants of group `*`. Its blocks still apply. */
+  excludeEveryone?: boolean;
+  /** Up to 1000. By default 100. */
+  limit?: number;
+  /** From the page before, of the same list. */
+  cursor?: string;
+}
+
+export interface ResourceQuery extends ListDetails {
+  principal: string;
+  verb: string;
+  type?: string;
+  /** Only this resource and those below it. */
+  under?: string;
+}
+
+export interface PrincipalQuery extends ListDetails {
+  verb: string;
+  resource: string;
+  /** Places a resource that was never registered. */
+  parent?: string;
+}
+
+export interface VerbQuery extends ListDetails {
+  principal: string;
+  resource: string;
+  /** Places a resource that was never registered. */
+  parent?: string;
+}
+
+/** An entry has to pass every filter that is given. */
+export interface AuditQuery {
+  principal?: string;
+  /** An agent anywhere in the chain. */
+  actor?: string;
+  run?: string;
+  /** That very resource, not those below it. */
+  resource?: string;
+  allowed?: boolean;
+  /** At or after this time. */
+  since?: Time;
+  /** Before this time. */
+  until?: Time;
+  /** Up to 1000. By default 100. */
+  limit?: number;
+  /** From the page before. Send the same filters with it. */
+  cursor?: string;
+}
+
+/** What a budget is counted for. */
+export interface Account {
+  principal: string;
+  actor: string;
+  verb: string;
+}
+
+export interface Approval extends Account {
+  count: number;
+}
+
+/** Events, a policy or both. */
+export interface Proposal extends Freshness {
+  events?: readonly SaysoEvent[];
+  policy?: object | string;
+  /** The size of each sample, up to 1000. By default 20. */
+  limit?: number;
+}
+
+export interface Envelope {
+  specversion?: '1.0';
+  /** An event that has both `source` and `id` is applied once, however often it is sent. */
+  id?: string;
+  source?: string;
+  /** For each fact, the latest time wins. */
+  time?: Time;
+  /** In an export: it restates a fact, and keeps its place in time. */
+  restored?: boolean;
+  /** It is a row of this import, and gives back nothing that was taken otherwise. */
+  importid?: string;
+}
+
+/** The `data` of each event type. */
+export interface EventData {
+  /** A later grant replaces the expiry, also with none. */
+  'role.granted': Subject & { role: string; resource: string; expiresAt?: Time };
+  'role.revoked': Subject & { role: string; resource: string };
+  /** Revokes the subject's every other role on the resource and, unless `revokeOnly`, grants this one. */
+  'role.changed': Subject & { role: string; resource: string; expiresAt?: Time; revokeOnly?: boolean };
+  /** A customer's role, made of the policy's verbs and roles. */
+  'role.defined': {
+    role: string;
+    verbs: readonly string[];
+    includes?: readonly string[];
+    /** The role counts only on and below this resource. */
+    under?: string;
+  };
+  /** Ends the role's grants too: on and below `under`, or everywhere. It spares a role of the policy's, unless `force`. */
+  'role.deleted': { role: string; under?: string; force?: boolean };
+  /** The name's grants so far count for no customer's role. A policy that drops a role sends this itself. */
+  'role.released': { role: string };
+  'member.added': Member & { group: string; expiresAt?: Time };
+  'member.removed': Member & {
+    group: string;
+    /** What was blocked stays blocked. */
+    keepBlocks?: boolean;
+  };
+  'group.deleted': {
+    group: string;
+    /** What was blocked stays blocked. */
+    keepBlocks?: boolean;
+  };
+  /** An omitted field stays as it is, and `parent: null` detaches. */
+  'resource.upserted': {
+    resource: string;
+    type: string;
+    parent?: string | null;
+    inherit?: boolean;
+    properties?: Properties;
+  };
+  /** Moves any resource, with all below it. */
+  'workspace.migrated': {
+    workspace: string;
+    to: string;
+    directGrants?: 'keep' | 'revoke' | 'revoke-subtree';
+  };
+  'resource.deleted': { resource: string };
+  /** Ends everyone's grants on the resource itself. */
+  'grants.revoked': { resource: string };
+  /** No grant from above reaches the resource until its parent is set again. Blocks still do. */
+  'inheritance.revoked': { resource: string };
+  /** Ends the subject's grants on the resource and below it. */
+  'access.revoked': Subject & { resource: string };
+  'access.blocked': Subject & { resource: string };
+  'access.unblocked': Subject & { resource: string };
+  'principal.upserted': { principal: string; properties: Properties };
+  'principal.suspended': {
+    principal: string;
+    /** Names the suspension, so that several senders can each keep their own. */
+    hold?: string;
+    revokeSessions?: boolean;
+  };
+  'principal.reinstated': {
+    principal: string;
+    /** The suspension to lift. By default every one. */
+    hold?: string;
+  };
+  'principal.deleted': {
+    principal: string;
+    /** What was blocked stays blocked. */
+    keepBlocks?: boolean;
+  };
+  'sessions.revoked': { principal: string };
+  'run.stopped': { run: string };
+  /** A listing of the source from before the event's time is refused. A sync records this itself. */
+  'source.synced': { source: string };
+}
+
+/** The state that an answer was read from. */
+export interface Provenance {
+  /** A decimal number, which only grows. */
+  revision: string;
+  /** The feed was not proven current; an operator's bypass applied. */
+  feedBypassed?: true;
+}
+
+export type Decision = ({ allowed: true; reason: 'granted' } | { allowed: false; reason: DenialReason }) & {
+  /** What to mend in the check, where the reason does not say. */
+  message?: string;
+  /** The verb has a budget, and this allow took no unit: the check had no `spend`. */
+  uncounted?: true;
+};
+
+export type CheckAnswer = Decision & Provenance;
+
+export interface BatchAnswer extends Provenance {
+  /** One for each check, in their order. */
+  results: Decision[];
+}
+
+export interface HeldBlock {
+  resource: string;
+  /** The group through which it reaches the principal, if it is not their own. */
+  group?: string;
+}
+
+export interface HeldGrant extends HeldBlock {
+  role: string;
+  verbs: string[];
+  /** Those that it gives only if a condition holds. */
+  conditionalVerbs?: string[];
+  /** The resource that a customer's role is confined to. */
+  under?: string;
+  expiresAt?: string;
+}
+
+export interface Snapshot extends Provenance {
+  suspended: boolean;
+  groups: string[];
+  grants: HeldGrant[];
+  blocks: HeldBlock[];
+}
+
+export interface Page extends Provenance {
+  /** In the order of their UTF-8 bytes. */
+  items: string[];
+  /** Absent on the last page. Until then, even an empty page is not the end. */
+  cursor?: string;
+}
+
+export interface PrincipalPage extends Page {
+  /** A principal whom no fact names is allowed too. */
+  everyone?: true;
+}
+
+/** The event that made a fact. Its sender may have given no id or source. */
+export interface Witness {
+  time: string;
+  source?: string;
+  id?: string;
+}
+
+export interface MembershipStep {
+  group: string;
+  expiresAt?: string;
+  event?: Witness;
+}
+
+export interface AncestorStep {
+  resource: string;
+  inherit: boolean;
+  event?: Witness;
+}
+
+export interface BlockStep {
+  resource: string;
+  /** Absent if it is the principal's own. */
+  group?: string;
+  event?: Witness;
+}
+
+export interface GrantStep extends BlockStep {
+  role: string;
+  expiresAt?: string;
+}
+
+export interface RoleStep {
+  role: string;
+  event?: Witness;
+}
+
+export interface Obstacle {
+  /** Stable, unlike the message. Later servers may add kinds. */
+  kind: string;
+  message: string;
+  event?: Witness;
+}
+
+/** A grant that would allow, but for one thing. */
+export interface NearMiss extends Obstacle {
+  memberships: MembershipStep[];
+  grant: GrantStep;
+}
+
+export type Explanation = CheckAnswer & {
+  /** The resource and all above it, each with the event that put it under the next. */
+  ancestors: AncestorStep[];
+  /** From the principal to the group that holds the grant or block. */
+  memberships: MembershipStep[];
+  grant?: GrantStep;
+  /** From the granted role, through those that it includes, to the one that lists the verb. */
+  roles: RoleStep[];
+  /** The condition that held, if the verb has one. */
+  condition?: string;
+  cause?: Obstacle;
+  block?: BlockStep;
+  /** Grants that would allow, but for one thing. */
+  nearMisses: NearMiss[];
+};
+
+/** A decision, as the audit log keeps it. */
+export type AuditEntry = CheckAnswer & {
+  time: string;
+  principal: string;
+  /** Null for a check without a delegation. */
+  actor: string | null;
+  priorActors: string[];
+  run: string | null;
+  verb: string;
+  /** Null for a delegation check. */
+  resource: string | null;
+};
+
+export interface AuditPage {
+  items: AuditEntry[];
+  /** Absent on the last page. Until then, even an empty page is not the end. */
+  cursor?: string;
+}
+
+export interface Approved {
+  /** The uses that the agent has now, these among them. */
+  remaining: number;
+  /** When those of this approval that are unused lapse. */
+  expiresAt: string;
+}
+
+/** A budget that has refused a use, and still would. */
+export interface AwaitingApproval extends Account {
+  max: number;
+  per: string;
+  /** The uses that the last refused call needed at once. */
+  wanted: number;
+  refusedAt: string;
+  /** Of the last refused use. */
+  resource?: string;
+  run?: string;
+}
+
+export interface EventResult {
+  /** `superseded`: a later event had already settled the matter. `duplicate`: its source and id were seen before. */
+  outcome: 'applied' | 'superseded' | 'duplicate';
+  warning?: string;
+  /** It is a removal, and has lost to something newer. */
+  accessStands?: true;
+  /** It names a role that was never seen, or an unseen id that is close to a known one. */
+  misspelt?: true;
+  /** It has an `importid`, and what it would have given back was left out. */
+  withheld?: true;
+}
+
+export interface Receipt {
+  /** A decimal number, which only grows. */
+  revision: string;
+  /** One for each event, in their order. */
+  results: EventResult[];
+}
+
+/** One principal gains or loses these verbs on `count` resources, on or below `resource`. */
+export interface Shift {
+  principal?: string;
+  /** In place of a principal: each whom no event has named. */
+  everyone?: true;
+  verbs: string[];
+  resource: string;
+  /** How many resources, on or below that one. */
+  count: number;
+}
+
+export interface Tally {
+  /** Triples of a principal, a verb and a resource. */
+  total: number;
+  principals: number;
+  verbs: { verb: string; total: number }[];
+  sample: Shift[];
+  /** Whether the sample accounts for the total. */
+  complete: boolean;
+}
+
+export interface Preview extends Provenance {
+  /** One for each event, in their order. */
+  results: EventResult[];
+  gained: Tally;
+  lost: Tally;
+}
+
+export interface ChangeEvent {
+  type: EventType | 'policy.applied' | (string & {});
+  data: Record<string, unknown>;
+  time?: string;
+  source?: string;
+}
+
+export interface Change {
+  type: 'change';
+  /** A decimal number, which only grows. */
+  revision: string;
+  events: ChangeEvent[];
+}
+
+export interface Heartbeat {
+  type: 'heartbeat';
+  /** A decimal number, which only grows. */
+  revision: string;
+  /** Whether all that Kafka had acknowledged is proven to be applied. */
+  feedCurrent: boolean;
+}
+
+export type WatchMessage = Change | Heartbeat;
+
+export type EventType = keyof EventData;
+
+/** A CloudEvent, of which only `type` and `data` are required. */
+export type SaysoEvent<Type extends EventType = EventType> = {
+  [Each in Type]: Envelope & { type: Each; data: EventData[Each] };
+}[Type];
+
+/** `provider_refused` is the harness's: the identity provider gave no token with the scope. Later servers may add reasons. */
+export type DenialReason =
+  | 'unknown_verb'
+  | 'scope_missing'
+  | 'actor_suspended'
+  | 'run_stopped'
+  | 'session_revoked'
+  | 'principal_suspended'
+  | 'blocked'
+  | 'originator_not_entitled'
+  | 'approval_required'
+  | 'provider_refused'
+  | (string & {});
+
+/** Later servers may add codes. */
+export type RefusalCode =
+  | 'invalid_option'
+  | 'provider_misconfigured'
+  | 'unsupported'
+  | 'invalid_request'
+  | 'invalid_event'
+  | 'invalid_policy'
+  | 'unknown_role'
+  | 'resource_cycle'
+  | 'type_conflict'
+  | 'unauthenticated'
+  | 'forbidden'
+  | 'scope_missing'
+  | 'actor_suspended'
+  | 'run_stopped'
+  | 'session_revoked'
+  | 'approval_required'
+  | 'not_found'
+  | 'revision_gone'
+  | 'precondition_failed'
+  | 'too_large'
+  | (string & {});
+
+/** Later servers may add codes. */
+export type UnavailableCode =
+  | 'unreachable'
+  | 'timeout'
+  | 'bad_response'
+  | 'publish_failed'
+  | 'provider_unavailable'
+  | 'unconfirmed'
+  | 'internal'
+  | 'unavailable'
+  | 'feed_unavailable'
+  | 'audit_unavailable'
+  | 'overloaded'
+  | (string & {});
