@@ -68,15 +68,13 @@ describe('the guard', () => {
 });
 
 describe('the harness', () => {
-  /** `before` runs between the harness's look and its spending. */
-  async function agentWith(options = {}, before = async () => {}) {
+  async function agentWith(options = {}) {
     const harness = world.harnessWith(options);
     const run = harness.run(await world.user());
     const tool = harness.tool({
       audience,
       requires: on(INVITE),
       async execute(body: string, { fetch }) {
-        await before();
         return (await fetch('/', { method: 'POST', body })).text();
       },
     });
@@ -108,7 +106,16 @@ describe('the harness', () => {
     expect([await tenOf(() => run.call(remote, {})), requests.length]).toEqual([2, 2]);
     const execute = jest.fn(() => 'done');
     const idle = harness.tool({ audience, requires: on(READ), execute });
-    for (let call = 0; call < 4; call++) await run.call(idle, {});
+    await tenOf(() => run.call(idle, {}));
+    expect(execute).toHaveBeenCalledTimes(2);
+  });
+
+  it('counts a call that is given up before it uses its credential', async () => {
+    const { harness, run } = await agentWith();
+    const execute = jest.fn((stop: AbortController) => stop.abort());
+    const tool = harness.tool({ audience, requires: on(INVITE), execute });
+    for (const stop of [1, 2, 3].map(() => new AbortController()))
+      await run.call(tool, stop, stop).catch(() => {});
     expect(execute).toHaveBeenCalledTimes(2);
   });
 
@@ -171,18 +178,13 @@ describe('the harness', () => {
 
   it('asks once for calls that find the budget used up together, and lets each go on', async () => {
     const guests = ['a', 'b', 'c', 'd', 'e', 'f'];
-    let [looked, allHaveLooked] = [0, () => {}];
-    const together = new Promise<void>((resolve) => (allHaveLooked = resolve));
     const onApprovalRequired = jest.fn(async (request: { principal: string }) => {
       while ((await world.sayso.audit({ principal: request.principal, allowed: false })).items.length < 4)
         await sleep(20);
       await sleep(200);
       return Boolean(await approve(request, 3));
     });
-    const { invite } = await agentWith({ onApprovalRequired }, () => {
-      if (++looked === guests.length) allHaveLooked();
-      return together;
-    });
+    const { invite } = await agentWith({ onApprovalRequired });
     const results = await Promise.all(guests.map(invite));
     expect(results.filter((result, index) => result !== guests[index])).toMatchObject([OVER_BUDGET]);
     expect(onApprovalRequired).toHaveBeenCalledTimes(1);

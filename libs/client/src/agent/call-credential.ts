@@ -22,8 +22,8 @@ export interface Terms {
   readonly signal: AbortSignal;
   /** Gives the error for a required verb that the provider did not grant. */
   readonly withheld: (verb: string) => Error;
-  /** Counts the call against its budgets, once. Gives the name of its units, if it has any. */
-  readonly reserve: () => Promise<string | undefined>;
+  /** The name of the units that the call has taken of its budgets, if it has any. */
+  readonly reservation: string | undefined;
   readonly overBudget: Credential['overBudget'];
 }
 
@@ -63,8 +63,7 @@ export class CallCredential implements Credential {
   }
 
   async headers(): Promise<Record<string, string>> {
-    const { delegation, signIn, reserve } = this.#terms;
-    const reservation = this.#closed ? undefined : await reserve();
+    const { delegation, signIn, reservation } = this.#terms;
     const { accessToken } = await this.token();
     return {
       authorization: `Bearer ${accessToken}`,

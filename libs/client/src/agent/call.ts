@@ -29,13 +29,8 @@ function copyOf(need: Need): Need {
   ) as Need;
 }
 
-/** What a nested call needs of the one that it was passed. */
-interface Outer {
-  readonly units: Units;
-  readonly count: () => Promise<void>;
-}
-
-const outers = new WeakMap<Caller, Outer>();
+/** The units of the call that a nested one was passed. */
+const outers = new WeakMap<Caller, Units>();
 
 /** One call of a tool: checked, given its credential, then watched until it ends. */
 export class Call<Args, Result> {
@@ -49,10 +44,9 @@ export class Call<Args, Result> {
   /** Fires when the authority is lost, as opposed to the caller giving up. */
   readonly #lost = new AbortController();
   readonly #units: Units;
-  readonly #outer: Outer | undefined;
-  /** A verb has a budget, at which the call has only looked. */
-  #isUncounted = false;
-  #counting: Promise<void> | undefined;
+  readonly #outer: Units | undefined;
+  /** The verbs that the human has been asked about before the call began. */
+  readonly #askedFor = new Set<string>();
   #told: ToolCall | undefined;
   #credential: CallCredential | undefined;
   #unwatch: (() => void) | undefined;
@@ -86,22 +80,22 @@ export class Call<Args, Result> {
   async begin(): Promise<ToolCall> {
     const { sayso, maxUnconfirmedMs } = this.#services;
     const [run, party, needs, signal] = [this.#run, this.#party, this.#needs, this.signal];
-    if (this.#outer) this.#units.inheritFrom(this.#outer.units);
-    if (this.#units.inheritsAny) await this.#outer?.count();
-    // A call with an audience is counted as its credential is first used, so one that gets no token costs nothing.
+    if (this.#outer) this.#units.inheritFrom(this.#outer);
+    // A call with an audience is counted once it has its token, so one that gets none costs nothing.
     const verdict = await this.#judge(this.#policy.audience ? 'look' : 'take');
     if (!verdict.allowed) throw this.#deny(verdict.denial);
-    this.#isUncounted = verdict.uncounted ?? false;
 
-    const { revision, feedBypassed } = verdict;
+    const { revision, feedBypassed, uncounted = false } = verdict;
     this.#unwatch = Sentinel.of(sayso).watch({
       ...{ party, needs, revision, maxUnconfirmedMs },
       denied: (denial) => void this.#deny(denial),
       unconfirmed: (error) => this.#lost.abort(error),
     });
     if (run) await insideOf(run).signIn.accessToken(signal);
-    this.#credential = this.#credentialAt(revision);
+    this.#credential = this.#credentialAt(revision, uncounted || this.#units.inheritsAny);
     const scopes = (await this.#credential?.token())?.scopes ?? [];
+    const counted = uncounted ? await this.#judge('take', true) : verdict;
+    if (!counted.allowed) throw this.#deny(counted.denial);
 
     signal.throwIfAborted();
     this.#begun = true;
@@ -116,7 +110,7 @@ export class Call<Args, Result> {
       revision,
       ...(feedBypassed && { feedBypassed }),
     };
-    outers.set(this.#told, { units: this.#units, count: () => this.#count() });
+    outers.set(this.#told, this.#units);
     return this.#told;
   }
 
@@ -124,10 +118,7 @@ export class Call<Args, Result> {
   async step<Value>(work: () => Value | Promise<Value>): Promise<Value> {
     let value: Value;
     try {
-      // Work that never used its credential is a use all the same.
-      value = await withCredential(this.#credential, async () => work()).finally(
-        () => this.signal.aborted || this.#count(),
-      );
+      value = await withCredential(this.#credential, async () => work());
     } catch (error) {
       this.#lost.signal.throwIfAborted();
       throw errorWithout(this.#credential?.secrets() ?? [], error);
@@ -158,25 +149,16 @@ export class Call<Args, Result> {
     this.#unwatch?.();
   }
 
-  /** Takes the units that the first check only looked at. */
-  async #count(): Promise<void> {
-    if (!this.#begun || !this.#isUncounted) return;
-    await (this.#counting ??= this.#judge('take').then((verdict) => {
-      if (!verdict.allowed) throw this.#deny(verdict.denial);
-    }));
-  }
-
-  async #judge(mode: 'take' | 'look'): Promise<Verdict> {
+  async #judge(mode: 'take' | 'look', recheck?: true): Promise<Verdict> {
     const partyFor = (need: Need): Party => this.#units.partyFor(this.#party, need, mode);
-    const options = { signal: this.signal, recheck: this.#begun || undefined };
+    const options = { signal: this.signal, recheck };
     const ask = (): Promise<Verdict> => judge(this.#services.sayso, partyFor, this.#needs, options);
-    const askedFor = new Set<string>();
     for (;;) {
       const verdict = await ask();
       if (verdict.allowed || verdict.denial.reason !== 'approval_required') return verdict;
       const { verb, resource } = verdict.denial;
-      if (askedFor.has(verb) || !(await this.#isApproved(verb, resource))) return verdict;
-      askedFor.add(verb);
+      if (this.#askedFor.has(verb) || !(await this.#isApproved(verb, resource))) return verdict;
+      this.#askedFor.add(verb);
     }
   }
 
@@ -184,7 +166,7 @@ export class Call<Args, Result> {
     return this.#run !== undefined && this.#services.approvals.ask(this.#run, verb, resource, this.signal);
   }
 
-  #credentialAt(revision: string): CallCredential | undefined {
+  #credentialAt(revision: string, hasUnits: boolean): CallCredential | undefined {
     const { audience } = this.#policy;
     const { tokens } = this.#services;
     const { principal, delegation } = this.#party;
@@ -193,10 +175,7 @@ export class Call<Args, Result> {
       ...{ signIn: insideOf(this.#run).signIn, delegation, audience, signal: this.signal },
       required: [...new Set(this.#needs.map(({ verb }) => verb))],
       withheld: (verb) => this.#deny({ principal, verb, reason: 'provider_refused', revision }),
-      reserve: async () => {
-        await this.#count();
-        return this.#isUncounted || this.#units.inheritsAny ? this.#units.reservation : undefined;
-      },
+      reservation: hasUnits ? this.#units.reservation : undefined,
       overBudget: async (named, canRepeat) => {
         // The verb is the service's word, so the human is asked only about one that the tool declares.
         const need = this.#needs.find(({ verb }) => verb === named);
