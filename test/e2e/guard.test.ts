@@ -322,6 +322,7 @@ async function serveExpress() {
   const handle = (_request, response) => response.json(invited.push('unchecked'));
   const app = installInExpress(guard, express().get('/earlier', handle)).use(express.json());
   app.get('/open', publicRoute, handle).get('/forgotten', handle);
+  app.get('/late', handle, forExpress(guard, INVITE));
   app.route('/half').get(publicRoute, handle).post(handle);
   app.all('/nested/*rest', publicRoute).use('/nested', express.Router().get('/forgotten', handle));
   app.use('/area', forExpress(guard, INVITE), express().get('/inside', handle));
@@ -342,6 +343,7 @@ async function serveFastify() {
   const handle = async () => invited.push('unchecked');
   const app = installInFastify(guard, Fastify().get('/earlier', handle)).setErrorHandler(fastifyErrorHandler);
   app.get('/open', { preHandler: publicRoute }, handle).get('/forgotten', handle);
+  app.get('/late', handle);
   app.get('/half', { preHandler: publicRoute }, handle).post('/half', handle);
   app.register(async (nested) => nested.get('/nested/forgotten', handle));
   app.register(async (area) =>
@@ -371,6 +373,7 @@ describe.each([
       Promise.all(lines.map(async (line) => (await call(service.url, line, headers)).status));
     expect((await call(service.url, 'GET /forgotten', headers)).body).toMatchObject({ code: 'undeclared' });
     expect(await statusesOf('GET /earlier', 'POST /half', 'GET /nested/forgotten')).toEqual([403, 403, 403]);
+    expect((await fetch(`${service.url}/late`)).status).toBe(403);
     expect((await fetch(`${service.url}/forgotten`, { method: 'HEAD' })).status).toBe(403);
     expect(invited).toEqual([]);
     expect(await statusesOf('GET /open', 'GET /half', 'GET /area/inside', 'GET /none')).toEqual([

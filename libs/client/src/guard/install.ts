@@ -12,7 +12,7 @@ import {
 /** As Express 4 and 5 both have them. */
 interface Layer {
   readonly method?: string;
-  readonly handle: object;
+  readonly handle: (...input: never[]) => unknown;
 }
 
 interface ExpressRoute {
@@ -41,7 +41,7 @@ const GATED = Symbol.for('@sayso/client/gated');
 const guarded = new WeakSet();
 
 const undeclared = (middleware: string): GuardError =>
-  new GuardError('undeclared', `this route has neither ${middleware} nor publicRoute`);
+  new GuardError('undeclared', `this route has neither ${middleware} nor publicRoute before its handler`);
 
 /**
  * Refuses each route of the application that has neither `forExpress` nor `publicRoute`, whenever it was added, and
@@ -81,9 +81,12 @@ function expressGate(request: ExpressRequest, response: ExpressResponse, next: N
   const { stack, methods } = request.route;
   const method = request.method === 'HEAD' && !methods.head ? 'get' : request.method.toLowerCase();
   const layers = stack.slice(1).filter((layer) => (layer.method ?? method) === method);
+  // Behind the handler, a declaration would never run. Error handlers, which take four arguments, come later still.
+  const steps = layers.filter(({ handle }) => handle.length < 4);
+  const inTime = steps.length > 1 ? steps.slice(0, -1) : steps;
   // A `publicRoute` that the request has passed on its way does not count: it opens only its own route.
   const isDeclared =
-    wasChecked(request) || layers.length === 0 || layers.some(({ handle }) => declares(handle));
+    wasChecked(request) || steps.length === 0 || inTime.some(({ handle }) => declares(handle));
   if (isDeclared || !guarded.has(request)) next();
   else expressErrorHandler(undeclared('forExpress'), request, response, next);
 }
