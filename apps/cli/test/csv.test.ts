@@ -82,7 +82,7 @@ describe('a sheet', () => {
     [Buffer.from(CLEAN, 'latin1'), /not valid UTF-8/],
     [Buffer.from(CLEAN, 'utf16le'), /is the file UTF-8/],
     ['event,user\nprincipal.suspended,1042.0', /row 2, column user: "1042.0" is likely what a program made/],
-    ...['None', 'NaN', '-', 'System.Object[]', "'cy'"].map((id) => [
+    ...['None', 'Null', 'NA', 'nil', '1.042e+03', 'NaN', '-', 'System.Object[]', "'cy'"].map((id) => [
       `${CLEAN}${id},viewer,ws`,
       /row 4, column principal/,
     ]),

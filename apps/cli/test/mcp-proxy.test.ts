@@ -430,6 +430,8 @@ it.each([
   ['DATA_DIR', '/srv/Files 2027', []],
   ['BASE_URL', 'https://api.vendor.example/v2', []],
   ['DB_PASSWORD', 'us-east-1', ['us-east-1']],
+  ['DB_PW', 'sunshine', ['sunshine']],
+  ['VENDOR', 'open-sesame', ['open-sesame']],
   ['VENDOR', 'x7Gq2LmP9', ['x7Gq2LmP9']],
   ['PASSPHRASE', 'three plain words', ['three plain words']],
   [

@@ -38,7 +38,7 @@ export type RoleDefinition = z.infer<typeof roleSchema>;
 export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles' | 'reservedVerbs' | 'budgets'>;
 
 /** The keys that hold lists of names. */
-export const POLICY_LISTS = ['verbs', 'includes', 'reservedVerbs'];
+export const POLICY_LISTS = ['verb', 'verbs', 'reservedVerbs'];
 
 export const NO_POLICY: PolicyDocument = { roles: {} };
 

@@ -30,7 +30,7 @@ const PITFALLS: readonly (readonly [token: RegExp, advice: string])[] = [
 ];
 
 /** In a list of names, this is several that were meant as items of their own. */
-const RUN_TOGETHER = /[,;\n]/;
+const RUN_TOGETHER = /[,;\s]/;
 
 /** The lexer's own marks, which take up no text. */
 const MARKS = ['\x02', '\x18', '\x1f'];
@@ -43,7 +43,8 @@ export function asYaml(value: unknown): string {
   visit(document, {
     Scalar(_, node) {
       const text = typeof node.value === 'string' ? node.value : '';
-      const isDoubtful = text === '<<' || /[,;]/.test(text) || PITFALLS.some(([token]) => token.test(text));
+      const isDoubtful =
+        text === '<<' || RUN_TOGETHER.test(text) || PITFALLS.some(([token]) => token.test(text));
       if (isDoubtful) node.type = 'QUOTE_DOUBLE';
     },
   });
@@ -53,19 +54,22 @@ export function asYaml(value: unknown): string {
 /** A document in YAML or JSON that knows the line of each of its parts. */
 export class YamlFile {
   readonly value: unknown;
+  private readonly text: string;
   private readonly lines = new LineCounter();
   private readonly anchors = new Map<string, { node: unknown; size: number }>();
   private readonly root: unknown;
 
-  /** `nameLists` are the keys whose values are lists of names. */
+  /** `nameLists` are the keys whose values are names, or lists of them. */
   constructor(
-    private readonly text: string,
+    text: string,
     code: ErrorCode,
     private readonly nameLists: readonly string[] = [],
   ) {
+    // YAML counts a bare CR as a line end, and the parser does not.
+    this.text = text.replace(/\r(?!\n)/g, '\n');
     // The parser's own test for repeated keys compares every pair, which takes minutes on a large policy.
     const options = { stringKeys: true, uniqueKeys: false, lineCounter: this.lines };
-    const documents = parseAllDocuments(text, options);
+    const documents = parseAllDocuments(this.text, options);
     try {
       this.refusePitfalls();
       const [problem] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
@@ -141,8 +145,8 @@ export class YamlFile {
     if (isCollection(node)) node.items = node.items.map(take);
     if (isMap(node)) node.items = this.merged(node.items);
     if (isPair(node)) [node.key, node.value] = [take(node.key), take(node.value)];
-    if (isPair(node) && isSeq(node.value) && this.nameLists.includes(String(node.key)))
-      this.refuseRunTogether(node.value.items);
+    if (isPair(node) && this.nameLists.includes(String(node.key)))
+      this.refuseRunTogether(isSeq(node.value) ? node.value.items : [node.value]);
     if (expanded.size > Math.max(this.text.length * 2, LIMITS.yamlExpansion))
       throw new Error(`its aliases make it over ${LIMITS.yamlExpansion} characters long`);
     if (isNode(node) && node.anchor) this.anchors.set(node.anchor, expanded);

@@ -148,6 +148,13 @@ describe('a policy is refused', () => {
       '  b:\n    verbs:\n      - read\n        list',
       /"read list" would be one name, at line 6/,
     ],
+    ['a missing comma', '  b: { verbs: [a:read a:list] }', /"a:read a:list" would be one name, at line 4/],
+    [
+      'two verbs for one condition',
+      '  b:\n    verbs:\n      - verb: a, b',
+      /"a, b" would be one name, at line 6/,
+    ],
+    ['a fault after a bare CR', '  b: {}\r  a: {}', /"a" is not unique, at line 5/],
     ['a no-break space', '  b:\n    verbs:\u00a0[read]', /line 5, there is a no-break/],
     ['a repeated role', '  a: {}', /"a" is not unique, at line 4/],
     ['broken YAML', '  b: { verbs: x y: z }', /at line 4/],

@@ -5,7 +5,7 @@ const MANGLED = String.raw`\d(?:[.,]\d+)?E\+\d+$|#(?:N/A|(?:NAME|REF|VALUE|NUM|N
 /** How databases write an empty cell. */
 const NULL = String.raw`(?:NULL|null|\\N|\(null\)|<null>|\[NULL\])$`;
 /** How programs write a whole number, a missing value, or one that they cannot print. Each might also be an id. */
-const DEBRIS = String.raw`(?:\d+[.,]0+|None|NaN|nan|NaT|<NA>|N/A|n/a|undefined|-+|\[object Object\]|System\.[\w.]+\[\]|b?'.*')$`;
+const DEBRIS = String.raw`(?:\d+[.,]0+|\d(?:[.,]\d+)?e\+\d+|None|NONE|Null|NA|nil|Nil|NIL|NaN|nan|NaT|<NA>|N/A|n/a|undefined|-+|\[object Object\]|System\.[\w.]+\[\]|b?'.*')$`;
 const RISKY = String.raw`[\s"]*[=+\-@＝＋－＠]|${MANGLED}|${NULL}|${DEBRIS}`;
 
 // Where Excel's separator is the semicolon, a cell starts after one too, whatever quotes are around it.

@@ -5,11 +5,11 @@ import type { Config } from './config.js';
 const SHORTEST_SECRET = 8;
 
 const NAMES_A_SECRET =
-  /token|secret|key|pass|pwd|auth|credential|cookie|session|hook|private|(^|[_-])(pat|dsn|sas)($|[_-])/i;
+  /token|secret|key|pass|pwd|auth|credential|cookie|session|hook|private|(^|[_-])(pat|dsn|sas|pw|pin)($|[_-])/i;
 const NAMES_A_SETTING =
   /(^|[_-])(region|zone|location|host|hostname|port|dir|directory|folder|path|root|home|file|env|environment|stage|level|mode|format|locale|lang|language|tz|timezone|version|profile|project|namespace|bucket|database|db|user|username|org|repo|model|name|accept|type)$/i;
-/** Such as `production` or `us-east-1`. */
-const PLAIN_WORDS = /^(?=.{0,14}$)[a-z]+(-[a-z]+)*(-\d{1,2})?$/;
+/** A stage, or a region such as `us-east-1`. Any other word may be a password. */
+const PLAIN_WORDS = /^(production|development|[a-z]{2}(-[a-z]+){1,2}-\d)$/;
 /** A path segment this long may be the key itself, as in a webhook's address. */
 const LONG_SEGMENT = /[^/]{16}/;
 

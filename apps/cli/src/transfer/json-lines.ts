@@ -12,7 +12,7 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 export async function* jsonLinesOf(chunks: AsyncIterable<Uint8Array>, maxLineMib = 4): AsyncGenerator<Line> {
   let number = 1;
   let unread = Buffer.alloc(0);
-  for await (const chunk of endingInNewline(chunks)) {
+  for await (const chunk of endingInNewline(asUtf8(chunks))) {
     unread = Buffer.concat([unread, chunk]);
     for (let end = unread.indexOf(NEWLINE); end >= 0; end = unread.indexOf(NEWLINE)) {
       const text = decode(unread.subarray(0, end), number).trim();
@@ -23,6 +23,16 @@ export async function* jsonLinesOf(chunks: AsyncIterable<Uint8Array>, maxLineMib
     if (unread.length > maxLineMib * 2 ** 20) {
       throw new Error(`line ${number}: is over ${maxLineMib} MiB; ${ONE_A_LINE}`);
     }
+  }
+}
+
+/** PowerShell writes UTF-16, with a byte-order mark. No UTF-8 starts with either of the mark's bytes. */
+async function* asUtf8(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let utf16: InstanceType<typeof TextDecoder> | false | undefined;
+  for await (const chunk of chunks) {
+    const [first = 0] = chunk;
+    utf16 ??= first >= 0xfe && new TextDecoder(first === 0xff ? 'utf-16le' : 'utf-16be', { fatal: true });
+    yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
   }
 }
 
