@@ -143,7 +143,9 @@ export function compareWithModel(emptyStore) {
 
       // The model has no budgets, which have a suite of their own.
       const reasons = REASONS.filter((reason) => reason !== 'approval_required');
-      const wanted = [...EVENT_TYPES, ...reasons, EXPIRED, 'superseded', 'cycle', 'access lost'];
+      // Sayso ties grants to their places itself, so only the exports here have that event.
+      const types = EVENT_TYPES.filter((type) => type !== 'role.confined');
+      const wanted = [...types, ...reasons, EXPIRED, 'superseded', 'cycle', 'access lost'];
       expect(wanted.filter((situation) => !reached.has(situation))).toEqual([]);
     },
     TIMEOUT_MS,

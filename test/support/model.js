@@ -123,6 +123,8 @@ export class Model {
     if (['role.defined', 'role.deleted'].includes(type) && this.#isPolicys(data.role)) return;
     const afterAll = () => this.#events.reduce((at, { stamp }) => Math.max(at, stamp + 1), Date.now() * 1000);
     this.#events.push({ source, id, type, data, stamp: time != null ? microsecondsOf(time) : afterAll() });
+    if (givesRole({ type, data }) && !this.#isPolicys(data.role))
+      this.#events.at(-1).madeUnder = this.#definitionOn(data.role, this.lineOf(data.resource))?.data.under;
     if (type === 'role.defined') this.#define(this.#events.at(-1));
     if (data.revokeSessions) this.#events.push({ ...this.#events.at(-1), type: 'sessions.revoked' });
   }
@@ -304,17 +306,26 @@ export class Model {
     );
   }
 
+  #isShared(role) {
+    const isConfined = ({ data, replaced }) => data.role === role && !replaced && placeOfRole(data) !== '*';
+    return this.#definitions.filter(isConfined).length > 1;
+  }
+
+  #hasMovedOut({ madeUnder, data: { role, resource } }) {
+    return madeUnder != null && this.#isShared(role) && !this.lineOf(resource).includes(madeUnder);
+  }
+
   /** What a grant's role has at the foot of a line of resources, or undefined if it does not count there. */
-  #entriesOn({ stamp, data: { role, resource } }, ids) {
+  #entriesOn(grant, ids) {
+    const { stamp } = grant;
+    const { role, resource } = grant.data;
+    if (this.#hasMovedOut(grant)) return undefined;
     if (!standing([{ stamp }], this.#deletionsOf(role, ids))) return undefined;
     if (this.#isPolicys(role)) return this.#entriesOf(role);
     const definition = this.#definitionOn(role, ids);
     if (!definition) return undefined;
-    const places = this.#definitions.filter(
-      ({ data, replaced }) => data.role === role && !replaced && placeOfRole(data) !== '*',
-    );
     const isAbove = ids.indexOf(resource) > ids.indexOf(placeOfRole(definition.data));
-    return places.length > 1 && isAbove && stamp < definition.stamp
+    return this.#isShared(role) && isAbove && stamp < definition.stamp
       ? undefined
       : this.#entriesOf(role, definition.data);
   }
@@ -337,7 +348,7 @@ export class Model {
   /** The customers' definitions that a snapshot shows a grant with. */
   #meaningsOf(grant) {
     const { role, resource } = grant.data;
-    const all = this.#isPolicys(role) ? [] : this.#definitionsOf(role);
+    const all = this.#isPolicys(role) || this.#hasMovedOut(grant) ? [] : this.#definitionsOf(role);
     if (all.length <= 1) return [all[0]];
     const here = this.#definitionOn(role, this.lineOf(resource));
     if (here) return [here];

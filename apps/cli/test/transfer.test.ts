@@ -36,6 +36,41 @@ describe('import', () => {
     expect([await mayRead('zoë'), await mayRead('a\u2028b')]).toEqual([true, true]);
   });
 
+  it('reads UTF-16, as PowerShell writes it', async () => {
+    await sayso('import', { input: Buffer.from(`\ufeff${asLines([grant('\u010aetta')])}`, 'utf16le') });
+    expect(await mayRead('\u010aetta')).toBe(true);
+  });
+
+  it("restores an export's large number, and a grant that has left its customer's role", async () => {
+    const time = '2020-01-01T00:00:00Z';
+    const events = [
+      { type: 'policy.applied', data: POLICY },
+      {
+        type: 'principal.upserted',
+        time,
+        data: { principal: 'big', properties: { n: 1234567890123456800 } },
+      },
+      ...['oa', 'ob'].map((under) => ({
+        type: 'role.defined',
+        data: { role: 'own', verbs: ['documents:read'], under },
+      })),
+      { type: 'workspace.migrated', data: { workspace: 'moved', to: 'oa' } },
+      { type: 'role.granted', data: { principal: 'mover', role: 'own', resource: 'moved' } },
+      { type: 'workspace.migrated', data: { workspace: 'moved', to: 'ob' } },
+    ];
+    expect(await sayso('import', { input: asLines(events) })).toMatchObject({ code: 0 });
+    const exported = await api.ok('GET /v1/export');
+    expect(exported).toContain('1234567890123456800');
+    const copy = await startNode();
+    try {
+      expect(await cliOf(copy)('import', { input: exported })).toMatchObject({ code: 0 });
+      for (const each of [api, apiOf(copy)])
+        expect((await each.check('mover', 'documents:read', 'moved')).allowed).toBe(false);
+    } finally {
+      await copy.stop();
+    }
+  });
+
   it('applies a policy line in its place among the events', async () => {
     const policy = {
       type: 'policy.applied',

@@ -20,6 +20,8 @@ export interface EventData {
   'role.deleted': { role: string; under?: string; force?: boolean };
   /** The name's grants so far count for no customer's role. A policy that drops a role sends this itself. */
   'role.released': { role: string };
+  /** The grant is of the role that is defined `under` that resource. Sayso notes this itself, and exports restate it. */
+  'role.confined': Subject & { role: string; resource: string; under: string };
   'member.added': Member & { group: string; expiresAt?: Time };
   /** With `keepBlocks`, here and in a deletion, what was blocked stays blocked. */
   'member.removed': Member & { group: string; keepBlocks?: boolean };

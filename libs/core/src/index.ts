@@ -40,4 +40,5 @@ export { loadSurroundings, stands } from './write/endings.js';
 export * from './write/listings.js';
 export * from './write/ownership.js';
 export type { Arrival } from './write/stamping.js';
+export { successionOf } from './write/succession.js';
 export * from './yaml.js';

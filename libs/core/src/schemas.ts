@@ -31,8 +31,10 @@ export const timeSchema = z
   })
   .meta({ format: 'date-time' });
 
+export const INEXACT = 'holds a number of 2^53 or more, which cannot be kept exactly; send it as a string';
+
 // Not z.record, which drops a key named __proto__.
-export const propertiesSchema = z
+export const storedPropertiesSchema = z
   .unknown()
   .refine(isJsonObject, { error: 'must be an object', abort: true })
   .refine((value) => !nestsDeeperThan(value, LIMITS.propertiesDepth), {
@@ -40,14 +42,14 @@ export const propertiesSchema = z
     abort: true,
   })
   .refine(
-    (value) => !holdsInexactInteger(value),
-    'holds a number of 2^53 or more, which cannot be kept exactly; send it as a string',
-  )
-  .refine(
     (value) => utf8Length(JSON.stringify(value)) <= LIMITS.propertiesBytes,
     `must be at most ${LIMITS.propertiesBytes} bytes as JSON`,
   )
   .meta({ type: 'object' }) as z.ZodType<JsonObject>;
+
+export const propertiesSchema = storedPropertiesSchema
+  .refine((value) => !holdsInexactInteger(value), INEXACT)
+  .meta({ type: 'object' });
 
 /** What a read may send besides its ids. */
 export const circumstancesShape = {

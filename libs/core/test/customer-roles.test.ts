@@ -1,6 +1,6 @@
-import { describe, expect, it } from '@jest/globals';
-import { compilePolicy } from '#core';
-import { at, event, grant, Ledger, NOW, POLICY, SECOND, stamped, TREE } from './ledger.js';
+import { describe, expect, it, jest } from '@jest/globals';
+import { compilePolicy, Draft } from '#core';
+import { at, event, grant, Ledger, move, NOW, place, POLICY, SECOND, stamped, TREE } from './ledger.js';
 
 const define = (role, verbs, more = {}) => event('role.defined', { role, verbs, ...more });
 const drop = (role, more = {}) => event('role.deleted', { role, ...more });
@@ -123,6 +123,34 @@ describe('two customers who use one name', () => {
     expect(ledger.holdings('gus').grants).toEqual([
       { role: 'own', resource: 'globex', verbs: ['write'], under: 'globex' },
     ]);
+  });
+
+  it("keep their own meaning for a grant that moves to the other's, until it is granted anew", async () => {
+    const [ledger, row] = [await both(), grant('bo', 'own', 'doc')];
+    await ledger.send(row, move('ws', 'globex'), stamped(NOW + SECOND, { ...row, importid: '1' }));
+    expect([ledger.reach('bo', 'write'), ledger.reach('gus', 'write')]).toEqual([
+      [],
+      ['globex', 'ws', 'doc'],
+    ]);
+    expect(ledger.holdings('bo').grants).toMatchObject([{ verbs: [] }]);
+    await ledger.send(move('ws', 'acme'));
+    expect(ledger.reach('bo')).toEqual(['doc']);
+    await ledger.send(move('ws', 'globex'), row);
+    expect(ledger.reach('bo', 'write')).toEqual(['doc']);
+  });
+
+  it("do not have each event go through the others' definitions", async () => {
+    const tenants = Array.from({ length: 200 }, (_, index) => `t${index}`);
+    const events = tenants.flatMap((id) => [
+      place(id),
+      define('own', ['read'], { under: id }),
+      grant('ann', 'own', id),
+    ]);
+    const inSlot = jest.spyOn(Draft.prototype, 'inSlot');
+    await new Ledger().send(...events);
+    const read = inSlot.mock.results.flatMap(({ value }) => value).length;
+    inSlot.mockRestore();
+    expect(read).toBeLessThan(10 * events.length);
   });
 
   it("can each delete it, for good, and leave the other's alone", async () => {

@@ -31,6 +31,7 @@ const TAKING = {
 const GIVING = {
   'role.granted': viewDoc.data,
   'role.defined': { role: 'owner', verbs: [] },
+  'role.confined': { principal: 'ann', role: 'owner', resource: 'doc', under: 'acme' },
   'member.added': { principal: 'ann', group: 'team' },
   'resource.upserted': { resource: 'doc', type: 'document' },
   'access.unblocked': onDoc,
@@ -226,4 +227,14 @@ describe('limits', () => {
     expect(() => parse({ ...viewDoc, source: 'x'.repeat(1024) })).not.toThrow();
     expect(() => parse({ ...viewDoc, id: 'x'.repeat(1025) })).toThrow(refusal(/^id: .* 1024 bytes/));
   });
+});
+
+it('takes a number that cannot be kept exactly from an export, with a warning', () => {
+  const data = { principal: 'ann', properties: { n: 1234567890123456800 } };
+  const line = { type: 'principal.upserted', time: '2020-01-01T00:00:00Z', data };
+  const now = Date.UTC(2030, 0) * 1000;
+  expect(() => parseEvents(line, now)).toThrow(/^data.properties: .*as a string/);
+  expect(parseEvents({ ...line, restored: true }, now)).toMatchObject([
+    { data, warnings: [expect.stringContaining('2^53')] },
+  ]);
 });

@@ -87,11 +87,15 @@ describe('an import', () => {
 
   it('adds and updates what nobody has taken away', async () => {
     const until = (year) => grant('ann', 'viewer', 'ws', { expiresAt: `${year}-01-01T00:00:00Z` });
-    const ledger = await Ledger.after(...TREE, event('grants.revoked', { resource: 'ws' }));
+    const ledger = await Ledger.after(
+      ...TREE,
+      place('folder', 'ws'),
+      event('grants.revoked', { resource: 'ws' }),
+    );
     for (const [year, parent] of [
       [2040, 'acme'],
       [2041, 'globex'],
-      [2042, 'ws'],
+      [2042, 'folder'],
     ])
       expect(await importing(ledger, until(year), place('doc', parent))).toMatchObject([
         { withheld: false },
@@ -99,6 +103,35 @@ describe('an import', () => {
       ]);
     expect(mayRead(ledger)).toBe(true);
   });
+
+  it.each([
+    ['parent', ofAcme, place('ws', 'acme'), place('ws', 'globex')],
+    ['definition', [define('read'), grant('ann', 'own', 'doc')], define('read'), define()],
+  ])('does not put back a %s that a later import has replaced', async (_, before, older, newer) => {
+    const ledger = await Ledger.after(...TREE, ...before);
+    await importing(ledger, older);
+    expect(mayRead(ledger)).toBe(true);
+    await importing(ledger, newer);
+    expect(await importing(ledger, older)).toMatchObject([{ withheld: true }]);
+    expect(mayRead(ledger)).toBe(false);
+  });
+
+  it.each([
+    ['editor', 'viewer', 0, ['viewer']],
+    ['editor', 'viewer', 1, ['viewer']],
+    ['viewer', 'editor', 2, ['editor']],
+    ['viewer', 'editor', 0, []],
+  ])(
+    'of a change to %s, since changed to %s and imported %i times, leaves %j',
+    async (was, is, runs, left) => {
+      const row = change('ann', was, 'doc');
+      const ledger = await Ledger.after(...(runs === 0 ? [row] : []));
+      for (let run = 0; run < runs; run++) await importing(ledger, row);
+      await ledger.send(change('ann', is, 'doc'));
+      expect(await importing(ledger, row)).toMatchObject([{ withheld: true }]);
+      expect(ledger.holdings('ann').grants.map(({ role }) => role)).toEqual(left);
+    },
+  );
 
   it('does not carry a grant past a revocation that is on its way', async () => {
     const ledger = await Ledger.after(at(1, viewDoc));
@@ -130,12 +163,27 @@ describe('with keepBlocks', () => {
     ['member.removed', { group: 'team', principal: 'ann' }, []],
     ['principal.deleted', { principal: 'ann' }, []],
     ['group.deleted', { group: 'team' }, [join('ann', 'team')]],
+    ['group.deleted', { group: 'team' }, []],
+    ['group.deleted', { group: 'temps' }, []],
     ['group.deleted', { group: 'temps' }, [join('ann', 'temps')]],
   ])('%s of %j lifts no block', async (type, data, comeback) => {
     const reach = async (more) =>
       (await Ledger.after(...TREE, ...blocked, event(type, { ...data, ...more }), ...comeback)).reach('ann');
     expect(await reach({ keepBlocks })).toEqual(['acme', 'globex']);
     expect(await reach({})).toEqual(['acme', 'globex', 'ws', 'doc']);
+  });
+
+  it("a deleted group's members are unblocked with it, unless they have a block of their own", async () => {
+    const members = [join('ann', 'temps'), join('bob', 'temps'), block('bob', 'ws')];
+    const deletion = event('group.deleted', { group: 'temps', keepBlocks });
+    const ledger = await Ledger.after(
+      ...TREE,
+      ...blocked.slice(2),
+      ...members,
+      deletion,
+      unblock('@temps', 'ws'),
+    );
+    expect(['ann', 'bob'].map((id) => ledger.reason(id, 'read', 'doc'))).toEqual(['granted', 'blocked']);
   });
 
   it('a removal that loses to a newer membership blocks nobody', async () => {

@@ -27,6 +27,7 @@ const longAgo = (...events) => events.map((each) => ago(600, each));
 const mayRead = (ledger) => ledger.reason('ann', 'read', 'doc') === 'granted';
 
 const ofTeam = longAgo(grant('@team', 'viewer', 'doc'));
+const expired = { expiresAt: '2020-01-01T00:00:00Z' };
 const defineOwn = event('role.defined', { role: 'own', verbs: ['read'] });
 
 describe.each([
@@ -46,6 +47,21 @@ describe.each([
     event('group.deleted', { group: 'team' }),
   ],
   ['workspace.migrated', longAgo(grant('ann', 'viewer', 'acme')), place('ws', 'acme'), move('ws', 'globex')],
+  ['an earlier expiry', [], viewDoc, grant('ann', 'viewer', 'doc', expired)],
+  ['a change to an earlier expiry', [], viewDoc, change('ann', 'viewer', 'doc', expired)],
+  ['an earlier end of a membership', ofTeam, join('ann', 'team'), join('ann', 'team', expired)],
+  [
+    'fewer verbs',
+    longAgo(grant('ann', 'own', 'doc')),
+    defineOwn,
+    event('role.defined', { role: 'own', verbs: [] }),
+  ],
+  [
+    'inherit: false',
+    longAgo(grant('ann', 'viewer', 'acme')),
+    place('doc', 'ws', { inherit: true }),
+    place('doc', 'ws', { inherit: false }),
+  ],
   ['access.blocked', longAgo(viewDoc), unblock('ann', 'doc'), block('ann', 'doc')],
   ['principal.suspended', longAgo(viewDoc), reinstate('ann'), suspend('ann')],
   [
@@ -103,6 +119,30 @@ describe('role.changed from a slow clock', () => {
     const promotion = ago(2, change('ann', 'editor', 'doc'));
     expect(await rolesAfter(change('ann', 'viewer', 'doc'), promotion)).toEqual([]);
     expect(await rolesAfter(revoke('ann', 'editor', 'doc'), viewDoc, promotion)).toEqual([]);
+  });
+});
+
+describe('what narrows from a slow clock', () => {
+  it('takes nothing else of its event along, which is said to have lost', async () => {
+    const ledger = await Ledger.after(...TREE, place('ws', 'globex', { inherit: true }));
+    const late = ago(2, place('ws', 'acme', { inherit: false }));
+    expect(await ledger.send(late)).toMatchObject([{ accessStands: true }]);
+    expect(ledger.world('resource:ws')).toMatchObject({ parent: 'resource:globex', inherit: false });
+  });
+
+  it('does not carry a grant past a revocation', async () => {
+    const shorter = ago(3, grant('ann', 'viewer', 'doc', { expiresAt: '2040-01-01T00:00:00Z' }));
+    for (const rest of [
+      [shorter, ago(2, revoke('ann', 'viewer', 'doc'))],
+      [event('grants.revoked', { resource: 'doc' }), shorter],
+    ])
+      expect(mayRead(await Ledger.after(viewDoc, ...rest))).toBe(false);
+  });
+
+  it("wins by a record's timestamp too", async () => {
+    const ledger = await Ledger.after(viewDoc);
+    await ledger.consume(grant('ann', 'viewer', 'doc', expired), NOW - 2 * SECOND);
+    expect(mayRead(ledger)).toBe(false);
   });
 });
 

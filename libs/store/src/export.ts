@@ -28,7 +28,7 @@ const PASSES: readonly (readonly FactKind[])[] = [
     'suspension',
     'sessionCutoff',
   ],
-  ['stop', 'release', 'listing'],
+  ['stop', 'release', 'listing', 'confinement'],
   ['definition'],
   ['membership'],
   ['grant'],

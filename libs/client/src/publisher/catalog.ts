@@ -38,6 +38,7 @@ export const CATALOG: { readonly [Type in EventType]: EventKind<keyof EventData[
     revokes: true,
   },
   'role.released': { fields: { role: id }, about: ['role'], revokes: true },
+  'role.confined': { fields: { ...onResource, role: id, under: id }, about: SUBJECT },
   'member.added': { fields: { ...membership, expiresAt }, about: MEMBER },
   'member.removed': { fields: { ...membership, keepBlocks }, about: MEMBER, revokes: true },
   'group.deleted': { fields: { group: id, keepBlocks }, about: ['group'], revokes: true },

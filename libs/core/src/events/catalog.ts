@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ALL } from '../facts/keys.js';
 import { LIMITS } from '../limits.js';
-import { idSchema as id, propertiesSchema, textOfAtMost, timeSchema } from '../schemas.js';
+import { idSchema as id, storedPropertiesSchema, textOfAtMost, timeSchema } from '../schemas.js';
 import { formatMilliseconds } from '../time.js';
 
 // Serializers write null for a field that was not set, so null counts as absent, except in `parent`.
@@ -45,6 +45,7 @@ export const EVENT_DATA = {
   }),
   'role.deleted': z.object({ role: id, under: id.nullish(), force: z.boolean().nullish() }),
   'role.released': z.object({ role: id }),
+  'role.confined': z.object({ ...subject, role: id, resource: id, under: id }).check(oneSubject),
   'member.added': z.object({ ...member, ...expiry }).check(oneMember),
   'member.removed': z.object({ ...member, keepBlocks }).check(oneMember),
   'group.deleted': z.object({ group: id, keepBlocks }),
@@ -54,7 +55,7 @@ export const EVENT_DATA = {
       type: id,
       parent: id.nullish(),
       inherit: z.boolean().nullish(),
-      properties: propertiesSchema.nullish(),
+      properties: storedPropertiesSchema.nullish(),
     })
     .refine((data) => data.resource !== ALL || data.parent == null, ROOT_HAS_NO_PARENT),
   'workspace.migrated': z
@@ -66,7 +67,7 @@ export const EVENT_DATA = {
   'access.revoked': onResource,
   'access.blocked': onResource,
   'access.unblocked': onResource,
-  'principal.upserted': z.object({ principal: id, properties: propertiesSchema }),
+  'principal.upserted': z.object({ principal: id, properties: storedPropertiesSchema }),
   'principal.suspended': z.object({ ...hold, revokeSessions: z.boolean().nullish() }),
   'principal.reinstated': z.object(hold),
   'principal.deleted': z.object({ principal: id, keepBlocks }),

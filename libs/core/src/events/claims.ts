@@ -59,6 +59,8 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
       return [ownClaim(roleKey(data.role), 'deletion', MARK, confinementOf(data.under))];
     case 'role.released':
       return [ownClaim(roleKey(data.role), 'release', MARK)];
+    case 'role.confined':
+      return [onResource(data, 'confinement', resourceKey(data.under), data.role)];
     case 'member.added':
       return [membership(data, data.expiresAt ?? NEVER)];
     case 'member.removed':

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { quote, SaysoError } from '../errors.js';
 import type { Claim, Origin } from '../facts/fact.js';
 import type { Copied } from '../facts/notes.js';
-import { isJsonObject } from '../json.js';
+import { holdsInexactInteger, isJsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { describeUnknownKeys, parseEach, textOfAtMost, timeSchema, validate } from '../schemas.js';
+import { describeUnknownKeys, INEXACT, parseEach, textOfAtMost, timeSchema, validate } from '../schemas.js';
 import { formatMilliseconds, type Instant, MAX_SKEW, type Stamp, stampOf } from '../time.js';
 import { EVENT_DATA, type EventBody, type EventType, isRevocation } from './catalog.js';
 import { claimsOf } from './claims.js';
@@ -80,6 +80,12 @@ export function parseEvent(input: unknown, now: Stamp): Event {
     data: validate(compiledDataOf(type), input.data, 'invalid_event', ['data']),
   } as EventBody;
   if (body.type === 'role.changed' && warnings.length > 0) body.data.revokeOnly = true;
+  // A store may hold one already, and its export must restore.
+  if ('properties' in body.data && holdsInexactInteger(body.data.properties)) {
+    const problem = `data.properties: ${INEXACT}`;
+    if (!restored) throw new SaysoError('invalid_event', problem, { place: ['data', 'properties'] });
+    warnings.push(problem);
+  }
 
   const timeProblem = time && implausibility(time, now);
   if (timeProblem) {

@@ -59,6 +59,8 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
       return ['role.granted', { ...subject, role, resource: target, expiresAt }];
     case 'soleRole':
       return ['role.changed', { ...subject, role, resource: target, revokeOnly: true }];
+    case 'confinement':
+      return ['role.confined', { ...subject, role, resource: target, under: idOf(value) }];
     case 'block':
       return [value === BLOCKED ? 'access.blocked' : 'access.unblocked', { ...subject, resource: target }];
     case 'membership':

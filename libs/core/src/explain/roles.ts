@@ -4,7 +4,7 @@ import { confinementOf, type Fact } from '../facts/fact.js';
 import { EVERYTHING, idOf, type ResourceKey, roleKey } from '../facts/keys.js';
 import type { Judge } from '../read/judge.js';
 import type { World } from '../read/records.js';
-import { predates, type Role, roleOn, rolesNamed, termsOf } from '../read/roles.js';
+import { hasMovedOut, predates, type Role, roleOn, rolesNamed, termsOf } from '../read/roles.js';
 import type { Path } from '../read/walk.js';
 import type { Draft } from '../write/draft.js';
 import { deletionsOn } from '../write/endings.js';
@@ -37,6 +37,14 @@ export function shortcomingOf(grant: Fact, { world, draft, verb, path, judge }: 
       'role_confined',
       `the grant lies above ${under}, and is older than its ${name}`,
       definition,
+    );
+  const tie = draft.get({ ...grant, kind: 'confinement' });
+  const madeUnder = tie?.value && tie.stamp >= grant.stamp ? (tie.value as ResourceKey) : undefined;
+  if (madeUnder && hasMovedOut(world, { role: grant.qualifier, under: madeUnder }, () => path))
+    return obstacle(
+      'role_confined',
+      `the grant is of the ${name} of ${nameOf(madeUnder)}, which it has left`,
+      tie,
     );
   const [deletion] = deletionsOn(draft, grant, path.steps.keys()).filter(({ stamp }) => stamp >= grant.stamp);
   if (deletion && !enderOf(draft, grant))

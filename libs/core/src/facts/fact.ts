@@ -8,6 +8,7 @@ export type FactKind =
   // Between a subject and a target.
   | 'grant' // qualifier: the role; value: an expiry
   | 'soleRole' // qualifier: the one role on the target that this does not end
+  | 'confinement' // qualifier: a customer's role; value: the `under` that it had where it was granted
   | 'block' // value: BLOCKED or UNBLOCKED
   | 'membership' // value: an expiry
   // Of a subject.

@@ -12,6 +12,10 @@ export interface Notes {
   readonly clocked?: true | undefined;
   /** It has overruled nothing, so to replace it gives back nothing that was taken. */
   readonly original?: true | undefined;
+  /** Digests of the values that it had while it was original. No import puts one of them back. */
+  readonly former?: readonly number[] | undefined;
+  /** It is a member's copy of this deleted group's block, and is lifted with that. */
+  readonly keptFrom?: string | undefined;
   /** Its event named something that was never seen, so it does not make that name known. */
   readonly unmatched?: true | undefined;
   readonly copied?: Copied | undefined;

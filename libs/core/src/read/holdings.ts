@@ -2,7 +2,7 @@ import { EVERYONE, idOf, isGroupKey, principalKey, type ResourceKey } from '../f
 import { compareBytewise } from '../text.js';
 import { formatMilliseconds } from '../time.js';
 import type { Grant, World } from './records.js';
-import { grantStands, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
+import { grantStands, hasMovedOut, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
 import { pathOf, subjectsOf } from './walk.js';
 
 export interface HeldBlock {
@@ -66,6 +66,7 @@ export function holdingsOf(world: World, principal: string, now: number): Holdin
 
 /** The role where it was granted, or else those of its name that are defined further down. */
 function meaningsOf(world: World, grant: Grant, on: ResourceKey): Role[] {
+  if (hasMovedOut(world, grant, () => pathOf(world, on))) return [{ name: grant.role }];
   const named = rolesNamed(world, grant.role);
   if (named.length === 1) return named;
   const here = named.length > 0 && roleOn(world, grant.role, pathOf(world, on));

@@ -24,6 +24,7 @@ export type BareFact = Pick<Fact, 'target' | 'kind' | 'qualifier' | 'value' | 's
 export const KINDS_READ: readonly FactKind[] = [
   'grant',
   'soleRole',
+  'confinement',
   'block',
   'membership',
   'suspension',
@@ -50,6 +51,8 @@ interface Expiring {
 
 export interface Grant extends Expiring {
   readonly role: string;
+  /** The place whose definition of the role it was made under. */
+  readonly under?: ResourceKey;
 }
 
 export interface Membership extends Expiring {
@@ -156,6 +159,7 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
   const grants = new Map<ResourceKey, Grant[]>();
   const blocks = new Map<ResourceKey, Stamp>();
   const soleRoles: BareFact[] = [];
+  const confinements: BareFact[] = [];
   for (const fact of facts) {
     const { kind, value, stamp } = fact;
     if (value === null || stamp <= (kind === 'block' ? blocksEndedAt : deletedAt)) continue;
@@ -171,7 +175,13 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
       blocks.set(resource, stamp);
     } else if (kind === 'soleRole') {
       soleRoles.push(fact);
+    } else if (kind === 'confinement') {
+      confinements.push(fact);
     }
+  }
+  for (const { target, qualifier, value, stamp } of confinements) {
+    const grant = grants.get(target as ResourceKey)?.find(({ role }) => role === qualifier);
+    if (grant && grant.stamp <= stamp) Object.assign(grant, { under: value });
   }
   for (const { target, qualifier: spared, stamp } of soleRoles) {
     const resource = target as ResourceKey;

@@ -35,9 +35,21 @@ export function roleOn(world: World, name: string, path: Path): Role | undefined
 /** The role that a grant on `on` gives at the end of the path, unless it has ended there or was meant for another. */
 export function roleGranted(world: World, grant: Grant, on: ResourceKey, path: Path): Role | undefined {
   const role = roleOn(world, grant.role, path);
-  return role && !hasLostRole(world, grant, () => path) && !predates(world, grant, on, role, path)
+  return role &&
+    !hasLostRole(world, grant, () => path) &&
+    !hasMovedOut(world, grant, () => path) &&
+    !predates(world, grant, on, role, path)
     ? role
     : undefined;
+}
+
+/** Whether the grant has left the place that it was made under, while the name is other customers' too. */
+export function hasMovedOut(
+  world: World,
+  { role, under }: Pick<Grant, 'role' | 'under'>,
+  path: () => Path,
+): boolean {
+  return under !== undefined && world(roleKey(role)).isShared && !path().steps.has(under);
 }
 
 /** Whether the grant lies above a customer's definition and is older, while the name is other customers' too. */

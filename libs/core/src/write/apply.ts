@@ -7,15 +7,15 @@ import type { Notes } from '../facts/notes.js';
 import { type ResourceKey, resourceKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Stamp } from '../time.js';
-import { overlapping } from './definitions.js';
+import { confine, overlapping } from './definitions.js';
 import { countDepartures, departuresCovering, revocationsWithin } from './departures.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, loadSurroundings } from './endings.js';
-import { blocksKeptBy } from './kept-blocks.js';
+import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
-import { isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
+import { isDemotion, isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
 import { raisedRepeats, removalsOf, rivalsOf, survivorsOf } from './rivals.js';
-import { earlierTimes, stampTimed } from './slow-clocks.js';
+import { earlierTimes, failsToNarrow, stampOfClaim, stampTimed } from './slow-clocks.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
 import { cutoffsBelow, putKeepingHistory } from './tree.js';
 import { needsProofreading, proofreaderOf } from './typos.js';
@@ -76,13 +76,14 @@ export async function applyEvent(
   const departures = grant ? await departuresCovering(draft, grant) : [];
 
   const withheld = isImported(event) && stated.some((claim) => isWithheld(draft, event, claim, departures));
-  const claims = withheld ? stated.filter(takesAway) : stated;
+  const isVoid = withheld && event.type === 'role.changed' && !isDemotion(draft, stated[0] as Claim, policy);
+  const claims = withheld ? stated.filter((claim) => takesAway(claim) && !isVoid) : stated;
   const stamp =
     event.time === undefined
       ? stampUntimed(event, arrival, await rivalsOf(draft, claims, departures, earliestStamp(arrival)))
       : await stampTimed(draft, event, claims, event.time);
   // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
-  if (grant && event.type === 'role.changed') {
+  if (grant && event.type === 'role.changed' && !isVoid) {
     const isOvertaken = (removal: Fact): boolean =>
       event.time === undefined
         ? arrival.via === 'feed' && cameSince(removal, arrival)
@@ -90,10 +91,13 @@ export async function applyEvent(
     if (withheld || removalsOf(draft, grant, departures, policy).some(isOvertaken))
       return { ...(await applyEvent(draft, withoutGrant(event), arrival, policy)), withheld };
   }
+  const stamps = new Map(claims.map((claim) => [claim, stampOfClaim(draft, event, claim, stamp)]));
+  const stampOf = (claim?: Claim): Stamp => (claim && stamps.get(claim)) ?? stamp;
   const leavesStanding = isImported(event) && event.time === undefined && !isRevocation(event.type);
   const winners = claims.filter(
     (claim) =>
-      supersedes(claim.value, stamp, draft.get(claim)) && !(leavesStanding && isStanding(draft, claim)),
+      supersedes(claim.value, stampOf(claim), draft.get(claim)) &&
+      !(leavesStanding && isStanding(draft, claim)),
   );
 
   const warnings = [...event.warnings, ...(withheld ? [WITHHELD] : [])];
@@ -104,38 +108,49 @@ export async function applyEvent(
   const isProofread = needsProofreading(event) || (arrival.via === 'request' && arrival.isPreview);
   const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
   warnings.push(...typos.map(({ message }) => message));
-  const accessStands = await leavesAccess(draft, event, claims, stamp);
+  const accessStands =
+    (await leavesAccess(draft, event, claims, stamp)) ||
+    claims.some((claim) => failsToNarrow(draft, event, claim, stampOf(claim)));
   if (accessStands) warnings.push(ACCESS_STANDS);
 
-  const [departure] = departures.filter((fact) => fact.stamp >= stamp).sort((a, b) => b.stamp - a.stamp);
-  const tookEffect = winners.some((claim) => !(claim === grant && departure) && !isMoot(draft, claim, stamp));
+  const [departure] = departures
+    .filter((fact) => fact.stamp >= stampOf(grant))
+    .sort((a, b) => b.stamp - a.stamp);
+  const tookEffect = winners.some(
+    (claim) => !(claim === grant && departure) && !isMoot(draft, claim, stampOf(claim)),
+  );
   // Another sender now stands behind such a fact too, so its partition's grants may no longer follow it.
   for (const fact of raisedRepeats(draft, claims, stamp)) draft.put({ ...fact, raisedIn: null });
   for (const claim of winners) {
-    const { owner, target, kind, qualifier, value } = claim;
+    const { owner, target, kind, qualifier, value, keptFrom }: KeptBlock = claim;
     const replaced = draft.get(claim);
     const repeated = replaced?.value === value ? replaced : undefined;
+    const isRaised = stampOf(claim) > stamp;
     const notes: Notes = {
-      clocked: event.time === undefined || undefined,
-      earlier: earlierTimes(event, stamp, replaced),
+      clocked: event.time === undefined || isRaised || undefined,
+      earlier: earlierTimes(event, stampOf(claim), replaced),
+      // A block that the member had already is not the group's to lift.
+      keptFrom: !repeated || repeated.notes.keptFrom === keptFrom ? keptFrom : undefined,
       // A grant makes its names known, and so did the fact that it replaces.
       unmatched:
         (typos.length > 0 && claim !== grant && (!replaced || replaced.notes.unmatched)) || undefined,
       ...notesAgainstRevival(draft, event, claim, replaced),
     };
-    putKeepingHistory(draft, {
+    const fact: Fact = {
       owner,
       target,
       kind,
       qualifier,
       value,
-      stamp,
+      stamp: stampOf(claim),
       era: draft.era,
-      raisedIn: event.time === undefined ? raisedIn(arrival, stamp, repeated) : null,
+      raisedIn: event.time === undefined && !isRaised ? raisedIn(arrival, stamp, repeated) : null,
       source: event.origin.source,
       eventId: event.origin.eventId,
       notes,
-    });
+    };
+    if (claim === grant && !policy.roles.has(qualifier)) confine(draft, fact, event, isRaised);
+    putKeepingHistory(draft, fact);
   }
   // Reads know nothing of departures, so a grant that comes after one that covers it is revoked here.
   if (grant && departure && winners.includes(grant)) draft.put({ ...departure, ...grant, value: null });
@@ -148,7 +163,7 @@ export async function applyEvent(
     accessStands,
     misspelt,
     withheld,
-    stamp,
+    stamp: winners.reduce((latest, claim) => Math.max(latest, stampOf(claim)), stamp),
     warnings,
   };
 }
@@ -177,8 +192,15 @@ async function claimsInState(draft: Draft, event: Event, arrival: Arrival): Prom
       ? []
       : [first, ...replaced.map((fact) => ({ ...fact, value: null }))];
   }
-  if (!('keepBlocks' in data && data.keepBlocks)) return claims;
-  const blocks = await blocksKeptBy(draft, first, time, earliestStamp(arrival) / 1000);
+  const keepsBlocks = 'keepBlocks' in data && data.keepBlocks;
+  if (!keepsBlocks && type !== 'group.deleted' && type !== 'access.unblocked') return claims;
+  const blocks = keepsBlocks
+    ? await blocksKeptBy(draft, first, time, earliestStamp(arrival) / 1000)
+    : await copiesLiftedBy(
+        draft,
+        first,
+        event.time ?? (arrival.via === 'request' ? Infinity : earliestStamp(arrival)),
+      );
   await loadSurroundings(draft, blocks);
   return claims.concat(blocks);
 }

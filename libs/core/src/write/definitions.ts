@@ -1,27 +1,49 @@
 /** A role's name means one thing in one place, and takes no grants along when it changes hands. */
 import type { EventBody } from '../events/catalog.js';
+import type { Event } from '../events/parse.js';
 import { type Claim, type Fact, SELF } from '../facts/fact.js';
-import { resourceKey, roleKey } from '../facts/keys.js';
+import { idOf, type ResourceKey, resourceKey, roleKey } from '../facts/keys.js';
+import { NO_NOTES } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { upwardsFrom } from './tree.js';
+import { hasEnded } from './endings.js';
+import { loadedBelow, upwardsFrom } from './tree.js';
 
 /** The name's definitions that are confined to a resource above or below this one's, which it replaces. */
 export async function overlapping(draft: Draft, definition: Claim): Promise<Fact[]> {
+  const { owner, qualifier } = definition;
+  const count = draft.countInSlot(definition, 'definition');
+  if (qualifier === '' || count === 0) return [];
+  const own = resourceKey(qualifier);
+  await draft.loadPlacesOfRoles();
+  // Many tenants may use the name, or this one may be large, so the search starts from the smaller side.
+  const below =
+    loadedBelow(draft, own, count) ??
+    draft
+      .allOwn(owner, 'definition')
+      .map((other) => resourceKey(other.qualifier))
+      .filter((place) => [...upwardsFrom(draft, place)].includes(own));
   // Deleted ones too, or it would matter when their deletion came.
-  const others = draft
-    .allOwn(definition.owner, 'definition')
-    .filter(
-      ({ qualifier, value }) => value !== null && qualifier !== '' && qualifier !== definition.qualifier,
-    );
-  if (definition.qualifier === '' || others.length === 0) return [];
-  const own = resourceKey(definition.qualifier);
-  await draft.loadLineages([own, ...others.map(({ qualifier }) => resourceKey(qualifier))]);
-  const above = new Set(upwardsFrom(draft, own));
-  return others.filter(
-    ({ qualifier }) =>
-      above.has(resourceKey(qualifier)) || [...upwardsFrom(draft, resourceKey(qualifier))].includes(own),
-  );
+  return [...new Set([...upwardsFrom(draft, own), ...below])]
+    .flatMap((place) => (place === own ? [] : (draft.own(owner, 'definition', idOf(place)) ?? [])))
+    .filter(({ value }) => value !== null);
+}
+
+/** Ties a grant that is about to be stored to the place whose definition it is made under, which a move cannot change. */
+export function confine(draft: Draft, grant: Fact, { copied }: Event, isRaised: boolean): void {
+  const address = { ...grant, kind: 'confinement', raisedIn: null, notes: NO_NOTES } as const;
+  const [tie, replaced] = [draft.get(address), draft.get(grant)];
+  // To copy a grant or cut it short is no decision about its meaning.
+  if (tie?.value && replaced?.value && tie.stamp >= replaced.stamp && (copied !== undefined || isRaised)) {
+    draft.put({ ...tie, stamp: Math.max(tie.stamp, grant.stamp) });
+  } else if (copied !== 'export') {
+    const [definition] = [...upwardsFrom(draft, grant.target as ResourceKey)]
+      .flatMap((place) => draft.own(roleKey(grant.qualifier), 'definition', idOf(place)) ?? [])
+      .filter((fact) => fact.value !== null && !hasEnded(draft, fact))
+      .sort((left, right) => right.stamp - left.stamp);
+    if (definition ?? tie)
+      draft.put({ ...address, value: definition ? resourceKey(definition.qualifier) : null });
+  }
 }
 
 /** The events that go with a change of policy: one for each name that it gives up, or takes from a customer. */

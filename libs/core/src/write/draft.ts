@@ -1,5 +1,5 @@
 import { type Address, type Fact, type FactKind, SELF, type Slot } from '../facts/fact.js';
-import type { RecordKey, ResourceKey } from '../facts/keys.js';
+import { type RecordKey, type ResourceKey, resourceKey } from '../facts/keys.js';
 import { BEFORE_ALL, type Stamp } from '../time.js';
 
 /** The ways to reach facts other than by slot. `parent` finds the links of a resource's children, and `role` its grants. */
@@ -63,6 +63,8 @@ export class Draft {
   private readonly loadedSince = byIndex<Stamp>();
   /** The resources of the grants that have come in since the last `loadHoldings`. */
   private readonly granted: ResourceKey[] = [];
+  /** Likewise, what the definitions since the last `loadPlacesOfRoles` are confined to. */
+  private readonly places: ResourceKey[] = [];
 
   constructor(
     readonly source: FactSource,
@@ -98,6 +100,11 @@ export class Draft {
     if (subjects.length === 0) return;
     await this.loadRelated('owner', subjects, BEFORE_ALL);
     await this.loadLineages(this.granted.splice(0));
+  }
+
+  /** Loads the lineage of each resource that a definition in the draft is confined to. */
+  loadPlacesOfRoles(): Promise<void> {
+    return this.loadLineages(this.places.splice(0));
   }
 
   /** The facts so related to any of `keys` that are stamped at `since` or later. */
@@ -138,6 +145,12 @@ export class Draft {
 
   allOwn(owner: RecordKey, kind: FactKind): Fact[] {
     return this.inSlot({ owner, target: SELF }, kind);
+  }
+
+  someOwn(owner: RecordKey, kind: FactKind, test: (fact: Fact) => boolean): boolean {
+    for (const { fact } of this.cellsIn({ owner, target: SELF }, kind)?.values() ?? [])
+      if (fact && test(fact)) return true;
+    return false;
   }
 
   inSlot(slot: Slot, kind: FactKind): Fact[] {
@@ -198,6 +211,7 @@ export class Draft {
   private fill(cell: Cell, fact: Fact | undefined): void {
     cell.fact = fact;
     if (fact?.kind === 'grant' && fact.value !== null) this.granted.push(fact.target as ResourceKey);
+    if (fact?.kind === 'definition' && fact.qualifier !== '') this.places.push(resourceKey(fact.qualifier));
     this.unindexed.push(cell);
   }
 

@@ -15,7 +15,15 @@ import {
   SUSPENDED,
   takesAway,
 } from '../facts/fact.js';
-import { idOf, isResourceKey, isRoleKey, type RecordKey, type ResourceKey, roleKey } from '../facts/keys.js';
+import {
+  idOf,
+  isResourceKey,
+  isRoleKey,
+  type RecordKey,
+  type ResourceKey,
+  resourceKey,
+  roleKey,
+} from '../facts/keys.js';
 import { definitionsAmong, endsDefinition } from '../read/role-record.js';
 import { liftsAllHolds, suspensionsAmong } from '../read/suspension.js';
 import type { Stamp } from '../time.js';
@@ -44,6 +52,7 @@ export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): 
   for (const claim of claims) {
     const parent = newParentIn(claim);
     if (parent) parents.push(parent);
+    if (claim.kind === 'definition' && claim.qualifier !== '') parents.push(resourceKey(claim.qualifier));
     slots.push(claim);
     if (claim.kind === 'grant' || claim.kind === 'soleRole')
       slots.push({ owner: roleKey(claim.qualifier), target: SELF });
@@ -52,7 +61,11 @@ export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): 
   }
   if (parents.length > 0) await draft.loadLineages(parents);
   await draft.loadSlots(slots);
-  const dependsOnPlace = claims.filter((claim) => claim.kind === 'grant' && isDeletedSomewhere(draft, claim));
+  const dependsOnPlace = claims.filter(
+    (claim) =>
+      claim.kind === 'grant' &&
+      (hasConfined(draft, claim, 'deletion') || hasConfined(draft, claim, 'definition')),
+  );
   if (dependsOnPlace.length > 0)
     await draft.loadLineages(dependsOnPlace.map(({ target }) => target as ResourceKey));
 }
@@ -60,6 +73,10 @@ export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): 
 /** The definitions in force of a customer's role. */
 export function definitionsOf(draft: Draft, role: RecordKey): Fact[] {
   return definitionsAmong(factsOfRole(draft, role));
+}
+
+export function isDefined(draft: Draft, role: RecordKey): boolean {
+  return draft.someOwn(role, 'definition', (fact) => fact.value !== null && !hasEnded(draft, fact));
 }
 
 /** The deletions of a grant's role that are confined to one of these resources. */
@@ -73,7 +90,9 @@ export function endersOf(draft: Draft, claim: Claim): Fact[] {
   const enders = parent ? [draft.own(parent, 'deletion')] : [];
   if (claim.kind === 'parent') enders.push(draft.own(claim.owner, 'inheritCutoff'));
   if (claim.kind === 'definition')
-    return factsOfRole(draft, claim.owner).filter((fact) => endsDefinition(fact, claim.qualifier));
+    return factsOfRole(draft, claim.owner, claim.qualifier).filter((fact) =>
+      endsDefinition(fact, claim.qualifier),
+    );
   if (isHold(claim)) enders.push(draft.inSlot(claim, 'suspension').find(liftsAllHolds));
   if (claim.target !== SELF) {
     enders.push(draft.own(claim.owner, 'deletion'), draft.own(claim.target, 'deletion'));
@@ -129,7 +148,9 @@ export async function endedBy(draft: Draft, claims: readonly Claim[], since: Sta
     ...claims
       .filter(({ owner }) => isRoleKey(owner))
       .flatMap((claim) =>
-        draft.allOwn(claim.owner, 'definition').filter((fact) => endsDefinition(claim, fact.qualifier)),
+        factsOfRole(draft, claim.owner, claim.qualifier).filter(
+          (fact) => fact.kind === 'definition' && endsDefinition(claim, fact.qualifier),
+        ),
       ),
     ...cutOff.filter((fact) => fact.kind === 'grant'),
     ...claims.flatMap((claim) => (claim.kind === 'soleRole' ? ofOtherRoles(draft, claim, 'grant') : [])),
@@ -157,20 +178,26 @@ function endersOfRole(draft: Draft, grant: Claim): (Fact | undefined)[] {
   const release = draft.own(role, 'release');
   return [
     draft.own(role, 'deletion'),
-    release && definitionsOf(draft, role).length > 0 ? release : undefined,
-    ...(isDeletedSomewhere(draft, grant)
+    release && isDefined(draft, role) ? release : undefined,
+    ...(hasConfined(draft, grant, 'deletion')
       ? deletionsOn(draft, grant, upwardsFrom(draft, grant.target as ResourceKey))
       : []),
   ];
 }
 
-function isDeletedSomewhere(draft: Draft, { qualifier }: Claim): boolean {
+/** Whether a grant's role has been defined, or deleted, under some resource. */
+function hasConfined(draft: Draft, { qualifier }: Claim, kind: 'definition' | 'deletion'): boolean {
   const role = roleKey(qualifier);
-  return draft.countInSlot({ owner: role, target: SELF }, 'deletion') > (draft.own(role, 'deletion') ? 1 : 0);
+  return draft.countInSlot({ owner: role, target: SELF }, kind) > (draft.own(role, kind) ? 1 : 0);
 }
 
-function factsOfRole(draft: Draft, role: RecordKey): Fact[] {
-  return [...draft.allOwn(role, 'definition'), ...draft.allOwn(role, 'deletion')];
+/** Those of a role's facts that bear on what it is `under` a resource, or all of them. */
+function factsOfRole(draft: Draft, role: RecordKey, under = ''): Fact[] {
+  return (['definition', 'deletion'] as const).flatMap((kind) =>
+    under === ''
+      ? draft.allOwn(role, kind)
+      : ['', under].flatMap((place) => draft.own(role, kind, place) ?? []),
+  );
 }
 
 function isHold({ kind, qualifier, value }: Claim): boolean {

@@ -1,19 +1,22 @@
-import { BLOCKED, type Claim, type Fact } from '../facts/fact.js';
-import { EVERYONE } from '../facts/keys.js';
+import { BLOCKED, type Claim, type Fact, KEEPS_BLOCKS, UNBLOCKED } from '../facts/fact.js';
+import { EVERYONE, isGroupKey } from '../facts/keys.js';
+import type { Notes } from '../facts/notes.js';
 import type { Stamp } from '../time.js';
 import type { Draft } from './draft.js';
 import { loadSurroundings, stands } from './endings.js';
 
+export type KeptBlock = Claim & Pick<Notes, 'keptFrom'>;
+
 /**
  * Blocks of the subject's own, in place of those that reach it through the membership that `removal` ends, or
- * through any of its memberships if that is its deletion.
+ * through any of its memberships if that is its deletion. A deleted group's members get all that reached them through it.
  */
 export async function blocksKeptBy(
   draft: Draft,
   removal: Claim,
   stamp: Stamp,
   now: number,
-): Promise<Claim[]> {
+): Promise<KeptBlock[]> {
   const { owner } = removal;
   const inForce = async (facts: readonly Fact[]): Promise<Fact[]> => {
     const ties = facts.filter(({ kind, value }) => kind === 'membership' || value === BLOCKED);
@@ -30,8 +33,38 @@ export async function blocksKeptBy(
     );
     for (const group of groups) reached.add(group);
     level = await inForce(await draft.related('owner', groups));
-    for (const { kind, target } of level)
-      if (kind === 'block') blocks.set(target, { owner, target, kind, qualifier: '', value: BLOCKED });
+    for (const { kind, target } of level) if (kind === 'block') blocks.set(target, blockOf(owner, target));
   }
-  return [...blocks.values()];
+  const kept = [...blocks.values()];
+  if (removal.kind !== 'deletion' || !isGroupKey(owner)) return kept;
+  const own = (await inForce(first)).filter(({ kind, target }) => kind === 'block' && !blocks.has(target));
+  const passed: KeptBlock[] = [
+    ...kept,
+    ...own.map(({ target }) => ({ ...blockOf(owner, target), keptFrom: owner })),
+  ];
+  const members = passed.length > 0 ? await inForce(await draft.related('target', [owner])) : [];
+  return kept.concat(
+    members
+      .filter((member) => member.stamp <= stamp && member.owner !== owner)
+      .flatMap((member) => passed.map((block) => ({ ...block, owner: member.owner }))),
+  );
+}
+
+/** The unblocks for the members' copies of the blocks that `lifting`, a group's unblock or deletion, ends at `stamp`. */
+export async function copiesLiftedBy(draft: Draft, lifting: Claim, stamp: Stamp): Promise<Claim[]> {
+  const { owner, target, kind } = lifting;
+  if (!isGroupKey(owner) || !draft.own(owner, 'deletion', KEEPS_BLOCKS)) return [];
+  const resources = (await draft.related('owner', [owner]))
+    .filter(
+      (fact) =>
+        fact.kind === 'block' && fact.stamp < stamp && (kind === 'deletion' || fact.target === target),
+    )
+    .map((block) => block.target);
+  return (await draft.related('target', resources))
+    .filter(({ notes }) => notes.keptFrom === owner)
+    .map((copy) => ({ ...blockOf(copy.owner, copy.target), value: UNBLOCKED }));
+}
+
+function blockOf(owner: Claim['owner'], target: Claim['target']): Claim {
+  return { owner, target, kind: 'block', qualifier: '', value: BLOCKED };
 }

@@ -4,7 +4,7 @@ import type { Claim } from '../facts/fact.js';
 import { ALL, idOf, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { definitionsOf, newParentIn } from './endings.js';
+import { definitionsOf, isDefined, newParentIn } from './endings.js';
 import { makesCycle } from './tree.js';
 
 /** Something in the present state that makes an event look like a mistake. */
@@ -74,7 +74,7 @@ function objectionsToRoles(event: Event, draft: Draft, policy: Policy): Objectio
     return length > 1 ? [{ message }] : [];
   }
   if (type !== 'role.granted' && type !== 'role.changed') return [];
-  if (policy.roles.has(data.role) || definitionsOf(draft, roleKey(data.role)).length > 0) return [];
+  if (policy.roles.has(data.role) || isDefined(draft, roleKey(data.role))) return [];
   const message = `data.role: the policy defines no role ${quote(data.role)}, and no customer does`;
   return [{ message, code: type === 'role.granted' ? 'unknown_role' : undefined }];
 }

@@ -3,15 +3,28 @@ import { isRevocation } from '../events/catalog.js';
 import type { Event } from '../events/parse.js';
 import { canExpire, type Claim, type Fact, type FactKind, NEVER, takesAway } from '../facts/fact.js';
 import type { Notes } from '../facts/notes.js';
+import type { Policy } from '../policy.js';
 import { liftsAllHolds, suspensionsAmong } from '../read/suspension.js';
 import { departuresAbove } from './departures.js';
 import type { Draft } from './draft.js';
 import { endersOf, hasEnded } from './endings.js';
+import { covers } from './rivals.js';
 
 /** The kinds whose values may give more or less, with no telling which. */
 const UNORDERED: readonly FactKind[] = ['parent', 'properties', 'definition'];
 
-export const isImported = ({ copied }: Event): boolean => copied?.startsWith('import:') === true;
+/** A fact that has had more values than this is no longer original. */
+const FORMER_KEPT = 32;
+
+/** A collision only withholds a row, so this need not be strong. */
+const digestOf = ({ value }: Claim): number =>
+  Array.from(value ?? '').reduce(
+    (sum, letter) => (sum * 8191 + (letter.codePointAt(0) ?? 0)) % (2 ** 39 - 7),
+    0,
+  );
+
+export const isImported = ({ copied }: Pick<Notes, 'copied'>): boolean =>
+  copied?.startsWith('import:') === true;
 
 /** The facts that have taken away what the claim would give. `departures` are those that cover it, if it is a grant. */
 export function takersOf(draft: Draft, claim: Claim, departures: readonly Fact[]): Fact[] {
@@ -42,6 +55,17 @@ export function notUndoneBy(source: string | null, takers: readonly Fact[]): Fac
   return takers.filter((fact) => !isOwn(fact) && fact.stamp >= droppedAt);
 }
 
+/** Whether a change of role, whose grant is withheld, has news in it: else it would only end the role that replaced it. */
+export function isDemotion(draft: Draft, change: Claim, policy: Policy): boolean {
+  if (isImported(draft.get(change)?.notes ?? {})) return false;
+  return draft
+    .inSlot(change, 'grant')
+    .some(
+      (grant) =>
+        grant.value !== null && !hasEnded(draft, grant) && !covers(policy, change.qualifier, grant.qualifier),
+    );
+}
+
 /** To stamp such a claim anew would carry it past a revocation that is on its way. */
 export function isStanding(draft: Draft, claim: Claim): boolean {
   const incumbent = draft.get(claim);
@@ -61,35 +85,56 @@ export function notesAgainstRevival(
   replaced: Fact | undefined,
 ): Notes | undefined {
   if (!takesAway(claim) && !hasDegrees(claim)) return undefined;
-  if (isOriginal(event, claim, replaced)) return { original: true };
-  // A removal that somebody else had made stays theirs.
-  const isTheirs = replaced?.value === claim.value && replaced.notes.copied !== event.copied;
+  const isChange = replaced !== undefined && replaced.value !== claim.value && !canExpire(claim);
+  const former = [...(replaced?.notes.former ?? []), ...(isChange ? [digestOf(replaced)] : [])];
+  const original = isOriginal(event, claim, replaced) && former.length <= FORMER_KEPT;
+  if (original && former.length === 0) return { original };
   return {
     revision: draft.revision,
-    copied: isTheirs || event.copied === 'export' ? undefined : event.copied,
+    copied: authorOf(event, claim, replaced),
+    ...(original && { original, former }),
   };
+}
+
+/** A removal that somebody else had made stays theirs. */
+function authorOf(event: Event, claim: Claim, replaced: Fact | undefined): Notes['copied'] {
+  if (replaced?.value !== claim.value) return event.copied === 'export' ? undefined : event.copied;
+  const { notes } = replaced;
+  return notes.copied === event.copied || (isImported(notes) && isImported(event)) ? notes.copied : undefined;
 }
 
 function isOriginal(event: Event, claim: Claim, replaced: Fact | undefined): boolean {
   if (takesAway(claim) || isRevocation(event.type) || event.copied === 'export') return false;
   if (!replaced) return true;
-  const isUpdate = canExpire(claim) ? givesMore(claim, replaced) : event.copied !== undefined;
-  return replaced.notes.original === true && (replaced.value === claim.value || isUpdate);
+  if (!replaced.notes.original) return false;
+  return (
+    replaced.value === claim.value ||
+    (canExpire(claim) ? narrows(replaced, claim) : event.copied !== undefined)
+  );
 }
 
 function overrules(incumbent: Fact, claim: Claim): boolean {
   if (incumbent.value === claim.value) return false;
   if (takesAway(incumbent)) return true;
-  if (incumbent.notes.original) return false;
-  return canExpire(claim) ? givesMore(claim, incumbent) : UNORDERED.includes(claim.kind);
+  if (narrows(claim, incumbent)) return false;
+  if (incumbent.notes.original) return incumbent.notes.former?.includes(digestOf(claim)) ?? false;
+  return canExpire(claim) || UNORDERED.includes(claim.kind);
 }
 
 /** Whether another value could give more. */
-function hasDegrees(claim: Claim): boolean {
+export function hasDegrees(claim: Claim): boolean {
   return claim.value !== null && (canExpire(claim) ? claim.value !== NEVER : UNORDERED.includes(claim.kind));
 }
 
-/** Of two expiries. */
-function givesMore(claim: Claim, other: Claim): boolean {
-  return (claim.value ?? '') > (other.value ?? '');
+/** Of two values at one address. There is no telling for a parent, or for properties. */
+export function narrows(claim: Claim, other: Claim): boolean {
+  if (takesAway(claim)) return true;
+  if (canExpire(claim)) return (claim.value as string) < (other.value as string);
+  if (claim.kind !== 'definition') return false;
+  const namesOf = ({ value }: Claim): string[] => {
+    const { verbs, includes } = JSON.parse(value as string) as { verbs: string[]; includes: string[] };
+    return [...verbs, ...includes.map((role) => `\n${role}`)];
+  };
+  const wider = new Set(namesOf(other));
+  return namesOf(claim).every((name) => wider.has(name));
 }

@@ -33,22 +33,20 @@ export async function rivalsOf(
 }
 
 /** What has revoked, shortened or ended such a grant, other than a change to a role that has all its verbs. */
-export function removalsOf(
-  draft: Draft,
-  grant: Claim,
-  departures: readonly Fact[],
-  { roles }: Policy,
-): Fact[] {
-  const powers = roles.get(grant.qualifier);
+export function removalsOf(draft: Draft, grant: Claim, departures: readonly Fact[], policy: Policy): Fact[] {
   const isPromotion = ({ kind, qualifier }: Fact): boolean =>
-    kind === 'soleRole' &&
-    !!powers &&
-    [...powers.keys()].every((verb) => roles.get(qualifier)?.get(verb) === 'always');
+    kind === 'soleRole' && covers(policy, qualifier, grant.qualifier);
   return [
     ...contrary(draft, grant).filter((fact) => !supersedes(grant.value, fact.stamp, fact)),
     ...endersOf(draft, grant).filter((fact) => !isPromotion(fact)),
     ...departures,
   ];
+}
+
+/** Whether the policy gives `wider` all the verbs of `role`, without conditions. */
+export function covers({ roles }: Policy, wider: string, role: string): boolean {
+  const powers = roles.get(role);
+  return !!powers && [...powers.keys()].every((verb) => roles.get(wider)?.get(verb) === 'always');
 }
 
 /** The facts in force that give what a removal is meant to take away, and are too new for it at `stamp`. */

@@ -4,10 +4,12 @@
  */
 import { isRevocation } from '../events/catalog.js';
 import type { Event } from '../events/parse.js';
-import { type Claim, type Fact, takesAway } from '../facts/fact.js';
+import { type Claim, type Fact, supersedes, takesAway } from '../facts/fact.js';
 import type { ResourceKey } from '../facts/keys.js';
 import { MAX_SKEW, type Stamp } from '../time.js';
 import type { Draft } from './draft.js';
+import { hasEnded } from './endings.js';
+import { hasDegrees, narrows } from './revivals.js';
 import { survivorsOf } from './rivals.js';
 
 /** Past these, the oldest is forgotten, and its repeat takes access away again. */
@@ -27,13 +29,45 @@ export async function stampTimed(
     .reduce((latest, { stamp }) => Math.max(latest, stamp + 1), time);
 }
 
+/**
+ * The stamp of one claim of an event that is stamped `stamp`. One that only narrows a fact is a removal too, whatever
+ * its event's type. It is raised alone, as the rest of its event may give.
+ */
+export function stampOfClaim(draft: Draft, event: Event, claim: Claim, stamp: Stamp): Stamp {
+  const rival = beatenBy(draft, event, claim, stamp);
+  return rival && isInDoubt(event, rival, stamp) && narrows(claim, rival) ? rival.stamp + 1 : stamp;
+}
+
+/** Whether the claim has lost, though it narrows, or though it may and may have been the later. */
+export function failsToNarrow(draft: Draft, event: Event, claim: Claim, stamp: Stamp): boolean {
+  const rival = beatenBy(draft, event, claim, stamp);
+  if (!rival) return false;
+  return (
+    narrows(claim, rival) || (hasDegrees(claim) && isInDoubt(event, rival, stamp) && !narrows(rival, claim))
+  );
+}
+
+/** The fact in force that keeps out a claim which is news. Revocations are left to `stampTimed`. */
+function beatenBy(draft: Draft, event: Event, claim: Claim, stamp: Stamp): Fact | undefined {
+  const fact = draft.get(claim);
+  if (!fact || fact.value === claim.value || supersedes(claim.value, stamp, fact)) return undefined;
+  if (!isNews(event) || takesAway(fact) || (takesAway(claim) && isRevocation(event.type))) return undefined;
+  return hasEnded(draft, fact) || wasApplied(draft, claim, event.time ?? stamp) ? undefined : fact;
+}
+
+function isInDoubt({ time }: Event, rival: Fact, stamp: Stamp): boolean {
+  return (time === undefined || rival.notes.clocked === true) && rival.stamp <= stamp + MAX_SKEW;
+}
+
 /** The times that a fact has to remember, as its stamp does not tell them. */
 export function earlierTimes(event: Event, stamp: Stamp, replaced: Fact | undefined): Stamp[] | undefined {
   const isRaised = event.time !== undefined && event.time < stamp;
   if (!replaced && !isRaised) return undefined;
+  const mayNarrow = (fact: Fact): boolean =>
+    fact.kind === 'parent' || (hasDegrees(fact) && !fact.notes.clocked);
   const times = [
     ...(replaced?.notes.earlier ?? []),
-    ...(replaced && (takesAway(replaced) || replaced.kind === 'parent') ? [replaced.stamp] : []),
+    ...(replaced && (takesAway(replaced) || mayNarrow(replaced)) ? [replaced.stamp] : []),
     ...(isRaised ? [event.time] : []),
   ].filter((time) => time + MAX_SKEW >= stamp);
   return times.length > 0 ? times.slice(-TIMES_KEPT) : undefined;
