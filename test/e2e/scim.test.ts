@@ -117,6 +117,46 @@ describe('nothing undoes what was taken away', () => {
     expect(await reasonFor(member)).toBe('granted');
   });
 
+  it("by a new externalId, which gets the old one's blocks and holds, and only its groups in force", async () => {
+    const user = await scim.user({ externalId: 'jsmith' });
+    const [kept, left] = [await groupOfViewers(user), await groupOfViewers(user)];
+    const [principal, group] = [saysoIdOf(user), `${scim.prefix}temps`];
+    await api.send(
+      { type: 'member.removed', data: { principal, group: saysoIdOf(left) } },
+      { type: 'member.added', data: { principal, group } },
+      { type: 'access.blocked', data: { group, resource: 'vault' } },
+      { type: 'access.blocked', data: { principal, resource: 'ws' } },
+      { type: 'principal.suspended', data: { principal } },
+    );
+    await scim.patch(user, { op: 'replace', path: 'externalId', value: 'jjones' });
+    expect(await api.ok('POST /v1/snapshot', { principal: `${scim.prefix}jjones` })).toMatchObject({
+      suspended: true,
+      groups: [saysoIdOf(kept)],
+      blocks: [{ resource: 'vault' }, { resource: 'ws' }],
+    });
+  });
+
+  it('by a first externalId, which keeps the principal, and is suspended along with it', async () => {
+    const [user, alias] = [await viewer({ userName: 'ines' }), { saysoId: `${scim.prefix}e1` }];
+    await api.send(grant(alias.saysoId));
+    const reasons = async () => [await reasonFor(user), await reasonFor(alias)];
+    await scim.patch(user, { op: 'add', path: 'externalId', value: 'e1' });
+    expect(await reasons()).toEqual(['granted', 'granted']);
+    await setActive(user, false);
+    expect(await reasons()).toEqual(['principal_suspended', 'principal_suspended']);
+    await setActive(user, true);
+    expect(await reasons()).toEqual(['granted', 'granted']);
+  });
+
+  it("by a group that is named like another directory's", async () => {
+    const [member, other] = [await scim.user(), scimOf(node, node.adminKey)];
+    const group = await groupOfViewers(member);
+    const pushed = await other.group({ displayName: saysoIdOf(group) });
+    expect(saysoIdOf(pushed)).toBe(`${saysoIdOf(group)}@directory`);
+    await other.delete(pushed);
+    expect(await reasonFor(member)).toBe('granted');
+  });
+
   it("by a group that is named like somebody else's, which it gets only by adoption", async () => {
     const group = `${scim.prefix}admins`;
     await api.send(

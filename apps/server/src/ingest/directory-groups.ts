@@ -5,8 +5,14 @@
 import { canExpire, directorysOwn, type Draft, groupKey, loadSurroundings, stands } from '#core';
 
 /** The id for a directory's new group that would go by `wanted`. `prefix` is that of the directory's key. */
-export async function idOfPushedGroup(draft: Draft, wanted: string, prefix: string): Promise<string> {
+export async function idOfPushedGroup(
+  draft: Draft,
+  wanted: string,
+  prefix: string,
+  isPushedElsewhere: boolean,
+): Promise<string> {
   const aside = directorysOwn(wanted);
+  if (isPushedElsewhere) return aside;
   // It may have been blocked under that id, which must hold when it is pushed again.
   if ((await draft.source.known([groupKey(aside)])).length > 0) return aside;
   const key = groupKey(wanted);

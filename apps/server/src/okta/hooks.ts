@@ -7,6 +7,7 @@ import { idOfPushedGroup } from '../ingest/directory-groups.js';
 import { orRefusal } from '../ingest/refusals.js';
 import { LOG, type Log } from '../platform/log.js';
 import { Metrics } from '../platform/metrics.js';
+import { isPushedElsewhere } from '../scim/identity.js';
 import { SAYSO_ID } from '../scim/resource-types.js';
 import { termOf } from '../scim/terms.js';
 import { Intake, type Taken } from '../signals/intake.js';
@@ -74,12 +75,19 @@ export class Hooks {
   }
 
   private async isSomebodyElses(group: string, prefix: string): Promise<boolean> {
-    const pushed = await this.store.readScim(prefix, (records) =>
-      records.count('Group', [{ term: termOf(SAYSO_ID, group) }]),
+    const [pushed, elsewhere] = await this.store.readScim(
+      prefix,
+      async (records) =>
+        [
+          await records.count('Group', [{ term: termOf(SAYSO_ID, group) }]),
+          await isPushedElsewhere(records, group),
+        ] as const,
     );
     return (
       pushed === 0 &&
-      (await this.store.survey(({ rehearsal }) => idOfPushedGroup(rehearsal.draft, group, prefix))) !== group
+      (await this.store.survey(({ rehearsal }) =>
+        idOfPushedGroup(rehearsal.draft, group, prefix, elsewhere),
+      )) !== group
     );
   }
 

@@ -75,9 +75,10 @@ export class DirectoryWrite {
     await this.records.delete(record);
     this.events.push(this.type === USER ? deleteUser(record.saysoId) : deleteGroup(record.saysoId));
     if (this.type === USER) await this.dismiss(record);
+    await this.dismissAlias(record);
   }
 
-  /** The record's groups go with it. What else the old principal holds stays its own, suspended. */
+  /** The record's groups go with it, and so does what was taken from it. What else the old principal holds stays its own, suspended. */
   private async handOver(
     before: ScimRecord,
     after: ScimRecord,
@@ -86,18 +87,24 @@ export class DirectoryWrite {
     const record = { ...after, saysoId };
     await this.dismiss(before);
     await this.save(record, undefined, returning);
-    for (const group of await this.records.groupsOf(record)) {
-      this.events.push(
-        { type: 'member.removed', data: { ...tieOf(group, before), keepBlocks: true } },
-        { type: 'member.added', data: tieOf(group, record) },
-      );
-    }
+    const groups = (await this.records.groupsOf(record)).map((group) => group.saysoId);
+    for (const group of groups)
+      this.events.push({
+        type: 'member.removed',
+        data: { group, principal: before.saysoId, keepBlocks: true },
+      });
+    this.events.push(...(await this.identities.succession(before.saysoId, saysoId, groups)));
     return record;
   }
 
   private async dismiss({ saysoId, attributes }: ScimRecord): Promise<void> {
     await this.records.rememberLeaver(saysoId, (attributes.externalId as string | undefined) ?? null);
     this.events.push(suspend({ principal: saysoId, hold: this.hold }));
+  }
+
+  private async dismissAlias(record: ScimRecord): Promise<void> {
+    const saysoId = this.type === USER && (await this.identities.aliasOf(record));
+    if (saysoId) await this.dismiss({ ...record, saysoId });
   }
 
   private async checked(attributes: JsonObject, id?: string): Promise<JsonObject> {
@@ -133,9 +140,14 @@ export class DirectoryWrite {
   ): Promise<void> {
     await this.records.put(record, termsOf(this.type, record));
     if (this.type !== USER) return members && this.changeMembers(record, members);
-    const data = { principal: record.saysoId, hold: this.hold };
-    if (record.attributes.active !== true) this.events.push(suspend(data));
-    else if (wasInactive) this.events.push({ type: 'principal.reinstated', data });
+    const { hold } = this;
+    if (record.attributes.active !== true) {
+      this.events.push(suspend({ principal: record.saysoId, hold }));
+      await this.dismissAlias(record);
+    } else if (wasInactive) {
+      for (const principal of [record.saysoId, (await this.identities.aliasOf(record)) ?? []].flat())
+        this.events.push({ type: 'principal.reinstated', data: { principal, hold } });
+    }
   }
 
   private async changeMembers(

@@ -1,6 +1,15 @@
 /** Which principal or group a record stands for. A rename does not change that, so it loses no grants. */
 import { randomUUID } from 'node:crypto';
-import { ALL, type Draft, idSchema, type JsonObject, LIMITS, quote } from '#core';
+import {
+  ALL,
+  type Draft,
+  type EventBody,
+  idSchema,
+  type JsonObject,
+  LIMITS,
+  quote,
+  successionOf,
+} from '#core';
 import type { ScimReader, ScimRecord } from '#store';
 import { idOfPushedGroup } from '../ingest/directory-groups.js';
 import { ScimError } from './errors.js';
@@ -41,9 +50,16 @@ export class Identities {
     if (type !== USER) {
       // Deleting a group ends its grants, so its id is free again.
       if (holder || wanted === ALL) return newcomer;
-      const saysoId = await idOfPushedGroup(this.draft, wanted, naming.prefix);
+      const saysoId = await idOfPushedGroup(
+        this.draft,
+        wanted,
+        naming.prefix,
+        await isPushedElsewhere(records, wanted),
+      );
       if (saysoId === wanted) return { saysoId };
-      return idSchema.safeParse(saysoId).success && !(await this.holderOf(saysoId))
+      return idSchema.safeParse(saysoId).success &&
+        !(await this.holderOf(saysoId)) &&
+        !(await isPushedElsewhere(records, saysoId))
         ? { saysoId, denied: wanted }
         : newcomer;
     }
@@ -67,8 +83,28 @@ export class Identities {
     if (this.type !== USER || is === undefined) return false;
     if (this.naming.preferred !== EXTERNAL_ID.name)
       return was !== undefined && was !== is && before.attributes.active !== true;
+    if (this.wantedBy(attributes) === before.saysoId) return false;
+    if (was !== is) return was !== undefined || before.attributes.active !== true;
     // A deactivation has to reach the id that tokens carry, however long ago the two parted.
-    return this.wantedBy(attributes) !== before.saysoId && (was !== is || attributes.active !== true);
+    const goesByName = before.saysoId === this.naming.prefix + (before.attributes.userName as string);
+    return attributes.active !== true && !goesByName;
+  }
+
+  /** The id of an `externalId` that came after the user had its principal. Tokens may carry either. */
+  async aliasOf({ saysoId, attributes: { externalId } }: ScimRecord): Promise<string | undefined> {
+    if (this.naming.preferred !== EXTERNAL_ID.name || externalId === undefined) return undefined;
+    const alias = idSchema.safeParse(this.naming.prefix + (externalId as string)).data;
+    if (alias === undefined || alias === saysoId || (await this.holderOf(alias))) return undefined;
+    const leaver = await this.records.leaver(alias);
+    return leaver && leaver.externalId !== externalId ? undefined : alias;
+  }
+
+  /** What goes with a user to a new id. The directory says itself whether that is active. */
+  succession(from: string, to: string, groups: readonly string[]): Promise<EventBody[]> {
+    const { prefix } = this.naming;
+    const staysBehind = (hold: string): boolean =>
+      hold === `${prefix}scim` || hold.startsWith(`${prefix}okta:`);
+    return successionOf(this.draft, { from, to, groups: new Set(groups), staysBehind }, Date.now());
   }
 
   /** The inactive user that a directory means when it creates one with this `externalId`. */
@@ -92,6 +128,12 @@ export class Identities {
   private async holderOf(saysoId: string): Promise<ScimRecord | undefined> {
     return (await this.records.find(this.type.kind, [{ term: termOf(SAYSO_ID, saysoId) }], FIRST))[0];
   }
+}
+
+/** One prefix may start with another, or be empty, so two directories can spell the same id. */
+export function isPushedElsewhere(records: ScimReader, group: string): Promise<boolean> {
+  const prefixes = Array.from({ length: group.length }, (_, length) => group.slice(0, length));
+  return records.isInOthers(prefixes, 'Group', termOf(SAYSO_ID, group));
 }
 
 /** Version 7. Lists go by id, so a record that is created while a client pages comes last and shifts nothing. */

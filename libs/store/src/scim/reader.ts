@@ -32,7 +32,7 @@ const couldBeId = (text: string): boolean => idSchema.safeParse(text).success;
 
 const MEMBER_COLUMNS = sql`found.id, found.kind, found.sayso_id as "saysoId"`;
 
-/** The users and groups of one directory. Nothing of another's can be reached through it. */
+/** The users and groups of one directory. Nothing of another's can be read through it. */
 export class ScimReader {
   constructor(
     protected readonly engine: Engine,
@@ -102,10 +102,20 @@ export class ScimReader {
       .executeTakeFirst();
   }
 
+  /** Whether one of these directories, other than this one, has such a record. */
+  async isInOthers(directories: readonly string[], kind: ScimKind, term: ScimTerm): Promise<boolean> {
+    const digests = directories.flatMap((each) =>
+      each === this.directory ? [] : this.digestOf(kind, term, each),
+    );
+    if (digests.length === 0) return false;
+    const found = this.database.selectFrom('scim_terms').select('id').where('digest', 'in', digests);
+    return (await found.executeTakeFirst()) !== undefined;
+  }
+
   /** A term of any length and content fits an index this way. */
-  protected digestOf(kind: ScimKind, term: ScimTerm): string {
+  protected digestOf(kind: ScimKind, term: ScimTerm, directory = this.directory): string {
     return createHash('sha256')
-      .update(JSON.stringify([this.directory, kind, term]))
+      .update(JSON.stringify([directory, kind, term]))
       .digest('base64url');
   }
 
