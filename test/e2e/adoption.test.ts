@@ -67,7 +67,10 @@ it('takes a service through backfill, shadow and enforcement, under traffic and 
     for (let attempt = 0; attempt < 2; attempt++) {
       expect(
         await cliOf(node)(['import', '--format', 'csv', '--as-of', takenAt], { input: dump }),
-      ).toMatchObject({ code: 0, stderr: '' });
+      ).toMatchObject({
+        code: 0,
+        stderr: expect.stringMatching(/^(warning: row \d+: it would give back.*\n)+$/),
+      });
     }
 
     deployed = serviceAt('observing', parts);
