@@ -114,6 +114,27 @@ describe.each(['sqlite', 'postgres'] as const)('a %s store of the last release',
     ]).toEqual([false, true]);
   });
 
+  it("keeps a stored grant to its customer's role when it moves to another's", async () => {
+    const { env, query } = await PLACES[kind](file);
+    const [{ owner }] = await query(
+      "select owner from facts where kind = 'definition' and value like '%under%'",
+    );
+    const role = owner.slice('role:'.length);
+    await query(
+      `update facts set qualifier = '${role}', target = 'resource:ws' where owner = 'principal:ann' and kind = 'grant' returning owner`,
+    );
+    const node = await start(env);
+    await node.send(
+      { type: 'role.defined', data: { role, verbs: ['read'], under: 'rival' } },
+      { type: 'workspace.migrated', data: { workspace: 'ws', to: 'rival' } },
+    );
+    expect((await node.ok('POST /v1/snapshot', { principal: 'ann' })).grants).toContainEqual({
+      role,
+      resource: 'ws',
+      verbs: [],
+    });
+  });
+
   it('has an export that gives the same answers', async () => {
     const node = await start();
     const path = join(await scratchFolder(), 'export.jsonl');

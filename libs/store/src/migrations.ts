@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { type ApiKey, roleKey } from '#core';
+import { type ApiKey, idOf, resourceKey, roleKey } from '#core';
 import { type RawBuilder, sql } from 'kysely';
 import type { Engine } from './engines/engine.js';
 import { fillResources } from './resources.js';
@@ -224,6 +224,10 @@ async function confineRoles(database: Database): Promise<void> {
     await sql`update facts set qualifier = ${under} where owner = ${owner} and kind = 'definition'`.execute(
       database,
     );
+    await sql`
+      insert into facts (owner, target, kind, qualifier, value, stamp, era)
+      select owner, target, 'confinement', qualifier, ${resourceKey(under)}, stamp, era from facts
+      where kind = 'grant' and value is not null and qualifier = ${idOf(owner)}`.execute(database);
   }
   const { rows } = await sql<{ role: string; stamp: number }>`
     select qualifier as role, max(stamp) as stamp from facts

@@ -66,7 +66,9 @@ export function holdingsOf(world: World, principal: string, now: number): Holdin
 
 /** The role where it was granted, or else those of its name that are defined further down. */
 function meaningsOf(world: World, grant: Grant, on: ResourceKey): Role[] {
-  if (hasMovedOut(world, grant, () => pathOf(world, on))) return [{ name: grant.role }];
+  const isAbove = (place = on): boolean => pathOf(world, place).steps.has(on);
+  if (hasMovedOut(world, grant, () => pathOf(world, on)) && !isAbove(grant.under))
+    return [{ name: grant.role }];
   const named = rolesNamed(world, grant.role);
   if (named.length === 1) return named;
   const here = named.length > 0 && roleOn(world, grant.role, pathOf(world, on));
