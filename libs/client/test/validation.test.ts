@@ -1,6 +1,7 @@
 /** The publisher restates the server's rules, since it cannot depend on them. These tests hold the two together. */
 import { describe, expect, it } from '@jest/globals';
-import { EVENT_DATA, EVENT_TYPES, isRevocation, parseEvent, stampOf } from '#core';
+import { EVENT_DATA, EVENT_TYPES, isRevocation, stampOf } from '#api';
+import { parseEvent } from '#core';
 import { CATALOG } from '../src/publisher/catalog.js';
 import { inspect } from '../src/publisher/inspect.js';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { quote, SaysoError } from '../values/errors.js';
-import { isJsonObject, type JsonObject } from '../values/json.js';
+import { holdsInexactInteger, isJsonObject, type JsonObject } from '../values/json.js';
 import { LIMITS } from '../values/limits.js';
 import { formatMilliseconds, type Instant, MAX_SKEW, type Stamp, stampOf } from '../values/time.js';
-import { describeUnknownKeys, textOfAtMost, timeSchema, validate } from '../values/validation.js';
+import { describeUnknownKeys, INEXACT, textOfAtMost, timeSchema, validate } from '../values/validation.js';
 import { EVENT_DATA, type EventBody, type EventType, isRevocation } from './catalog.js';
 
 const originText = textOfAtMost(LIMITS.originBytes);
@@ -64,6 +64,12 @@ export function validateEvent(input: unknown, now: Stamp): ValidEvent {
     data: validate(compiledDataOf(type), input.data, 'invalid_event', ['data']),
   } as EventBody;
   if (body.type === 'role.changed' && warnings.length > 0) body.data.revokeOnly = true;
+  // A store may hold one already, and its export must restore.
+  if ('properties' in body.data && holdsInexactInteger(body.data.properties)) {
+    const problem = `data.properties: ${INEXACT}`;
+    if (!envelope.restored) throw new SaysoError('invalid_event', problem, { place: ['data', 'properties'] });
+    warnings.push(problem);
+  }
 
   const timeProblem = time && implausibility(time, now);
   if (timeProblem) {

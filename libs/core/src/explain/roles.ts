@@ -4,7 +4,7 @@ import { confinementOf, type Fact } from '../facts/fact.js';
 import { EVERYTHING, idOf, type ResourceKey, roleKey } from '../facts/keys.js';
 import type { Judge } from '../read/judge.js';
 import type { World } from '../read/records.js';
-import { predates, type Role, roleOn, rolesNamed, termsOf } from '../read/roles.js';
+import { hasMovedOut, predates, type Role, roleOn, rolesNamed, termsOf } from '../read/roles.js';
 import type { Path } from '../read/walk.js';
 import type { Draft } from '../write/draft.js';
 import { deletionsOn } from '../write/endings.js';
@@ -38,10 +38,18 @@ export function shortcomingOf(grant: Fact, { world, draft, verb, path, judge }: 
       `the grant lies above ${under}, and is older than its ${name}`,
       definition,
     );
+  const tie = draft.get({ ...grant, kind: 'confinement' });
+  const madeUnder = tie?.value && tie.stamp >= grant.stamp ? (tie.value as ResourceKey) : undefined;
+  if (madeUnder && hasMovedOut(world, { role: grant.qualifier, under: madeUnder }, () => path))
+    return obstacle(
+      'role_confined',
+      `the grant is of the ${name} of ${nameOf(madeUnder)}, which it has left`,
+      tie,
+    );
   const [deletion] = deletionsOn(draft, grant, path.steps.keys()).filter(({ stamp }) => stamp >= grant.stamp);
   if (deletion && !enderOf(draft, grant))
     return obstacle('grant_ended', `the grant ended here when ${deedOf(deletion)}`, deletion);
-  if (terms === 'always' || terms.some((condition) => judge(condition) === true)) return undefined;
+  if (terms === 'always' || terms.some((condition) => judge(condition).holds)) return undefined;
   const verdicts = terms.map((condition) => {
     const { failure } = judge(condition);
     return `${JSON.stringify(condition.source)} ${failure === undefined ? 'is false' : `failed: ${quote(failure)}`}`;
@@ -55,7 +63,7 @@ export function lineOf(
   { world, draft, verb, path, judge }: Asked,
 ): { roles: RoleStep[]; condition?: string } {
   const terms = termsOf(world, roleOn(world, name, path) as Role, verb) as Terms;
-  const held = terms === 'always' ? undefined : terms.find((condition) => judge(condition) === true);
+  const held = terms === 'always' ? undefined : terms.find((condition) => judge(condition).holds);
   const { document } = world('policy');
   const roles: RoleStep[] = [];
   for (let at: string | undefined = name; at !== undefined;) {

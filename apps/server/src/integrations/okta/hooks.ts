@@ -8,6 +8,7 @@ import { LOG, METRICS } from '../../transport/common/tokens.js';
 import { idOfPushedGroup } from '../common/directory-groups.js';
 import { Intake, type Taken } from '../common/intake.js';
 import { orRefusal } from '../common/refusals.js';
+import { isPushedElsewhere } from '../scim/identity.js';
 import { SAYSO_ID } from '../scim/resource-types.js';
 import { termOf } from '../scim/terms.js';
 import { type GroupTranslation, translateGroupItem } from './groups.js';
@@ -79,12 +80,19 @@ export class Hooks {
   }
 
   private async isSomebodyElses(group: string, prefix: string): Promise<boolean> {
-    const pushed = await this.store.readScim(prefix, (records) =>
-      records.count('Group', [{ term: termOf(SAYSO_ID, group) }]),
+    const [pushed, elsewhere] = await this.store.readScim(
+      prefix,
+      async (records) =>
+        [
+          await records.count('Group', [{ term: termOf(SAYSO_ID, group) }]),
+          await isPushedElsewhere(records, group),
+        ] as const,
     );
     return (
       pushed === 0 &&
-      (await this.store.scan((_, rehearsal) => idOfPushedGroup(rehearsal.draft, group, prefix))) !== group
+      (await this.store.scan((_, rehearsal) =>
+        idOfPushedGroup(rehearsal.draft, group, prefix, elsewhere),
+      )) !== group
     );
   }
 
