@@ -1,12 +1,23 @@
 import { z } from 'zod';
-import { isJsonObject, LIMITS, type Place, type PolicyDocument, policySchema, quote, type RoleDefinition, roleSchema, SaysoError, validate } from '#api';
+import {
+  isJsonObject,
+  LIMITS,
+  type Place,
+  type PolicyDocument,
+  policySchema,
+  quote,
+  type RoleDefinition,
+  roleSchema,
+  SaysoError,
+  validate,
+} from '#api';
 import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
 import { Compiler } from './conditions/language.js';
 import { asYaml, YamlFile } from './yaml.js';
 
 /** The keys that hold lists of names. */
-export const POLICY_LISTS = ['verbs', 'includes', 'reservedVerbs'];
+export const POLICY_LISTS = ['verb', 'verbs', 'reservedVerbs'];
 
 export const NO_POLICY: PolicyDocument = { roles: {} };
 
@@ -65,7 +76,13 @@ export function compilePolicy(document: PolicyDocument): Policy {
     const { verbs = [], includes = [] } = definitions.get(name) ?? {};
     const own = verbs.map((entry, index): [string, Terms] => {
       if (typeof entry === 'string') return [entry, 'always'];
-      const condition = conditionOf(entry.when, conditions, compiler, ['roles', name, 'verbs', index, 'when']);
+      const condition = conditionOf(entry.when, conditions, compiler, [
+        'roles',
+        name,
+        'verbs',
+        index,
+        'when',
+      ]);
       const ofVerb = (conditionsOfVerb.get(entry.verb) ?? new Set<Condition>()).add(condition);
       conditionsOfVerb.set(entry.verb, ofVerb);
       if (ofVerb.size > LIMITS.conditionsPerVerb) {
@@ -107,7 +124,12 @@ function without(powers: Powers, reserved: readonly string[]): Powers {
 }
 
 /** The same source is one condition, so that a check evaluates it once. */
-function conditionOf(source: string, known: Map<string, Condition>, compiler: Compiler, place: Place): Condition {
+function conditionOf(
+  source: string,
+  known: Map<string, Condition>,
+  compiler: Compiler,
+  place: Place,
+): Condition {
   const condition = known.get(source) ?? compileCondition(source, compiler, place);
   if (known.has(source)) return condition;
   if (known.set(source, condition).size > LIMITS.policyConditions) {

@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import { LIMITS } from '../values/limits.js';
 import { formatMilliseconds } from '../values/time.js';
-import { ALL, idSchema as id, propertiesSchema, textOfAtMost, timeSchema } from '../values/validation.js';
+import {
+  ALL,
+  idSchema as id,
+  storedPropertiesSchema,
+  textOfAtMost,
+  timeSchema,
+} from '../values/validation.js';
 
 // Serializers write null for a field that was not set, so null counts as absent, except in `parent`.
 const subject = { principal: id.nullish(), group: id.nullish() };
@@ -38,6 +44,18 @@ export const EVENT_DATA = {
   'role.revoked': z.object({ ...subject, role: id, resource: id }).check(oneSubject),
   'role.changed': z
     .object({ ...subject, role: id, resource: id, ...expiry, revokeOnly: z.boolean().nullish() })
+<<<<<<< HEAD
+    .check(oneSubject),
+  'role.defined': z.object({
+    role: id,
+    verbs: idsUpTo(LIMITS.customerRoleVerbs),
+    includes: idsUpTo(LIMITS.customerRoleIncludes).nullish(),
+    under: id.nullish(),
+  }),
+  'role.deleted': z.object({ role: id, under: id.nullish(), force: z.boolean().nullish() }),
+  'role.released': z.object({ role: id }),
+  'role.confined': z.object({ ...subject, role: id, resource: id, under: id }).check(oneSubject),
+=======
     .check(oneSubject)
     .describe(
       "Revokes the subject's every other role on the resource and, unless `revokeOnly`, grants this one.",
@@ -60,6 +78,7 @@ export const EVENT_DATA = {
     .describe(
       "The name's grants so far count for no customer's role. A policy that drops a role sends this itself.",
     ),
+>>>>>>> next
   'member.added': z.object({ ...member, ...expiry }).check(oneMember),
   'member.removed': z.object({ ...member, keepBlocks }).check(oneMember),
   'group.deleted': z.object({ group: id, keepBlocks }),
@@ -69,7 +88,7 @@ export const EVENT_DATA = {
       type: id,
       parent: id.nullish(),
       inherit: z.boolean().nullish(),
-      properties: propertiesSchema.nullish(),
+      properties: storedPropertiesSchema.nullish(),
     })
     .refine((data) => data.resource !== ALL || data.parent == null, ROOT_HAS_NO_PARENT)
     .describe('An omitted field stays as it is, and `parent: null` detaches.'),
@@ -85,6 +104,11 @@ export const EVENT_DATA = {
   'access.revoked': onResource.describe("Ends the subject's grants on the resource and below it."),
   'access.blocked': onResource,
   'access.unblocked': onResource,
+<<<<<<< HEAD
+  'principal.upserted': z.object({ principal: id, properties: storedPropertiesSchema }),
+  'principal.suspended': z.object({ ...hold, revokeSessions: z.boolean().nullish() }),
+  'principal.reinstated': z.object(hold),
+=======
   'principal.upserted': z.object({ principal: id, properties: propertiesSchema }),
   'principal.suspended': ofPrincipal.extend({
     hold: id.nullish().describe('Names the suspension, so that several senders can each keep their own.'),
@@ -93,6 +117,7 @@ export const EVENT_DATA = {
   'principal.reinstated': ofPrincipal.extend({
     hold: id.nullish().describe('The suspension to lift. By default every one.'),
   }),
+>>>>>>> next
   'principal.deleted': z.object({ principal: id, keepBlocks }),
   'sessions.revoked': ofPrincipal,
   'run.stopped': z.object({ run: id }),
