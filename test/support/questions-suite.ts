@@ -10,7 +10,7 @@ import {
   listPrincipals,
   listResources,
   listVerbs,
-  ownClaim,
+  ownUpdate,
   parseEvents,
   preview,
 } from '#core';
@@ -90,7 +90,7 @@ export function compareQuestionsWithModel(emptyStore, histories: number) {
     const parsed = (some) => parseEvents(some, stampOf(Date.now()));
     try {
       await store.write(async (write) =>
-        write.overwrite(ownClaim('policy', 'document', JSON.stringify(policy))),
+        write.overwrite(ownUpdate('policy', 'document', JSON.stringify(policy))),
       );
       const half = Math.floor(events.length / 2);
       for (const some of [events.slice(0, half), events.slice(half)]) {

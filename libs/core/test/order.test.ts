@@ -170,7 +170,7 @@ describe('the outcome', () => {
 
   it.each([
     ['a deletion', remove('doc')],
-    ['a departure', leave('ann', 'acme')],
+    ['a subtreeRevocation', leave('ann', 'acme')],
   ])('of a grant that %s has ended already is superseded', async (_, ending) => {
     const ledger = await Ledger.after(...TREE, at(5, ending));
     expect(await ledger.send(at(4, viewDoc))).toMatchObject([{ outcome: 'superseded' }]);

@@ -172,7 +172,7 @@ describe('time', () => {
   it('that is ahead gives nothing today', () => {
     const monday = (early) => parse(stamped(NOW + 3 * 86_400 * SECOND, early));
     expect(monday(change('ann', 'editor', 'doc'))).toMatchObject({
-      claims: [{ kind: 'soleRole' }],
+      updates: [{ kind: 'soleRole' }],
       warnings: [expect.stringContaining('this one is not granted')],
     });
     expect(monday(event('principal.deleted', { principal: 'ann' })).data).toMatchObject({ keepBlocks: true });

@@ -39,7 +39,7 @@ describe('an import', () => {
     ['cut short', [], viewDoc, grant('ann', 'viewer', 'doc', { expiresAt: '2020-01-01T00:00:00Z' })],
     ['changed', [], change('ann', 'viewer', 'doc'), change('ann', 'editor', 'doc', { revokeOnly: true })],
     ['ended with all others', [], viewDoc, event('grants.revoked', { resource: 'doc' })],
-    ['ended by a departure', [], viewDoc, leave('ann', 'acme')],
+    ['ended by a subtreeRevocation', [], viewDoc, leave('ann', 'acme')],
     ['ended by a deletion', [], viewDoc, event('principal.deleted', { principal: 'ann' })],
     ['removed from a group', ofTeam, join('ann', 'team'), quit('ann', 'team')],
     ['migrated away', ofAcme, place('ws', 'acme'), move('ws', 'globex')],

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type ConsistencyRequest, type PolicyDocument, SaysoError } from '#api';
-import { type ApiKey, NO_POLICY, ownClaim, parsePolicy } from '#core';
+import { type ApiKey, NO_POLICY, ownUpdate, parsePolicy } from '#core';
 import type { Log } from './ports/telemetry.js';
 import { Reads } from './read/reads.js';
 import { Changes } from './store/changes.js';
@@ -42,10 +42,10 @@ export class Policies {
     const policy = parsePolicy(text);
     const { document } = policy;
     const json = JSON.stringify(document);
-    const claim = ownClaim('policy', 'document', json);
+    const update = ownUpdate('policy', 'document', json);
     const { revision } = await this.changes.commit(async (transaction) => {
-      await transaction.draft.loadSlots([claim]);
-      const current = transaction.draft.get(claim)?.value ?? JSON.stringify(NO_POLICY);
+      await transaction.draft.loadSlots([update]);
+      const current = transaction.draft.get(update)?.value ?? JSON.stringify(NO_POLICY);
       if (ifMatch !== undefined && !matches(ifMatch, etagOf(current))) {
         throw new SaysoError(
           'precondition_failed',
@@ -53,7 +53,7 @@ export class Policies {
         );
       }
       if (current === json) return;
-      transaction.overwrite(claim);
+      transaction.overwrite(update);
       transaction.announce({ specversion: '1.0', type: 'policy.applied', data: document });
       await new Write(transaction, policy).applyHandovers(JSON.parse(current) as PolicyDocument);
     });

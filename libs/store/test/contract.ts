@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import { SaysoError } from '#api';
-import { type Fact, ownClaim, type RecordKey } from '#core';
+import { type Fact, ownUpdate, type RecordKey } from '#core';
 import type { DeadLetter, Store, Transaction } from '#engine';
 import { describeAuditContract } from './audit-contract.js';
 import { fixtures, headOf, type Place, suspendedAmong, suspending } from './helpers.js';
@@ -24,7 +24,7 @@ export const LETTER: DeadLetter = {
 export const EVERY_LETTER = { after: '', limit: 100 };
 const EVENT = { specversion: '1.0', type: 'run.stopped', data: { run: 'r' } } as const;
 
-const link = (child: string, parent: string) => ownClaim(`resource:${child}`, 'parent', `resource:${parent}`);
+const link = (child: string, parent: string) => ownUpdate(`resource:${child}`, 'parent', `resource:${parent}`);
 
 async function seenAmong(store: Store, ...identities: string[]) {
   return [...(await store.write((transaction) => transaction.seenAmong(identities))).result];
@@ -134,7 +134,7 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
     it('load as records, with those above them even round a cycle, and empty where there are none', async () => {
       const store = await open();
       const links = [link('doc', 'a'), link('a', 'b'), link('b', 'a'), link('other', 'a')];
-      await store.write(async (transaction) => links.forEach((claim) => transaction.overwrite(claim)));
+      await store.write(async (transaction) => links.forEach((update) => transaction.overwrite(update)));
       const { records, ...version } = await store.load(['resource:doc', 'principal:nobody']);
       const sizes = Object.fromEntries([...records].map(([key, facts]) => [key, facts.length]));
       expect(sizes).toEqual({ 'resource:doc': 1, 'resource:a': 1, 'resource:b': 1, 'principal:nobody': 0 });

@@ -1,6 +1,6 @@
 import { afterEach } from '@jest/globals';
 import { MemoryStore } from '#store/memory';
-import { ownClaim, principalKey } from '#core';
+import { ownUpdate, principalKey } from '#core';
 import type { Store, Transaction } from '#engine';
 import { SqlStore, type StoreLocation } from '#store';
 
@@ -38,7 +38,7 @@ export function fixtures(emptyPlace: () => Promise<Place>) {
 
 /** A job that leaves one fact, in the principal's record. */
 export const suspending = (principal: string) => async (transaction: Transaction) =>
-  transaction.overwrite(ownClaim(principalKey(principal), 'suspension', 'suspended'));
+  transaction.overwrite(ownUpdate(principalKey(principal), 'suspension', 'suspended'));
 
 export async function suspendedAmong(store: Store, ...principals: string[]) {
   const { records } = await store.load(principals.map(principalKey));

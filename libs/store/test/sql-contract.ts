@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
-import { ownClaim } from '#core';
+import { ownUpdate } from '#core';
 import type { Store, Transaction } from '#engine';
 import { AUDIT_ROWS_PER_PAGE } from '../src/sql/audit/search.js';
 import { allOf, entryAt } from './audit-contract.js';
@@ -17,7 +17,7 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
     const place = await newPlace();
     const stores = [await open(place), await open(place)] as const;
     const start = await headOf(stores[0]);
-    const counter = ownClaim('run:counter', 'stop', null);
+    const counter = ownUpdate('run:counter', 'stop', null);
     const count = async (transaction: Transaction) => {
       await transaction.draft.loadSlots([counter]);
       const next = Number(transaction.draft.get(counter)?.value ?? 0) + 1;
@@ -103,7 +103,7 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
       for (const wave of ['a', 'b']) {
         await store.write(async (transaction) => {
           for (let index = 0; index < 2500; index++)
-            transaction.overwrite(ownClaim(`run:${`${wave}${index}`.padEnd(500, '.')}`, 'stop', ''));
+            transaction.overwrite(ownUpdate(`run:${`${wave}${index}`.padEnd(500, '.')}`, 'stop', ''));
         });
       }
       const { head, changes } = await store.newsSince(start);

@@ -1,10 +1,10 @@
 import { type EventBody, LIMITS, parseEach, SaysoError, type Stamp, validateEvent } from '#api';
-import type { Claim, Origin } from '../facts/fact.js';
+import type { Update, Origin } from '../facts/fact.js';
 import type { Copied } from '../facts/notes.js';
-import { claimsOf } from './claims.js';
+import { updatesOf } from './updates.js';
 
 export type Event = EventBody & {
-  readonly claims: readonly Claim[];
+  readonly updates: readonly Update[];
   readonly time: Stamp | undefined;
   readonly origin: Origin;
   /** Equal for two deliveries of one event. Absent unless it has both a source and an id. */
@@ -31,7 +31,7 @@ export function parseEvent(input: unknown, now: Stamp): Event {
   return {
     type: body.type,
     data: body.data,
-    claims: claimsOf(body),
+    updates: updatesOf(body),
     time: stamp,
     origin: { source, eventId: id ?? originid ?? null },
     // Neither part can hold a control character.

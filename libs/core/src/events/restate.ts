@@ -9,7 +9,7 @@ export interface FactInContext extends Omit<Fact, 'raisedIn' | 'notes'> {
 }
 
 /**
- * An event that claims this fact and changes nothing else: the inverse of `claimsOf`.
+ * An event that updates this fact and changes nothing else: the inverse of `updatesOf`.
  * There is none for a field that a deletion cleared, as the deletion's own event clears it again.
  */
 export function restate(fact: FactInContext): CloudEvent | undefined {

@@ -67,7 +67,7 @@ export interface Address extends Slot {
 }
 
 /** What an event says. A null value is a tombstone. */
-export interface Claim extends Address {
+export interface Update extends Address {
   readonly value: string | null;
 }
 
@@ -77,17 +77,17 @@ export interface Origin {
   readonly eventId: string | null;
 }
 
-/** The claim that has won at an address. */
-export interface Fact extends Claim, Origin {
+/** The update that has won at an address. */
+export interface Fact extends Update, Origin {
   readonly stamp: Stamp;
-  /** How many departures had been applied when it took its value. See `write/tree.ts`. */
+  /** How many subtree revocations had been applied when it took its value. See `write/tree.ts`. */
   readonly era: number;
   /** The Kafka partition whose untimed event made it, if that was stamped ahead of its place there. */
   readonly raisedIn: string | null;
   readonly notes: Notes;
 }
 
-export function ownClaim(owner: RecordKey, kind: FactKind, value: string | null, qualifier = ''): Claim {
+export function ownUpdate(owner: RecordKey, kind: FactKind, value: string | null, qualifier = ''): Update {
   return { owner, target: SELF, kind, qualifier, value };
 }
 
@@ -96,7 +96,7 @@ export function confinementOf(under: string | null | undefined): string {
   return under == null || under === ALL ? '' : under;
 }
 
-/** A total order on the claims to an address, which is why their order of arrival cannot matter. */
+/** A total order on the updates to an address, which is why their order of arrival cannot matter. */
 export function supersedes(value: string | null, stamp: Stamp, incumbent: Fact | undefined): boolean {
   if (incumbent === undefined) return true;
   if (stamp !== incumbent.stamp) return stamp > incumbent.stamp;
@@ -122,12 +122,12 @@ const DENYING: Partial<Record<FactKind, string>> = {
 };
 
 /** Whether it is there to end or deny something, and gives nothing. */
-export function takesAway({ kind, value }: Claim): boolean {
+export function takesAway({ kind, value }: Update): boolean {
   return value === null || CUTOFFS.has(kind) || value === DENYING[kind];
 }
 
 /** Whether its value is an expiry. */
-export function canExpire({ kind }: Claim): boolean {
+export function canExpire({ kind }: Update): boolean {
   return kind === 'grant' || kind === 'membership';
 }
 

@@ -34,8 +34,8 @@ export function definitionsAmong<Each extends Stated>(facts: readonly Each[]): E
   for (const fact of facts) byPlace.set(fact.qualifier, [...(byPlace.get(fact.qualifier) ?? []), fact]);
   return facts.filter(({ kind, qualifier: under, value, stamp }) => {
     if (kind !== 'definition' || value === null) return false;
-    const rivals = under === '' ? facts : ['', under].flatMap((place) => byPlace.get(place) ?? []);
-    return !rivals.some((rival) => rival.stamp >= stamp && endsDefinition(rival, under));
+    const conflicts = under === '' ? facts : ['', under].flatMap((place) => byPlace.get(place) ?? []);
+    return !conflicts.some((conflict) => conflict.stamp >= stamp && endsDefinition(conflict, under));
   });
 }
 

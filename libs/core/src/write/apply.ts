@@ -1,19 +1,19 @@
 import { isRevocation, SaysoError, type Stamp } from '#api';
-import { claimsOf } from '../events/claims.js';
+import { updatesOf } from '../events/updates.js';
 import type { Event } from '../events/parse.js';
-import { type Claim, type Fact, supersedes, takesAway } from '../facts/fact.js';
+import { type Update, type Fact, supersedes, takesAway } from '../facts/fact.js';
 import { type ResourceKey, resourceKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import { confine, overlapping } from './definitions.js';
-import { countDepartures, departuresCovering, revocationsWithin } from './departures.js';
+import { countSubtreeRevocations, subtreeRevocationsCovering, revocationsWithin } from './subtree-revocations.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, loadSurroundings } from './endings.js';
 import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
 import { isDemotion, isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
-import { raisedRepeats, removalsOf, rivalsOf, survivorsOf } from './rivals.js';
-import { earlierTimes, failsToNarrow, stampOfClaim, stampTimed } from './slow-clocks.js';
+import { raisedRepeats, removalsOf, conflictsOf, survivorsOf } from './conflicts.js';
+import { earlierTimes, failsToNarrow, stampOfUpdate, stampTimed } from './slow-clocks.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
 import { cutoffsBelow, putKeepingHistory } from './tree.js';
 import { needsProofreading, proofreaderOf } from './typos.js';
@@ -43,19 +43,19 @@ export async function prepareFor(
   events: readonly Event[],
   earliestUntimed: Stamp,
 ): Promise<void> {
-  const timed: Claim[] = [];
-  const untimed: Claim[] = [];
-  for (const { time, claims } of events) (time === undefined ? untimed : timed).push(...claims);
-  const claims = timed.concat(untimed);
-  await loadSurroundings(draft, claims);
+  const timed: Update[] = [];
+  const untimed: Update[] = [];
+  for (const { time, updates } of events) (time === undefined ? untimed : timed).push(...updates);
+  const updates = timed.concat(untimed);
+  await loadSurroundings(draft, updates);
   // Apart, so that one old `time` does not make an untimed deletion load all that it ends.
   const earliestTimed = events.reduce((least, { time = least }) => Math.min(least, time), earliestUntimed);
   await endedBy(draft, untimed, earliestUntimed);
   await endedBy(draft, timed, earliestTimed);
-  const departing = new Set(claims.filter(({ kind }) => kind === 'departure').map(({ owner }) => owner));
+  const departing = new Set(updates.filter(({ kind }) => kind === 'departure').map(({ owner }) => owner));
   await draft.loadHoldings([...departing]);
-  const mayBeCovered = claims.filter(
-    (claim) => claim.kind === 'grant' && (departing.has(claim.owner) || countDepartures(draft, claim) > 0),
+  const mayBeCovered = updates.filter(
+    (update) => update.kind === 'grant' && (departing.has(update.owner) || countSubtreeRevocations(draft, update) > 0),
   );
   await draft.loadLineages(mayBeCovered.map((grant) => grant.target as ResourceKey));
   await proofreaderOf(draft).prepare(events);
@@ -68,34 +68,34 @@ export async function applyEvent(
   arrival: Arrival,
   policy: Policy,
 ): Promise<Application> {
-  await loadSurroundings(draft, event.claims);
-  const stated = isAboutPolicyRole(event, policy) ? [] : await claimsInState(draft, event, arrival);
-  const grant = stated.find((claim) => claim.kind === 'grant' && claim.value !== null);
-  const departures = grant ? await departuresCovering(draft, grant) : [];
+  await loadSurroundings(draft, event.updates);
+  const stated = isAboutPolicyRole(event, policy) ? [] : await updatesInState(draft, event, arrival);
+  const grant = stated.find((update) => update.kind === 'grant' && update.value !== null);
+  const subtreeRevocations = grant ? await subtreeRevocationsCovering(draft, grant) : [];
 
-  const withheld = isImported(event) && stated.some((claim) => isWithheld(draft, event, claim, departures));
-  const isVoid = withheld && event.type === 'role.changed' && !isDemotion(draft, stated[0] as Claim, policy);
-  const claims = withheld ? stated.filter((claim) => takesAway(claim) && !isVoid) : stated;
+  const withheld = isImported(event) && stated.some((update) => isWithheld(draft, event, update, subtreeRevocations));
+  const isVoid = withheld && event.type === 'role.changed' && !isDemotion(draft, stated[0] as Update, policy);
+  const updates = withheld ? stated.filter((update) => takesAway(update) && !isVoid) : stated;
   const stamp =
     event.time === undefined
-      ? stampUntimed(event, arrival, await rivalsOf(draft, claims, departures, earliestStamp(arrival)))
-      : await stampTimed(draft, event, claims, event.time);
+      ? stampUntimed(event, arrival, await conflictsOf(draft, updates, subtreeRevocations, earliestStamp(arrival)))
+      : await stampTimed(draft, event, updates, event.time);
   // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
   if (grant && event.type === 'role.changed' && !isVoid) {
     const isOvertaken = (removal: Fact): boolean =>
       event.time === undefined
         ? arrival.via === 'feed' && cameSince(removal, arrival)
         : event.time < stamp && event.time <= removal.stamp;
-    if (withheld || removalsOf(draft, grant, departures, policy).some(isOvertaken))
+    if (withheld || removalsOf(draft, grant, subtreeRevocations, policy).some(isOvertaken))
       return { ...(await applyEvent(draft, withoutGrant(event), arrival, policy)), withheld };
   }
-  const stamps = new Map(claims.map((claim) => [claim, stampOfClaim(draft, event, claim, stamp)]));
-  const stampOf = (claim?: Claim): Stamp => (claim && stamps.get(claim)) ?? stamp;
+  const stamps = new Map(updates.map((update) => [update, stampOfUpdate(draft, event, update, stamp)]));
+  const stampOf = (update?: Update): Stamp => (update && stamps.get(update)) ?? stamp;
   const leavesStanding = isImported(event) && event.time === undefined && !isRevocation(event.type);
-  const winners = claims.filter(
-    (claim) =>
-      supersedes(claim.value, stampOf(claim), draft.get(claim)) &&
-      !(leavesStanding && isStanding(draft, claim)),
+  const winners = updates.filter(
+    (update) =>
+      supersedes(update.value, stampOf(update), draft.get(update)) &&
+      !(leavesStanding && isStanding(draft, update)),
   );
 
   const warnings = [...event.warnings, ...(withheld ? [WITHHELD] : [])];
@@ -107,32 +107,32 @@ export async function applyEvent(
   const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
   warnings.push(...typos.map(({ message }) => message));
   const accessStands =
-    (await leavesAccess(draft, event, claims, stamp)) ||
-    claims.some((claim) => failsToNarrow(draft, event, claim, stampOf(claim)));
+    (await leavesAccess(draft, event, updates, stamp)) ||
+    updates.some((update) => failsToNarrow(draft, event, update, stampOf(update)));
   if (accessStands) warnings.push(ACCESS_STANDS);
 
-  const [departure] = departures
+  const [subtreeRevocation] = subtreeRevocations
     .filter((fact) => fact.stamp >= stampOf(grant))
     .sort((a, b) => b.stamp - a.stamp);
   const tookEffect = winners.some(
-    (claim) => !(claim === grant && departure) && !isMoot(draft, claim, stampOf(claim)),
+    (update) => !(update === grant && subtreeRevocation) && !isMoot(draft, update, stampOf(update)),
   );
   // Another sender now stands behind such a fact too, so its partition's grants may no longer follow it.
-  for (const fact of raisedRepeats(draft, claims, stamp)) draft.put({ ...fact, raisedIn: null });
-  for (const claim of winners) {
-    const { owner, target, kind, qualifier, value, keptFrom }: KeptBlock = claim;
-    const replaced = draft.get(claim);
+  for (const fact of raisedRepeats(draft, updates, stamp)) draft.put({ ...fact, raisedIn: null });
+  for (const update of winners) {
+    const { owner, target, kind, qualifier, value, keptFrom }: KeptBlock = update;
+    const replaced = draft.get(update);
     const repeated = replaced?.value === value ? replaced : undefined;
-    const isRaised = stampOf(claim) > stamp;
+    const isRaised = stampOf(update) > stamp;
     const notes: Notes = {
       clocked: event.time === undefined || isRaised || undefined,
-      earlier: earlierTimes(event, stampOf(claim), replaced),
+      earlier: earlierTimes(event, stampOf(update), replaced),
       // A block that the member had already is not the group's to lift.
       keptFrom: !repeated || repeated.notes.keptFrom === keptFrom ? keptFrom : undefined,
       // A grant makes its names known, and so did the fact that it replaces.
       unmatched:
-        (typos.length > 0 && claim !== grant && (!replaced || replaced.notes.unmatched)) || undefined,
-      ...notesAgainstRevival(draft, event, claim, replaced),
+        (typos.length > 0 && update !== grant && (!replaced || replaced.notes.unmatched)) || undefined,
+      ...notesAgainstRevival(draft, event, update, replaced),
     };
     const fact: Fact = {
       owner,
@@ -140,18 +140,18 @@ export async function applyEvent(
       kind,
       qualifier,
       value,
-      stamp: stampOf(claim),
+      stamp: stampOf(update),
       era: draft.era,
       raisedIn: event.time === undefined && !isRaised ? raisedIn(arrival, stamp, repeated) : null,
       source: event.origin.source,
       eventId: event.origin.eventId,
       notes,
     };
-    if (claim === grant && !policy.roles.has(qualifier)) confine(draft, fact, event, isRaised);
+    if (update === grant && !policy.roles.has(qualifier)) confine(draft, fact, event, isRaised);
     putKeepingHistory(draft, fact);
   }
-  // Reads know nothing of departures, so a grant that comes after one that covers it is revoked here.
-  if (grant && departure && winners.includes(grant)) draft.put({ ...departure, ...grant, value: null });
+  // Reads know nothing of subtree revocations, so a grant that comes after one that covers it is revoked here.
+  if (grant && subtreeRevocation && winners.includes(grant)) draft.put({ ...subtreeRevocation, ...grant, value: null });
   if (event.type === 'access.revoked') draft.era++;
 
   const misspelt = typos.some(({ isLikely }) => isLikely);
@@ -161,22 +161,22 @@ export async function applyEvent(
     accessStands,
     misspelt,
     withheld,
-    stamp: winners.reduce((latest, claim) => Math.max(latest, stampOf(claim)), stamp),
+    stamp: winners.reduce((latest, update) => Math.max(latest, stampOf(update)), stamp),
     warnings,
   };
 }
 
 function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {
   const body = { type: event.type, data: { ...event.data, revokeOnly: true } };
-  return { ...event, ...body, claims: claimsOf(body), warnings: [...event.warnings, NOT_GRANTED] };
+  return { ...event, ...body, updates: updatesOf(body), warnings: [...event.warnings, NOT_GRANTED] };
 }
 
-/** The event's claims, with those that go by the state as it stands. */
-async function claimsInState(draft: Draft, event: Event, arrival: Arrival): Promise<readonly Claim[]> {
-  const { type, data, claims, time = Infinity } = event;
-  const first = claims[0] as Claim;
+/** The event's updates, with those that go by the state as it stands. */
+async function updatesInState(draft: Draft, event: Event, arrival: Arrival): Promise<readonly Update[]> {
+  const { type, data, updates, time = Infinity } = event;
+  const first = updates[0] as Update;
   if (type === 'workspace.migrated' && data.directGrants === 'revoke-subtree')
-    return claims.concat(await cutoffsBelow(draft, resourceKey(data.workspace)));
+    return updates.concat(await cutoffsBelow(draft, resourceKey(data.workspace)));
   if (type === 'access.revoked')
     return [{ ...first, qualifier: String(draft.era) }, ...(await revocationsWithin(draft, first))];
   // An export may hold two definitions that a move has brought together.
@@ -191,7 +191,7 @@ async function claimsInState(draft: Draft, event: Event, arrival: Arrival): Prom
       : [first, ...replaced.map((fact) => ({ ...fact, value: null }))];
   }
   const keepsBlocks = 'keepBlocks' in data && data.keepBlocks;
-  if (!keepsBlocks && type !== 'group.deleted' && type !== 'access.unblocked') return claims;
+  if (!keepsBlocks && type !== 'group.deleted' && type !== 'access.unblocked') return updates;
   const blocks = keepsBlocks
     ? await blocksKeptBy(draft, first, time, earliestStamp(arrival) / 1000)
     : await copiesLiftedBy(
@@ -200,28 +200,28 @@ async function claimsInState(draft: Draft, event: Event, arrival: Arrival): Prom
         event.time ?? (arrival.via === 'request' ? Infinity : earliestStamp(arrival)),
       );
   await loadSurroundings(draft, blocks);
-  return claims.concat(blocks);
+  return updates.concat(blocks);
 }
 
 /** An export restates removals that were undone long ago, and has lost nothing by that. */
 async function leavesAccess(
   draft: Draft,
   event: Event,
-  claims: readonly Claim[],
+  updates: readonly Update[],
   stamp: Stamp,
 ): Promise<boolean> {
   const isRemoval = isRevocation(event.type) && event.copied !== 'export';
-  return isRemoval && (await survivorsOf(draft, event, claims, stamp)).length > 0;
+  return isRemoval && (await survivorsOf(draft, event, updates, stamp)).length > 0;
 }
 
-/** Whether a claim that wins its address is nonetheless without effect. It is stored all the same. */
-function isMoot(draft: Draft, claim: Claim, stamp: Stamp): boolean {
+/** Whether an update that wins its address is nonetheless without effect. It is stored all the same. */
+function isMoot(draft: Draft, update: Update, stamp: Stamp): boolean {
   // A link that has ended still takes its resource away from the parent it had.
-  if (claim.kind === 'parent') return false;
-  if (claim.kind === 'departure') {
-    return draft.departuresFrom(claim.owner, claim.value as ResourceKey).some((fact) => fact.stamp >= stamp);
+  if (update.kind === 'parent') return false;
+  if (update.kind === 'departure') {
+    return draft.subtreeRevocationsFrom(update.owner, update.value as ResourceKey).some((fact) => fact.stamp >= stamp);
   }
   // Two sole roles with one stamp end each other's grants, so the second is not moot. A suspension wins a tie.
-  const endedFrom = claim.kind === 'soleRole' || claim.kind === 'suspension' ? stamp + 1 : stamp;
-  return endersOf(draft, claim).some((fact) => fact.stamp >= endedFrom);
+  const endedFrom = update.kind === 'soleRole' || update.kind === 'suspension' ? stamp + 1 : stamp;
+  return endersOf(draft, update).some((fact) => fact.stamp >= endedFrom);
 }

@@ -1,7 +1,7 @@
 /** A role's name means one thing in one place, and takes no grants along when it changes hands. */
 import type { EventBody } from '#api';
 import type { Event } from '../events/parse.js';
-import { type Claim, type Fact, SELF } from '../facts/fact.js';
+import { type Update, type Fact, SELF } from '../facts/fact.js';
 import { idOf, type ResourceKey, resourceKey, roleKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
@@ -10,7 +10,7 @@ import { hasEnded } from './endings.js';
 import { loadedBelow, upwardsFrom } from './tree.js';
 
 /** The name's definitions that are confined to a resource above or below this one's, which it replaces. */
-export async function overlapping(draft: Draft, definition: Claim): Promise<Fact[]> {
+export async function overlapping(draft: Draft, definition: Update): Promise<Fact[]> {
   const { owner, qualifier } = definition;
   const count = draft.countInSlot(definition, 'definition');
   if (qualifier === '' || count === 0) return [];

@@ -28,7 +28,7 @@ interface Shelf {
   readonly kinds: Partial<Record<FactKind, Map<string, Cell>>>;
 }
 
-/** Departures are loaded by slot, and looked up by who left what. */
+/** Subtree revocations are loaded by slot, and looked up by who left what. */
 type Index = Relation | 'departure';
 
 const INDEXES: readonly Index[] = ['owner', 'target', 'parent', 'role', 'departure'];
@@ -121,7 +121,7 @@ export class Draft {
     for (const { fact } of this.indexed(index, key) ?? []) if (fact && keyOf(index, fact) === key) yield fact;
   }
 
-  departuresFrom(subject: RecordKey, resource: ResourceKey): Fact[] {
+  subtreeRevocationsFrom(subject: RecordKey, resource: ResourceKey): Fact[] {
     return [...this.loaded('departure', `${subject}\n${resource}`)];
   }
 

@@ -5,7 +5,7 @@
 import type { Stamp } from '#api';
 import {
   canExpire,
-  type Claim,
+  type Update,
   DETACHED,
   type Fact,
   type FactKind,
@@ -40,31 +40,31 @@ const ENDERS: ReadonlySet<FactKind> = new Set([
   'definition',
 ]);
 
-/** The resource that a claim puts its owner under. */
-export function newParentIn(claim: Claim): ResourceKey | undefined {
-  return claim.kind === 'parent' && claim.value ? (claim.value as ResourceKey) : undefined;
+/** The resource that an update puts its owner under. */
+export function newParentIn(update: Update): ResourceKey | undefined {
+  return update.kind === 'parent' && update.value ? (update.value as ResourceKey) : undefined;
 }
 
-/** Loads all that `endersOf` and the claims' own addresses need. */
-export async function loadSurroundings(draft: Draft, claims: readonly Claim[]): Promise<void> {
+/** Loads all that `endersOf` and the updates' own addresses need. */
+export async function loadSurroundings(draft: Draft, updates: readonly Update[]): Promise<void> {
   const parents: ResourceKey[] = [];
   const slots: Slot[] = [];
-  for (const claim of claims) {
-    const parent = newParentIn(claim);
+  for (const update of updates) {
+    const parent = newParentIn(update);
     if (parent) parents.push(parent);
-    if (claim.kind === 'definition' && claim.qualifier !== '') parents.push(resourceKey(claim.qualifier));
-    slots.push(claim);
-    if (claim.kind === 'grant' || claim.kind === 'soleRole')
-      slots.push({ owner: roleKey(claim.qualifier), target: SELF });
-    if (claim.target !== SELF)
-      slots.push({ owner: claim.owner, target: SELF }, { owner: claim.target, target: SELF });
+    if (update.kind === 'definition' && update.qualifier !== '') parents.push(resourceKey(update.qualifier));
+    slots.push(update);
+    if (update.kind === 'grant' || update.kind === 'soleRole')
+      slots.push({ owner: roleKey(update.qualifier), target: SELF });
+    if (update.target !== SELF)
+      slots.push({ owner: update.owner, target: SELF }, { owner: update.target, target: SELF });
   }
   if (parents.length > 0) await draft.loadLineages(parents);
   await draft.loadSlots(slots);
-  const dependsOnPlace = claims.filter(
-    (claim) =>
-      claim.kind === 'grant' &&
-      (hasConfined(draft, claim, 'deletion') || hasConfined(draft, claim, 'definition')),
+  const dependsOnPlace = updates.filter(
+    (update) =>
+      update.kind === 'grant' &&
+      (hasConfined(draft, update, 'deletion') || hasConfined(draft, update, 'definition')),
   );
   if (dependsOnPlace.length > 0)
     await draft.loadLineages(dependsOnPlace.map(({ target }) => target as ResourceKey));
@@ -80,30 +80,30 @@ export function isDefined(draft: Draft, role: RecordKey): boolean {
 }
 
 /** The deletions of a grant's role that are confined to one of these resources. */
-export function deletionsOn(draft: Draft, grant: Claim, places: Iterable<ResourceKey>): Fact[] {
+export function deletionsOn(draft: Draft, grant: Update, places: Iterable<ResourceKey>): Fact[] {
   return [...places].flatMap((place) => draft.own(roleKey(grant.qualifier), 'deletion', idOf(place)) ?? []);
 }
 
-/** The facts that end this claim unless it is stamped after them. Departures are found by `departures.ts`. */
-export function endersOf(draft: Draft, claim: Claim): Fact[] {
-  const parent = newParentIn(claim);
+/** The facts that end this update unless it is stamped after them. Subtree revocations are found by `subtree-revocations.ts`. */
+export function endersOf(draft: Draft, update: Update): Fact[] {
+  const parent = newParentIn(update);
   const enders = parent ? [draft.own(parent, 'deletion')] : [];
-  if (claim.kind === 'parent') enders.push(draft.own(claim.owner, 'inheritCutoff'));
-  if (claim.kind === 'definition')
-    return factsOfRole(draft, claim.owner, claim.qualifier).filter((fact) =>
-      endsDefinition(fact, claim.qualifier),
+  if (update.kind === 'parent') enders.push(draft.own(update.owner, 'inheritCutoff'));
+  if (update.kind === 'definition')
+    return factsOfRole(draft, update.owner, update.qualifier).filter((fact) =>
+      endsDefinition(fact, update.qualifier),
     );
-  if (isHold(claim)) enders.push(draft.inSlot(claim, 'suspension').find(liftsAllHolds));
-  if (claim.target !== SELF) {
-    enders.push(draft.own(claim.owner, 'deletion'), draft.own(claim.target, 'deletion'));
-    if (claim.kind !== 'block')
+  if (isHold(update)) enders.push(draft.inSlot(update, 'suspension').find(liftsAllHolds));
+  if (update.target !== SELF) {
+    enders.push(draft.own(update.owner, 'deletion'), draft.own(update.target, 'deletion'));
+    if (update.kind !== 'block')
       enders.push(
-        draft.own(claim.owner, 'deletion', KEEPS_BLOCKS),
-        draft.own(claim.target, 'deletion', KEEPS_BLOCKS),
+        draft.own(update.owner, 'deletion', KEEPS_BLOCKS),
+        draft.own(update.target, 'deletion', KEEPS_BLOCKS),
       );
-    if (claim.kind === 'grant') enders.push(...endersOfRole(draft, claim));
-    if (claim.kind === 'grant' || claim.kind === 'soleRole') {
-      enders.push(draft.own(claim.target, 'grantCutoff'), ...ofOtherRoles(draft, claim, 'soleRole'));
+    if (update.kind === 'grant') enders.push(...endersOfRole(draft, update));
+    if (update.kind === 'grant' || update.kind === 'soleRole') {
+      enders.push(draft.own(update.target, 'grantCutoff'), ...ofOtherRoles(draft, update, 'soleRole'));
     }
   }
   return enders.filter((fact) => fact !== undefined);
@@ -121,11 +121,11 @@ export function hasEnded(draft: Draft, fact: Fact): boolean {
   return endersOf(draft, fact).some(({ stamp }) => stamp >= fact.stamp);
 }
 
-/** The facts from `since` on that these claims end if they are stamped no earlier. */
-export async function endedBy(draft: Draft, claims: readonly Claim[], since: Stamp): Promise<Fact[]> {
-  if (!claims.some((claim) => ENDERS.has(claim.kind) || liftsAllHolds(claim))) return [];
+/** The facts from `since` on that these updates end if they are stamped no earlier. */
+export async function endedBy(draft: Draft, updates: readonly Update[], since: Stamp): Promise<Fact[]> {
+  if (!updates.some((update) => ENDERS.has(update.kind) || liftsAllHolds(update))) return [];
   const ownersOf = (kind: FactKind): string[] =>
-    claims.filter((claim) => claim.kind === kind).map((claim) => claim.owner);
+    updates.filter((update) => update.kind === kind).map((update) => update.owner);
   const deleted = ownersOf('deletion');
   const ofDeleted = [
     ...(await draft.related('owner', deleted, since)),
@@ -135,7 +135,7 @@ export async function endedBy(draft: Draft, claims: readonly Claim[], since: Sta
   const roles = [...deleted.filter(isRoleKey), ...ownersOf('release')];
   const ofRoles = await draft.related('role', roles.map(idOf), since);
   const withBlocks = new Set<string>(
-    claims.flatMap(({ owner, kind, qualifier }) => (kind === 'deletion' && qualifier === '' ? owner : [])),
+    updates.flatMap(({ owner, kind, qualifier }) => (kind === 'deletion' && qualifier === '' ? owner : [])),
   );
   return [
     ...ofDeleted.filter(
@@ -143,24 +143,24 @@ export async function endedBy(draft: Draft, claims: readonly Claim[], since: Sta
         RELATIONSHIPS.has(kind) && (kind !== 'block' || withBlocks.has(owner) || withBlocks.has(target)),
     ),
     ...(await draft.related('parent', deleted.filter(isResourceKey), since)),
-    ...(await withinDeletions(draft, claims, ofRoles)),
-    ...claims.flatMap((claim) => (claim.kind === 'inheritCutoff' && draft.own(claim.owner, 'parent')) || []),
-    ...claims
+    ...(await withinDeletions(draft, updates, ofRoles)),
+    ...updates.flatMap((update) => (update.kind === 'inheritCutoff' && draft.own(update.owner, 'parent')) || []),
+    ...updates
       .filter(({ owner }) => isRoleKey(owner))
-      .flatMap((claim) =>
-        factsOfRole(draft, claim.owner, claim.qualifier).filter(
-          (fact) => fact.kind === 'definition' && endsDefinition(claim, fact.qualifier),
+      .flatMap((update) =>
+        factsOfRole(draft, update.owner, update.qualifier).filter(
+          (fact) => fact.kind === 'definition' && endsDefinition(update, fact.qualifier),
         ),
       ),
     ...cutOff.filter((fact) => fact.kind === 'grant'),
-    ...claims.flatMap((claim) => (claim.kind === 'soleRole' ? ofOtherRoles(draft, claim, 'grant') : [])),
-    ...claims.filter(liftsAllHolds).flatMap((claim) => draft.inSlot(claim, 'suspension').filter(isHold)),
+    ...updates.flatMap((update) => (update.kind === 'soleRole' ? ofOtherRoles(draft, update, 'grant') : [])),
+    ...updates.filter(liftsAllHolds).flatMap((update) => draft.inSlot(update, 'suspension').filter(isHold)),
   ];
 }
 
-/** Those of the grants whose role the claims end where they were granted. */
-async function withinDeletions(draft: Draft, claims: readonly Claim[], grants: Fact[]): Promise<Fact[]> {
-  const places = new Set(claims.filter(takesAway).map(({ owner, qualifier }) => `${owner}\n${qualifier}`));
+/** Those of the grants whose role the updates end where they were granted. */
+async function withinDeletions(draft: Draft, updates: readonly Update[], grants: Fact[]): Promise<Fact[]> {
+  const places = new Set(updates.filter(takesAway).map(({ owner, qualifier }) => `${owner}\n${qualifier}`));
   const endsAt = ({ qualifier }: Fact, place: string): boolean =>
     places.has(`${roleKey(qualifier)}\n${place}`);
   await draft.loadLineages(
@@ -173,7 +173,7 @@ async function withinDeletions(draft: Draft, claims: readonly Claim[], grants: F
   );
 }
 
-function endersOfRole(draft: Draft, grant: Claim): (Fact | undefined)[] {
+function endersOfRole(draft: Draft, grant: Update): (Fact | undefined)[] {
   const role = roleKey(grant.qualifier);
   const release = draft.own(role, 'release');
   return [
@@ -186,7 +186,7 @@ function endersOfRole(draft: Draft, grant: Claim): (Fact | undefined)[] {
 }
 
 /** Whether a grant's role has been defined, or deleted, under some resource. */
-function hasConfined(draft: Draft, { qualifier }: Claim, kind: 'definition' | 'deletion'): boolean {
+function hasConfined(draft: Draft, { qualifier }: Update, kind: 'definition' | 'deletion'): boolean {
   const role = roleKey(qualifier);
   return draft.countInSlot({ owner: role, target: SELF }, kind) > (draft.own(role, kind) ? 1 : 0);
 }
@@ -200,10 +200,10 @@ function factsOfRole(draft: Draft, role: RecordKey, under = ''): Fact[] {
   );
 }
 
-function isHold({ kind, qualifier, value }: Claim): boolean {
+function isHold({ kind, qualifier, value }: Update): boolean {
   return kind === 'suspension' && qualifier !== '' && value === SUSPENDED;
 }
 
-function ofOtherRoles(draft: Draft, claim: Claim, kind: 'grant' | 'soleRole'): Fact[] {
-  return draft.inSlot(claim, kind).filter((fact) => fact.qualifier !== claim.qualifier);
+function ofOtherRoles(draft: Draft, update: Update, kind: 'grant' | 'soleRole'): Fact[] {
+  return draft.inSlot(update, kind).filter((fact) => fact.qualifier !== update.qualifier);
 }

@@ -1,11 +1,11 @@
 import type { Stamp } from '#api';
-import { BLOCKED, type Claim, type Fact, KEEPS_BLOCKS, UNBLOCKED } from '../facts/fact.js';
+import { BLOCKED, type Update, type Fact, KEEPS_BLOCKS, UNBLOCKED } from '../facts/fact.js';
 import { EVERYONE, isGroupKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Draft } from './draft.js';
 import { loadSurroundings, stands } from './endings.js';
 
-export type KeptBlock = Claim & Pick<Notes, 'keptFrom'>;
+export type KeptBlock = Update & Pick<Notes, 'keptFrom'>;
 
 /**
  * Blocks of the subject's own, in place of those that reach it through the membership that `removal` ends, or
@@ -13,7 +13,7 @@ export type KeptBlock = Claim & Pick<Notes, 'keptFrom'>;
  */
 export async function blocksKeptBy(
   draft: Draft,
-  removal: Claim,
+  removal: Update,
   stamp: Stamp,
   now: number,
 ): Promise<KeptBlock[]> {
@@ -26,7 +26,7 @@ export async function blocksKeptBy(
   const first =
     removal.kind === 'deletion' ? await draft.related('owner', [owner]) : [draft.get(removal) ?? []].flat();
   const reached = new Set<string>([owner, EVERYONE]);
-  const blocks = new Map<string, Claim>();
+  const blocks = new Map<string, Update>();
   for (let level = await inForce(first.filter((fact) => fact.stamp <= stamp)); level.length > 0;) {
     const groups = level.flatMap(({ kind, target }) =>
       kind === 'membership' && !reached.has(target) ? target : [],
@@ -51,7 +51,7 @@ export async function blocksKeptBy(
 }
 
 /** The unblocks for the members' copies of the blocks that `lifting`, a group's unblock or deletion, ends at `stamp`. */
-export async function copiesLiftedBy(draft: Draft, lifting: Claim, stamp: Stamp): Promise<Claim[]> {
+export async function copiesLiftedBy(draft: Draft, lifting: Update, stamp: Stamp): Promise<Update[]> {
   const { owner, target, kind } = lifting;
   if (!isGroupKey(owner) || !draft.own(owner, 'deletion', KEEPS_BLOCKS)) return [];
   const resources = (await draft.related('owner', [owner]))
@@ -65,6 +65,6 @@ export async function copiesLiftedBy(draft: Draft, lifting: Claim, stamp: Stamp)
     .map((copy) => ({ ...blockOf(copy.owner, copy.target), value: UNBLOCKED }));
 }
 
-function blockOf(owner: Claim['owner'], target: Claim['target']): Claim {
+function blockOf(owner: Update['owner'], target: Update['target']): Update {
   return { owner, target, kind: 'block', qualifier: '', value: BLOCKED };
 }

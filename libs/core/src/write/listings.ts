@@ -6,12 +6,12 @@
  * inferred: a listing marks what it was refused, and what a whole listing has left unmarked, it lacked.
  */
 import { BEFORE_ALL, canonicalJson, type EventBody, formatStamp, SaysoError, type Stamp } from '#api';
-import { claimsOf } from '../events/claims.js';
+import { updatesOf } from '../events/updates.js';
 import type { Event } from '../events/parse.js';
-import { canExpire, type Claim, type Fact, MARK, ownClaim, SELF, supersedes } from '../facts/fact.js';
+import { canExpire, type Update, type Fact, MARK, ownUpdate, SELF, supersedes } from '../facts/fact.js';
 import { resourceKey, sourceKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
-import { departuresCovering } from './departures.js';
+import { subtreeRevocationsCovering } from './subtree-revocations.js';
 import type { Draft } from './draft.js';
 import { notUndoneBy, takersOf } from './revivals.js';
 
@@ -34,22 +34,22 @@ export class Listing {
       throw new SaysoError('precondition_failed', `asOf: ${problem}`);
     }
     const listing = new Listing(draft, source, asOf);
-    listing.note(ownClaim(sourceKey(source), 'listing', MARK));
+    listing.note(ownUpdate(sourceKey(source), 'listing', MARK));
     return listing;
   }
 
   /** Leaving a listing gives no access. A detached resource would escape blocks, and so would a group's member. */
   meaningOf(event: Event): Event {
     const body = this.givingNothing(event);
-    return { ...event, ...body, claims: claimsOf(body), copied: 'listing' };
+    return { ...event, ...body, updates: updatesOf(body), copied: 'listing' };
   }
 
   /** Whether the event would give back what somebody else has taken away. If so, it is marked as still listed. */
-  async withholds({ claims }: Event): Promise<boolean> {
+  async withholds({ updates }: Event): Promise<boolean> {
     const { draft, source } = this;
-    const first = claims[0] as Claim;
-    const departures = first.kind === 'grant' ? await departuresCovering(draft, first) : [];
-    const takers = claims.flatMap((claim) => takersOf(draft, claim, departures));
+    const first = updates[0] as Update;
+    const subtreeRevocations = first.kind === 'grant' ? await subtreeRevocationsCovering(draft, first) : [];
+    const takers = updates.flatMap((update) => takersOf(draft, update, subtreeRevocations));
     // That another source has stopped listing something says only that it is no longer theirs.
     const removals = notUndoneBy(source, takers).filter(({ notes }) => notes.copied !== 'listing');
     if (removals.length === 0) return false;
@@ -64,7 +64,7 @@ export class Listing {
 
   /** All of its differences from the store, as that stood at `revision` or later, have been sent. */
   complete(revision: number): void {
-    this.note(ownClaim(sourceKey(this.source), 'listing', String(revision), WHOLE));
+    this.note(ownUpdate(sourceKey(this.source), 'listing', String(revision), WHOLE));
   }
 
   private givingNothing(body: EventBody): EventBody {
@@ -87,12 +87,12 @@ export class Listing {
     );
   }
 
-  private note(claim: Claim): void {
-    if (supersedes(claim.value, this.asOf, this.draft.get(claim))) this.put(claim);
+  private note(update: Update): void {
+    if (supersedes(update.value, this.asOf, this.draft.get(update))) this.put(update);
   }
 
-  private put(claim: Claim): void {
+  private put(update: Update): void {
     const { draft, source, asOf: stamp } = this;
-    draft.put({ ...claim, stamp, era: draft.era, raisedIn: null, source, eventId: null, notes: NO_NOTES });
+    draft.put({ ...update, stamp, era: draft.era, raisedIn: null, source, eventId: null, notes: NO_NOTES });
   }
 }

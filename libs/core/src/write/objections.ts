@@ -1,6 +1,6 @@
 import { ALL, type ErrorCode, quote } from '#api';
 import type { Event } from '../events/parse.js';
-import type { Claim } from '../facts/fact.js';
+import type { Update } from '../facts/fact.js';
 import { idOf, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
@@ -16,7 +16,7 @@ export interface Objection {
 
 export async function objectionsTo(
   event: Event,
-  winners: readonly Claim[],
+  winners: readonly Update[],
   draft: Draft,
   policy: Policy,
 ): Promise<Objection[]> {
@@ -26,16 +26,16 @@ export async function objectionsTo(
       message: `data.group: group "${ALL}" holds every principal; block or suspend one instead`,
     });
   }
-  for (const claim of winners) {
-    const name = (): string => quote(idOf(claim.owner));
-    const parent = newParentIn(claim);
-    if (parent && (await makesCycle(draft, claim.owner, parent))) {
+  for (const update of winners) {
+    const name = (): string => quote(idOf(update.owner));
+    const parent = newParentIn(update);
+    if (parent && (await makesCycle(draft, update.owner, parent))) {
       const message = `moving ${name()} under ${quote(idOf(parent))} makes a cycle`;
       objections.push({ message, code: 'resource_cycle' });
     }
-    const liveType = claim.kind === 'type' ? draft.get(claim)?.value : null;
-    if (liveType && claim.value && claim.value !== liveType) {
-      const message = `data.type: ${name()} has the type ${quote(liveType)}, not ${quote(claim.value)}`;
+    const liveType = update.kind === 'type' ? draft.get(update)?.value : null;
+    if (liveType && update.value && update.value !== liveType) {
+      const message = `data.type: ${name()} has the type ${quote(liveType)}, not ${quote(update.value)}`;
       objections.push({ message, code: 'type_conflict' });
     }
   }

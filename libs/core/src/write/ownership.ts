@@ -1,7 +1,7 @@
 /** A fact belongs to the source of the event that made it. A sync goes by that, and changes only its own. */
 import { RESTRAINTS } from '#api';
 import type { Event } from '../events/parse.js';
-import type { Claim, Fact, FactKind } from '../facts/fact.js';
+import type { Update, Fact, FactKind } from '../facts/fact.js';
 import type { Draft } from './draft.js';
 import { hasEnded, stands } from './endings.js';
 
@@ -14,25 +14,25 @@ export type Restraint = (typeof RESTRAINTS)[number];
 /** `event` is timed with the listing, and its surroundings are loaded. */
 export function restraintOn(
   draft: Draft,
-  { claims, origin, time = Infinity }: Event,
+  { updates, origin, time = Infinity }: Event,
   now: number,
 ): Restraint | undefined {
-  const found = claims.map(onHeldFact).map((claim) => ({ claim, fact: draft.get(claim) }));
+  const found = updates.map(onHeldFact).map((update) => ({ update, fact: draft.get(update) }));
   const isOthers = (fact: Fact): boolean => fact.source !== origin.source;
   const others = found.filter(({ fact }) => fact && isOthers(fact) && stands(draft, fact, now));
   // To repeat another source's grant would make it this one's, to be removed by a later sync.
-  if (others.some(({ claim, fact }) => HELD_KINDS.includes(claim.kind) || claim.value !== fact?.value))
+  if (others.some(({ update, fact }) => HELD_KINDS.includes(update.kind) || update.value !== fact?.value))
     return 'foreign';
-  const differing = found.filter(({ claim, fact }) => {
-    if (fact?.value !== claim.value) return true;
+  const differing = found.filter(({ update, fact }) => {
+    if (fact?.value !== update.value) return true;
     // To drop what another has revoked is news too: the source may then list it anew.
-    return claim.value === null ? isOthers(fact) && fact.stamp < time : hasEnded(draft, fact);
+    return update.value === null ? isOthers(fact) && fact.stamp < time : hasEnded(draft, fact);
   });
   if (differing.length === 0) return 'unchanged';
   return differing.some(({ fact }) => fact && fact.stamp > time) ? 'superseded' : undefined;
 }
 
 /** To cut a resource off is to take back the link to its parent. */
-function onHeldFact(claim: Claim): Claim {
-  return claim.kind === 'inheritCutoff' ? { ...claim, kind: 'parent', value: null } : claim;
+function onHeldFact(update: Update): Update {
+  return update.kind === 'inheritCutoff' ? { ...update, kind: 'parent', value: null } : update;
 }

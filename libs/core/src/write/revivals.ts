@@ -1,14 +1,14 @@
 /** A file or a listing repeats what somebody once knew. It is no decision, so it gives back nothing that was taken. */
 import { isRevocation } from '#api';
 import type { Event } from '../events/parse.js';
-import { canExpire, type Claim, type Fact, type FactKind, NEVER, takesAway } from '../facts/fact.js';
+import { canExpire, type Update, type Fact, type FactKind, NEVER, takesAway } from '../facts/fact.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import { liftsAllHolds, suspensionsAmong } from '../read/suspension.js';
-import { departuresAbove } from './departures.js';
+import { subtreeRevocationsAbove } from './subtree-revocations.js';
 import type { Draft } from './draft.js';
 import { endersOf, hasEnded } from './endings.js';
-import { covers } from './rivals.js';
+import { covers } from './conflicts.js';
 
 /** The kinds whose values may give more or less, with no telling which. */
 const UNORDERED: readonly FactKind[] = ['parent', 'properties', 'definition'];
@@ -17,7 +17,7 @@ const UNORDERED: readonly FactKind[] = ['parent', 'properties', 'definition'];
 const FORMER_KEPT = 32;
 
 /** A collision only withholds a row, so this need not be strong. */
-const digestOf = ({ value }: Claim): number =>
+const digestOf = ({ value }: Update): number =>
   Array.from(value ?? '').reduce(
     (sum, letter) => (sum * 8191 + (letter.codePointAt(0) ?? 0)) % (2 ** 39 - 7),
     0,
@@ -26,23 +26,23 @@ const digestOf = ({ value }: Claim): number =>
 export const isImported = ({ copied }: Pick<Notes, 'copied'>): boolean =>
   copied?.startsWith('import:') === true;
 
-/** The facts that have taken away what the claim would give. `departures` are those that cover it, if it is a grant. */
-export function takersOf(draft: Draft, claim: Claim, departures: readonly Fact[]): Fact[] {
-  if (takesAway(claim)) return [];
-  if (liftsAllHolds(claim)) return suspensionsAmong(draft.inSlot(claim, 'suspension'));
-  const incumbent = draft.get(claim);
-  // A backfill may bring the tree only after a departure from it.
-  const left = claim.kind === 'grant' ? [...departures, ...departuresAbove(draft, claim)] : [];
+/** The facts that have taken away what the update would give. `departures` are those that cover it, if it is a grant. */
+export function takersOf(draft: Draft, update: Update, subtreeRevocations: readonly Fact[]): Fact[] {
+  if (takesAway(update)) return [];
+  if (liftsAllHolds(update)) return suspensionsAmong(draft.inSlot(update, 'suspension'));
+  const incumbent = draft.get(update);
+  // A backfill may bring the tree only after a subtree revocation from it.
+  const left = update.kind === 'grant' ? [...subtreeRevocations, ...subtreeRevocationsAbove(draft, update)] : [];
   // What never stood was not taken, unless the removal was aimed at its subject.
-  const enders = [...endersOf(draft, claim), ...left].filter((ender) =>
-    incumbent ? incumbent.value === null || ender.stamp >= incumbent.stamp : ender.owner === claim.owner,
+  const enders = [...endersOf(draft, update), ...left].filter((ender) =>
+    incumbent ? incumbent.value === null || ender.stamp >= incumbent.stamp : ender.owner === update.owner,
   );
-  return incumbent && overrules(incumbent, claim) ? [incumbent, ...enders] : enders;
+  return incumbent && overrules(incumbent, update) ? [incumbent, ...enders] : enders;
 }
 
-/** Whether an import must leave the claim out. Its own earlier rows are no bar, since a file may tell a story. */
-export function isWithheld(draft: Draft, event: Event, claim: Claim, departures: readonly Fact[]): boolean {
-  const takers = takersOf(draft, claim, departures);
+/** Whether an import must leave the update out. Its own earlier rows are no bar, since a file may tell a story. */
+export function isWithheld(draft: Draft, event: Event, update: Update, subtreeRevocations: readonly Fact[]): boolean {
+  const takers = takersOf(draft, update, subtreeRevocations);
   // Without a time, a row cannot show that it is newer than its own source's removal.
   const others = event.time === undefined ? takers : notUndoneBy(event.origin.source, takers);
   return others.some(({ notes }) => notes.copied !== event.copied);
@@ -56,7 +56,7 @@ export function notUndoneBy(source: string | null, takers: readonly Fact[]): Fac
 }
 
 /** Whether a change of role, whose grant is withheld, has news in it: else it would only end the role that replaced it. */
-export function isDemotion(draft: Draft, change: Claim, policy: Policy): boolean {
+export function isDemotion(draft: Draft, change: Update, policy: Policy): boolean {
   if (isImported(draft.get(change)?.notes ?? {})) return false;
   return draft
     .inSlot(change, 'grant')
@@ -66,75 +66,75 @@ export function isDemotion(draft: Draft, change: Claim, policy: Policy): boolean
     );
 }
 
-/** To stamp such a claim anew would carry it past a revocation that is on its way. */
-export function isStanding(draft: Draft, claim: Claim): boolean {
-  const incumbent = draft.get(claim);
+/** To stamp such an update anew would carry it past a revocation that is on its way. */
+export function isStanding(draft: Draft, update: Update): boolean {
+  const incumbent = draft.get(update);
   return (
-    incumbent?.value === claim.value &&
-    !takesAway(claim) &&
-    !liftsAllHolds(claim) &&
+    incumbent?.value === update.value &&
+    !takesAway(update) &&
+    !liftsAllHolds(update) &&
     !hasEnded(draft, incumbent)
   );
 }
 
-/** What the fact that a claim makes has to note for the rules here, and for those of `listings.ts`. */
+/** What the fact that an update makes has to note for the rules here, and for those of `listings.ts`. */
 export function notesAgainstRevival(
   draft: Draft,
   event: Event,
-  claim: Claim,
+  update: Update,
   replaced: Fact | undefined,
 ): Notes | undefined {
-  if (!takesAway(claim) && !hasDegrees(claim)) return undefined;
-  const isChange = replaced !== undefined && replaced.value !== claim.value && !canExpire(claim);
+  if (!takesAway(update) && !hasDegrees(update)) return undefined;
+  const isChange = replaced !== undefined && replaced.value !== update.value && !canExpire(update);
   const former = [...(replaced?.notes.former ?? []), ...(isChange ? [digestOf(replaced)] : [])];
-  const original = isOriginal(event, claim, replaced) && former.length <= FORMER_KEPT;
+  const original = isOriginal(event, update, replaced) && former.length <= FORMER_KEPT;
   if (original && former.length === 0) return { original };
   return {
     revision: draft.revision,
-    copied: authorOf(event, claim, replaced),
+    copied: authorOf(event, update, replaced),
     ...(original && { original, former }),
   };
 }
 
 /** A removal that somebody else had made stays theirs. */
-function authorOf(event: Event, claim: Claim, replaced: Fact | undefined): Notes['copied'] {
-  if (replaced?.value !== claim.value) return event.copied === 'export' ? undefined : event.copied;
+function authorOf(event: Event, update: Update, replaced: Fact | undefined): Notes['copied'] {
+  if (replaced?.value !== update.value) return event.copied === 'export' ? undefined : event.copied;
   const { notes } = replaced;
   return notes.copied === event.copied || (isImported(notes) && isImported(event)) ? notes.copied : undefined;
 }
 
-function isOriginal(event: Event, claim: Claim, replaced: Fact | undefined): boolean {
-  if (takesAway(claim) || isRevocation(event.type) || event.copied === 'export') return false;
+function isOriginal(event: Event, update: Update, replaced: Fact | undefined): boolean {
+  if (takesAway(update) || isRevocation(event.type) || event.copied === 'export') return false;
   if (!replaced) return true;
   if (!replaced.notes.original) return false;
   return (
-    replaced.value === claim.value ||
-    (canExpire(claim) ? narrows(replaced, claim) : event.copied !== undefined)
+    replaced.value === update.value ||
+    (canExpire(update) ? narrows(replaced, update) : event.copied !== undefined)
   );
 }
 
-function overrules(incumbent: Fact, claim: Claim): boolean {
-  if (incumbent.value === claim.value) return false;
+function overrules(incumbent: Fact, update: Update): boolean {
+  if (incumbent.value === update.value) return false;
   if (takesAway(incumbent)) return true;
-  if (narrows(claim, incumbent)) return false;
-  if (incumbent.notes.original) return incumbent.notes.former?.includes(digestOf(claim)) ?? false;
-  return canExpire(claim) || UNORDERED.includes(claim.kind);
+  if (narrows(update, incumbent)) return false;
+  if (incumbent.notes.original) return incumbent.notes.former?.includes(digestOf(update)) ?? false;
+  return canExpire(update) || UNORDERED.includes(update.kind);
 }
 
 /** Whether another value could give more. */
-export function hasDegrees(claim: Claim): boolean {
-  return claim.value !== null && (canExpire(claim) ? claim.value !== NEVER : UNORDERED.includes(claim.kind));
+export function hasDegrees(update: Update): boolean {
+  return update.value !== null && (canExpire(update) ? update.value !== NEVER : UNORDERED.includes(update.kind));
 }
 
 /** Of two values at one address. There is no telling for a parent, or for properties. */
-export function narrows(claim: Claim, other: Claim): boolean {
-  if (takesAway(claim)) return true;
-  if (canExpire(claim)) return (claim.value as string) < (other.value as string);
-  if (claim.kind !== 'definition') return false;
-  const namesOf = ({ value }: Claim): string[] => {
+export function narrows(update: Update, other: Update): boolean {
+  if (takesAway(update)) return true;
+  if (canExpire(update)) return (update.value as string) < (other.value as string);
+  if (update.kind !== 'definition') return false;
+  const namesOf = ({ value }: Update): string[] => {
     const { verbs, includes } = JSON.parse(value as string) as { verbs: string[]; includes: string[] };
     return [...verbs, ...includes.map((role) => `\n${role}`)];
   };
   const wider = new Set(namesOf(other));
-  return namesOf(claim).every((name) => wider.has(name));
+  return namesOf(update).every((name) => wider.has(name));
 }

@@ -4,12 +4,12 @@
  */
 import { isRevocation, MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
-import { type Claim, type Fact, supersedes, takesAway } from '../facts/fact.js';
+import { type Update, type Fact, supersedes, takesAway } from '../facts/fact.js';
 import type { ResourceKey } from '../facts/keys.js';
 import type { Draft } from './draft.js';
 import { hasEnded } from './endings.js';
 import { hasDegrees, narrows } from './revivals.js';
-import { survivorsOf } from './rivals.js';
+import { survivorsOf } from './conflicts.js';
 
 /** Past these, the oldest is forgotten, and its repeat takes access away again. */
 const TIMES_KEPT = 32;
@@ -18,44 +18,44 @@ const TIMES_KEPT = 32;
 export async function stampTimed(
   draft: Draft,
   event: Event,
-  claims: readonly Claim[],
+  updates: readonly Update[],
   time: Stamp,
 ): Promise<Stamp> {
-  const [first] = claims;
+  const [first] = updates;
   if (!first || !isRevocation(event.type) || !isNews(event) || wasApplied(draft, first, time)) return time;
-  return (await survivorsOf(draft, event, claims, time))
+  return (await survivorsOf(draft, event, updates, time))
     .filter(({ notes, stamp }) => notes.clocked && stamp <= time + MAX_SKEW)
     .reduce((latest, { stamp }) => Math.max(latest, stamp + 1), time);
 }
 
 /**
- * The stamp of one claim of an event that is stamped `stamp`. One that only narrows a fact is a removal too, whatever
+ * The stamp of one update of an event that is stamped `stamp`. One that only narrows a fact is a removal too, whatever
  * its event's type. It is raised alone, as the rest of its event may give.
  */
-export function stampOfClaim(draft: Draft, event: Event, claim: Claim, stamp: Stamp): Stamp {
-  const rival = beatenBy(draft, event, claim, stamp);
-  return rival && isInDoubt(event, rival, stamp) && narrows(claim, rival) ? rival.stamp + 1 : stamp;
+export function stampOfUpdate(draft: Draft, event: Event, update: Update, stamp: Stamp): Stamp {
+  const conflict = beatenBy(draft, event, update, stamp);
+  return conflict && isInDoubt(event, conflict, stamp) && narrows(update, conflict) ? conflict.stamp + 1 : stamp;
 }
 
-/** Whether the claim has lost, though it narrows, or though it may and may have been the later. */
-export function failsToNarrow(draft: Draft, event: Event, claim: Claim, stamp: Stamp): boolean {
-  const rival = beatenBy(draft, event, claim, stamp);
-  if (!rival) return false;
+/** Whether the update has lost, though it narrows, or though it may and may have been the later. */
+export function failsToNarrow(draft: Draft, event: Event, update: Update, stamp: Stamp): boolean {
+  const conflict = beatenBy(draft, event, update, stamp);
+  if (!conflict) return false;
   return (
-    narrows(claim, rival) || (hasDegrees(claim) && isInDoubt(event, rival, stamp) && !narrows(rival, claim))
+    narrows(update, conflict) || (hasDegrees(update) && isInDoubt(event, conflict, stamp) && !narrows(conflict, update))
   );
 }
 
-/** The fact in force that keeps out a claim which is news. Revocations are left to `stampTimed`. */
-function beatenBy(draft: Draft, event: Event, claim: Claim, stamp: Stamp): Fact | undefined {
-  const fact = draft.get(claim);
-  if (!fact || fact.value === claim.value || supersedes(claim.value, stamp, fact)) return undefined;
-  if (!isNews(event) || takesAway(fact) || (takesAway(claim) && isRevocation(event.type))) return undefined;
-  return hasEnded(draft, fact) || wasApplied(draft, claim, event.time ?? stamp) ? undefined : fact;
+/** The fact in force that keeps out an update which is news. Revocations are left to `stampTimed`. */
+function beatenBy(draft: Draft, event: Event, update: Update, stamp: Stamp): Fact | undefined {
+  const fact = draft.get(update);
+  if (!fact || fact.value === update.value || supersedes(update.value, stamp, fact)) return undefined;
+  if (!isNews(event) || takesAway(fact) || (takesAway(update) && isRevocation(event.type))) return undefined;
+  return hasEnded(draft, fact) || wasApplied(draft, update, event.time ?? stamp) ? undefined : fact;
 }
 
-function isInDoubt({ time }: Event, rival: Fact, stamp: Stamp): boolean {
-  return (time === undefined || rival.notes.clocked === true) && rival.stamp <= stamp + MAX_SKEW;
+function isInDoubt({ time }: Event, conflict: Fact, stamp: Stamp): boolean {
+  return (time === undefined || conflict.notes.clocked === true) && conflict.stamp <= stamp + MAX_SKEW;
 }
 
 /** The times that a fact has to remember, as its stamp does not tell them. */
@@ -77,13 +77,13 @@ function isNews({ copied }: Event): boolean {
   return copied === undefined;
 }
 
-function wasApplied(draft: Draft, claim: Claim, time: Stamp): boolean {
+function wasApplied(draft: Draft, update: Update, time: Stamp): boolean {
   const facts =
-    claim.kind === 'departure'
-      ? draft.departuresFrom(claim.owner, claim.value as ResourceKey)
-      : [draft.get(claim)];
+    update.kind === 'departure'
+      ? draft.subtreeRevocationsFrom(update.owner, update.value as ResourceKey)
+      : [draft.get(update)];
   return facts.some(
     (fact) =>
-      fact && ((fact.stamp === time && fact.value === claim.value) || fact.notes.earlier?.includes(time)),
+      fact && ((fact.stamp === time && fact.value === update.value) || fact.notes.earlier?.includes(time)),
   );
 }

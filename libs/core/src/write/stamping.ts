@@ -7,7 +7,7 @@
 import { isRevocation, MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Fact } from '../facts/fact.js';
-import type { Rivals } from './rivals.js';
+import type { Conflicts } from './conflicts.js';
 
 export type Arrival =
   | { readonly via: 'request'; readonly now: Stamp; readonly isPreview?: boolean }
@@ -27,7 +27,7 @@ export function earliestStamp(arrival: Arrival): Stamp {
   return arrival.via === 'feed' ? Math.max(arrival.recorded, arrival.place) : arrival.recorded;
 }
 
-export function stampUntimed(event: Event, arrival: Arrival, { touched, opposing }: Rivals): Stamp {
+export function stampUntimed(event: Event, arrival: Arrival, { touched, opposing }: Conflicts): Stamp {
   const after = (facts: readonly Fact[]): Stamp =>
     facts.reduce((stamp, fact) => Math.max(stamp, fact.stamp + 1), earliestStamp(arrival));
   if (arrival.via === 'request') return after(touched);

@@ -1,13 +1,13 @@
 /**
  * The resource tree as a write sees it, now and in the past.
  *
- * A departure (`access.revoked`) covers what was below a resource when it was applied, and has to end
+ * A subtree revocation (`access.revoked`) covers what was below a resource when it was applied, and has to end
  * grants there that arrive later too. Marking every descendant would cost as much as the tenant is large.
- * So each departure closes an era, and a link or deletion that is replaced in a later era is kept as a
- * former one. The tree of any era can then be walked again, and both a move and a departure stay cheap.
+ * So each subtree revocation closes an era, and a link or deletion that is replaced in a later era is kept as a
+ * former one. The tree of any era can then be walked again, and both a move and a subtree revocation stay cheap.
  */
 import { BEFORE_ALL } from '#api';
-import { type Claim, type Fact, MARK, ownClaim, SELF } from '../facts/fact.js';
+import { type Update, type Fact, MARK, ownUpdate, SELF } from '../facts/fact.js';
 import { EVERYTHING, isResourceKey, type RecordKey, type ResourceKey } from '../facts/keys.js';
 import type { Draft } from './draft.js';
 
@@ -119,7 +119,7 @@ export function putKeepingHistory(draft: Draft, fact: Fact): void {
 }
 
 /** A cutoff for the grants on each resource below `root`. */
-export async function cutoffsBelow(draft: Draft, root: ResourceKey): Promise<Claim[]> {
+export async function cutoffsBelow(draft: Draft, root: ResourceKey): Promise<Update[]> {
   const reached = new Set<RecordKey>([root]);
   for (let level: RecordKey[] = [root]; level.length > 0;) {
     const children = (await draft.related('parent', level)).map((link) => link.owner);
@@ -128,5 +128,5 @@ export async function cutoffsBelow(draft: Draft, root: ResourceKey): Promise<Cla
     for (const child of level) reached.add(child);
   }
   reached.delete(root);
-  return Array.from(reached, (resource) => ownClaim(resource, 'grantCutoff', MARK));
+  return Array.from(reached, (resource) => ownUpdate(resource, 'grantCutoff', MARK));
 }

@@ -84,9 +84,9 @@ class Proofreader {
     return typos;
   }
 
-  private namesIn({ type, data, claims: [claim] }: Event): Name[] {
+  private namesIn({ type, data, updates: [update] }: Event): Name[] {
     // Most removals meet the very fact that they remove.
-    const met = claim && claim.target !== '' && this.draft.get(claim);
+    const met = update && update.target !== '' && this.draft.get(update);
     if (met && !met.notes.unmatched) return [];
     return Object.entries(data as Record<string, unknown>).flatMap(([field, id]) =>
       Object.hasOwn(FIELDS, field) && typeof id === 'string' && id !== ALL && field !== INTRODUCED[type]

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { formatMilliseconds, LIMITS, newKeySchema, quote, SaysoError, validate } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, type Fact, ownClaim, SELF } from '#core';
+import { type ApiKey, type Fact, ownUpdate, SELF } from '#core';
 import type { Runtime } from '../runtime/runtime.js';
 import { Changes } from '../store/changes.js';
 import { hashOf, newSecret } from './secrets.js';
@@ -65,7 +65,7 @@ export class Keys {
       if (others.length >= LIMITS.keys) {
         throw new SaysoError('too_large', `there are ${LIMITS.keys} keys already; revoke one first`);
       }
-      transaction.overwrite(ownClaim('keyring', 'apiKey', JSON.stringify(key), key.id));
+      transaction.overwrite(ownUpdate('keyring', 'apiKey', JSON.stringify(key), key.id));
     });
     this.runtime.log.info({ key: describe(key), by: by.id }, 'created a key');
     return { ...describe(key), key: secret };
@@ -79,7 +79,7 @@ export class Keys {
   }
 
   async revoke(by: ApiKey, id: string): Promise<number> {
-    const tombstone = ownClaim('keyring', 'apiKey', null, id);
+    const tombstone = ownUpdate('keyring', 'apiKey', null, id);
     const { revision } = await this.changes.commit(async (transaction) => {
       await transaction.draft.loadSlots([KEYRING]);
       const json = transaction.draft.get(tombstone)?.value;
@@ -89,7 +89,7 @@ export class Keys {
       }
       transaction.overwrite(tombstone);
       const { idPrefix } = JSON.parse(json) as ApiKey;
-      if (idPrefix) transaction.overwrite(ownClaim('keyring', 'apiKey', null, RETIRED + idPrefix));
+      if (idPrefix) transaction.overwrite(ownUpdate('keyring', 'apiKey', null, RETIRED + idPrefix));
     });
     this.runtime.log.info({ key: { id }, by: by.id }, 'revoked a key');
     return revision;

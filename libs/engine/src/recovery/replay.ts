@@ -1,5 +1,5 @@
 import { type CloudEvent, stampOf } from '#api';
-import { chunksOf, ownClaim, parseEvent } from '#core';
+import { chunksOf, ownUpdate, parseEvent } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Changes } from '../store/changes.js';
 import { Store } from '../store/store.js';
@@ -40,7 +40,7 @@ export class Replay {
       await this.apply(events);
       await this.write(async (transaction) => {
         for (const id of commits.flatMap(({ revokedKeys }) => revokedKeys))
-          transaction.overwrite(ownClaim('keyring', 'apiKey', null, id));
+          transaction.overwrite(ownUpdate('keyring', 'apiKey', null, id));
         await transaction.lineage.noteLost(commits);
       });
       for (const commit of commits) this.store.witness.forget(commit);
@@ -99,10 +99,10 @@ function asRemoval({ id, data, ...event }: CloudEvent): object {
 
 /** Any policy may be narrower than the one before it. The latest wins, whichever node brings it. */
 async function putPolicy(transaction: Transaction, { data }: CloudEvent, commit: OwnCommit): Promise<void> {
-  const claim = ownClaim('policy', 'document', JSON.stringify(data));
+  const update = ownUpdate('policy', 'document', JSON.stringify(data));
   const stamp = stampOf(commit.committedAt);
-  await transaction.draft.loadSlots([claim]);
-  if ((transaction.draft.get(claim)?.stamp ?? stamp) > stamp) return;
-  transaction.overwrite(claim, stamp);
+  await transaction.draft.loadSlots([update]);
+  if ((transaction.draft.get(update)?.stamp ?? stamp) > stamp) return;
+  transaction.overwrite(update, stamp);
   transaction.announce({ specversion: '1.0', type: 'policy.applied', data });
 }

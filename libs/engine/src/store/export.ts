@@ -2,7 +2,7 @@ import type { CloudEvent, JsonObject } from '#api';
 import { type FactKind, NO_POLICY, restate, SELF } from '#core';
 import type { ReadSession } from '../ports/sessions.js';
 
-/** A departure covers the tree of its era, so these are replayed era by era, each era's departure last. */
+/** A subtree revocation covers the tree of its era, so these are replayed era by era, each era's subtree revocation last. */
 const TREE: readonly FactKind[] = ['parent', 'formerParent', 'deletion', 'formerDeletion', 'departure'];
 
 /** What gives access comes last, so that an import that stops halfway allows nothing that the whole denies. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type CloudEvent, type Stamp, stampOf } from '#api';
 import {
-  type Claim,
+  type Update,
   Draft,
   type Event,
   type Fact,
@@ -85,9 +85,9 @@ export class Transaction {
   }
 
   /** For what has no stamp to order it, such as the policy: the last write wins. */
-  overwrite(claim: Claim, stamp = this.now()): void {
+  overwrite(update: Update, stamp = this.now()): void {
     this.draft.put({
-      ...claim,
+      ...update,
       stamp,
       era: this.draft.era,
       raisedIn: null,

@@ -1,46 +1,46 @@
 /**
- * Which grants a departure (`access.revoked`) covers. Either side may be huge: a group that is in every
+ * Which grants a subtree revocation (`access.revoked`) covers. Either side may be huge: a group that is in every
  * tenant, or a tenant that holds everything. So each search starts from the side that proves smaller.
  */
-import { type Claim, type Fact, SELF } from '../facts/fact.js';
+import { type Update, type Fact, SELF } from '../facts/fact.js';
 import { EVERYTHING, type ResourceKey } from '../facts/keys.js';
 import type { Draft } from './draft.js';
 import { everAbove, isWithin, loadedBelow, upwardsFrom } from './tree.js';
 
-/** A departure closed its era, so what has been found to lie within it stays true. */
+/** A subtree revocation closed its era, so what has been found to lie within it stays true. */
 const verdictsOf = new WeakMap<Fact, Map<ResourceKey, boolean>>();
 
-export function countDepartures(draft: Draft, { owner }: Claim): number {
+export function countSubtreeRevocations(draft: Draft, { owner }: Update): number {
   return draft.countInSlot({ owner, target: SELF }, 'departure');
 }
 
-/** The subject's departures that covered the grant's resource. */
-export async function departuresCovering(draft: Draft, grant: Claim): Promise<Fact[]> {
-  const count = countDepartures(draft, grant);
+/** The subject's subtree revocations that covered the grant's resource. */
+export async function subtreeRevocationsCovering(draft: Draft, grant: Update): Promise<Fact[]> {
+  const count = countSubtreeRevocations(draft, grant);
   if (count === 0) return [];
   const resource = grant.target as ResourceKey;
   await draft.loadLineages([resource]);
   const roots = everAbove(draft, resource, count)?.add(EVERYTHING);
   const candidates = roots
-    ? [...roots].flatMap((root) => draft.departuresFrom(grant.owner, root))
+    ? [...roots].flatMap((root) => draft.subtreeRevocationsFrom(grant.owner, root))
     : draft.inSlot({ owner: grant.owner, target: SELF }, 'departure');
-  return candidates.filter((departure) => {
-    const verdicts = verdictsOf.get(departure) ?? new Map<ResourceKey, boolean>();
-    verdictsOf.set(departure, verdicts);
-    return isWithin(draft, resource, { root: departure.value as ResourceKey, era: departure.era, verdicts });
+  return candidates.filter((subtreeRevocation) => {
+    const verdicts = verdictsOf.get(subtreeRevocation) ?? new Map<ResourceKey, boolean>();
+    verdictsOf.set(subtreeRevocation, verdicts);
+    return isWithin(draft, resource, { root: subtreeRevocation.value as ResourceKey, era: subtreeRevocation.era, verdicts });
   });
 }
 
-/** The subject's departures from the grant's resource, or from what is above it now. */
-export function departuresAbove(draft: Draft, grant: Claim): Fact[] {
-  if (countDepartures(draft, grant) === 0) return [];
+/** The subject's subtree revocations from the grant's resource, or from what is above it now. */
+export function subtreeRevocationsAbove(draft: Draft, grant: Update): Fact[] {
+  if (countSubtreeRevocations(draft, grant) === 0) return [];
   return [...upwardsFrom(draft, grant.target as ResourceKey)].flatMap((root) =>
-    draft.departuresFrom(grant.owner, root),
+    draft.subtreeRevocationsFrom(grant.owner, root),
   );
 }
 
 /** A tombstone for each grant that the departing subject has on or below the resource. */
-export async function revocationsWithin(draft: Draft, { owner, value }: Claim): Promise<Claim[]> {
+export async function revocationsWithin(draft: Draft, { owner, value }: Update): Promise<Update[]> {
   await draft.loadHoldings([owner]);
   const subtree = { root: value as ResourceKey, era: Infinity, verdicts: new Map<ResourceKey, boolean>() };
   const resources = loadedBelow(draft, subtree.root, draft.sizeOf(owner));

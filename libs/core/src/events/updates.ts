@@ -1,14 +1,14 @@
 import { canonicalJson, compareBytewise, type EventBody } from '#api';
 import {
   BLOCKED,
-  type Claim,
+  type Update,
   confinementOf,
   DETACHED,
   type FactKind,
   KEEPS_BLOCKS,
   MARK,
   NEVER,
-  ownClaim,
+  ownUpdate,
   SUSPENDED,
   UNBLOCKED,
   UNSUSPENDED,
@@ -33,7 +33,7 @@ interface Subject {
 const RESOURCE_FIELDS: readonly FactKind[] = ['type', 'parent', 'inherit', 'properties'];
 
 /** What an event means, as far as that does not depend on the tree. `write/apply.ts` adds the rest. */
-export function claimsOf({ type, data }: EventBody): Claim[] {
+export function updatesOf({ type, data }: EventBody): Update[] {
   switch (type) {
     case 'role.granted':
       return [onResource(data, 'grant', data.expiresAt ?? NEVER, data.role)];
@@ -51,12 +51,12 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
         includes: inOrder(includes ?? []),
         under: under ?? undefined,
       };
-      return [ownClaim(roleKey(data.role), 'definition', canonicalJson(definition), confinementOf(under))];
+      return [ownUpdate(roleKey(data.role), 'definition', canonicalJson(definition), confinementOf(under))];
     }
     case 'role.deleted':
-      return [ownClaim(roleKey(data.role), 'deletion', MARK, confinementOf(data.under))];
+      return [ownUpdate(roleKey(data.role), 'deletion', MARK, confinementOf(data.under))];
     case 'role.released':
-      return [ownClaim(roleKey(data.role), 'release', MARK)];
+      return [ownUpdate(roleKey(data.role), 'release', MARK)];
     case 'role.confined':
       return [onResource(data, 'confinement', resourceKey(data.under), data.role)];
     case 'member.added':
@@ -64,63 +64,63 @@ export function claimsOf({ type, data }: EventBody): Claim[] {
     case 'member.removed':
       return [membership(data, null)];
     case 'group.deleted':
-      return [ownClaim(groupKey(data.group), 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : '')];
+      return [ownUpdate(groupKey(data.group), 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : '')];
     case 'resource.upserted': {
       const owner = resourceKey(data.resource);
-      const claims = [ownClaim(owner, 'type', data.type)];
+      const updates = [ownUpdate(owner, 'type', data.type)];
       if (data.parent !== undefined) {
-        claims.push(ownClaim(owner, 'parent', data.parent === null ? DETACHED : resourceKey(data.parent)));
+        updates.push(ownUpdate(owner, 'parent', data.parent === null ? DETACHED : resourceKey(data.parent)));
       }
-      if (data.inherit != null) claims.push(ownClaim(owner, 'inherit', String(data.inherit)));
-      if (data.properties != null) claims.push(ownClaim(owner, 'properties', canonicalJson(data.properties)));
-      return claims;
+      if (data.inherit != null) updates.push(ownUpdate(owner, 'inherit', String(data.inherit)));
+      if (data.properties != null) updates.push(ownUpdate(owner, 'properties', canonicalJson(data.properties)));
+      return updates;
     }
     case 'workspace.migrated': {
       const owner = resourceKey(data.workspace);
-      const move = ownClaim(owner, 'parent', resourceKey(data.to));
-      return (data.directGrants ?? 'keep') === 'keep' ? [move] : [move, ownClaim(owner, 'grantCutoff', MARK)];
+      const move = ownUpdate(owner, 'parent', resourceKey(data.to));
+      return (data.directGrants ?? 'keep') === 'keep' ? [move] : [move, ownUpdate(owner, 'grantCutoff', MARK)];
     }
     case 'resource.deleted': {
       const owner = resourceKey(data.resource);
       return [
-        ownClaim(owner, 'deletion', MARK),
-        ...RESOURCE_FIELDS.map((field) => ownClaim(owner, field, null)),
+        ownUpdate(owner, 'deletion', MARK),
+        ...RESOURCE_FIELDS.map((field) => ownUpdate(owner, field, null)),
       ];
     }
     case 'grants.revoked':
-      return [ownClaim(resourceKey(data.resource), 'grantCutoff', MARK)];
+      return [ownUpdate(resourceKey(data.resource), 'grantCutoff', MARK)];
     case 'inheritance.revoked':
-      return [ownClaim(resourceKey(data.resource), 'inheritCutoff', MARK)];
+      return [ownUpdate(resourceKey(data.resource), 'inheritCutoff', MARK)];
     case 'access.revoked':
-      return [ownClaim(subjectKey(data), 'departure', resourceKey(data.resource))];
+      return [ownUpdate(subjectKey(data), 'departure', resourceKey(data.resource))];
     case 'access.blocked':
       return [onResource(data, 'block', BLOCKED)];
     case 'access.unblocked':
       return [onResource(data, 'block', UNBLOCKED)];
     case 'principal.upserted':
-      return [ownClaim(principalKey(data.principal), 'properties', canonicalJson(data.properties))];
+      return [ownUpdate(principalKey(data.principal), 'properties', canonicalJson(data.properties))];
     case 'principal.suspended': {
       const [owner, hold] = [principalKey(data.principal), data.hold ?? ''];
-      const suspension = ownClaim(owner, 'suspension', SUSPENDED, hold);
+      const suspension = ownUpdate(owner, 'suspension', SUSPENDED, hold);
       return data.revokeSessions
-        ? [suspension, ownClaim(owner, 'sessionCutoff', SUSPENDED + hold)]
+        ? [suspension, ownUpdate(owner, 'sessionCutoff', SUSPENDED + hold)]
         : [suspension];
     }
     case 'principal.reinstated':
-      return [ownClaim(principalKey(data.principal), 'suspension', UNSUSPENDED, data.hold ?? '')];
+      return [ownUpdate(principalKey(data.principal), 'suspension', UNSUSPENDED, data.hold ?? '')];
     case 'principal.deleted': {
       const owner = principalKey(data.principal);
       return [
-        ownClaim(owner, 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : ''),
-        ownClaim(owner, 'properties', null),
+        ownUpdate(owner, 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : ''),
+        ownUpdate(owner, 'properties', null),
       ];
     }
     case 'sessions.revoked':
-      return [ownClaim(principalKey(data.principal), 'sessionCutoff', MARK)];
+      return [ownUpdate(principalKey(data.principal), 'sessionCutoff', MARK)];
     case 'run.stopped':
-      return [ownClaim(runKey(data.run), 'stop', MARK)];
+      return [ownUpdate(runKey(data.run), 'stop', MARK)];
     case 'source.synced':
-      return [ownClaim(sourceKey(data.source), 'listing', MARK)];
+      return [ownUpdate(sourceKey(data.source), 'listing', MARK)];
   }
 }
 
@@ -139,14 +139,14 @@ function onResource(
   kind: FactKind,
   value: string | null,
   qualifier = '',
-): Claim {
+): Update {
   return { owner: subjectKey(data), target: resourceKey(data.resource), kind, qualifier, value };
 }
 
 function membership(
   data: Subject & { group: string; subgroup?: Optional<string> },
   value: string | null,
-): Claim {
+): Update {
   const owner = subjectKey({ principal: data.principal, group: data.subgroup });
   return { owner, target: groupKey(data.group), kind: 'membership', qualifier: '', value };
 }

@@ -1,45 +1,45 @@
-/** The stored facts that an event's claims compete with. */
+/** The stored facts that an event's updates compete with. */
 import { MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
-import { canExpire, type Claim, type Fact, supersedes, SUSPENDED, takesAway } from '../facts/fact.js';
+import { canExpire, type Update, type Fact, supersedes, SUSPENDED, takesAway } from '../facts/fact.js';
 import type { Policy } from '../policy.js';
 import { liftsAllHolds } from '../read/suspension.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, hasEnded, loadSurroundings } from './endings.js';
 
-export interface Rivals {
+export interface Conflicts {
   /** The facts that the event replaces, ends or may be ended by. */
   readonly touched: readonly Fact[];
-  /** Those of them that bear on access and beat one of its claims, unless it is stamped later. */
+  /** Those of them that bear on access and beat one of its updates, unless it is stamped later. */
   readonly opposing: readonly Fact[];
 }
 
 /** It may leave out those from before `since`. */
-export async function rivalsOf(
+export async function conflictsOf(
   draft: Draft,
-  claims: readonly Claim[],
-  departures: readonly Fact[],
+  updates: readonly Update[],
+  subtreeRevocations: readonly Fact[],
   since: Stamp,
-): Promise<Rivals> {
-  const enders = claims.flatMap((claim) => endersOf(draft, claim)).concat(departures);
-  const ended = await endedBy(draft, claims, since);
+): Promise<Conflicts> {
+  const enders = updates.flatMap((update) => endersOf(draft, update)).concat(subtreeRevocations);
+  const ended = await endedBy(draft, updates, since);
   return {
-    touched: claims.flatMap((claim) => draft.get(claim) ?? []).concat(enders, ended),
-    opposing: claims
-      .flatMap((claim) => contrary(draft, claim))
+    touched: updates.flatMap((update) => draft.get(update) ?? []).concat(enders, ended),
+    opposing: updates
+      .flatMap((update) => contrary(draft, update))
       .filter(({ kind, value }) => value === null || (kind !== 'type' && kind !== 'properties'))
       .concat(enders),
   };
 }
 
 /** What has revoked, shortened or ended such a grant, other than a change to a role that has all its verbs. */
-export function removalsOf(draft: Draft, grant: Claim, departures: readonly Fact[], policy: Policy): Fact[] {
+export function removalsOf(draft: Draft, grant: Update, subtreeRevocations: readonly Fact[], policy: Policy): Fact[] {
   const isPromotion = ({ kind, qualifier }: Fact): boolean =>
     kind === 'soleRole' && covers(policy, qualifier, grant.qualifier);
   return [
     ...contrary(draft, grant).filter((fact) => !supersedes(grant.value, fact.stamp, fact)),
     ...endersOf(draft, grant).filter((fact) => !isPromotion(fact)),
-    ...departures,
+    ...subtreeRevocations,
   ];
 }
 
@@ -53,31 +53,31 @@ export function covers({ roles }: Policy, wider: string, role: string): boolean 
 export async function survivorsOf(
   draft: Draft,
   event: Event,
-  claims: readonly Claim[],
+  updates: readonly Update[],
   stamp: Stamp,
 ): Promise<Fact[]> {
-  const taking = claims.filter((claim) => takesAway(claim) || event.type === 'workspace.migrated');
+  const taking = updates.filter((update) => takesAway(update) || event.type === 'workspace.migrated');
   const holds = taking.filter(({ value }) => value === SUSPENDED);
   const spared = await endedBy(draft, taking, stamp + 1);
   const newer = [
     ...spared.filter((fact) => canExpire(fact) || fact.kind === 'parent' || fact.kind === 'definition'),
-    ...taking.flatMap((claim) => contrary(draft, claim)),
+    ...taking.flatMap((update) => contrary(draft, update)),
     ...holds.flatMap((hold) => endersOf(draft, hold).filter(liftsAllHolds)),
   ].filter((fact) => fact.stamp > stamp && !takesAway(fact));
   await loadSurroundings(draft, newer);
   return newer.filter((fact) => !hasEnded(draft, fact));
 }
 
-/** The raised facts that these claims repeat, but too early to replace them. */
-export function raisedRepeats(draft: Draft, claims: readonly Claim[], stamp: Stamp): Fact[] {
-  return claims.flatMap((claim) => {
-    const fact = draft.get(claim);
-    const isRepeated = fact?.raisedIn && fact.value === claim.value;
+/** The raised facts that these updates repeat, but too early to replace them. */
+export function raisedRepeats(draft: Draft, updates: readonly Update[], stamp: Stamp): Fact[] {
+  return updates.flatMap((update) => {
+    const fact = draft.get(update);
+    const isRepeated = fact?.raisedIn && fact.value === update.value;
     return isRepeated && stamp <= fact.stamp && fact.stamp <= stamp + MAX_SKEW ? fact : [];
   });
 }
 
-function contrary(draft: Draft, claim: Claim): Fact[] {
-  const incumbent = draft.get(claim);
-  return incumbent && incumbent.value !== claim.value ? [incumbent] : [];
+function contrary(draft: Draft, update: Update): Fact[] {
+  const incumbent = draft.get(update);
+  return incumbent && incumbent.value !== update.value ? [incumbent] : [];
 }
