@@ -174,6 +174,8 @@ export interface EventData {
   'role.deleted': { role: string; under?: string; force?: boolean };
   /** The name's grants so far count for no customer's role. A policy that drops a role sends this itself. */
   'role.released': { role: string };
+  /** In an export: the grant is of the customer's role that is defined at `under`. */
+  'role.confined': Subject & { role: string; resource: string; under: string };
   'member.added': Member & { group: string; expiresAt?: Time };
   'member.removed': Member & {
     group: string;
@@ -191,7 +193,7 @@ export interface EventData {
     type: string;
     parent?: string | null;
     inherit?: boolean;
-    properties?: Properties;
+    properties?: unknown;
   };
   /** Moves any resource, with all below it. */
   'workspace.migrated': {
@@ -208,7 +210,7 @@ export interface EventData {
   'access.revoked': Subject & { resource: string };
   'access.blocked': Subject & { resource: string };
   'access.unblocked': Subject & { resource: string };
-  'principal.upserted': { principal: string; properties: Properties };
+  'principal.upserted': { principal: string; properties: unknown };
   'principal.suspended': {
     principal: string;
     /** Names the suspension, so that several senders can each keep their own. */

@@ -44,18 +44,6 @@ export const EVENT_DATA = {
   'role.revoked': z.object({ ...subject, role: id, resource: id }).check(oneSubject),
   'role.changed': z
     .object({ ...subject, role: id, resource: id, ...expiry, revokeOnly: z.boolean().nullish() })
-<<<<<<< HEAD
-    .check(oneSubject),
-  'role.defined': z.object({
-    role: id,
-    verbs: idsUpTo(LIMITS.customerRoleVerbs),
-    includes: idsUpTo(LIMITS.customerRoleIncludes).nullish(),
-    under: id.nullish(),
-  }),
-  'role.deleted': z.object({ role: id, under: id.nullish(), force: z.boolean().nullish() }),
-  'role.released': z.object({ role: id }),
-  'role.confined': z.object({ ...subject, role: id, resource: id, under: id }).check(oneSubject),
-=======
     .check(oneSubject)
     .describe(
       "Revokes the subject's every other role on the resource and, unless `revokeOnly`, grants this one.",
@@ -78,7 +66,10 @@ export const EVENT_DATA = {
     .describe(
       "The name's grants so far count for no customer's role. A policy that drops a role sends this itself.",
     ),
->>>>>>> next
+  'role.confined': z
+    .object({ ...subject, role: id, resource: id, under: id })
+    .check(oneSubject)
+    .describe("In an export: the grant is of the customer's role that is defined at `under`."),
   'member.added': z.object({ ...member, ...expiry }).check(oneMember),
   'member.removed': z.object({ ...member, keepBlocks }).check(oneMember),
   'group.deleted': z.object({ group: id, keepBlocks }),
@@ -104,12 +95,7 @@ export const EVENT_DATA = {
   'access.revoked': onResource.describe("Ends the subject's grants on the resource and below it."),
   'access.blocked': onResource,
   'access.unblocked': onResource,
-<<<<<<< HEAD
   'principal.upserted': z.object({ principal: id, properties: storedPropertiesSchema }),
-  'principal.suspended': z.object({ ...hold, revokeSessions: z.boolean().nullish() }),
-  'principal.reinstated': z.object(hold),
-=======
-  'principal.upserted': z.object({ principal: id, properties: propertiesSchema }),
   'principal.suspended': ofPrincipal.extend({
     hold: id.nullish().describe('Names the suspension, so that several senders can each keep their own.'),
     revokeSessions: z.boolean().nullish(),
@@ -117,7 +103,6 @@ export const EVENT_DATA = {
   'principal.reinstated': ofPrincipal.extend({
     hold: id.nullish().describe('The suspension to lift. By default every one.'),
   }),
->>>>>>> next
   'principal.deleted': z.object({ principal: id, keepBlocks }),
   'sessions.revoked': ofPrincipal,
   'run.stopped': z.object({ run: id }),

@@ -1,10 +1,6 @@
 import { z } from 'zod';
 import { quote, SaysoError } from '../values/errors.js';
-<<<<<<< HEAD
-import { holdsInexactInteger, isJsonObject, type JsonObject } from '../values/json.js';
-=======
-import { isJsonObject } from '../values/json.js';
->>>>>>> next
+import { holdsInexactInteger, isJsonObject } from '../values/json.js';
 import { LIMITS } from '../values/limits.js';
 import { formatMilliseconds, type Instant, MAX_SKEW, type Stamp, stampOf } from '../values/time.js';
 import { describeUnknownKeys, INEXACT, textOfAtMost, timeSchema, validate } from '../values/validation.js';
