@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { messageOf } from '#api/errors';
 import { Sayso, type SaysoOptions } from '#client';
 import { baseUrlOf, type Call, isObject, Transport } from '#client/http';
 import { SETTINGS } from '#settings/table';
-import { messageOf } from './exit.js';
 
 export interface ConnectionFlags {
   url?: string;
@@ -34,14 +34,7 @@ export function request<Answer>(
   return transportOf(flags).json(call, (answer): answer is Answer => isObject(answer) && expects in answer);
 }
 
-/** An id as one segment of a path. */
-export function segment(id: string): string {
-  // A URL resolves these even when escaped, and would name another route.
-  if (['', '.', '..'].includes(id)) throw new Error(`"${id}" is not an id or a topic`);
-  return encodeURIComponent(id);
-}
-
-function optionsOf(flags: ConnectionFlags): SaysoOptions {
+export function optionsOf(flags: ConnectionFlags): SaysoOptions {
   const url = baseUrlOf(flags.url);
   const { SAYSO_KEY, SAYSO_ADMIN_KEY } = process.env;
   const key = flags.key ?? (SAYSO_KEY || SAYSO_ADMIN_KEY || localAdminKey(url, flags));

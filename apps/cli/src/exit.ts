@@ -1,6 +1,2 @@
 /** A script must be able to tell "no" from "no answer", so nothing but a denial or a failed test ends with 1. */
 export const EXIT = { ok: 0, denied: 1, failed: 2 } as const;
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { EXIT, messageOf } from './exit.js';
+import { messageOf } from '#api/errors';
+import { EXIT } from './exit.js';
 import { note } from './output.js';
 import { createProgram } from './program.js';
 

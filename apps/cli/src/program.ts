@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { VERSION } from '#settings/version';
 import { addApprovals } from './commands/approvals.js';
 import { addAudit } from './commands/audit.js';
 import { addChanges } from './commands/changes.js';
@@ -21,7 +22,6 @@ import { addSync } from './commands/sync.js';
 import { addTest } from './commands/test.js';
 import { note } from './output.js';
 import { examples } from './remote-command.js';
-import { VERSION } from './version.js';
 
 const FOOTER = `
 Commands connect to --url or SAYSO_URL, with the first key of --key, SAYSO_KEY,

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '#api/errors';
 import type { Freshness } from '#client';
 import { DEFAULT_URL } from '#client/http';
 import { parseDuration, SETTINGS } from '#settings/table';
 import type { ConnectionFlags } from './connection.js';
-import { messageOf } from './exit.js';
 import type { OutputFlags } from './output.js';
 
 export interface RemoteFlags extends ConnectionFlags, OutputFlags {}

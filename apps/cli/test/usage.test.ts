@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
@@ -71,6 +71,32 @@ describe('connection', () => {
     node.pause();
     const result = await status(['--timeout', '200ms']).finally(node.resume);
     expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('within 200 ms') });
+  });
+
+  it.each([
+    [
+      'check a b c',
+      /^(libs\/(client|settings)|apps\/cli|libs\/api\/dist\/values|node_modules\/(commander|@opentelemetry))\//,
+    ],
+    ['adopt staff --dry-run', /^(libs\/(api|client|settings)|apps\/cli|node_modules\/(?!@nestjs))/],
+    [
+      'sync - --source hr --as-of 2026-01-01T00:00:00Z',
+      /^(libs\/(api|client|settings)|apps\/cli|node_modules\/(?!@nestjs))/,
+    ],
+  ])('loads no code of a node for `%s`', async (command, allowed) => {
+    // V8 reports on each script that was run.
+    const coverage = await scratchFolder();
+    const { code } = await runSayso(command, {
+      cwd,
+      env: { SAYSO_URL: node.url, NODE_V8_COVERAGE: coverage },
+    });
+    expect(code).not.toBe(2);
+    const [report] = await readdir(coverage);
+    const { result } = JSON.parse(await readFile(join(coverage, report), 'utf8'));
+    const root = new URL('../../../', import.meta.url).href;
+    const loaded = result.filter(({ url }) => url.startsWith(root)).map(({ url }) => url.slice(root.length));
+    expect(loaded).toContain('apps/cli/dist/main.js');
+    expect(loaded.filter((file) => !allowed.test(file))).toEqual([]);
   });
 
   it.each([['export'], ['check a b c']])('ends `%s` quietly when its pipe is closed', async (command) => {

@@ -3,7 +3,8 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { messageOf } from '#api';
 import { RedisLink, SharedLevel } from '#cache';
-import { Engine, type Feed, type Log, SYSTEM_CLOCK, Trouble } from '#engine';
+import { Engine, type Feed, type Log, SYSTEM_CLOCK } from '#engine';
+import { Trouble } from '#log';
 import {
   accessOf,
   createLog,

@@ -16,6 +16,7 @@ export * from './messages/problem.js';
 export * from './messages/status.js';
 export * from './messages/sync.js';
 export * from './messages/watch.js';
+export * from './values/chunks.js';
 export * from './values/components.js';
 export * from './values/decode.js';
 export * from './values/duration.js';

@@ -1,4 +1,4 @@
-/** For the CLI's MCP proxy, which is a guard and a harness in one. Not among the package's exports. */
+/** For the MCP proxy, which is a guard and a harness in one. Not among the package's exports. */
 export { asDenied } from './agent/denied.js';
 export { resultWithout } from './agent/secrecy.js';
 export { Sentinel } from './agent/sentinel.js';

@@ -1,5 +1,5 @@
 /** What lists, explanations and previews read through: the whole store, held still at one revision. */
-import type { Stamp } from '#api';
+import { chunksOf, type Stamp } from '#api';
 import type { Slot } from './facts/fact.js';
 import type { GroupKey, PrincipalKey, ResourceKey, RoleKey, SubjectKey } from './facts/keys.js';
 import type { World } from './read/records.js';
@@ -70,18 +70,6 @@ export interface View extends Reader {
   readonly narrowedTo: (resources: readonly ResourceKey[]) => View;
   /** Awaited between the steps of long work. It lets checks run, and throws if the work has gone on too long. */
   readonly pause: () => Promise<void> | undefined;
-}
-
-const CHUNK = 250;
-
-export function* chunksOf<Item>(items: Iterable<Item>, size = CHUNK): Generator<Item[]> {
-  let chunk: Item[] = [];
-  for (const item of items) {
-    if (chunk.push(item) < size) continue;
-    yield chunk;
-    chunk = [];
-  }
-  if (chunk.length > 0) yield chunk;
 }
 
 /** A `flatMap` that loads and computes a little at a time. */

@@ -29,7 +29,6 @@ export * from './recovery/loss.js';
 export * from './recovery/recovery.js';
 export * from './runtime/give-way.js';
 export * from './runtime/lifetime.js';
-export * from './runtime/trouble.js';
 export * from './runtime/unavailable.js';
 export * from './store/store.js';
 export * from './store/store-hold.js';

@@ -82,7 +82,8 @@ function migrate(workspace: string, to: string, flags: MigrateFlags): Promise<vo
 }
 
 async function adopt(group: string, flags: DryRunFlags): Promise<void> {
-  const subgroup = (await import('#core')).directorysOwn(group);
+  // Loaded only here, so that the other commands start without the schemas.
+  const subgroup = (await import('#api')).directorysOwn(group);
   return send(
     flags,
     { type: 'member.added', data: { group, subgroup } },

@@ -1,6 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { KeycloakFlags } from '../connect/keycloak/flags.js';
-import { duration, remoteCommand } from '../remote-command.js';
+import type { KeycloakFlags } from '#keycloak-connector';
+import { optionsOf } from '../connection.js';
+import { report, table } from '../output.js';
+import { duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
 
 const ENVIRONMENT = `
 The client's secret comes from SAYSO_KEYCLOAK_CLIENT_SECRET. Kafka is reached by the
@@ -34,10 +36,13 @@ export function addConnect(program: Command): void {
     .addOption(interval('--reconcile <duration>', 'how often to read the whole realm', '15m'))
     .option('--list-groups', "print each group's and role's id in Sayso, and publish nothing")
     .addHelpText('after', ENVIRONMENT)
-    .action(async (flags: KeycloakFlags) => {
+    .action(async (flags: KeycloakFlags & RemoteFlags & { listGroups?: true }) => {
       // Loaded only here, so that the other commands start without the drivers.
-      if (flags.listGroups) await (await import('../connect/keycloak/list-groups.js')).listGroups(flags);
-      else await (await import('../connect/keycloak/connector.js')).runConnector(flags);
+      const { listGroups, runConnector } = await import('#keycloak-connector');
+      if (!flags.listGroups) return runConnector(flags, () => optionsOf(flags));
+      const items = await listGroups(flags);
+      const rows = items.map(({ group, kind, name }) => [group, kind, name]);
+      report(flags, { items }, table([['GROUP', 'KIND', 'NAME'], ...rows]));
     });
 }
 

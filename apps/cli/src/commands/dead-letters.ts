@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { DeadLetterItem, DeadLetterPage } from '#api';
 import type { Provenance, Receipt } from '#client';
-import { request, segment } from '../connection.js';
+import { segment } from '#client/http';
+import { request } from '../connection.js';
 import { note, report } from '../output.js';
 import { remoteCommand, type RemoteFlags } from '../remote-command.js';
 

@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
+import { messageOf } from '#api/errors';
 import { transportOf } from '../connection.js';
-import { messageOf } from '../exit.js';
 import { counted, note, report } from '../output.js';
 import { remoteCommand, type RemoteFlags } from '../remote-command.js';
 import { writeAtomically } from '../transfer/atomic-file.js';

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Provenance } from '#client';
-import { request, segment } from '../connection.js';
+import { segment } from '#client/http';
+import { request } from '../connection.js';
 import { report } from '../output.js';
 import { duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
 

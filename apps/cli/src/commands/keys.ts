@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { KeyItem } from '#api';
 import type { Provenance } from '#client';
-import { request, segment } from '../connection.js';
+import { segment } from '#client/http';
+import { request } from '../connection.js';
 import { note, report, table } from '../output.js';
 import { remoteCommand, type RemoteFlags } from '../remote-command.js';
 

@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { messageOf } from '#api/errors';
+import type { ProxyFlags } from '#mcp-proxy';
 import { SETTINGS } from '#settings/table';
-import { messageOf } from '../exit.js';
-import type { ProxyFlags } from '../mcp-proxy/proxy.js';
+import { clientOf, type ConnectionFlags } from '../connection.js';
 import { remoteCommand } from '../remote-command.js';
 
 export function addMcpProxy(program: Command): void {
@@ -11,9 +12,10 @@ export function addMcpProxy(program: Command): void {
   })
     .option('--host <address>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', 'the port to listen on; 0 takes a free one', port, 7720)
-    .action(async (file: string, flags: ProxyFlags) => {
+    .action(async (file: string, flags: ProxyFlags & ConnectionFlags) => {
       // Loaded only here, so that the other commands start without the MCP SDK.
-      await (await import('../mcp-proxy/proxy.js')).runProxy(file, flags);
+      const { runProxy } = await import('#mcp-proxy');
+      await runProxy(file, flags, () => clientOf(flags));
     });
 }
 

@@ -17,12 +17,7 @@ export function addServe(program: Command): void {
   }
   serve.action(async (flags: Flags) => {
     // Loaded only here, so that the other commands start without Nest and the drivers.
-    const { start } = await import('#server');
-    const signalled = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
-    const node = await start(flags);
-    await signalled;
-    await node.stop();
-    // A mapper may have left a connection or a timer of its own.
-    process.exit();
+    const { runNode } = await import('#server');
+    await runNode(flags);
   });
 }

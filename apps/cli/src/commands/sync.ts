@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
-import { type Command } from 'commander';
+import type { Command } from 'commander';
+import { messageOf } from '#api/errors';
 import { transportOf } from '../connection.js';
-import { messageOf } from '../exit.js';
 import { note, print, report } from '../output.js';
 import { pastTime, remoteCommand, type RemoteFlags } from '../remote-command.js';
 import type { Counts, Outcome } from '../sync/sync.js';

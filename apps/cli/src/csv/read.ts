@@ -1,5 +1,4 @@
-import { EVENT_TYPES, isJsonObject, type JsonObject, quote } from '#api';
-import { messageOf } from '../exit.js';
+import { EVENT_TYPES, isJsonObject, type JsonObject, messageOf, quote } from '#api';
 import type { CsvFlags } from '../transfer/formats.js';
 import type { Line } from '../transfer/line.js';
 import { textIn } from './cells.js';

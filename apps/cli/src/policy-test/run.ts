@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { type Place, SaysoError, stampOf, validate } from '#api';
+import { messageOf, type Place, SaysoError, stampOf, validate } from '#api';
 import {
   decide,
   explain,
@@ -14,7 +14,6 @@ import {
 import { createEngine } from '#embedded';
 import { Engine } from '#engine';
 import { MemoryStore } from '#store/memory';
-import { messageOf } from '../exit.js';
 import { chunksOf, textOf } from '../transfer/input.js';
 import { jsonLinesOf } from '../transfer/json-lines.js';
 import { type Expectation, testFileSchema } from './schema.js';

@@ -1,7 +1,6 @@
-import type { SyncReceipt } from '#api';
+import { chunksOf, type SyncReceipt } from '#api';
+import { messageOf } from '#api/errors';
 import { isObject, type Transport } from '#client/http';
-import { chunksOf } from '#core';
-import { messageOf } from '../exit.js';
 import { counted } from '../output.js';
 import { blame, type Line, span } from '../transfer/line.js';
 import { Progress } from '../transfer/progress.js';

@@ -1,6 +1,6 @@
+import { messageOf } from '#api/errors';
 import { type EventResult, RefusedError, UnavailableError } from '#client';
 import { isReceiptFor, isRevised, type Transport } from '#client/http';
-import { messageOf } from '../exit.js';
 import { counted } from '../output.js';
 import type { Batch } from './batches.js';
 import { blame, type Line, span } from './line.js';

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { messageOf } from '../exit.js';
+import { messageOf } from '#api/errors';
 
 /** The bytes of a file, or of standard input if its name is "-". */
 export async function* chunksOf(file: string): AsyncGenerator<Buffer> {

@@ -1,5 +1,5 @@
+import { messageOf } from '#api/errors';
 import { isObject, type JsonObject } from '#client/http';
-import { messageOf } from '../exit.js';
 import type { Line } from './line.js';
 
 const NEWLINE = 0x0a;

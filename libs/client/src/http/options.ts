@@ -77,3 +77,10 @@ export function keyOf(given: string | undefined): string {
   if (/^[\x21-\x7e]+$/.test(key)) return key;
   throw new RefusedError('invalid_option', 'key: must be printable ASCII without spaces');
 }
+
+/** An id as one segment of a path. */
+export function segment(id: string): string {
+  // A URL resolves these even when escaped, and would name another route.
+  if (['', '.', '..'].includes(id)) throw new Error(`"${id}" is not an id or a topic`);
+  return encodeURIComponent(id);
+}

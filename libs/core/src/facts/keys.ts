@@ -32,7 +32,4 @@ export const isRoleKey = (key: string): key is RoleKey => key.startsWith('role:'
 export const isRunKey = (key: string): key is RunKey => key.startsWith('run:');
 export const isSubjectKey = (key: string): key is SubjectKey => isPrincipalKey(key) || isGroupKey(key);
 
-/** The id of a directory's group whose name was taken here. As a subgroup of the one that has the name, it is adopted. */
-export const directorysOwn = (group: string): string => `${group}@directory`;
-
 export const idOf = (key: string): string => key.slice(key.indexOf(':') + 1);

@@ -5,11 +5,10 @@
  * from their grants and blocks on it. The others each head a zone. So a principal's answers can differ only at the
  * head of a zone and where they hold something, and stay the same from there down.
  */
-import { LIMITS, type Stamp } from '#api';
+import { chunksOf, LIMITS, type Stamp } from '#api';
 import { EVERYTHING, type ResourceKey } from '../facts/keys.js';
 import type { ResourceRecord, World } from '../read/records.js';
 import { pathOf, reachOf } from '../read/walk.js';
-import { chunksOf } from '../view.js';
 import { type Kind, Kinds } from './kinds.js';
 import type { Reach } from './reach.js';
 import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';

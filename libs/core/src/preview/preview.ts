@@ -1,7 +1,8 @@
+import { chunksOf } from '#api';
 import { isSameTerms, type Terms } from '../conditions/condition.js';
 import type { Fact } from '../facts/fact.js';
 import type { Policy } from '../policy.js';
-import { chunksOf, type View } from '../view.js';
+import type { View } from '../view.js';
 import { Area } from './area.js';
 import type { Kind } from './kinds.js';
 import { batchesOf, peopleOf, type Person } from './people.js';

@@ -1,5 +1,5 @@
 /** Bounds whom and what a change can affect. It may name too much, never too little. */
-import { compareBytewise, LIMITS } from '#api';
+import { chunksOf, compareBytewise, LIMITS } from '#api';
 import { isSameTerms, type Powers } from '../conditions/condition.js';
 import { type Fact, type FactKind, SELF } from '../facts/fact.js';
 import {
@@ -19,7 +19,7 @@ import {
 import { BATCH, batchesAfter } from '../lists/page.js';
 import { powersOf, type Role, rolesNamed } from '../read/roles.js';
 import { groupsAbove } from '../read/walk.js';
-import { chunksOf, type View } from '../view.js';
+import type { View } from '../view.js';
 import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';
 
 export interface Reach {

@@ -1,9 +1,9 @@
-import { BEFORE_ALL, SaysoError } from '#api';
+import { BEFORE_ALL, chunksOf, SaysoError } from '#api';
 import { addressOf, type Fact } from '../facts/fact.js';
 import type { RecordKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import { type AnyRecord, buildRecord, KINDS_READ, type World } from '../read/records.js';
-import { chunksOf, readEach, type View } from '../view.js';
+import { readEach, type View } from '../view.js';
 
 /** Something as it is, and as it would be. */
 export type Both<Value> = readonly [before: Value, after: Value];

@@ -2,18 +2,19 @@ import {
   type AuditAnswer,
   type AuditItem,
   type AuditState,
+  chunksOf,
   formatMilliseconds,
   messageOf,
   type Provenance,
   SaysoError,
 } from '#api';
 import { Barrier } from '#cache';
-import { chunksOf, type Decision, type Intent } from '#core';
+import type { Decision, Intent } from '#core';
+import { Trouble } from '#log';
 import type { AuditEntry, AuditQuery, AuditStore } from '../ports/audit-store.js';
 import type { Counter } from '../ports/telemetry.js';
 import { pause, within } from '../runtime/lifetime.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { Trouble } from '../runtime/trouble.js';
 import { auditIds, timeOfAuditId } from './ids.js';
 
 export interface Audited extends Intent {

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { FactCache } from '#cache';
+import { Trouble } from '#log';
 import type { Feed } from '../ports/feed.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { Trouble } from '../runtime/trouble.js';
 import { Batches } from './batches.js';
 import { PartitionFetcher } from './partition-fetcher.js';
 import { TopicRegister } from './topic-register.js';

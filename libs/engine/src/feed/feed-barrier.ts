@@ -1,11 +1,11 @@
 import { messageOf, SaysoError } from '#api';
 import { Barrier, FactCache, type Generation } from '#cache';
 import type { FeedState, Hold } from '#core';
+import { Trouble } from '#log';
 import type { Feed, FeedClient } from '../ports/feed.js';
 import type { Counter } from '../ports/telemetry.js';
 import { pause, within } from '../runtime/lifetime.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { Trouble } from '../runtime/trouble.js';
 import { Changes } from '../store/changes.js';
 import { absenceIn, type Ends, gapIn, hasOvertaken, lagOf, outdatedIn } from './consumer-lag.js';
 import { holdAmong, holdOnAll, type Parties } from './holds.js';

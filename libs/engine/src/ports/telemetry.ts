@@ -1,12 +1,4 @@
-interface LogMethod {
-  (message: string): void;
-  (fields: object, message: string): void;
-}
-
-/** As pino has it. */
-export interface Log extends Record<'debug' | 'info' | 'warn' | 'error', LogMethod> {
-  child(bindings: object, options?: { level: 'error' }): Log;
-}
+export { type Log, NO_LOG } from '#log';
 
 /** Adds to the count of these label values. They come from fixed sets, never from a request. */
 export type Counter = (count: number, ...labels: string[]) => void;
@@ -18,13 +10,5 @@ export interface Metrics {
 }
 
 const nothing = (): void => undefined;
-
-export const NO_LOG: Log = {
-  debug: nothing,
-  info: nothing,
-  warn: nothing,
-  error: nothing,
-  child: () => NO_LOG,
-};
 
 export const NO_METRICS: Metrics = { counter: () => nothing, gauge: nothing };

@@ -1,8 +1,8 @@
 import { messageOf } from '#api';
 import { Barrier, FactCache } from '#cache';
 import type { ApiKey, Loss } from '#core';
+import { Trouble } from '#log';
 import type { Runtime } from '../runtime/runtime.js';
-import { Trouble } from '../runtime/trouble.js';
 import { Changes } from '../store/changes.js';
 import { StoreHold } from '../store/store-hold.js';
 import { Store } from '../store/store.js';

@@ -1,5 +1,5 @@
-import { type CloudEvent, stampOf } from '#api';
-import { chunksOf, ownClaim, parseEvent } from '#core';
+import { chunksOf, type CloudEvent, stampOf } from '#api';
+import { ownClaim, parseEvent } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Changes } from '../store/changes.js';
 import { Store } from '../store/store.js';

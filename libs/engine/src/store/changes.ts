@@ -1,8 +1,8 @@
 import { messageOf } from '#api';
 import { FactCache } from '#cache';
 import type { Event } from '#core';
+import { Trouble } from '#log';
 import type { Runtime } from '../runtime/runtime.js';
-import { Trouble } from '../runtime/trouble.js';
 import { Store } from './store.js';
 import type { Transaction } from './transaction.js';
 import type { Committed } from './write-queue.js';

@@ -1,8 +1,8 @@
 import { messageOf } from '#api';
+import { Trouble } from '#log';
 import type { AuditStore } from '../ports/audit-store.js';
 import { pause } from '../runtime/lifetime.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { Trouble } from '../runtime/trouble.js';
 import { StoreHold } from './store-hold.js';
 import { Store } from './store.js';
 

@@ -1,14 +1,5 @@
-import { type CloudEvent, heldRequestSchema, validate } from '#api';
-import {
-  type ApiKey,
-  chunksOf,
-  type Draft,
-  type Fact,
-  loadSurroundings,
-  restate,
-  type Slot,
-  stands,
-} from '#core';
+import { chunksOf, type CloudEvent, heldRequestSchema, validate } from '#api';
+import { type ApiKey, type Draft, type Fact, loadSurroundings, restate, type Slot, stands } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Cursors } from '../read/cursor.js';
 import { Reads } from '../read/reads.js';

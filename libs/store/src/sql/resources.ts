@@ -1,6 +1,7 @@
 /** The `resources` table, which has a `TreeRow` for each resource. */
 import { sql } from 'kysely';
-import { type BareFact, chunksOf, EVERYTHING, type ResourceKey } from '#core';
+import { chunksOf } from '#api';
+import { type BareFact, EVERYTHING, type ResourceKey } from '#core';
 import { PLACING } from '#engine';
 import { treeRowOf } from '../tree.js';
 import type { Dialect, Row } from './dialects/dialect.js';

@@ -2,7 +2,8 @@
  * A directory's group goes by its name. Whoever can name a group there must not get, or be able to delete, one that
  * somebody else has made here. Such a group is set aside under an id of its own, until it is adopted as a subgroup.
  */
-import { canExpire, directorysOwn, type Draft, groupKey, loadSurroundings, stands } from '#core';
+import { directorysOwn } from '#api';
+import { canExpire, type Draft, groupKey, loadSurroundings, stands } from '#core';
 
 /** The id for a directory's new group that would go by `wanted`. `prefix` is that of the directory's key. */
 export async function idOfPushedGroup(

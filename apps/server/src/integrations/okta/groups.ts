@@ -3,8 +3,8 @@
  * change and can pass to another group. So the first name is recorded, as two empty groups that hold each other:
  * `okta-id:ID` leads to the name, and `okta-name:NAME` to the group that has taken it.
  */
-import { ALL, type EventBody } from '#api';
-import { directorysOwn, groupKey, idOf, principalKey, type SubjectKey, type World } from '#core';
+import { ALL, directorysOwn, type EventBody } from '#api';
+import { groupKey, idOf, principalKey, type SubjectKey, type World } from '#core';
 import { deleteGroup } from '../common/directory-events.js';
 import type { GroupItem, OktaGroup } from './items.js';
 

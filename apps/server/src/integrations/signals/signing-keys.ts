@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey } from 'jose';
 import { messageOf, SaysoError } from '#api';
-import { type Log, Trouble } from '#engine';
+import type { Log } from '#engine';
+import { Trouble } from '#log';
 import type { Issuer } from './issuers.js';
 
 /** Tokens with made-up key ids cause no more fetches than one in this time. */

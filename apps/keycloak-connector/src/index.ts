@@ -1,0 +1,3 @@
+export { runConnector } from './connector.js';
+export type { KeycloakFlags } from './flags.js';
+export { listGroups } from './list-groups.js';

@@ -1,0 +1,1 @@
+export { type ProxyFlags, runProxy } from './proxy.js';
