@@ -294,7 +294,7 @@ function expectTrueOf(model, events, question, explanation) {
       miss.kind !== 'moved',
     ]);
     if (miss.kind.endsWith('_ended'))
-      expect(cited(miss).type).toMatch(/revoked|removed|deleted|changed|migrated/);
+      expect(cited(miss).type).toMatch(/revoked|removed|deleted|changed|migrated|released/);
   }
   // A grant that would allow is a near miss only where something else denies.
   if (cause?.kind === 'no_grant') expect(nearMisses.map(({ kind }) => kind)).not.toContain('overridden');

@@ -2,7 +2,7 @@ import { type AnyRecord, buildRecord, linksOf, type LoadRecords, type RecordKey,
 import { type Entries, entriesOf } from './loader.js';
 import type { Entry } from './memory.js';
 
-export type Held = Pick<Entry, 'record' | 'version'>;
+export type Kept = Pick<Entry, 'record' | 'version'>;
 
 /** A pure function of the records. It may be run several times, and on incomplete worlds. */
 export type Computation<Value> = (world: World) => Value;
@@ -35,12 +35,12 @@ export function attempt<Value>(
 }
 
 /**
- * Adds `keys` to `held`, and then the records that they lead to, unless those are `atHand`. Running the
+ * Adds `keys` to `kept`, and then the records that they lead to, unless those are `atHand`. Running the
  * computation again for each level would find the same, in time that grows with the square of the depth.
  */
 export async function loadLinked(
   keys: ReadonlySet<RecordKey>,
-  held: Map<RecordKey, Held>,
+  kept: Map<RecordKey, Kept>,
   load: (keys: ReadonlySet<RecordKey>) => Promise<Entries[]>,
   atHand: (key: RecordKey) => boolean,
 ): Promise<void> {
@@ -54,19 +54,19 @@ export async function loadLinked(
         next.add(key);
         continue;
       }
-      held.set(key, entry);
-      for (const link of linksOf(entry.record)) if (!held.has(link) && !atHand(link)) pending.add(link);
+      kept.set(key, entry);
+      for (const link of linksOf(entry.record)) if (!kept.has(link) && !atHand(link)) pending.add(link);
     }
     level = next;
   }
 }
 
-/** Computes from the store. Every call of `load` must see the same version, as must `held` and `atHand`. */
+/** Computes from the store. Every call of `load` must see the same version, as must `kept` and `atHand`. */
 export async function computeFrom<Value>(
   load: LoadRecords,
   compute: Computation<Value>,
-  held = new Map<RecordKey, Held>(),
-  atHand: (key: RecordKey) => Held | undefined = () => undefined,
+  kept = new Map<RecordKey, Kept>(),
+  atHand: (key: RecordKey) => Kept | undefined = () => undefined,
 ): Promise<Answer<Value>> {
   let revision = NaN;
   const loadEntries = async (keys: ReadonlySet<RecordKey>): Promise<Entries[]> => {
@@ -76,11 +76,11 @@ export async function computeFrom<Value>(
   };
   for (;;) {
     const result = attempt(compute, (key) => {
-      const found = held.get(key) ?? atHand(key);
-      if (found) held.set(key, found);
+      const found = kept.get(key) ?? atHand(key);
+      if (found) kept.set(key, found);
       return found?.record;
     });
     if (!result.missing) return { value: result.value, revision };
-    await loadLinked(result.missing, held, loadEntries, (key) => atHand(key) !== undefined);
+    await loadLinked(result.missing, kept, loadEntries, (key) => atHand(key) !== undefined);
   }
 }

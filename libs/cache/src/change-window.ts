@@ -54,7 +54,7 @@ export class ChangeWindow {
   }
 
   /** Whether a record that was read at `version` is the same at the head. False when in doubt. */
-  stillHolds(key: RecordKey, version: Version): boolean {
+  isUnchanged(key: RecordKey, version: Version): boolean {
     return (
       this.versionAt(version.revision)?.token === version.token &&
       (this.lastTouched.get(key) ?? -1) <= version.revision

@@ -10,7 +10,7 @@ import {
   type RecordOf,
   type Version,
 } from '#core';
-import { type Answer, attempt, type Computation, computeFrom, type Held, loadLinked } from './attempt.js';
+import { type Answer, attempt, type Computation, computeFrom, type Kept, loadLinked } from './attempt.js';
 import { Barrier } from './barrier.js';
 import { ChangeWindow, leadsTo } from './change-window.js';
 import { type Entries, entriesOf, Loader } from './loader.js';
@@ -32,7 +32,7 @@ const UNKNOWN: Version = { revision: -1, token: '' };
 const RETRIES = 1;
 
 /** How many records a reader of a snapshot keeps from one computation to the next. */
-const MAX_HELD = 50_000;
+const MAX_KEPT = 50_000;
 
 /**
  * Records in memory, kept in step with the store's change log.
@@ -108,28 +108,28 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
    * kept in memory, so that a long list does not push out what checks need.
    */
   readerAt(version: Version, load: LoadRecords): Reader['read'] {
-    const held = new Map<RecordKey, Held>();
-    const atHand = (key: RecordKey): Held | undefined => {
-      const record = this.window.stillHolds(key, version) ? this.memory.get(key) : undefined;
+    const kept = new Map<RecordKey, Kept>();
+    const atHand = (key: RecordKey): Kept | undefined => {
+      const record = this.window.isUnchanged(key, version) ? this.memory.get(key) : undefined;
       return record && { record, version };
     };
     return async (compute) => {
-      if (held.size > MAX_HELD) for (const key of held.keys()) if (!isPinned(key)) held.delete(key);
-      return (await computeFrom(load, compute, held, atHand)).value;
+      if (kept.size > MAX_KEPT) for (const key of kept.keys()) if (!isPinned(key)) kept.delete(key);
+      return (await computeFrom(load, compute, kept, atHand)).value;
     };
   }
 
   private async loadAndRead<Value>(compute: Computation<Value>): Promise<Answer<Value>> {
-    // The read holds on to what it has found, so that it ends even if the cache is smaller than its needs.
-    const held = new Map<RecordKey, Held>();
+    // The read keeps what it has found, so that it ends even if the cache is smaller than its needs.
+    const kept = new Map<RecordKey, Kept>();
     for (let retries = 0; ;) {
-      const result = attempt(compute, (key) => this.findAndHold(key, held));
+      const result = attempt(compute, (key) => this.findAndKeep(key, kept));
       if (!result.missing) return { value: result.value, revision: this.version.revision };
-      const overtaken = [...result.missing].some((key) => held.has(key));
+      const overtaken = [...result.missing].some((key) => kept.has(key));
       if (overtaken && retries++ === RETRIES) break;
       await loadLinked(
         result.missing,
-        held,
+        kept,
         (keys) => this.loader.load(keys),
         (key) => this.memory.has(key),
       );
@@ -140,11 +140,11 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     return answer;
   }
 
-  private findAndHold(key: RecordKey, held: Map<RecordKey, Held>): AnyRecord | undefined {
-    const earlier = held.get(key);
-    if (earlier && this.window.stillHolds(key, earlier.version)) return earlier.record;
+  private findAndKeep(key: RecordKey, kept: Map<RecordKey, Kept>): AnyRecord | undefined {
+    const earlier = kept.get(key);
+    if (earlier && this.window.isUnchanged(key, earlier.version)) return earlier.record;
     const record = this.memory.get(key);
-    if (record) held.set(key, { record, version: this.version });
+    if (record) kept.set(key, { record, version: this.version });
     return record;
   }
 
@@ -163,7 +163,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     }
     for (const [key, entry] of entries) {
       // One from behind it may have been overtaken by a change whose eviction is already past.
-      if (!this.memory.has(key) && this.window.stillHolds(key, entry.version)) this.memory.set(key, entry);
+      if (!this.memory.has(key) && this.window.isUnchanged(key, entry.version)) this.memory.set(key, entry);
     }
     return entries;
   }

@@ -32,7 +32,7 @@ export class SharedLevel {
     for (const [index, key] of wanted.entries()) {
       const [, revision, claimedSeal, facts = ''] = ENTRY.exec(found[index] ?? '') ?? [];
       const version = window.versionAt(Number(revision));
-      if (version && window.stillHolds(key, version) && claimedSeal === seal(key, facts, version)) {
+      if (version && window.isUnchanged(key, version) && claimedSeal === seal(key, facts, version)) {
         entries.set(key, entryOf(key, JSON.parse(facts) as BareFact[], window.head));
       }
     }

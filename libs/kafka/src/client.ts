@@ -38,7 +38,7 @@ const FETCH_TIMEOUT_MS = 10_000;
 /** One set of connections to the brokers. One `layout` runs at a time. */
 export class KafkaClient implements FeedClient {
   // A broker that is slow or frozen is left with one request, however many calls pass it by.
-  private readonly questions = new Map<string, Barrier<Metadata>>();
+  private readonly requests = new Map<string, Barrier<Metadata>>();
   private wanted: readonly string[] = [];
   private latest: Layout | undefined;
 
@@ -61,7 +61,7 @@ export class KafkaClient implements FeedClient {
         for (const address of addresses) {
           if (asked.has(address)) continue;
           asked.add(address);
-          this.question(address).then(
+          this.metadataFrom(address).then(
             (answer) => consider(() => answers.set(address, answer)),
             (error: unknown) => consider(() => failures.push(messageOf(error))),
           );
@@ -155,10 +155,10 @@ export class KafkaClient implements FeedClient {
     this.brokers.close();
   }
 
-  private question(address: string): Promise<Metadata> {
+  private metadataFrom(address: string): Promise<Metadata> {
     const barrier =
-      this.questions.get(address) ?? new Barrier(() => this.brokers.ask(address, metadata(this.wanted)));
-    this.questions.set(address, barrier);
+      this.requests.get(address) ?? new Barrier(() => this.brokers.ask(address, metadata(this.wanted)));
+    this.requests.set(address, barrier);
     return barrier.pass();
   }
 }

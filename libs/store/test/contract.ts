@@ -24,7 +24,8 @@ export const LETTER: DeadLetter = {
 export const EVERY_LETTER = { after: '', limit: 100 };
 const EVENT = { specversion: '1.0', type: 'run.stopped', data: { run: 'r' } } as const;
 
-const link = (child: string, parent: string) => ownUpdate(`resource:${child}`, 'parent', `resource:${parent}`);
+const link = (child: string, parent: string) =>
+  ownUpdate(`resource:${child}`, 'parent', `resource:${parent}`);
 
 async function seenAmong(store: Store, ...identities: string[]) {
   return [...(await store.write((transaction) => transaction.seenAmong(identities))).result];
@@ -134,7 +135,10 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
     it('load as records, with those above them even round a cycle, and empty where there are none', async () => {
       const store = await open();
       const links = [link('doc', 'a'), link('a', 'b'), link('b', 'a'), link('other', 'a')];
-      await store.write(async (transaction) => links.forEach((update) => transaction.overwrite(update)));
+      await store.write(async (transaction) => {
+        await transaction.draft.loadSlots(links);
+        links.forEach((update) => transaction.overwrite(update));
+      });
       const { records, ...version } = await store.load(['resource:doc', 'principal:nobody']);
       const sizes = Object.fromEntries([...records].map(([key, facts]) => [key, facts.length]));
       expect(sizes).toEqual({ 'resource:doc': 1, 'resource:a': 1, 'resource:b': 1, 'principal:nobody': 0 });

@@ -19,9 +19,9 @@ export const SYNCED_TYPES = [
 
 export const RESTRAINTS = ['unchanged', 'superseded', 'foreign'] as const;
 
-export const heldRequestSchema = z.strictObject({ source, cursor: z.string().nullish() });
+export const sourceFactsRequestSchema = z.strictObject({ source, cursor: z.string().nullish() });
 
-export const heldSchema = revisedSchema.extend({
+export const sourceFactsSchema = revisedSchema.extend({
   items: z
     .array(envelopeSchema.extend({ data: z.looseObject({}) }))
     .describe('Each fact as the event that states it, with the time of the event that made it.'),

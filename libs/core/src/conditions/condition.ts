@@ -4,7 +4,9 @@ import type { Compiler, Program } from './language.js';
 import type { Variables } from './variables.js';
 
 /** With a `failure`, the condition could not be evaluated. */
-export type Verdict = { readonly holds: true; readonly failure?: undefined } | { readonly holds: false; readonly failure?: string };
+export type Verdict =
+  | { readonly holds: true; readonly failure?: undefined }
+  | { readonly holds: false; readonly failure?: string };
 
 /** A `when` of the policy. */
 export class Condition {
@@ -14,7 +16,10 @@ export class Condition {
   readonly patternSize: number;
   private readonly run: Program['run'];
 
-  constructor(readonly source: string, compiler: Compiler) {
+  constructor(
+    readonly source: string,
+    compiler: Compiler,
+  ) {
     const { run, nodes, patternSize } = compiler.compile(source);
     this.run = run;
     this.patternSize = patternSize;
@@ -25,7 +30,9 @@ export class Condition {
   verdictOn(variables: Variables): Verdict {
     try {
       const holds = this.run(variables);
-      return typeof holds === 'boolean' ? { holds } : { holds: false, failure: 'it gives neither true nor false' };
+      return typeof holds === 'boolean'
+        ? { holds }
+        : { holds: false, failure: 'it gives neither true nor false' };
     } catch (error) {
       return { holds: false, failure: summaryOf(error) };
     }

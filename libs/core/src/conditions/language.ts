@@ -41,7 +41,9 @@ export class Compiler {
     for (const node of nodes) nodes.push(...partsOf(node));
     for (const node of nodes) bound(node, this.limiter);
     nodes.forEach(swapTimestamp);
-    const patternSize = nodes.flatMap(swapMatches).reduce((sum, text) => sum + this.patternOf(text).programSize(), 0);
+    const patternSize = nodes
+      .flatMap(swapMatches)
+      .reduce((sum, text) => sum + this.patternOf(text).programSize(), 0);
     const { error, type } = program.check();
     if (error) throw new Error(error.message.replaceAll('strictTimestamp', 'timestamp'));
     if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives a ${String(type)}, not true or false`);
@@ -121,4 +123,3 @@ function swapMatches(node: ASTNode): string[] {
   node.args[0] = 'matchesLinearly';
   return [argument.args];
 }
-

@@ -1,5 +1,14 @@
 import { type CloudEvent, type EventType, formatStamp, type JsonObject } from '#api';
-import { BLOCKED, DETACHED, type Fact, KEEPS_BLOCKS, MARK, NEVER, SUSPENDED } from '../facts/fact.js';
+import {
+  BLOCKED,
+  DETACHED,
+  type Fact,
+  KEEPS_BLOCKS,
+  MARK,
+  NEVER,
+  SUBTREE_REVOCATION,
+  SUSPENDED,
+} from '../facts/fact.js';
 import { idOf, isGroupKey, isResourceKey, isRoleKey } from '../facts/keys.js';
 
 /** A fact with its owner's `type` fact beside it, since every `resource.upserted` has to name a type. */
@@ -51,7 +60,7 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
       return [value === BLOCKED ? 'access.blocked' : 'access.unblocked', { ...subject, resource: target }];
     case 'membership':
       return ['member.added', { ...member, expiresAt }];
-    case 'departure':
+    case SUBTREE_REVOCATION:
       return ['access.revoked', { ...subject, resource: idOf(value) }];
     case 'suspension':
       return [

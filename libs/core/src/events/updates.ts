@@ -1,17 +1,17 @@
 import { canonicalJson, compareBytewise, type EventBody } from '#api';
 import {
   BLOCKED,
-  type Update,
   confinementOf,
   DETACHED,
-  type FactKind,
   KEEPS_BLOCKS,
   MARK,
   NEVER,
   ownUpdate,
+  SUBTREE_REVOCATION,
   SUSPENDED,
   UNBLOCKED,
   UNSUSPENDED,
+  type Update,
 } from '../facts/fact.js';
 import {
   groupKey,
@@ -30,7 +30,7 @@ interface Subject {
   group?: Optional<string>;
 }
 
-const RESOURCE_FIELDS: readonly FactKind[] = ['type', 'parent', 'inherit', 'properties'];
+const RESOURCE_FIELDS = ['type', 'parent', 'inherit', 'properties'] as const;
 
 /** What an event means, as far as that does not depend on the tree. `write/apply.ts` adds the rest. */
 export function updatesOf({ type, data }: EventBody): Update[] {
@@ -67,18 +67,21 @@ export function updatesOf({ type, data }: EventBody): Update[] {
       return [ownUpdate(groupKey(data.group), 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : '')];
     case 'resource.upserted': {
       const owner = resourceKey(data.resource);
-      const updates = [ownUpdate(owner, 'type', data.type)];
+      const updates: Update[] = [ownUpdate(owner, 'type', data.type)];
       if (data.parent !== undefined) {
         updates.push(ownUpdate(owner, 'parent', data.parent === null ? DETACHED : resourceKey(data.parent)));
       }
-      if (data.inherit != null) updates.push(ownUpdate(owner, 'inherit', String(data.inherit)));
-      if (data.properties != null) updates.push(ownUpdate(owner, 'properties', canonicalJson(data.properties)));
+      if (data.inherit != null) updates.push(ownUpdate(owner, 'inherit', data.inherit ? 'true' : 'false'));
+      if (data.properties != null)
+        updates.push(ownUpdate(owner, 'properties', canonicalJson(data.properties)));
       return updates;
     }
     case 'workspace.migrated': {
       const owner = resourceKey(data.workspace);
       const move = ownUpdate(owner, 'parent', resourceKey(data.to));
-      return (data.directGrants ?? 'keep') === 'keep' ? [move] : [move, ownUpdate(owner, 'grantCutoff', MARK)];
+      return (data.directGrants ?? 'keep') === 'keep'
+        ? [move]
+        : [move, ownUpdate(owner, 'grantCutoff', MARK)];
     }
     case 'resource.deleted': {
       const owner = resourceKey(data.resource);
@@ -92,7 +95,7 @@ export function updatesOf({ type, data }: EventBody): Update[] {
     case 'inheritance.revoked':
       return [ownUpdate(resourceKey(data.resource), 'inheritCutoff', MARK)];
     case 'access.revoked':
-      return [ownUpdate(subjectKey(data), 'departure', resourceKey(data.resource))];
+      return [ownUpdate(subjectKey(data), SUBTREE_REVOCATION, resourceKey(data.resource))];
     case 'access.blocked':
       return [onResource(data, 'block', BLOCKED)];
     case 'access.unblocked':
@@ -134,13 +137,13 @@ function subjectKey({ principal, group }: Subject): SubjectKey {
   throw new TypeError('A validated event always has a subject');
 }
 
-function onResource(
+function onResource<Kind extends 'grant' | 'soleRole' | 'confinement' | 'block'>(
   data: Subject & { resource: string },
-  kind: FactKind,
-  value: string | null,
+  kind: Kind,
+  value: Update<Kind>['value'],
   qualifier = '',
 ): Update {
-  return { owner: subjectKey(data), target: resourceKey(data.resource), kind, qualifier, value };
+  return { owner: subjectKey(data), target: resourceKey(data.resource), kind, qualifier, value } as Update;
 }
 
 function membership(

@@ -1,7 +1,7 @@
 /** The decision is `decide`'s. The rest is read from the facts themselves, which keep what has ended and why. */
 import { LIMITS } from '#api';
 import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
-import { idOf, isGroupKey, principalKey, type ResourceKey, type SubjectKey } from '../facts/keys.js';
+import { idOf, isGroupKey, principalKey } from '../facts/keys.js';
 import { decide, pathFor, type Question } from '../read/decide.js';
 import { judgeOf } from '../read/judge.js';
 import { ownSubjectsOf } from '../read/walk.js';
@@ -44,13 +44,13 @@ export async function explain(reader: Reader, question: Question, now: number): 
     const asked = { world, draft, path, verb: question.verb, judge: judgeOf(world, question) };
     const own = question.excludeEveryone ? ownSubjectsOf(world, principal, now) : undefined;
     const judged = held
-      .filter(({ kind }) => kind === 'grant')
+      .filter((fact) => fact.kind === 'grant')
       .map((grant) => {
         const shortcoming = shortcomingOf(grant, asked);
         const lapse = lapseOf(draft, grant, now);
         // A role that was deleted is undefined too, which is one thing and not two.
         const ofRole = lapse && shortcoming?.kind === 'role_undefined' ? undefined : shortcoming;
-        const excluded = own?.has(grant.owner as SubjectKey) === false ? EVERYONE_EXCLUDED : undefined;
+        const excluded = own?.has(grant.owner) === false ? EVERYONE_EXCLUDED : undefined;
         const obstacles = [tieOf(grant).lapse ?? excluded, lapse, places.get(grant.target), ofRole];
         return { grant, obstacles: obstacles.filter((each) => each !== undefined) };
       });
@@ -84,7 +84,7 @@ export async function explain(reader: Reader, question: Question, now: number): 
     (fact) =>
       fact.kind === 'block' &&
       fact.value === BLOCKED &&
-      path.steps.has(fact.target as ResourceKey) &&
+      path.steps.has(fact.target) &&
       !tieOf(fact).lapse &&
       !enderOf(draft, fact),
   );

@@ -28,9 +28,7 @@ export async function placesOf(
   const moves = reach
     .filter((key) => path.steps.get(key)?.inherit)
     .flatMap((key) => draft.own(key, 'leftParent') ?? []);
-  const formerly = await reader.read((world) =>
-    moves.map(({ value }) => reachOf(pathOf(world, value as ResourceKey))),
-  );
+  const formerly = await reader.read((world) => moves.map(({ value }) => reachOf(pathOf(world, value))));
   for (const [index, move] of moves.entries()) {
     const moved = obstacle(
       'moved',

@@ -1,7 +1,7 @@
 import { quote } from '#api';
 import type { Condition, Terms } from '../conditions/condition.js';
 import { confinementOf, type Fact } from '../facts/fact.js';
-import { EVERYTHING, idOf, type ResourceKey, roleKey } from '../facts/keys.js';
+import { EVERYTHING, idOf, roleKey } from '../facts/keys.js';
 import type { Judge } from '../read/judge.js';
 import type { World } from '../read/records.js';
 import { hasMovedOut, predates, type Role, roleOn, rolesNamed, termsOf } from '../read/roles.js';
@@ -20,7 +20,10 @@ export interface Asked {
 }
 
 /** Why the grant's role does not give the verb here, if it does not. */
-export function shortcomingOf(grant: Fact, { world, draft, verb, path, judge }: Asked): Obstacle | undefined {
+export function shortcomingOf(
+  grant: Fact<'grant'>,
+  { world, draft, verb, path, judge }: Asked,
+): Obstacle | undefined {
   const name = `role ${quote(grant.qualifier)}`;
   const named = rolesNamed(world, grant.qualifier);
   const here = roleOn(world, grant.qualifier, path);
@@ -32,14 +35,14 @@ export function shortcomingOf(grant: Fact, { world, draft, verb, path, judge }: 
   if (!terms) return obstacle('role_lacks_verb', `${name} does not have ${quote(verb)}`, definition);
   const under = nameOf(role.definition?.under ?? EVERYTHING);
   if (!here) return obstacle('role_confined', `${name} counts only on and below ${under}`, definition);
-  if (predates(world, grant, grant.target as ResourceKey, role, path))
+  if (predates(world, grant, grant.target, role, path))
     return obstacle(
       'role_confined',
       `the grant lies above ${under}, and is older than its ${name}`,
       definition,
     );
   const tie = draft.get({ ...grant, kind: 'confinement' });
-  const madeUnder = tie?.value && tie.stamp >= grant.stamp ? (tie.value as ResourceKey) : undefined;
+  const madeUnder = tie?.value && tie.stamp >= grant.stamp ? tie.value : undefined;
   if (madeUnder && hasMovedOut(world, { role: grant.qualifier, under: madeUnder }, () => path))
     return obstacle(
       'role_confined',

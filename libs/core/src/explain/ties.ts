@@ -1,5 +1,5 @@
 import type { Fact } from '../facts/fact.js';
-import { EVERYONE, type GroupKey, idOf, type PrincipalKey, type SubjectKey } from '../facts/keys.js';
+import { EVERYONE, idOf, type PrincipalKey, type SubjectKey } from '../facts/keys.js';
 import type { Draft } from '../write/draft.js';
 import { loadSurroundings } from '../write/endings.js';
 import { type MembershipStep, type Obstacle, witnessOf } from './explanation.js';
@@ -34,13 +34,15 @@ export async function tiesOf(
         ties.set(tie.subject, tie);
         reached.push(tie.subject);
       }
-      const memberships = (await draft.related('owner', reached)).filter(({ kind }) => kind === 'membership');
+      const memberships = (await draft.related('owner', reached)).filter(
+        (fact) => fact.kind === 'membership',
+      );
       await loadSurroundings(draft, memberships);
       level = memberships.flatMap((membership) => {
         const below = ties.get(membership.owner) as Tie;
         const lapse = lapseOf(draft, membership, now);
         const tie = {
-          subject: membership.target as GroupKey,
+          subject: membership.target,
           below,
           membership,
           lapse: lapse ?? below.lapse,

@@ -1,42 +1,85 @@
 import { ALL, compareBytewise, type Stamp } from '#api';
-import type { GroupKey, RecordKey, ResourceKey } from './keys.js';
+import type {
+  GroupKey,
+  PrincipalKey,
+  RecordKey,
+  ResourceKey,
+  RoleKey,
+  RunKey,
+  SourceKey,
+  SubjectKey,
+} from './keys.js';
 import type { Notes } from './notes.js';
 
-/** The kinds and their values are the stored format. */
-export type FactKind =
-  // Between a subject and a target.
-  | 'grant' // qualifier: the role; value: an expiry
-  | 'soleRole' // qualifier: the one role on the target that this does not end
-  | 'confinement' // qualifier: a customer's role; value: the `under` that it had where it was granted
-  | 'block' // value: BLOCKED or UNBLOCKED
-  | 'membership' // value: an expiry
-  // Of a subject.
-  | 'departure' // ends its grants on and below a resource; qualifier: the era; value: that resource's key
-  | 'suspension' // qualifier: the hold, if it has one; value: SUSPENDED or UNSUSPENDED
-  | 'sessionCutoff' // value: if it came with a suspension, SUSPENDED and its hold
-  // Of a resource.
-  | 'type'
-  | 'parent' // value: a resource key, or DETACHED
-  | 'inherit' // value: 'true' or 'false'
-  | 'inheritCutoff' // no grant comes down a link to its parent that is no newer
-  | 'grantCutoff' // ends every grant on it
-  | 'formerParent' // qualifier: the era
-  | 'formerDeletion' // qualifier: the era
-  | 'leftParent' // value: the parent that its last move took it from; only explanations read it
-  // Of either.
-  | 'properties' // value: canonical JSON
-  // Of a customer's role.
-  | 'definition' // qualifier: the resource that it is confined to; value: canonical JSON
-  | 'release' // the policy gave up the name
-  // Of any of those.
-  | 'deletion' // qualifier: of a subject, KEEPS_BLOCKS if so; of a role, the resource that it is confined to
-  // Of a source, and beside a fact that it lists. See `write/listings.ts`.
-  | 'listing'
-  | 'listed'
-  // Of a run, the policy and the keyring.
-  | 'stop'
-  | 'document' // value: the policy as JSON
-  | 'apiKey'; // qualifier: the key's id; value: its description as JSON
+/** What `access.revoked` leaves. */
+export const SUBTREE_REVOCATION = 'departure';
+
+/** One kind of fact: whose it is, what it is about, and what it can say. */
+interface Shape<Owner, Target, Value> {
+  readonly owner: Owner;
+  readonly target: Target;
+  /** Null is a tombstone. */
+  readonly value: Value;
+}
+
+type Own<Owner, Value = typeof MARK> = Shape<Owner, typeof SELF, Value>;
+
+/** A time as `formatMilliseconds` gives it, or NEVER. */
+type Expiry = string;
+type Json = string;
+type Parent = ResourceKey | typeof DETACHED | null;
+
+/** The kinds and their values are the stored format. A comment says what the qualifier is, if there is one. */
+interface Kinds {
+  /** The role. */
+  grant: Shape<SubjectKey, ResourceKey, Expiry | null>;
+  /** The one role on the target that this does not end. */
+  soleRole: Shape<SubjectKey, ResourceKey, typeof MARK>;
+  /** A customer's role. The value is the `under` that it had where it was granted. */
+  confinement: Shape<SubjectKey, ResourceKey, ResourceKey | null>;
+  block: Shape<SubjectKey, ResourceKey, typeof BLOCKED | typeof UNBLOCKED>;
+  membership: Shape<SubjectKey, GroupKey, Expiry | null>;
+
+  /** The era. It ends the subject's grants on and below a resource. */
+  [SUBTREE_REVOCATION]: Own<SubjectKey, ResourceKey>;
+  /** The event's `hold`, if it has one. */
+  suspension: Own<PrincipalKey, typeof SUSPENDED | typeof UNSUSPENDED>;
+  /** If it came with a suspension, the value is SUSPENDED and that suspension's qualifier. */
+  sessionCutoff: Own<PrincipalKey, string>;
+
+  type: Own<ResourceKey, string | null>;
+  parent: Own<ResourceKey, Parent>;
+  inherit: Own<ResourceKey, `${boolean}` | null>;
+  /** No grant comes down a link to its parent that is no newer. */
+  inheritCutoff: Own<ResourceKey>;
+  /** Ends every grant on it. */
+  grantCutoff: Own<ResourceKey>;
+  /** The era. */
+  formerParent: Own<ResourceKey, Parent>;
+  /** The era. */
+  formerDeletion: Own<ResourceKey>;
+  /** The parent that its last move took it from. Only explanations read it. */
+  leftParent: Own<ResourceKey, ResourceKey>;
+  properties: Own<PrincipalKey | ResourceKey, Json | null>;
+
+  /** The resource that the role is confined to. */
+  definition: Own<RoleKey, Json | null>;
+  /** The policy gave up the name. */
+  release: Own<RoleKey>;
+  /** Of a subject, KEEPS_BLOCKS if so; of a role, the resource that it is confined to. */
+  deletion: Own<SubjectKey | ResourceKey | RoleKey>;
+
+  /** Of a source, and beside a fact that it lists. See `write/listings.ts`. */
+  listing: Own<SourceKey, string>;
+  listed: Shape<RecordKey, Slot['target'], string | null>;
+
+  stop: Own<RunKey>;
+  document: Own<'policy', Json>;
+  /** The key's id. */
+  apiKey: Own<'keyring', Json | null>;
+}
+
+export type FactKind = keyof Kinds;
 
 // A tie goes to the smaller value, so each of these sorts before its more generous alternative.
 export const BLOCKED = 'blocked';
@@ -66,10 +109,10 @@ export interface Address extends Slot {
   readonly qualifier: string;
 }
 
-/** What an event says. A null value is a tombstone. */
-export interface Update extends Address {
-  readonly value: string | null;
-}
+/** What an event says of one address. */
+export type Update<Kind extends FactKind = FactKind> = {
+  [Each in Kind]: Kinds[Each] & { readonly kind: Each; readonly qualifier: string };
+}[Kind];
 
 /** The event that a fact came from. */
 export interface Origin {
@@ -78,7 +121,9 @@ export interface Origin {
 }
 
 /** The update that has won at an address. */
-export interface Fact extends Update, Origin {
+export type Fact<Kind extends FactKind = FactKind> = Update<Kind> & Standing;
+
+export interface Standing extends Origin {
   readonly stamp: Stamp;
   /** How many subtree revocations had been applied when it took its value. See `write/tree.ts`. */
   readonly era: number;
@@ -87,8 +132,13 @@ export interface Fact extends Update, Origin {
   readonly notes: Notes;
 }
 
-export function ownUpdate(owner: RecordKey, kind: FactKind, value: string | null, qualifier = ''): Update {
-  return { owner, target: SELF, kind, qualifier, value };
+export function ownUpdate<Kind extends FactKind>(
+  owner: Kinds[Kind]['owner'],
+  kind: Kind,
+  value: Kinds[Kind]['value'],
+  qualifier = '',
+): Update<Kind> {
+  return { owner, target: SELF, kind, qualifier, value } as unknown as Update<Kind>;
 }
 
 /** The qualifier of a role's definition or deletion. */
@@ -106,7 +156,7 @@ export function supersedes(value: string | null, stamp: Stamp, incumbent: Fact |
 
 const CUTOFFS: ReadonlySet<FactKind> = new Set([
   'soleRole',
-  'departure',
+  SUBTREE_REVOCATION,
   'sessionCutoff',
   'inheritCutoff',
   'grantCutoff',
@@ -127,8 +177,10 @@ export function takesAway({ kind, value }: Update): boolean {
 }
 
 /** Whether its value is an expiry. */
-export function canExpire({ kind }: Update): boolean {
-  return kind === 'grant' || kind === 'membership';
+export function canExpire<Each extends Update>(
+  update: Each,
+): update is Each & Update<'grant' | 'membership'> {
+  return update.kind === 'grant' || update.kind === 'membership';
 }
 
 /** No part can hold a control character. */

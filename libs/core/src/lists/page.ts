@@ -47,7 +47,11 @@ export async function pageOf(
 }
 
 /** Stops early if conditions prove costly, so that checks can run in between. */
-function judgeSome(world: World, ids: readonly string[], isListed: (world: World, id: string) => boolean): boolean[] {
+function judgeSome(
+  world: World,
+  ids: readonly string[],
+  isListed: (world: World, id: string) => boolean,
+): boolean[] {
   const steps = stepCounter(world('policy'));
   const verdicts: boolean[] = [];
   for (const id of ids) {

@@ -18,7 +18,9 @@ import { buildRole, type RoleRecord } from './role-record.js';
 import { suspensionsAmong } from './suspension.js';
 
 /** What a read needs of a fact. */
-export type BareFact = Pick<Fact, 'target' | 'kind' | 'qualifier' | 'value' | 'stamp'>;
+export type BareFact<Kind extends FactKind = FactKind> = {
+  [Each in Kind]: Pick<Fact<Each>, 'target' | 'kind' | 'qualifier' | 'value' | 'stamp'>;
+}[Kind];
 
 /** The kinds that records are built from. */
 export const KINDS_READ: readonly FactKind[] = [
@@ -135,7 +137,7 @@ export function linksOf(record: AnyRecord): RecordKey[] {
 export function buildResource(facts: readonly BareFact[]): ResourceRecord {
   const fields = new Map(facts.map((fact) => [fact.kind, fact]));
   const deletedAt = fields.get('deletion')?.stamp ?? BEFORE_ALL;
-  const link = fields.get('parent');
+  const link = facts.find((fact) => fact.kind === 'parent');
   const linkedAt = link?.value == null ? BEFORE_ALL : link.stamp;
   const cutoff = fields.get('inheritCutoff');
   return {
@@ -144,7 +146,7 @@ export function buildResource(facts: readonly BareFact[]): ResourceRecord {
     deletedAt,
     grantsEndedAt: Math.max(deletedAt, fields.get('grantCutoff')?.stamp ?? BEFORE_ALL),
     inherit: fields.get('inherit')?.value !== 'false' && !(cutoff && cutoff.stamp >= linkedAt),
-    parent: link?.value ? (link.value as ResourceKey) : undefined,
+    parent: link?.value || undefined,
     linkedAt,
     type: fields.get('type')?.value ?? undefined,
     properties: fields.get('properties')?.value ?? undefined,
@@ -158,21 +160,20 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
   const memberships: Membership[] = [];
   const grants = new Map<ResourceKey, Grant[]>();
   const blocks = new Map<ResourceKey, Stamp>();
-  const soleRoles: BareFact[] = [];
-  const confinements: BareFact[] = [];
+  const soleRoles: BareFact<'soleRole'>[] = [];
+  const confinements: BareFact<'confinement'>[] = [];
   for (const fact of facts) {
-    const { kind, value, stamp } = fact;
+    const { kind, target, value, stamp } = fact;
     if (value === null || stamp <= (kind === 'block' ? blocksEndedAt : deletedAt)) continue;
-    const resource = fact.target as ResourceKey;
     if (kind === 'membership') {
-      memberships.push({ group: fact.target as GroupKey, stamp, expiresAt: expiryOf(value) });
+      memberships.push({ group: target, stamp, expiresAt: expiryOf(value) });
     } else if (kind === 'grant') {
       const grant = { role: fact.qualifier, stamp, expiresAt: expiryOf(value) };
-      const others = grants.get(resource);
+      const others = grants.get(target);
       if (others) others.push(grant);
-      else grants.set(resource, [grant]);
+      else grants.set(target, [grant]);
     } else if (kind === 'block' && value === BLOCKED) {
-      blocks.set(resource, stamp);
+      blocks.set(target, stamp);
     } else if (kind === 'soleRole') {
       soleRoles.push(fact);
     } else if (kind === 'confinement') {
@@ -180,14 +181,13 @@ function buildSubject(facts: readonly BareFact[]): SubjectRecord {
     }
   }
   for (const { target, qualifier, value, stamp } of confinements) {
-    const grant = grants.get(target as ResourceKey)?.find(({ role }) => role === qualifier);
+    const grant = grants.get(target)?.find(({ role }) => role === qualifier);
     if (grant && grant.stamp <= stamp) Object.assign(grant, { under: value });
   }
   for (const { target, qualifier: spared, stamp } of soleRoles) {
-    const resource = target as ResourceKey;
     grants.set(
-      resource,
-      grants.get(resource)?.filter((grant) => grant.role === spared || grant.stamp > stamp) ?? [],
+      target,
+      grants.get(target)?.filter((grant) => grant.role === spared || grant.stamp > stamp) ?? [],
     );
   }
   const suspensions = suspensionsAmong(facts);

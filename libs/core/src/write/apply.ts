@@ -1,20 +1,24 @@
 import { isRevocation, SaysoError, type Stamp } from '#api';
-import { updatesOf } from '../events/updates.js';
 import type { Event } from '../events/parse.js';
-import { type Update, type Fact, supersedes, takesAway } from '../facts/fact.js';
-import { type ResourceKey, resourceKey } from '../facts/keys.js';
+import { updatesOf } from '../events/updates.js';
+import { type Fact, SUBTREE_REVOCATION, supersedes, takesAway, type Update } from '../facts/fact.js';
+import { resourceKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
+import { conflictsOf, raisedRepeats, removalsOf, survivorsOf } from './conflicts.js';
 import { confine, overlapping } from './definitions.js';
-import { countSubtreeRevocations, subtreeRevocationsCovering, revocationsWithin } from './subtree-revocations.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, loadSurroundings } from './endings.js';
 import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
 import { isDemotion, isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
-import { raisedRepeats, removalsOf, conflictsOf, survivorsOf } from './conflicts.js';
 import { earlierTimes, failsToNarrow, stampOfUpdate, stampTimed } from './slow-clocks.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
+import {
+  countSubtreeRevocations,
+  revocationsWithin,
+  subtreeRevocationsCovering,
+} from './subtree-revocations.js';
 import { cutoffsBelow, putKeepingHistory } from './tree.js';
 import { needsProofreading, proofreaderOf } from './typos.js';
 
@@ -52,33 +56,45 @@ export async function prepareFor(
   const earliestTimed = events.reduce((least, { time = least }) => Math.min(least, time), earliestUntimed);
   await endedBy(draft, untimed, earliestUntimed);
   await endedBy(draft, timed, earliestTimed);
-  const departing = new Set(updates.filter(({ kind }) => kind === 'departure').map(({ owner }) => owner));
-  await draft.loadHoldings([...departing]);
-  const mayBeCovered = updates.filter(
-    (update) => update.kind === 'grant' && (departing.has(update.owner) || countSubtreeRevocations(draft, update) > 0),
+  const leaving = new Set(
+    updates.filter(({ kind }) => kind === SUBTREE_REVOCATION).map(({ owner }) => owner),
   );
-  await draft.loadLineages(mayBeCovered.map((grant) => grant.target as ResourceKey));
+  await draft.loadHoldings([...leaving]);
+  const mayBeCovered = updates
+    .filter((update) => update.kind === 'grant')
+    .filter((grant) => leaving.has(grant.owner) || countSubtreeRevocations(draft, grant) > 0);
+  await draft.loadLineages(mayBeCovered.map((grant) => grant.target));
   await proofreaderOf(draft).prepare(events);
 }
 
 /** Applies one event to the draft. Only an untimed event in a request can be refused, by throwing. */
-export async function applyEvent(
+export function applyEvent(
   draft: Draft,
   event: Event,
   arrival: Arrival,
   policy: Policy,
 ): Promise<Application> {
+  return draft.loadingOnDemand(() => apply(draft, event, arrival, policy));
+}
+
+async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Policy): Promise<Application> {
   await loadSurroundings(draft, event.updates);
   const stated = isAboutPolicyRole(event, policy) ? [] : await updatesInState(draft, event, arrival);
-  const grant = stated.find((update) => update.kind === 'grant' && update.value !== null);
+  const grant = stated.filter((update) => update.kind === 'grant').find(({ value }) => value !== null);
   const subtreeRevocations = grant ? await subtreeRevocationsCovering(draft, grant) : [];
 
-  const withheld = isImported(event) && stated.some((update) => isWithheld(draft, event, update, subtreeRevocations));
-  const isVoid = withheld && event.type === 'role.changed' && !isDemotion(draft, stated[0] as Update, policy);
+  const withheld =
+    isImported(event) && stated.some((update) => isWithheld(draft, event, update, subtreeRevocations));
+  const isVoid =
+    withheld && event.type === 'role.changed' && !(await isDemotion(draft, stated[0] as Update, policy));
   const updates = withheld ? stated.filter((update) => takesAway(update) && !isVoid) : stated;
   const stamp =
     event.time === undefined
-      ? stampUntimed(event, arrival, await conflictsOf(draft, updates, subtreeRevocations, earliestStamp(arrival)))
+      ? stampUntimed(
+          event,
+          arrival,
+          await conflictsOf(draft, updates, subtreeRevocations, earliestStamp(arrival)),
+        )
       : await stampTimed(draft, event, updates, event.time);
   // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
   if (grant && event.type === 'role.changed' && !isVoid) {
@@ -87,7 +103,7 @@ export async function applyEvent(
         ? arrival.via === 'feed' && cameSince(removal, arrival)
         : event.time < stamp && event.time <= removal.stamp;
     if (withheld || removalsOf(draft, grant, subtreeRevocations, policy).some(isOvertaken))
-      return { ...(await applyEvent(draft, withoutGrant(event), arrival, policy)), withheld };
+      return { ...(await apply(draft, withoutGrant(event), arrival, policy)), withheld };
   }
   const stamps = new Map(updates.map((update) => [update, stampOfUpdate(draft, event, update, stamp)]));
   const stampOf = (update?: Update): Stamp => (update && stamps.get(update)) ?? stamp;
@@ -111,11 +127,11 @@ export async function applyEvent(
     updates.some((update) => failsToNarrow(draft, event, update, stampOf(update)));
   if (accessStands) warnings.push(ACCESS_STANDS);
 
-  const [subtreeRevocation] = subtreeRevocations
+  const [covering] = subtreeRevocations
     .filter((fact) => fact.stamp >= stampOf(grant))
     .sort((a, b) => b.stamp - a.stamp);
   const tookEffect = winners.some(
-    (update) => !(update === grant && subtreeRevocation) && !isMoot(draft, update, stampOf(update)),
+    (update) => !(update === grant && covering) && !isMoot(draft, update, stampOf(update)),
   );
   // Another sender now stands behind such a fact too, so its partition's grants may no longer follow it.
   for (const fact of raisedRepeats(draft, updates, stamp)) draft.put({ ...fact, raisedIn: null });
@@ -134,7 +150,7 @@ export async function applyEvent(
         (typos.length > 0 && update !== grant && (!replaced || replaced.notes.unmatched)) || undefined,
       ...notesAgainstRevival(draft, event, update, replaced),
     };
-    const fact: Fact = {
+    const fact = {
       owner,
       target,
       kind,
@@ -146,12 +162,13 @@ export async function applyEvent(
       source: event.origin.source,
       eventId: event.origin.eventId,
       notes,
-    };
-    if (update === grant && !policy.roles.has(qualifier)) confine(draft, fact, event, isRaised);
+    } as Fact;
+    if (update === grant && fact.kind === 'grant' && !policy.roles.has(qualifier))
+      confine(draft, fact, event, isRaised);
     putKeepingHistory(draft, fact);
   }
   // Reads know nothing of subtree revocations, so a grant that comes after one that covers it is revoked here.
-  if (grant && subtreeRevocation && winners.includes(grant)) draft.put({ ...subtreeRevocation, ...grant, value: null });
+  if (grant && covering && winners.includes(grant)) draft.put({ ...covering, ...grant, value: null });
   if (event.type === 'access.revoked') draft.era++;
 
   const misspelt = typos.some(({ isLikely }) => isLikely);
@@ -177,7 +194,7 @@ async function updatesInState(draft: Draft, event: Event, arrival: Arrival): Pro
   const first = updates[0] as Update;
   if (type === 'workspace.migrated' && data.directGrants === 'revoke-subtree')
     return updates.concat(await cutoffsBelow(draft, resourceKey(data.workspace)));
-  if (type === 'access.revoked')
+  if (first.kind === SUBTREE_REVOCATION)
     return [{ ...first, qualifier: String(draft.era) }, ...(await revocationsWithin(draft, first))];
   // An export may hold two definitions that a move has brought together.
   if (
@@ -218,8 +235,8 @@ async function leavesAccess(
 function isMoot(draft: Draft, update: Update, stamp: Stamp): boolean {
   // A link that has ended still takes its resource away from the parent it had.
   if (update.kind === 'parent') return false;
-  if (update.kind === 'departure') {
-    return draft.subtreeRevocationsFrom(update.owner, update.value as ResourceKey).some((fact) => fact.stamp >= stamp);
+  if (update.kind === SUBTREE_REVOCATION) {
+    return draft.subtreeRevocationsFrom(update.owner, update.value).some((fact) => fact.stamp >= stamp);
   }
   // Two sole roles with one stamp end each other's grants, so the second is not moot. A suspension wins a tie.
   const endedFrom = update.kind === 'soleRole' || update.kind === 'suspension' ? stamp + 1 : stamp;

@@ -3,7 +3,7 @@ import { MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import { canExpire, type Update, type Fact, supersedes, SUSPENDED, takesAway } from '../facts/fact.js';
 import type { Policy } from '../policy.js';
-import { liftsAllHolds } from '../read/suspension.js';
+import { liftsAllSuspensions } from '../read/suspension.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, hasEnded, loadSurroundings } from './endings.js';
 
@@ -33,7 +33,12 @@ export async function conflictsOf(
 }
 
 /** What has revoked, shortened or ended such a grant, other than a change to a role that has all its verbs. */
-export function removalsOf(draft: Draft, grant: Update, subtreeRevocations: readonly Fact[], policy: Policy): Fact[] {
+export function removalsOf(
+  draft: Draft,
+  grant: Update,
+  subtreeRevocations: readonly Fact[],
+  policy: Policy,
+): Fact[] {
   const isPromotion = ({ kind, qualifier }: Fact): boolean =>
     kind === 'soleRole' && covers(policy, qualifier, grant.qualifier);
   return [
@@ -62,7 +67,7 @@ export async function survivorsOf(
   const newer = [
     ...spared.filter((fact) => canExpire(fact) || fact.kind === 'parent' || fact.kind === 'definition'),
     ...taking.flatMap((update) => contrary(draft, update)),
-    ...holds.flatMap((hold) => endersOf(draft, hold).filter(liftsAllHolds)),
+    ...holds.flatMap((hold) => endersOf(draft, hold).filter(liftsAllSuspensions)),
   ].filter((fact) => fact.stamp > stamp && !takesAway(fact));
   await loadSurroundings(draft, newer);
   return newer.filter((fact) => !hasEnded(draft, fact));

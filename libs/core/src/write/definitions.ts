@@ -1,16 +1,16 @@
 /** A role's name means one thing in one place, and takes no grants along when it changes hands. */
 import type { EventBody } from '#api';
 import type { Event } from '../events/parse.js';
-import { type Update, type Fact, SELF } from '../facts/fact.js';
-import { idOf, type ResourceKey, resourceKey, roleKey } from '../facts/keys.js';
+import { type Fact, SELF, type Update } from '../facts/fact.js';
+import { idOf, resourceKey, roleKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { hasEnded } from './endings.js';
+import { hasConfined, hasEnded } from './endings.js';
 import { loadedBelow, upwardsFrom } from './tree.js';
 
 /** The name's definitions that are confined to a resource above or below this one's, which it replaces. */
-export async function overlapping(draft: Draft, definition: Update): Promise<Fact[]> {
+export async function overlapping(draft: Draft, definition: Update): Promise<Fact<'definition'>[]> {
   const { owner, qualifier } = definition;
   const count = draft.countInSlot(definition, 'definition');
   if (qualifier === '' || count === 0) return [];
@@ -21,6 +21,7 @@ export async function overlapping(draft: Draft, definition: Update): Promise<Fac
     loadedBelow(draft, own, count) ??
     draft
       .allOwn(owner, 'definition')
+      .filter((other) => other.qualifier !== '')
       .map((other) => resourceKey(other.qualifier))
       .filter((place) => [...upwardsFrom(draft, place)].includes(own));
   // Deleted ones too, or it would matter when their deletion came.
@@ -30,14 +31,15 @@ export async function overlapping(draft: Draft, definition: Update): Promise<Fac
 }
 
 /** Ties a grant that is about to be stored to the place whose definition it is made under, which a move cannot change. */
-export function confine(draft: Draft, grant: Fact, { copied }: Event, isRaised: boolean): void {
+export function confine(draft: Draft, grant: Fact<'grant'>, { copied }: Event, isRaised: boolean): void {
   const address = { ...grant, kind: 'confinement', raisedIn: null, notes: NO_NOTES } as const;
   const [tie, replaced] = [draft.get(address), draft.get(grant)];
   // To copy a grant or cut it short is no decision about its meaning.
   if (tie?.value && replaced?.value && tie.stamp >= replaced.stamp && (copied !== undefined || isRaised)) {
     draft.put({ ...tie, stamp: Math.max(tie.stamp, grant.stamp) });
   } else if (copied !== 'export') {
-    const [definition] = [...upwardsFrom(draft, grant.target as ResourceKey)]
+    const places = hasConfined(draft, grant, 'definition') ? [...upwardsFrom(draft, grant.target)] : [];
+    const [definition] = places
       .flatMap((place) => draft.own(roleKey(grant.qualifier), 'definition', idOf(place)) ?? [])
       .filter((fact) => fact.value !== null && !hasEnded(draft, fact))
       .sort((left, right) => right.stamp - left.stamp);

@@ -1,5 +1,12 @@
 import { BEFORE_ALL, type Stamp } from '#api';
-import { type Address, type Fact, type FactKind, SELF, type Slot } from '../facts/fact.js';
+import {
+  type Address,
+  type Fact,
+  type FactKind,
+  SELF,
+  type Slot,
+  SUBTREE_REVOCATION,
+} from '../facts/fact.js';
 import { type RecordKey, type ResourceKey, resourceKey } from '../facts/keys.js';
 
 /** The ways to reach facts other than by slot. `parent` finds the links of a resource's children, and `role` its grants. */
@@ -17,6 +24,13 @@ export interface FactSource {
   around(keys: readonly RecordKey[]): Promise<RecordKey[]>;
 }
 
+/** A fact that was never asked for must not pass for one that is absent. */
+class NotLoaded extends Error {
+  constructor(readonly slot: Slot) {
+    super(`the facts of ${slot.owner} about "${slot.target}" were read before they were loaded`);
+  }
+}
+
 /** One address, and what is there now. */
 interface Cell {
   fact: Fact | undefined;
@@ -29,9 +43,18 @@ interface Shelf {
 }
 
 /** Subtree revocations are loaded by slot, and looked up by who left what. */
-type Index = Relation | 'departure';
+type Index = keyof Indexed;
 
-const INDEXES: readonly Index[] = ['owner', 'target', 'parent', 'role', 'departure'];
+/** What each index finds. */
+interface Indexed {
+  owner: Fact;
+  target: Fact<'grant' | 'soleRole' | 'confinement' | 'block' | 'membership' | 'listed'>;
+  parent: Fact<'parent'>;
+  role: Fact<'grant'>;
+  [SUBTREE_REVOCATION]: Fact<typeof SUBTREE_REVOCATION>;
+}
+
+const INDEXES: readonly Index[] = ['owner', 'target', 'parent', 'role', SUBTREE_REVOCATION];
 
 export function keyOf(index: Index, fact: Fact): string | null {
   if (index === 'owner' || index === 'target') return fact[index];
@@ -45,12 +68,12 @@ const byIndex = <Value>(): Record<Index, Map<string, Value>> => ({
   target: new Map(),
   parent: new Map(),
   role: new Map(),
-  departure: new Map(),
+  [SUBTREE_REVOCATION]: new Map(),
 });
 
 /**
- * The stored facts with one transaction's changes laid over them. Reading is synchronous and sees only
- * what a `load` has asked for. Loads remember, so asking for a whole batch first saves the round trips.
+ * The stored facts with one transaction's changes laid over them. Reading is synchronous, and throws
+ * unless a `load` has asked for it. Loads remember, so asking for a whole batch first saves the round trips.
  */
 export class Draft {
   /** By target and then by owner. Joining the two into one key would cost more than all the rest of a lookup. */
@@ -75,10 +98,7 @@ export class Draft {
 
   async loadSlots(slots: readonly Slot[]): Promise<void> {
     const missing = new Map<Shelf, Slot>();
-    for (const slot of slots) {
-      const shelf = this.shelfAt(slot);
-      if (!shelf.isLoaded) missing.set(shelf, slot);
-    }
+    for (const slot of slots) if (!this.isLoaded(slot)) missing.set(this.shelfAt(slot), slot);
     if (missing.size === 0) return;
     this.absorb(await this.source.inSlots([...missing.values()]));
     for (const shelf of missing.keys()) shelf.isLoaded = true;
@@ -89,7 +109,11 @@ export class Draft {
     if (missing.length === 0) return;
     const facts = await this.source.lineage(missing);
     this.absorb(facts);
-    for (const owner of [...missing, ...facts.map((fact) => fact.owner)]) {
+    // A parent need not have any fact of its own.
+    const parents = facts.flatMap(
+      ({ kind, value }) => ((kind === 'parent' || kind === 'formerParent') && value) || [],
+    );
+    for (const owner of [...missing, ...parents]) {
       this.loadedLineages.add(owner);
       this.shelfAt({ owner, target: SELF }).isLoaded = true;
     }
@@ -108,7 +132,11 @@ export class Draft {
   }
 
   /** The facts so related to any of `keys` that are stamped at `since` or later. */
-  async related(relation: Relation, keys: readonly string[], since = BEFORE_ALL): Promise<Fact[]> {
+  async related<By extends Relation>(
+    relation: By,
+    keys: readonly string[],
+    since = BEFORE_ALL,
+  ): Promise<Indexed[By][]> {
     await this.loadRelated(relation, keys, since);
     return [...new Set(keys)].flatMap((key) =>
       [...this.loaded(relation, key)].filter((fact) => fact.stamp >= since),
@@ -116,13 +144,14 @@ export class Draft {
   }
 
   /** Those of the related facts that are in the draft already. */
-  *loaded(index: Index, key: string): Generator<Fact> {
+  *loaded<By extends Index>(index: By, key: string): Generator<Indexed[By]> {
     // A cell stays indexed under a parent that it has left.
-    for (const { fact } of this.indexed(index, key) ?? []) if (fact && keyOf(index, fact) === key) yield fact;
+    for (const { fact } of this.indexed(index, key) ?? [])
+      if (fact && keyOf(index, fact) === key) yield fact as Indexed[By];
   }
 
-  subtreeRevocationsFrom(subject: RecordKey, resource: ResourceKey): Fact[] {
-    return [...this.loaded('departure', `${subject}\n${resource}`)];
+  subtreeRevocationsFrom(subject: RecordKey, resource: ResourceKey): Fact<typeof SUBTREE_REVOCATION>[] {
+    return [...this.loaded(SUBTREE_REVOCATION, `${subject}\n${resource}`)];
   }
 
   /** No fewer than the owner's facts in the draft. */
@@ -135,15 +164,18 @@ export class Draft {
     return this.cellsIn(slot, kind)?.size ?? 0;
   }
 
-  get(address: Address): Fact | undefined {
-    return this.cellsIn(address, address.kind)?.get(address.qualifier)?.fact;
+  /** Undefined means that there is no such fact. It throws `NotLoaded` if that is not known. */
+  get<Kind extends FactKind>(address: Address & { kind: Kind }): Fact<Kind> | undefined {
+    const fact = this.cellsIn(address, address.kind)?.get(address.qualifier)?.fact;
+    if (!fact && !this.isLoaded(address)) throw new NotLoaded(address);
+    return fact as Fact<Kind> | undefined;
   }
 
-  own(owner: RecordKey, kind: FactKind, qualifier = ''): Fact | undefined {
+  own<Kind extends FactKind>(owner: RecordKey, kind: Kind, qualifier = ''): Fact<Kind> | undefined {
     return this.get({ owner, target: SELF, kind, qualifier });
   }
 
-  allOwn(owner: RecordKey, kind: FactKind): Fact[] {
+  allOwn<Kind extends FactKind>(owner: RecordKey, kind: Kind): Fact<Kind>[] {
     return this.inSlot({ owner, target: SELF }, kind);
   }
 
@@ -153,8 +185,9 @@ export class Draft {
     return false;
   }
 
-  inSlot(slot: Slot, kind: FactKind): Fact[] {
-    return factsIn(this.cellsIn(slot, kind)?.values());
+  inSlot<Kind extends FactKind>(slot: Slot, kind: Kind): Fact<Kind>[] {
+    if (!this.isLoaded(slot)) throw new NotLoaded(slot);
+    return factsIn(this.cellsIn(slot, kind)?.values()) as Fact<Kind>[];
   }
 
   put(fact: Fact): void {
@@ -176,6 +209,18 @@ export class Draft {
     }
   }
 
+  /** As `allOrNothing`, but if `work` reads what is not loaded, that is loaded and it runs again. */
+  async loadingOnDemand<Result>(work: () => Promise<Result>): Promise<Result> {
+    for (;;) {
+      try {
+        return await this.allOrNothing(work);
+      } catch (error) {
+        if (!(error instanceof NotLoaded)) throw error;
+        await this.loadSlots([error.slot]);
+      }
+    }
+  }
+
   get changed(): Fact[] {
     return factsIn(new Set(this.journal.map(({ cell }) => cell)));
   }
@@ -185,6 +230,15 @@ export class Draft {
     const missing = [...new Set(keys)].filter((key) => (loadedSince.get(key) ?? Infinity) > since);
     if (missing.length > 0) this.absorb(await this.source.related(relation, missing, since));
     for (const key of missing) loadedSince.set(key, since);
+  }
+
+  private isLoaded({ owner, target }: Slot): boolean {
+    const { shelves, loadedSince } = this;
+    return (
+      shelves.get(target)?.get(owner)?.isLoaded === true ||
+      loadedSince.owner.get(owner) === BEFORE_ALL ||
+      loadedSince.target.get(target) === BEFORE_ALL
+    );
   }
 
   private absorb(stored: readonly Fact[]): void {
@@ -210,7 +264,7 @@ export class Draft {
 
   private fill(cell: Cell, fact: Fact | undefined): void {
     cell.fact = fact;
-    if (fact?.kind === 'grant' && fact.value !== null) this.granted.push(fact.target as ResourceKey);
+    if (fact?.kind === 'grant' && fact.value !== null) this.granted.push(fact.target);
     if (fact?.kind === 'definition' && fact.qualifier !== '') this.places.push(resourceKey(fact.qualifier));
     this.unindexed.push(cell);
   }

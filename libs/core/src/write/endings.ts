@@ -26,7 +26,7 @@ import {
   roleKey,
 } from '../facts/keys.js';
 import { definitionsAmong, endsDefinition } from '../read/role-record.js';
-import { liftsAllHolds, suspensionsAmong } from '../read/suspension.js';
+import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import type { Draft } from './draft.js';
 import { upwardsFrom } from './tree.js';
 
@@ -42,7 +42,7 @@ const ENDERS: ReadonlySet<FactKind> = new Set([
 
 /** The resource that an update puts its owner under. */
 export function newParentIn(update: Update): ResourceKey | undefined {
-  return update.kind === 'parent' && update.value ? (update.value as ResourceKey) : undefined;
+  return update.kind === 'parent' && update.value ? update.value : undefined;
 }
 
 /** Loads all that `endersOf` and the updates' own addresses need. */
@@ -61,13 +61,10 @@ export async function loadSurroundings(draft: Draft, updates: readonly Update[])
   }
   if (parents.length > 0) await draft.loadLineages(parents);
   await draft.loadSlots(slots);
-  const dependsOnPlace = updates.filter(
-    (update) =>
-      update.kind === 'grant' &&
-      (hasConfined(draft, update, 'deletion') || hasConfined(draft, update, 'definition')),
-  );
-  if (dependsOnPlace.length > 0)
-    await draft.loadLineages(dependsOnPlace.map(({ target }) => target as ResourceKey));
+  const dependsOnPlace = updates
+    .filter((update) => update.kind === 'grant')
+    .filter((grant) => hasConfined(draft, grant, 'deletion') || hasConfined(draft, grant, 'definition'));
+  if (dependsOnPlace.length > 0) await draft.loadLineages(dependsOnPlace.map(({ target }) => target));
 }
 
 /** The definitions in force of a customer's role. */
@@ -87,13 +84,13 @@ export function deletionsOn(draft: Draft, grant: Update, places: Iterable<Resour
 /** The facts that end this update unless it is stamped after them. Subtree revocations are found by `subtree-revocations.ts`. */
 export function endersOf(draft: Draft, update: Update): Fact[] {
   const parent = newParentIn(update);
-  const enders = parent ? [draft.own(parent, 'deletion')] : [];
+  const enders: (Fact | undefined)[] = parent ? [draft.own(parent, 'deletion')] : [];
   if (update.kind === 'parent') enders.push(draft.own(update.owner, 'inheritCutoff'));
   if (update.kind === 'definition')
     return factsOfRole(draft, update.owner, update.qualifier).filter((fact) =>
       endsDefinition(fact, update.qualifier),
     );
-  if (isHold(update)) enders.push(draft.inSlot(update, 'suspension').find(liftsAllHolds));
+  if (isNamedSuspension(update)) enders.push(draft.inSlot(update, 'suspension').find(liftsAllSuspensions));
   if (update.target !== SELF) {
     enders.push(draft.own(update.owner, 'deletion'), draft.own(update.target, 'deletion'));
     if (update.kind !== 'block')
@@ -123,7 +120,7 @@ export function hasEnded(draft: Draft, fact: Fact): boolean {
 
 /** The facts from `since` on that these updates end if they are stamped no earlier. */
 export async function endedBy(draft: Draft, updates: readonly Update[], since: Stamp): Promise<Fact[]> {
-  if (!updates.some((update) => ENDERS.has(update.kind) || liftsAllHolds(update))) return [];
+  if (!updates.some((update) => ENDERS.has(update.kind) || liftsAllSuspensions(update))) return [];
   const ownersOf = (kind: FactKind): string[] =>
     updates.filter((update) => update.kind === kind).map((update) => update.owner);
   const deleted = ownersOf('deletion');
@@ -144,7 +141,9 @@ export async function endedBy(draft: Draft, updates: readonly Update[], since: S
     ),
     ...(await draft.related('parent', deleted.filter(isResourceKey), since)),
     ...(await withinDeletions(draft, updates, ofRoles)),
-    ...updates.flatMap((update) => (update.kind === 'inheritCutoff' && draft.own(update.owner, 'parent')) || []),
+    ...updates.flatMap(
+      (update) => (update.kind === 'inheritCutoff' && draft.own(update.owner, 'parent')) || [],
+    ),
     ...updates
       .filter(({ owner }) => isRoleKey(owner))
       .flatMap((update) =>
@@ -154,39 +153,42 @@ export async function endedBy(draft: Draft, updates: readonly Update[], since: S
       ),
     ...cutOff.filter((fact) => fact.kind === 'grant'),
     ...updates.flatMap((update) => (update.kind === 'soleRole' ? ofOtherRoles(draft, update, 'grant') : [])),
-    ...updates.filter(liftsAllHolds).flatMap((update) => draft.inSlot(update, 'suspension').filter(isHold)),
+    ...updates
+      .filter(liftsAllSuspensions)
+      .flatMap((update) => draft.inSlot(update, 'suspension').filter(isNamedSuspension)),
   ];
 }
 
 /** Those of the grants whose role the updates end where they were granted. */
-async function withinDeletions(draft: Draft, updates: readonly Update[], grants: Fact[]): Promise<Fact[]> {
+async function withinDeletions(
+  draft: Draft,
+  updates: readonly Update[],
+  grants: Fact<'grant'>[],
+): Promise<Fact[]> {
   const places = new Set(updates.filter(takesAway).map(({ owner, qualifier }) => `${owner}\n${qualifier}`));
   const endsAt = ({ qualifier }: Fact, place: string): boolean =>
     places.has(`${roleKey(qualifier)}\n${place}`);
-  await draft.loadLineages(
-    grants.flatMap((grant) => (endsAt(grant, '') ? [] : (grant.target as ResourceKey))),
-  );
+  await draft.loadLineages(grants.flatMap((grant) => (endsAt(grant, '') ? [] : grant.target)));
   return grants.filter(
     (grant) =>
-      endsAt(grant, '') ||
-      [...upwardsFrom(draft, grant.target as ResourceKey)].some((place) => endsAt(grant, idOf(place))),
+      endsAt(grant, '') || [...upwardsFrom(draft, grant.target)].some((place) => endsAt(grant, idOf(place))),
   );
 }
 
-function endersOfRole(draft: Draft, grant: Update): (Fact | undefined)[] {
+function endersOfRole(draft: Draft, grant: Update<'grant'>): (Fact | undefined)[] {
   const role = roleKey(grant.qualifier);
   const release = draft.own(role, 'release');
   return [
     draft.own(role, 'deletion'),
     release && isDefined(draft, role) ? release : undefined,
     ...(hasConfined(draft, grant, 'deletion')
-      ? deletionsOn(draft, grant, upwardsFrom(draft, grant.target as ResourceKey))
+      ? deletionsOn(draft, grant, upwardsFrom(draft, grant.target))
       : []),
   ];
 }
 
 /** Whether a grant's role has been defined, or deleted, under some resource. */
-function hasConfined(draft: Draft, { qualifier }: Update, kind: 'definition' | 'deletion'): boolean {
+export function hasConfined(draft: Draft, { qualifier }: Update, kind: 'definition' | 'deletion'): boolean {
   const role = roleKey(qualifier);
   return draft.countInSlot({ owner: role, target: SELF }, kind) > (draft.own(role, kind) ? 1 : 0);
 }
@@ -200,7 +202,7 @@ function factsOfRole(draft: Draft, role: RecordKey, under = ''): Fact[] {
   );
 }
 
-function isHold({ kind, qualifier, value }: Update): boolean {
+function isNamedSuspension({ kind, qualifier, value }: Update): boolean {
   return kind === 'suspension' && qualifier !== '' && value === SUSPENDED;
 }
 

@@ -46,7 +46,7 @@ export async function blocksKeptBy(
   return kept.concat(
     members
       .filter((member) => member.stamp <= stamp && member.owner !== owner)
-      .flatMap((member) => passed.map((block) => ({ ...block, owner: member.owner }))),
+      .flatMap((member) => passed.map((block) => ({ ...block, ...blockOf(member.owner, block.target) }))),
   );
 }
 
@@ -65,6 +65,6 @@ export async function copiesLiftedBy(draft: Draft, lifting: Update, stamp: Stamp
     .map((copy) => ({ ...blockOf(copy.owner, copy.target), value: UNBLOCKED }));
 }
 
-function blockOf(owner: Update['owner'], target: Update['target']): Update {
-  return { owner, target, kind: 'block', qualifier: '', value: BLOCKED };
+function blockOf(owner: Update['owner'], target: Update['target']): Update<'block'> {
+  return { owner, target, kind: 'block', qualifier: '', value: BLOCKED } as Update<'block'>;
 }

@@ -5,8 +5,8 @@ import type { Update, Fact, FactKind } from '../facts/fact.js';
 import type { Draft } from './draft.js';
 import { hasEnded, stands } from './endings.js';
 
-/** The kinds that a source is said to hold. */
-export const HELD_KINDS: readonly FactKind[] = ['grant', 'membership', 'parent', 'suspension'];
+/** The kinds that a source can list. */
+export const SYNCED_KINDS: readonly FactKind[] = ['grant', 'membership', 'parent', 'suspension'];
 
 /** Why a sync leaves an event unapplied. */
 export type Restraint = (typeof RESTRAINTS)[number];
@@ -21,7 +21,7 @@ export function restraintOn(
   const isOthers = (fact: Fact): boolean => fact.source !== origin.source;
   const others = found.filter(({ fact }) => fact && isOthers(fact) && stands(draft, fact, now));
   // To repeat another source's grant would make it this one's, to be removed by a later sync.
-  if (others.some(({ update, fact }) => HELD_KINDS.includes(update.kind) || update.value !== fact?.value))
+  if (others.some(({ update, fact }) => SYNCED_KINDS.includes(update.kind) || update.value !== fact?.value))
     return 'foreign';
   const differing = found.filter(({ update, fact }) => {
     if (fact?.value !== update.value) return true;

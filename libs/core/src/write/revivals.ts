@@ -1,14 +1,14 @@
 /** A file or a listing repeats what somebody once knew. It is no decision, so it gives back nothing that was taken. */
 import { isRevocation } from '#api';
 import type { Event } from '../events/parse.js';
-import { canExpire, type Update, type Fact, type FactKind, NEVER, takesAway } from '../facts/fact.js';
+import { canExpire, type Fact, type FactKind, NEVER, takesAway, type Update } from '../facts/fact.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
-import { liftsAllHolds, suspensionsAmong } from '../read/suspension.js';
-import { subtreeRevocationsAbove } from './subtree-revocations.js';
-import type { Draft } from './draft.js';
-import { endersOf, hasEnded } from './endings.js';
+import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import { covers } from './conflicts.js';
+import type { Draft } from './draft.js';
+import { endersOf, hasEnded, loadSurroundings } from './endings.js';
+import { subtreeRevocationsAbove } from './subtree-revocations.js';
 
 /** The kinds whose values may give more or less, with no telling which. */
 const UNORDERED: readonly FactKind[] = ['parent', 'properties', 'definition'];
@@ -26,13 +26,14 @@ const digestOf = ({ value }: Update): number =>
 export const isImported = ({ copied }: Pick<Notes, 'copied'>): boolean =>
   copied?.startsWith('import:') === true;
 
-/** The facts that have taken away what the update would give. `departures` are those that cover it, if it is a grant. */
+/** The facts that have taken away what the update would give. `subtreeRevocations` are those that cover it, if it is a grant. */
 export function takersOf(draft: Draft, update: Update, subtreeRevocations: readonly Fact[]): Fact[] {
   if (takesAway(update)) return [];
-  if (liftsAllHolds(update)) return suspensionsAmong(draft.inSlot(update, 'suspension'));
+  if (liftsAllSuspensions(update)) return suspensionsAmong(draft.inSlot(update, 'suspension'));
   const incumbent = draft.get(update);
   // A backfill may bring the tree only after a subtree revocation from it.
-  const left = update.kind === 'grant' ? [...subtreeRevocations, ...subtreeRevocationsAbove(draft, update)] : [];
+  const left =
+    update.kind === 'grant' ? [...subtreeRevocations, ...subtreeRevocationsAbove(draft, update)] : [];
   // What never stood was not taken, unless the removal was aimed at its subject.
   const enders = [...endersOf(draft, update), ...left].filter((ender) =>
     incumbent ? incumbent.value === null || ender.stamp >= incumbent.stamp : ender.owner === update.owner,
@@ -41,7 +42,12 @@ export function takersOf(draft: Draft, update: Update, subtreeRevocations: reado
 }
 
 /** Whether an import must leave the update out. Its own earlier rows are no bar, since a file may tell a story. */
-export function isWithheld(draft: Draft, event: Event, update: Update, subtreeRevocations: readonly Fact[]): boolean {
+export function isWithheld(
+  draft: Draft,
+  event: Event,
+  update: Update,
+  subtreeRevocations: readonly Fact[],
+): boolean {
   const takers = takersOf(draft, update, subtreeRevocations);
   // Without a time, a row cannot show that it is newer than its own source's removal.
   const others = event.time === undefined ? takers : notUndoneBy(event.origin.source, takers);
@@ -56,14 +62,14 @@ export function notUndoneBy(source: string | null, takers: readonly Fact[]): Fac
 }
 
 /** Whether a change of role, whose grant is withheld, has news in it: else it would only end the role that replaced it. */
-export function isDemotion(draft: Draft, change: Update, policy: Policy): boolean {
+export async function isDemotion(draft: Draft, change: Update, policy: Policy): Promise<boolean> {
   if (isImported(draft.get(change)?.notes ?? {})) return false;
-  return draft
-    .inSlot(change, 'grant')
-    .some(
-      (grant) =>
-        grant.value !== null && !hasEnded(draft, grant) && !covers(policy, change.qualifier, grant.qualifier),
-    );
+  const grants = draft.inSlot(change, 'grant');
+  await loadSurroundings(draft, grants);
+  return grants.some(
+    (grant) =>
+      grant.value !== null && !hasEnded(draft, grant) && !covers(policy, change.qualifier, grant.qualifier),
+  );
 }
 
 /** To stamp such an update anew would carry it past a revocation that is on its way. */
@@ -72,7 +78,7 @@ export function isStanding(draft: Draft, update: Update): boolean {
   return (
     incumbent?.value === update.value &&
     !takesAway(update) &&
-    !liftsAllHolds(update) &&
+    !liftsAllSuspensions(update) &&
     !hasEnded(draft, incumbent)
   );
 }
@@ -123,7 +129,9 @@ function overrules(incumbent: Fact, update: Update): boolean {
 
 /** Whether another value could give more. */
 export function hasDegrees(update: Update): boolean {
-  return update.value !== null && (canExpire(update) ? update.value !== NEVER : UNORDERED.includes(update.kind));
+  return (
+    update.value !== null && (canExpire(update) ? update.value !== NEVER : UNORDERED.includes(update.kind))
+  );
 }
 
 /** Of two values at one address. There is no telling for a parent, or for properties. */

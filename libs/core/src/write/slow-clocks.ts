@@ -4,12 +4,11 @@
  */
 import { isRevocation, MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
-import { type Update, type Fact, supersedes, takesAway } from '../facts/fact.js';
-import type { ResourceKey } from '../facts/keys.js';
+import { type Fact, SUBTREE_REVOCATION, supersedes, takesAway, type Update } from '../facts/fact.js';
+import { survivorsOf } from './conflicts.js';
 import type { Draft } from './draft.js';
 import { hasEnded } from './endings.js';
 import { hasDegrees, narrows } from './revivals.js';
-import { survivorsOf } from './conflicts.js';
 
 /** Past these, the oldest is forgotten, and its repeat takes access away again. */
 const TIMES_KEPT = 32;
@@ -34,7 +33,9 @@ export async function stampTimed(
  */
 export function stampOfUpdate(draft: Draft, event: Event, update: Update, stamp: Stamp): Stamp {
   const conflict = beatenBy(draft, event, update, stamp);
-  return conflict && isInDoubt(event, conflict, stamp) && narrows(update, conflict) ? conflict.stamp + 1 : stamp;
+  return conflict && isInDoubt(event, conflict, stamp) && narrows(update, conflict)
+    ? conflict.stamp + 1
+    : stamp;
 }
 
 /** Whether the update has lost, though it narrows, or though it may and may have been the later. */
@@ -42,7 +43,8 @@ export function failsToNarrow(draft: Draft, event: Event, update: Update, stamp:
   const conflict = beatenBy(draft, event, update, stamp);
   if (!conflict) return false;
   return (
-    narrows(update, conflict) || (hasDegrees(update) && isInDoubt(event, conflict, stamp) && !narrows(conflict, update))
+    narrows(update, conflict) ||
+    (hasDegrees(update) && isInDoubt(event, conflict, stamp) && !narrows(conflict, update))
   );
 }
 
@@ -79,8 +81,8 @@ function isNews({ copied }: Event): boolean {
 
 function wasApplied(draft: Draft, update: Update, time: Stamp): boolean {
   const facts =
-    update.kind === 'departure'
-      ? draft.subtreeRevocationsFrom(update.owner, update.value as ResourceKey)
+    update.kind === SUBTREE_REVOCATION
+      ? draft.subtreeRevocationsFrom(update.owner, update.value)
       : [draft.get(update)];
   return facts.some(
     (fact) =>

@@ -14,7 +14,12 @@ import type { Draft } from './draft.js';
 const FORMER = { parent: 'formerParent', deletion: 'formerDeletion' } as const;
 const SHALLOW = 64;
 
-function asOf(draft: Draft, resource: RecordKey, kind: keyof typeof FORMER, era: number): Fact | undefined {
+function asOf(
+  draft: Draft,
+  resource: RecordKey,
+  kind: keyof typeof FORMER,
+  era: number,
+): Fact<'parent' | 'deletion' | 'formerParent' | 'formerDeletion'> | undefined {
   const current = draft.own(resource, kind);
   if (current === undefined || current.era <= era) return current;
   return draft
@@ -27,8 +32,13 @@ function asOf(draft: Draft, resource: RecordKey, kind: keyof typeof FORMER, era:
 function parentOf(draft: Draft, resource: RecordKey, era = Infinity): ResourceKey | undefined {
   const link = asOf(draft, resource, 'parent', era);
   if (!link?.value) return undefined;
-  const parent = link.value as ResourceKey;
+  const parent = link.value;
   return link.stamp > (asOf(draft, parent, 'deletion', era)?.stamp ?? BEFORE_ALL) ? parent : undefined;
+}
+
+/** Unlike `parentOf`, it needs nothing loaded of any other parent. */
+function isChildOf(draft: Draft, resource: RecordKey, parent: string | null): boolean {
+  return draft.own(resource, 'parent')?.value === parent && parentOf(draft, resource) === parent;
 }
 
 /** The resource, then each ancestor once. Needs the resource's lineage loaded. */
@@ -62,8 +72,7 @@ export function isWithin(
 export function everAbove(draft: Draft, resource: ResourceKey, limit: number): Set<ResourceKey> | undefined {
   return reachable(resource, limit, function* (owner) {
     for (const kind of ['parent', FORMER.parent] as const) {
-      for (const { value } of draft.inSlot({ owner, target: SELF }, kind))
-        if (value) yield value as ResourceKey;
+      for (const { value } of draft.inSlot({ owner, target: SELF }, kind)) if (value) yield value;
     }
   });
 }
@@ -72,8 +81,7 @@ export function everAbove(draft: Draft, resource: ResourceKey, limit: number): S
 export function loadedBelow(draft: Draft, root: ResourceKey, limit: number): Set<ResourceKey> | undefined {
   if (root === EVERYTHING) return undefined;
   return reachable(root, limit, function* (parent) {
-    for (const { owner } of draft.loaded('parent', parent))
-      if (parentOf(draft, owner)) yield owner as ResourceKey;
+    for (const { owner } of draft.loaded('parent', parent)) if (parentOf(draft, owner)) yield owner;
   });
 }
 
@@ -90,7 +98,7 @@ function reachable(
 }
 
 export async function makesCycle(draft: Draft, resource: RecordKey, parent: ResourceKey): Promise<boolean> {
-  if (parentOf(draft, resource) === parent) return false;
+  if (isChildOf(draft, resource, parent)) return false;
   let depth = 0;
   for (const ancestor of upwardsFrom(draft, parent)) {
     if (ancestor === resource) return true;
@@ -104,24 +112,30 @@ export async function makesCycle(draft: Draft, resource: RecordKey, parent: Reso
 export function putKeepingHistory(draft: Draft, fact: Fact): void {
   const replaced = draft.get(fact);
   const { kind } = fact;
-  if (kind === 'parent' && replaced?.value && fact.value !== null && fact.value !== replaced.value) {
+  if (
+    fact.kind === 'parent' &&
+    replaced?.kind === 'parent' &&
+    replaced.value &&
+    fact.value !== null &&
+    fact.value !== replaced.value
+  ) {
     draft.put({ ...fact, kind: 'leftParent', value: replaced.value });
   }
   const shapesTree = kind === 'parent' || (kind === 'deletion' && isResourceKey(fact.owner));
   if (!shapesTree || replaced === undefined || replaced.era === fact.era) {
     draft.put(fact);
-  } else if (kind === 'parent' && parentOf(draft, fact.owner) === fact.value) {
+  } else if (kind === 'parent' && isChildOf(draft, fact.owner, fact.value)) {
     draft.put({ ...fact, era: replaced.era }); // The same link again: no era's tree differs.
   } else {
-    draft.put({ ...replaced, kind: FORMER[kind], qualifier: String(replaced.era) });
+    draft.put({ ...replaced, kind: FORMER[kind], qualifier: String(replaced.era) } as Fact);
     draft.put(fact);
   }
 }
 
 /** A cutoff for the grants on each resource below `root`. */
 export async function cutoffsBelow(draft: Draft, root: ResourceKey): Promise<Update[]> {
-  const reached = new Set<RecordKey>([root]);
-  for (let level: RecordKey[] = [root]; level.length > 0;) {
+  const reached = new Set([root]);
+  for (let level = [root]; level.length > 0;) {
     const children = (await draft.related('parent', level)).map((link) => link.owner);
     level = children.filter((child) => !reached.has(child) && parentOf(draft, child) !== undefined);
     await draft.loadSlots(level.map((owner) => ({ owner, target: SELF })));

@@ -32,7 +32,7 @@ export interface ReadSession {
   readonly load: (keys: readonly RecordKey[], onlyOn?: readonly ResourceKey[]) => Promise<Loaded>;
   /** The next stretch of the facts, after a slot. */
   stretchOf(source: string, after: Slot | undefined): Promise<Stretch>;
-  /** In the order of their addresses. With `byEra`, that of their eras comes first, each era's `departure` last. */
+  /** In the order of their addresses. With `byEra`, that of their eras comes first, each era's subtree revocation last. */
   factsOfKinds(kinds: readonly FactKind[], byEra: boolean): AsyncIterable<FactInContext>;
   /** Those of the events' identities that a commit has remembered. */
   seenAmong(identities: readonly string[]): Promise<string[]>;

@@ -1,5 +1,5 @@
-import { type CloudEvent, stampOf } from '#api';
-import { chunksOf, ownUpdate, parseEvent } from '#core';
+import { chunksOf, type CloudEvent, stampOf } from '#api';
+import { ownUpdate, parseEvent } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Changes } from '../store/changes.js';
 import { Store } from '../store/store.js';

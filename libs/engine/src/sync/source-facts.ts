@@ -1,14 +1,5 @@
-import { type CloudEvent, heldRequestSchema, validate } from '#api';
-import {
-  type ApiKey,
-  chunksOf,
-  type Draft,
-  type Fact,
-  loadSurroundings,
-  restate,
-  type Slot,
-  stands,
-} from '#core';
+import { chunksOf, type CloudEvent, sourceFactsRequestSchema, validate } from '#api';
+import { type ApiKey, type Draft, type Fact, loadSurroundings, restate, type Slot, stands } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Cursors } from '../read/cursor.js';
 import { Reads } from '../read/reads.js';
@@ -28,7 +19,7 @@ export class SourceFacts {
   ) {}
 
   async page(caller: ApiKey, input: unknown): Promise<SourceFactPage> {
-    const { source, cursor } = validate(heldRequestSchema, input, 'invalid_request');
+    const { source, cursor } = validate(sourceFactsRequestSchema, input, 'invalid_request');
     const cursors = new Cursors(this.cursorKey, 'cursor', { source });
     const [owner, target] = cursors.read(cursor)?.split('\n') ?? [];
     const after = owner === undefined ? undefined : ({ owner, target } as Slot);

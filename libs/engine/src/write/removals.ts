@@ -1,6 +1,15 @@
 /** What an event may take away, as far as can be told even from one that is malformed. */
 import { EVENT_DATA, EVENT_TYPES, type EventType, idSchema, isJsonObject, type JsonObject } from '#api';
-import { type Affected, BLOCKED, groupKey, nearMatch, NEVER, principalKey, resourceKey, roleKey } from '#core';
+import {
+  type Affected,
+  BLOCKED,
+  groupKey,
+  nearMatch,
+  NEVER,
+  principalKey,
+  resourceKey,
+  roleKey,
+} from '#core';
 import type { Transaction } from '../store/transaction.js';
 
 /** Stands for the content of a record that cannot be read at all. */

@@ -14,7 +14,6 @@ import {
   type ResourceKey,
   type ResourceRange,
   type RoleKey,
-  type Slot,
   type SubjectKey,
 } from '#core';
 import { PLACING } from '#engine';
@@ -81,12 +80,12 @@ export class MemoryIndex implements FactIndex {
     for (const owner of this.holding(targets, [])) yield { owner };
   }
 
-  async *grantsOf(roles: readonly string[]): AsyncGenerator<Slot> {
+  async *grantsOf(roles: readonly string[]): AsyncGenerator<Fact<'grant'>> {
     yield* this.standing('grant').filter(({ qualifier }) => roles.includes(qualifier));
   }
 
   async *customerRoles(): AsyncGenerator<{ owner: RoleKey }> {
-    for (const { owner } of this.standing('definition')) yield { owner: owner as RoleKey };
+    for (const { owner } of this.standing('definition')) yield { owner: owner };
   }
 
   /** The rows by their parent. */
@@ -102,14 +101,16 @@ export class MemoryIndex implements FactIndex {
     return parents.flatMap((parent) => this.tree.get(parent) ?? []);
   }
 
-  private standing(...kinds: FactKind[]): Fact[] {
-    return this.facts.all.filter(({ kind, value }) => kinds.includes(kind) && value !== null);
+  private standing<Kind extends FactKind>(...kinds: Kind[]): Fact<Kind>[] {
+    return this.facts.all.filter(
+      ({ kind, value }) => kinds.includes(kind as Kind) && value !== null,
+    ) as Fact<Kind>[];
   }
 
   private holding(targets: readonly string[], exceptRoles: readonly string[]): SubjectKey[] {
     const wanted = new Set(targets);
     return this.standing('grant', 'membership')
       .filter(({ target, qualifier }) => wanted.has(target) && !exceptRoles.includes(qualifier))
-      .map(({ owner }) => owner as SubjectKey);
+      .map(({ owner }) => owner);
   }
 }

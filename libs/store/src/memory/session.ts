@@ -7,11 +7,12 @@ import {
   type FactInContext,
   type FactIndex,
   type FactKind,
-  HELD_KINDS,
+  SYNCED_KINDS,
   isGroupKey,
   KINDS_READ,
   type Loaded,
   type RecordKey,
+  SUBTREE_REVOCATION,
 } from '#core';
 import type { Commit, DeadLetter, Head, Lineage, Stretch, WriteSession } from '#engine';
 import { MemoryIndex } from './fact-index.js';
@@ -31,7 +32,7 @@ const byAddress = (left: Fact, right: Fact): number => compareBytewise(addressOf
 
 const byEraFirst = (left: Fact, right: Fact): number =>
   left.era - right.era ||
-  Number(left.kind === 'departure') - Number(right.kind === 'departure') ||
+  Number(left.kind === SUBTREE_REVOCATION) - Number(right.kind === SUBTREE_REVOCATION) ||
   compareBytewise(left.owner, right.owner) ||
   left.stamp - right.stamp;
 
@@ -68,7 +69,7 @@ export class MemorySession implements WriteSession {
 
   async stretchOf(source: string): Promise<Stretch> {
     const held = this.facts.all.filter(
-      (fact) => fact.source === source && HELD_KINDS.includes(fact.kind) && fact.value !== null,
+      (fact) => fact.source === source && SYNCED_KINDS.includes(fact.kind) && fact.value !== null,
     );
     return { addresses: held.sort(byAddress), last: undefined };
   }

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { FactInContext, FactKind } from '#core';
+import { type FactInContext, type FactKind, SUBTREE_REVOCATION } from '#core';
 import type { Database } from './dialects/tables.js';
 
 const ROWS_PER_FETCH = 1000;
@@ -20,7 +20,7 @@ export function factsOfKinds(
     .$if(byEra, (query) =>
       query
         .orderBy('f.era')
-        .orderBy(sql`f.kind = 'departure'`)
+        .orderBy(sql`f.kind = ${sql.lit(SUBTREE_REVOCATION)}`)
         .orderBy('f.owner')
         .orderBy('f.stamp'),
     )

@@ -8,7 +8,6 @@ import type {
   ResourceKey,
   ResourceRange,
   RoleKey,
-  Slot,
   SubjectKey,
 } from '#core';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
@@ -94,7 +93,7 @@ export class SqlIndex implements FactIndex {
       select found.owner from ${givenKeys(this.dialect, targets)} ${this.dialect.lookUp('facts', HOLDS)} where ${IS_HOLDING}`);
   }
 
-  grantsOf(roles: readonly string[]): AsyncIterable<Slot> {
+  grantsOf(roles: readonly string[]): ReturnType<FactIndex['grantsOf']> {
     return this.stream(sql`
       select found.owner, found.target from ${givenKeys(this.dialect, roles)}
       ${this.dialect.lookUp('facts', sql`found.qualifier = given.key and found.kind = 'grant'`)}

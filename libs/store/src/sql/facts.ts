@@ -163,10 +163,13 @@ export class FactTable {
     query: RawBuilder<Omit<Fact, 'notes'> & { notes: string | null }>,
   ): Promise<Fact[]> {
     const rows = await this.rows(query);
-    return rows.map((row) => ({
-      ...row,
-      notes: row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes),
-    }));
+    return rows.map(
+      (row) =>
+        ({
+          ...row,
+          notes: row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes),
+        }) as Fact,
+    );
   }
 
   private async rows<Row>(query: RawBuilder<Row>): Promise<Row[]> {

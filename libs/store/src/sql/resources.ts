@@ -1,6 +1,7 @@
 /** The `resources` table, which has a `TreeRow` for each resource. */
 import { sql } from 'kysely';
-import { type BareFact, chunksOf, EVERYTHING, type ResourceKey } from '#core';
+import { chunksOf } from '#api';
+import { type BareFact, EVERYTHING, type ResourceKey } from '#core';
 import { PLACING } from '#engine';
 import { treeRowOf } from '../tree.js';
 import type { Dialect, Row } from './dialects/dialect.js';
@@ -55,7 +56,7 @@ export async function fillResources(dialect: Dialect, database: Database): Promi
     if (last === undefined) return;
     const facts = await rest.where('owner', '<=', last).selectAll().execute();
     const placings = new Map(facts.map(({ owner }) => [owner as ResourceKey, [] as BareFact[]]));
-    for (const fact of facts) placings.get(fact.owner as ResourceKey)?.push(fact);
+    for (const fact of facts) placings.get(fact.owner as ResourceKey)?.push(fact as BareFact);
     await putResources(dialect, database, placings);
     after = last;
   }

@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import { HELD_KINDS, type Slot } from '#core';
+import { SYNCED_KINDS, type Slot } from '#core';
 import type { Stretch } from '#engine';
 import type { Database } from './dialects/tables.js';
 
@@ -22,7 +22,7 @@ export async function stretchOf(
     .select(['owner', 'target', 'kind', 'qualifier'])
     .$if(last !== undefined, (query) => query.where(sql`(owner, target)`, '<=', slot(last as Slot)))
     .where('source', '=', source)
-    .where('kind', 'in', HELD_KINDS)
+    .where('kind', 'in', SYNCED_KINDS)
     .where('value', 'is not', null)
     .execute();
   return { addresses, last };

@@ -1,7 +1,7 @@
 import { Controller } from '@nestjs/common';
 import {
-  heldRequestSchema,
-  heldSchema,
+  sourceFactsRequestSchema,
+  sourceFactsSchema,
   LIMITS,
   type SyncReceipt,
   syncReceiptSchema,
@@ -24,8 +24,8 @@ export class SyncController {
     summary:
       "A page of the grants, memberships, parents and suspensions in force that a source's events made",
     requires: 'check',
-    body: heldRequestSchema,
-    answer: heldSchema,
+    body: sourceFactsRequestSchema,
+    answer: sourceFactsSchema,
   })
   listFacts(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<SourceFactPage> {
     return this.facts.page(caller, body);
