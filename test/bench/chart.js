@@ -1,4 +1,4 @@
-// Draws docs/benchmarks.svg from the last results of the `compare` section.
+// Draws docs/internals/benchmarks.svg from the last results of the `compare` section.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';

@@ -1,7 +1,7 @@
 // Runs the examples of each page in order, against a node of its own that holds the example world.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { delimiter, dirname, join, relative, resolve } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
 import pg from 'pg';
 import { testServers } from '../servers/index.js';
@@ -9,7 +9,10 @@ import { runProgram } from '../servers/programs.js';
 import { createFeed, scratchFolder } from '../support/feed.js';
 import { cleanEnvironment, SAYSO_BIN } from '../support/node.js';
 
-const PAGES = readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? join('docs', name) : []));
+const PAGES = readdirSync('docs', { recursive: true }).flatMap((name) =>
+  name.endsWith('.md') ? join('docs', name) : [],
+);
+const MAP = 'docs/README.md';
 const FENCED = /^```(\w*)\n(.*?)^```$/gms;
 
 const read = (file) => readFileSync(file, 'utf8');
@@ -85,13 +88,14 @@ function anchorsIn(file) {
   );
 }
 
-it('no link between pages is broken, and the README lists every page', () => {
-  const broken = ['README.md', ...PAGES].flatMap((page) =>
+it('no link between pages is broken, and the map of the manual lists every page', () => {
+  const broken = ['README.md', 'CHANGELOG.md', ...PAGES].flatMap((page) =>
     [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page;
       return existsSync(target) && (!anchor || anchorsIn(target).includes(anchor)) ? [] : `${page} ${link}`;
     }),
   );
   expect(broken).toEqual([]);
-  expect(PAGES.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+  const unlisted = PAGES.filter((page) => !read(MAP).includes(`(${relative('docs', page)})`));
+  expect(unlisted).toEqual([MAP]);
 });

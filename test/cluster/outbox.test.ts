@@ -7,7 +7,7 @@ import { testServers } from '../servers/index.js';
 import { afterTest, createFeed } from '../support/feed.js';
 import { grant, revoke } from '../support/grants.js';
 
-const RECIPE = /```sql\n(.*?)```/s.exec(readFileSync('docs/publishing.md', 'utf8'))![1];
+const RECIPE = /```sql\n(.*?)```/s.exec(readFileSync('docs/guides/publishing.md', 'utf8'))![1];
 
 it("orders an outbox's events as their transactions committed, where now() does not", async () => {
   const feed = await createFeed();

@@ -86,7 +86,7 @@ describe('reading settings', () => {
   });
 
   it('is documented, each setting with its default', () => {
-    const page = readFileSync(new URL('../../docs/settings.md', import.meta.url), 'utf8');
+    const page = readFileSync(new URL('../../docs/reference/settings.md', import.meta.url), 'utf8');
     const rows = Array.from(page.matchAll(/^\| `(SAYSO_\w+)` +\| (?:`(.+?)`)? *\|/gm), (row) => [
       row[1],
       row[2],

@@ -1,4 +1,4 @@
-import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
+import { readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from '@jest/globals';
 import { CHECKOUT, folderOutsideCheckout, INSTALL_TIMEOUT_MS, run } from './project.js';
@@ -11,13 +11,14 @@ it(
   async () => {
     const folder = await folderOutsideCheckout();
     await symlink(join(CHECKOUT, 'node_modules'), join(folder, 'node_modules'));
-    await mkdir(join(folder, 'docs'));
-    const pages = (await readdir(join(CHECKOUT, 'docs'))).filter((name) => name.endsWith('.md'));
+    const pages = (await readdir(join(CHECKOUT, 'docs'), { recursive: true })).filter((name) =>
+      name.endsWith('.md'),
+    );
     const files: string[] = [];
     for (const page of ['README.md', ...pages.map((name) => join('docs', name))]) {
       const text = await readFile(join(CHECKOUT, page), 'utf8');
       for (const [index, [, code]] of [...text.matchAll(/^```ts\n(.*?)^```$/gms)].entries()) {
-        files.push(`${page}.${index + 1}.mts`);
+        files.push(`${page.replaceAll('/', '-')}.${index + 1}.mts`);
         await writeFile(join(folder, files.at(-1)!), code!);
       }
     }
