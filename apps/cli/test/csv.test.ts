@@ -1,8 +1,8 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { EXPORT_COLUMNS } from '../src/csv/columns.js';
-import { csvLinesOf } from '../src/csv/read.js';
-import { csvOf } from '../src/csv/write.js';
+import { EXPORT_COLUMNS } from '../src/transfer/csv/columns.js';
+import { csvLinesOf } from '../src/transfer/csv/read.js';
+import { csvOf } from '../src/transfer/csv/write.js';
 
 /** In pieces of a few bytes, which cut through characters and line ends. */
 async function read(text: string | Buffer, flags = {}) {

@@ -7,7 +7,7 @@ import {
   judge,
   metered,
   NO_RESOURCE,
-  Sentinel,
+  RevocationWatcher,
   type VerifiedCaller,
 } from '#client/enforcement';
 import type { Log } from '#log';
@@ -66,7 +66,7 @@ export class Gate {
     if (!verdict.allowed) throw new NotEntitledError(verdict.denial);
 
     const lost = new AbortController();
-    const unwatch = Sentinel.of(this.sayso).watch({
+    const unwatch = RevocationWatcher.of(this.sayso).watch({
       ...{ party, needs, revision: verdict.revision, maxUnconfirmedMs: MAX_UNCONFIRMED_MS },
       denied: (denial) => lost.abort(new NotEntitledError({ ...denial, interrupted: true })),
       unconfirmed: (error) => lost.abort(error),

@@ -179,9 +179,9 @@ function callOptionsOf(options: CallOptions): CallOptions {
 }
 
 /** Fields that this client does not know are kept: the server refuses one that might have denied. */
-function joined<Question extends object>(question: Question, details: object): Question {
+function joined<Query extends object>(question: Query, details: object): Query {
   if (Object.keys(details).length === 0) return question;
   // A field left undefined in the question must not erase an option such as `waitForFeed`.
   const asked = Object.entries(question).filter(([, value]) => value !== undefined);
-  return { ...details, ...Object.fromEntries(asked) } as Question;
+  return { ...details, ...Object.fromEntries(asked) } as Query;
 }

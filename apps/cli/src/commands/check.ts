@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import type { Check, CheckAnswer } from '#client';
+import { type CheckFlags, detailsOf, PARENT, withCheckFlags } from '../check-flags.js';
 import { clientOf } from '../connection.js';
 import { EXIT } from '../exit.js';
 import { drawExplanation, verdictOf } from '../explanation.js';
 import { report } from '../output.js';
 import { describeProvenance } from '../provenance.js';
-import { detailsOf, PARENT, type QuestionFlags, withQuestionFlags } from '../question-flags.js';
 import { freshnessOf, type Help, readCommand } from '../remote-command.js';
 
-type Ask = (question: Check, flags: QuestionFlags) => Promise<[answer: CheckAnswer, details: string[]]>;
+type Ask = (check: Check, flags: CheckFlags) => Promise<[answer: CheckAnswer, details: string[]]>;
 
 export function addCheck(program: Command): void {
   const checkHelp = {
@@ -20,8 +20,8 @@ export function addCheck(program: Command): void {
       'check --wait-for-feed --json -- "$principal" documents:read ws_finance',
     ],
   };
-  addQuestion(program, 'check', checkHelp, async (question, flags) => {
-    const answer = await clientOf(flags).check(question);
+  addCheckCommand(program, 'check', checkHelp, async (check, flags) => {
+    const answer = await clientOf(flags).check(check);
     return [answer, answer.message === undefined ? [] : [answer.message]];
   });
 
@@ -29,16 +29,16 @@ export function addCheck(program: Command): void {
     summary: 'show why a check is allowed or denied',
     examples: ['explain u_admin documents:read ws_finance'],
   };
-  addQuestion(program, 'explain', explainHelp, async (question, flags) => {
-    const explanation = await clientOf(flags).explain(question);
-    return [explanation, drawExplanation(question, explanation)];
+  addCheckCommand(program, 'explain', explainHelp, async (check, flags) => {
+    const explanation = await clientOf(flags).explain(check);
+    return [explanation, drawExplanation(check, explanation)];
   });
 }
 
-function addQuestion(program: Command, name: string, help: Help, ask: Ask): void {
+function addCheckCommand(program: Command, name: string, help: Help, ask: Ask): void {
   const command = readCommand(program, `${name} <principal> <verb> <resource>`, help).option(...PARENT);
-  withQuestionFlags(command).action(
-    async (principal: string, verb: string, resource: string, flags: QuestionFlags) => {
+  withCheckFlags(command).action(
+    async (principal: string, verb: string, resource: string, flags: CheckFlags) => {
       const [answer, details] = await ask(
         { principal, verb, resource, ...detailsOf(flags), ...freshnessOf(flags) },
         flags,

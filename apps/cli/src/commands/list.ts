@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { type ListDetails, pagesOf, type PrincipalPage } from '#client';
+import { type CheckFlags, detailsOf, PARENT, withCheckFlags } from '../check-flags.js';
 import { clientOf } from '../connection.js';
 import { note, print } from '../output.js';
-import { detailsOf, PARENT, type QuestionFlags, withQuestionFlags } from '../question-flags.js';
 import { count, freshnessOf, readCommand } from '../remote-command.js';
 
-interface ListFlags extends QuestionFlags {
+interface ListFlags extends CheckFlags {
   type?: string;
   under?: string;
   limit?: number;
@@ -27,7 +27,7 @@ export function addList(program: Command): void {
     .option('--type <type>', 'only those of this type')
     .option('--under <resource>', 'only this one and those below it')
     .option(...LIMIT);
-  withQuestionFlags(resources).action((principal: string, verb: string, flags: ListFlags) => {
+  withCheckFlags(resources).action((principal: string, verb: string, flags: ListFlags) => {
     const { type, under } = flags;
     return printAll(
       flags,
@@ -40,7 +40,7 @@ export function addList(program: Command): void {
     summary: 'who may do something on a resource',
     examples: ['list principals members:invite ws_finance'],
   });
-  withQuestionFlags(principals.option(...PARENT).option(...LIMIT)).action(
+  withCheckFlags(principals.option(...PARENT).option(...LIMIT)).action(
     (verb: string, resource: string, flags: ListFlags) =>
       printAll(flags, (details) => clientOf(flags).listPrincipals({ verb, resource, ...details }), verb),
   );
@@ -49,7 +49,7 @@ export function addList(program: Command): void {
     summary: 'what a principal may do on a resource',
     examples: ['list verbs u_admin ws_finance'],
   });
-  withQuestionFlags(verbs.option(...PARENT).option(...LIMIT)).action(
+  withCheckFlags(verbs.option(...PARENT).option(...LIMIT)).action(
     (principal: string, resource: string, flags: ListFlags) =>
       printAll(flags, (details) => clientOf(flags).listVerbs({ principal, resource, ...details })),
   );

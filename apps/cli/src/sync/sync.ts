@@ -2,10 +2,10 @@ import { chunksOf, type SyncReceipt } from '#api';
 import { messageOf } from '#api/errors';
 import { isObject, type Transport } from '#client/http';
 import { counted } from '../output.js';
+import { factsHeldBy } from '../transfer/held.js';
 import { blame, type Line, span } from '../transfer/line.js';
 import { Progress } from '../transfer/progress.js';
 import { Difference, type Step } from './difference.js';
-import { factsHeldBy } from './held.js';
 import { removalOf, type Statement, statementIn } from './statements.js';
 
 export interface Outcome {

@@ -1,7 +1,7 @@
 import type { JsonObject, Transport } from '#client/http';
-import { EXPORT_COLUMNS, LISTING_COLUMNS } from '../csv/columns.js';
 import { counted, printable } from '../output.js';
-import { factsHeldBy } from '../sync/held.js';
+import { EXPORT_COLUMNS, LISTING_COLUMNS } from './csv/columns.js';
+import { factsHeldBy } from './held.js';
 import { jsonLinesOf } from './json-lines.js';
 import { Progress } from './progress.js';
 
@@ -29,7 +29,7 @@ export class Exporter {
   }
 
   async *csv(): AsyncGenerator<string> {
-    const { csvOf } = await import('../csv/write.js');
+    const { csvOf } = await import('./csv/write.js');
     yield* csvOf(this.withProgress(), this.source === undefined ? EXPORT_COLUMNS : LISTING_COLUMNS);
   }
 

@@ -1,16 +1,11 @@
 import { type Command, Option } from 'commander';
+import type { CsvFlags } from './csv/flags.js';
 import { chunksOf } from './input.js';
 import { jsonLinesOf } from './json-lines.js';
 import type { Line } from './line.js';
 
 export interface FormatFlags {
   format?: 'jsonl' | 'csv';
-}
-
-export interface CsvFlags {
-  dateOrder?: 'dmy' | 'mdy';
-  timeZone?: string;
-  ignoreColumn?: string[];
 }
 
 export interface InputFlags extends FormatFlags, CsvFlags {}
@@ -40,5 +35,5 @@ export function isCsv(file: string, { format }: FormatFlags): boolean {
 /** The events of a file, or of standard input if its name is "-". */
 export async function* linesOf(file: string, flags: InputFlags): AsyncGenerator<Line> {
   if (!isCsv(file, flags)) yield* jsonLinesOf(chunksOf(file));
-  else yield* (await import('../csv/read.js')).csvLinesOf(chunksOf(file), flags);
+  else yield* (await import('./csv/read.js')).csvLinesOf(chunksOf(file), flags);
 }

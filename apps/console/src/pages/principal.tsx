@@ -18,7 +18,7 @@ export function PrincipalPage({ id, params }: PageProps & { id: string }): VNode
         {held.value?.suspended && <Badge tone="bad">suspended: every check denies</Badge>}
       </Heading>
       <Panel title="Holds" aside={held.value && `revision ${held.value.revision}`}>
-        <Loaded load={held}>{(value) => <Holdings {...value} />}</Loaded>
+        <Loaded load={held}>{(value) => <Entitlements {...value} />}</Loaded>
       </Panel>
       <Panel title="Can reach" aside="Registered resources">
         <ByVerb chosen={params.verb} linkOf={(verb) => linkTo('principal', { id, verb })}>
@@ -30,7 +30,7 @@ export function PrincipalPage({ id, params }: PageProps & { id: string }): VNode
   );
 }
 
-function Holdings({ groups, grants, blocks }: Snapshot): VNode {
+function Entitlements({ groups, grants, blocks }: Snapshot): VNode {
   const rows: (HeldGrant | HeldBlock)[] = [...blocks, ...grants];
   return (
     <>

@@ -2,8 +2,7 @@
 import { NotEntitledError } from '../errors.js';
 import { asDenied, type Denied, fitForModel } from './denied.js';
 import { deniedMessage, resultMessage } from './langchain-output.js';
-import type { Run } from './run.js';
-import type { StreamingTool, Tool } from './tool.js';
+import type { Run, StreamingTool, Tool } from './run.js';
 
 /** The run, or how to find it in what the framework passes to a tool. */
 export type RunSource<Passed> = Run | ((passed: Passed) => Run);

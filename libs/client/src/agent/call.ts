@@ -4,11 +4,11 @@ import { toJson } from '../json.js';
 import type { Approvals } from './approvals.js';
 import { CallCredential } from './call-credential.js';
 import { fetchOf, withCredential } from './credential.js';
-import { insideOf, partyOf, type Run } from './run.js';
+import { type Authority, RevocationWatcher } from './revocation-watcher.js';
+import { type Caller, insideOf, partyOf, type Run } from './run.js';
 import { errorWithout, resultWithout } from './secrecy.js';
-import { type Authority, Sentinel } from './sentinel.js';
 import type { Tokens } from './tokens.js';
-import type { Caller, ToolCall, ToolPolicy } from './tool.js';
+import type { ToolCall, ToolPolicy } from './tool.js';
 import { Units } from './units.js';
 
 export interface Services {
@@ -86,7 +86,7 @@ export class Call<Args, Result> {
     if (!verdict.allowed) throw this.#deny(verdict.denial);
 
     const { revision, feedBypassed, uncounted = false } = verdict;
-    this.#unwatch = Sentinel.of(sayso).watch({
+    this.#unwatch = RevocationWatcher.of(sayso).watch({
       ...{ party, needs, revision, maxUnconfirmedMs },
       denied: (denial) => void this.#deny(denial),
       unconfirmed: (error) => this.#lost.abort(error),

@@ -4,19 +4,12 @@ import { misspeltIn, refuseStrayOptions, webUrlOf } from '../http/options.js';
 import { Approvals, type AskHuman } from './approvals.js';
 import { Call, type Services } from './call.js';
 import type { Provider } from './provider.js';
-import { Run, type RunOptions } from './run.js';
+import type { Authority } from './revocation-watcher.js';
+import { type Caller, Run, type RunOptions, type StreamingTool, type Tool } from './run.js';
 import { type SavedRun, validSavedRun } from './saved-run.js';
-import type { Authority } from './sentinel.js';
 import { refuseFalseLimits, SignIn, type User } from './sign-in.js';
 import { Tokens } from './tokens.js';
-import type {
-  Caller,
-  StreamingTool,
-  StreamingToolDefinition,
-  Tool,
-  ToolDefinition,
-  ToolPolicy,
-} from './tool.js';
+import type { StreamingToolDefinition, ToolDefinition, ToolPolicy } from './tool.js';
 
 export interface HarnessOptions {
   sayso: Authority;

@@ -14,7 +14,7 @@ export type { Denied } from './denied.js';
 export { Harness, type HarnessOptions } from './harness.js';
 export type * from './provider.js';
 export { clientCredentials, onBehalfOf, tokenExchange, type TokenExchangeOptions } from './providers.js';
-export type { Run, RunOptions, SubAgentOptions } from './run.js';
+export type { Caller, Run, RunOptions, StreamingTool, SubAgentOptions, Tool } from './run.js';
 export type { SavedRun } from './saved-run.js';
 export type { User } from './sign-in.js';
 export type { ProviderOptions } from './token-endpoint.js';

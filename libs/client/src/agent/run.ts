@@ -9,7 +9,25 @@ import type { Delegation } from '../wire.js';
 import { asDenied, type Denied } from './denied.js';
 import type { SavedRun } from './saved-run.js';
 import type { SignIn } from './sign-in.js';
-import type { Caller, StreamingTool, Tool } from './tool.js';
+
+/** On whose behalf a tool is called. It comes from your session or a verified token, never from the model. */
+export interface Caller {
+  readonly principal: string;
+  readonly signal?: AbortSignal;
+  /** The run that the call belongs to. A `Run` is itself a caller. */
+  readonly run?: Run;
+  /** As a guard's caller has it: the grants of group `*` do not count. A run has its own. */
+  readonly excludeEveryone?: boolean;
+}
+
+/** Rejects with a `NotEntitledError` if denied, and a `SaysoError` if there was no answer. */
+export type Tool<Args, Result> = (args: Args, caller: Caller) => Promise<Result>;
+
+/** The call begins at the first `next()`, and lasts until the iteration ends or is left. */
+export interface StreamingTool<Args, Part> {
+  (args: Args, caller: Caller): AsyncGenerator<Part, void>;
+  readonly streams: true;
+}
 
 export interface RunOptions {
   /** What `run.stopped` and the audit log know it by. By default a new UUID. */

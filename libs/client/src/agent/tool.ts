@@ -1,16 +1,6 @@
 import type { Needs, Place } from '../authority.js';
 import type { Provenance } from '../wire.js';
-import type { Run } from './run.js';
-
-/** On whose behalf a tool is called. It comes from your session or a verified token, never from the model. */
-export interface Caller {
-  readonly principal: string;
-  readonly signal?: AbortSignal;
-  /** The run that the call belongs to. A `Run` is itself a caller. */
-  readonly run?: Run;
-  /** As a guard's caller has it: the grants of group `*` do not count. A run has its own. */
-  readonly excludeEveryone?: boolean;
-}
+import type { Caller } from './run.js';
 
 /** What a tool's body is told of the call, and of the answer that allowed it. Pass it on to a nested tool. */
 export interface ToolCall extends Caller, Readonly<Provenance> {
@@ -48,13 +38,4 @@ export interface ToolDefinition<Args, Result> extends ToolPolicy<Args, Result> {
 
 export interface StreamingToolDefinition<Args, Part> extends ToolPolicy<Args, Part> {
   readonly execute: (args: Args, call: ToolCall) => AsyncIterable<Part>;
-}
-
-/** Rejects with a `NotEntitledError` if denied, and a `SaysoError` if there was no answer. */
-export type Tool<Args, Result> = (args: Args, caller: Caller) => Promise<Result>;
-
-/** The call begins at the first `next()`, and lasts until the iteration ends or is left. */
-export interface StreamingTool<Args, Part> {
-  (args: Args, caller: Caller): AsyncGenerator<Part, void>;
-  readonly streams: true;
 }

@@ -8,6 +8,7 @@ export type { HeaderReader, IncomingRequest } from './headers.js';
 export { installInExpress, installInFastify } from './install.js';
 export { callerOf, expressErrorHandler, fastifyErrorHandler, forExpress, forFastify } from './middleware.js';
 export type { RoutedRequest } from './middleware.js';
-export type { Disagreement, ObservedCounts, Settle } from './observer.js';
+export type { Disagreement } from './disagreement.js';
+export type { ObservedCounts, Settle } from './observer.js';
 export type { GuardOptions } from './options.js';
 export type { Declaration, RouteOptions } from './requirements.js';

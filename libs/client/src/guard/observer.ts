@@ -1,29 +1,11 @@
 /** Shadow mode. Invariant: nothing here throws into a request, or makes one wait. */
 import { checkOf, isSearch, judge, metered, type Need, type Party } from '../authority.js';
 import { isRefusedInput } from '../errors.js';
-import type { Explanation } from '../wire.js';
 import type { VerifiedCaller } from './caller.js';
 import { GuardError } from './guard-error.js';
 import type { IncomingRequest } from './headers.js';
 import type { Settings } from './options.js';
 import { type Declaration, listOf, requirementsOf } from './requirements.js';
-
-/** It holds no header, so it is fit for a log. */
-export interface Disagreement {
-  /** The method and path, if the request has them. */
-  readonly route: string;
-  /** What your own check said. Enforcing would have done the opposite. */
-  readonly wasAllowed: boolean;
-  /** Sayso's reason, or the code of the guard's own refusal, such as `invalid_token`. */
-  readonly reason: string;
-  /** Absent, as is the rest, if the guard would have refused before it asked Sayso. */
-  readonly principal?: string;
-  readonly actor?: string;
-  readonly verb?: string;
-  readonly resource?: string;
-  /** As things stood a moment later. A search has none. */
-  readonly explanation?: Explanation;
-}
 
 export interface ObservedCounts {
   agreed: number;

@@ -4,9 +4,9 @@ import { isObject } from '../json.js';
 import type { Sayso } from '../sayso.js';
 import type { Identity } from './caller.js';
 import { type ClaimsPreset, rfc9068 } from './claims.js';
+import type { Disagreement } from './disagreement.js';
 import type { HeaderReader, IncomingRequest } from './headers.js';
 import { isId } from './ids.js';
-import type { Disagreement } from './observer.js';
 
 /** Nest's token for them. The testing kit overrides it without loading Nest. */
 export const GUARD_OPTIONS = Symbol.for('@sayso/client/guard-options');

@@ -1,7 +1,6 @@
 import { asDenied, fitForModel } from '../agent/denied.js';
 import type { Harness } from '../agent/harness.js';
-import type { Run } from '../agent/run.js';
-import type { Tool } from '../agent/tool.js';
+import type { Run, Tool } from '../agent/run.js';
 import { NotEntitledError, RefusedError } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
 import type { AuthInfo } from './auth.js';

@@ -12,7 +12,7 @@ import { GUARD_OPTIONS, type GuardOptions } from '../guard/options.js';
 import { refuseStrayOptions } from '../http/options.js';
 import { callerIn } from './decorators.js';
 import { bringCall, OBSERVE_ONLY, refuseUndeclared, supervise } from './enhancers.js';
-import { holdMessages } from './hold-messages.js';
+import { pauseMessages } from './pause-messages.js';
 
 export type SaysoAsyncOptions = Pick<ModuleMetadata, 'imports'> &
   Pick<FactoryProvider<GuardOptions>, 'inject' | 'useFactory'>;
@@ -48,7 +48,7 @@ export class SaysoModule {
     @Inject(ModulesContainer) modules: ModulesContainer,
     @Inject(Guard) guard: Guard,
   ) {
-    const guards = guard.observeOnly ? [holdMessages] : [holdMessages, refuseUndeclared];
+    const guards = guard.observeOnly ? [pauseMessages] : [pauseMessages, refuseUndeclared];
     // Nest adds each APP_INTERCEPTOR after it has built the modules, so this one is outside them all.
     config.useGlobalGuards(...guards);
     config.useGlobalInterceptors(supervise);

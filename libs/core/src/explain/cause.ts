@@ -1,7 +1,7 @@
 import { quote, type Reason } from '#api';
 import { type FactKind, SELF } from '../facts/fact.js';
 import { principalKey, type RecordKey, runKey } from '../facts/keys.js';
-import type { Question } from '../read/decide.js';
+import type { Question } from '../read/question.js';
 import { suspensionsAmong } from '../read/suspension.js';
 import type { Path } from '../read/walk.js';
 import type { Draft } from '../write/draft.js';

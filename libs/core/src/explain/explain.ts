@@ -2,8 +2,9 @@
 import { LIMITS } from '#api';
 import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
 import { idOf, isGroupKey, principalKey, type ResourceKey, type SubjectKey } from '../facts/keys.js';
-import { decide, pathFor, type Question } from '../read/decide.js';
+import { decide, pathFor } from '../read/decide.js';
 import { judgeOf } from '../read/judge.js';
+import type { Question } from '../read/question.js';
 import { ownSubjectsOf } from '../read/walk.js';
 import type { Reader } from '../view.js';
 import { Draft } from '../write/draft.js';

@@ -1,5 +1,5 @@
 import { quote } from '#api';
-import type { Account } from '../budgets.js';
+import type { Account } from '../read/account.js';
 import { type Explanation, obstacle } from './explanation.js';
 
 /** An allow's explanation, for when the budget has nothing left. The path stays, as nothing on it is at fault. */

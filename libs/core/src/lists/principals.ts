@@ -7,7 +7,8 @@ import {
   type ResourceKey,
 } from '../facts/keys.js';
 import { isOpen } from '../read/access.js';
-import { decide, pathFor, type Question } from '../read/decide.js';
+import { decide, pathFor } from '../read/decide.js';
+import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
 import { grantStands } from '../read/roles.js';
 import { groupsAbove, reachOf } from '../read/walk.js';

@@ -1,7 +1,8 @@
 import { compareBytewise } from '#api';
 import { EVERYTHING, principalKey, type ResourceKey, resourceKey } from '../facts/keys.js';
 import { isOpen } from '../read/access.js';
-import { decide, decideIntent, type Question } from '../read/decide.js';
+import { decide, decideIntent } from '../read/decide.js';
+import type { Question } from '../read/question.js';
 import type { SubjectRecord, World } from '../read/records.js';
 import { rolesNamed, termsOf } from '../read/roles.js';
 import { pathOf, subjectsOf } from '../read/walk.js';

@@ -1,7 +1,8 @@
 import { compareBytewise } from '#api';
 import { principalKey } from '../facts/keys.js';
 import { powersAt } from '../read/access.js';
-import { decide, pathFor, type Question } from '../read/decide.js';
+import { decide, pathFor } from '../read/decide.js';
+import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
 import { subjectsOf } from '../read/walk.js';
 import { cutTo, type Page, type Paging } from './page.js';

@@ -1,26 +1,12 @@
 import type { Reason } from '#api';
 import type { Terms } from '../conditions/condition.js';
-import type { Circumstances } from '../conditions/variables.js';
 import { type PrincipalKey, principalKey, resourceKey } from '../facts/keys.js';
 import { isBlocked, isGranted } from './access.js';
-import { adviceOn, type Delegation, flawOf } from './delegation.js';
+import { adviceOn, flawOf } from './delegation.js';
 import { type Judge, judgeOf } from './judge.js';
+import type { Intent, Question } from './question.js';
 import type { World } from './records.js';
 import { ownSubjectsOf, type Path, pathOf, subjectsOf } from './walk.js';
-
-export interface Intent {
-  readonly principal: string;
-  readonly verb: string;
-  readonly delegation?: Delegation | null;
-}
-
-export interface Question extends Intent, Circumstances {
-  readonly resource: string;
-  /** Places a resource that was never registered. */
-  readonly parent?: string | null;
-  /** What the caller takes the resource to be. One that is registered as something else denies. */
-  readonly type?: string | undefined;
-}
 
 type DenialReason = Exclude<Reason, 'granted'>;
 

@@ -8,7 +8,7 @@ import {
   type Variables,
 } from '../conditions/variables.js';
 import { ANYONE, principalKey, resourceKey } from '../facts/keys.js';
-import type { Question } from './decide.js';
+import type { Question } from './question.js';
 import type { World } from './records.js';
 
 export type Judge = (condition: Condition) => Verdict;

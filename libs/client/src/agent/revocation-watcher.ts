@@ -42,13 +42,13 @@ const RECHECK_TIMEOUT_MS = 2500;
 const detached = <Result>(work: () => Result): Result =>
   withCredential(undefined, () => outsideTheTrace(work));
 
-const sentinels = new WeakMap<Authority, Sentinel>();
+const watchers = new WeakMap<Authority, RevocationWatcher>();
 
 /**
  * Stops calls whose authority is gone. Only a new answer from Sayso confirms or ends a call, so the change
  * stream is never trusted: it says when to ask before the next round would.
  */
-export class Sentinel {
+export class RevocationWatcher {
   readonly #sayso: Authority;
   readonly #watched = new Set<Watched>();
   readonly #due = new Set<Watched>();
@@ -65,10 +65,10 @@ export class Sentinel {
   }
 
   /** All harnesses on one client share it, and so one stream. */
-  static of(sayso: Authority): Sentinel {
-    const sentinel = sentinels.get(sayso) ?? new Sentinel(sayso);
-    sentinels.set(sayso, sentinel);
-    return sentinel;
+  static of(sayso: Authority): RevocationWatcher {
+    const watcher = watchers.get(sayso) ?? new RevocationWatcher(sayso);
+    watchers.set(sayso, watcher);
+    return watcher;
   }
 
   /** Gives the function that ends the watch. */

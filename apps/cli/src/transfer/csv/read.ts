@@ -1,9 +1,9 @@
 import { EVENT_TYPES, isJsonObject, type JsonObject, messageOf, quote } from '#api';
-import type { CsvFlags } from '../transfer/formats.js';
-import type { Line } from '../transfer/line.js';
+import type { Line } from '../line.js';
 import { textIn } from './cells.js';
 import { fieldOf, FLAGS, plainName, STRUCTURED, TIMES } from './columns.js';
 import { dateReader } from './dates.js';
+import type { CsvFlags } from './flags.js';
 import { type Row, rowsOf } from './rows.js';
 
 const IGNORED = Symbol('ignored');

@@ -9,7 +9,7 @@ type Messages = Observable<unknown> & { drainBuffer?: () => void };
  * of them if the caller finishes sending while a check is awaited. An allowed call then hangs, and a refusal
  * throws an uncaught TypeError, so that a stranger could end the process.
  */
-export const holdMessages: CanActivate = {
+export const pauseMessages: CanActivate = {
   canActivate(context) {
     const [messages, , call] = context.getArgs<[Messages, unknown, Readable]>();
     if (!isObservable(messages) || !messages.drainBuffer) return true;

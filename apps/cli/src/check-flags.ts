@@ -3,7 +3,7 @@ import type { CheckDetails, Delegation, Properties } from '#client';
 import { isObject } from '#client/http';
 import type { ReadFlags } from './remote-command.js';
 
-export interface QuestionFlags extends ReadFlags, CheckDetails {
+export interface CheckFlags extends ReadFlags, CheckDetails {
   actor?: string;
   scope?: string[];
   priorActor?: string[];
@@ -16,7 +16,7 @@ export const PARENT = ['--parent <resource>', 'where a resource that was never r
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** Adds what a check, a list and an explanation may all say besides their ids. */
-export function withQuestionFlags(command: Command): Command {
+export function withCheckFlags(command: Command): Command {
   return command
     .option('--exclude-everyone', 'leave out the grants of group *, but not its blocks')
     .optionsGroup('For conditions:')
@@ -30,12 +30,12 @@ export function withQuestionFlags(command: Command): Command {
     .option('--issued-at <time>', 'when the principal signed in, in RFC 3339');
 }
 
-export function detailsOf(flags: QuestionFlags): CheckDetails & { delegation?: Delegation } {
+export function detailsOf(flags: CheckFlags): CheckDetails & { delegation?: Delegation } {
   const { parent, properties, context, excludeEveryone } = flags;
   return { parent, properties, context, excludeEveryone, delegation: delegationOf(flags) };
 }
 
-function delegationOf({ actor, scope, priorActor, run, issuedAt }: QuestionFlags): Delegation | undefined {
+function delegationOf({ actor, scope, priorActor, run, issuedAt }: CheckFlags): Delegation | undefined {
   if (actor !== undefined) return { actor, scopes: scope ?? [], priorActors: priorActor, run, issuedAt };
   if ([scope, priorActor, run, issuedAt].every((flag) => flag === undefined)) return undefined;
   throw new Error('--scope, --prior-actor, --run and --issued-at need --actor');

@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import { parseInstant, quote } from '#api';
-import type { CsvFlags } from '../transfer/formats.js';
+import type { CsvFlags } from './flags.js';
 
 const NUMERIC = /^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)$/;
 const SPELLED_OUT = ['yyyy M d', 'd MMM yyyy', 'd MMMM yyyy', 'MMM d yyyy', 'MMMM d yyyy'];

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import type { JsonObject } from '#client/http';
-import { printable } from '../output.js';
+import { printable } from '../../output.js';
 import { asCell } from './cells.js';
 import { ENVELOPE } from './columns.js';
 

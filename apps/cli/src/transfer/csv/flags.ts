@@ -1,0 +1,5 @@
+export interface CsvFlags {
+  dateOrder?: 'dmy' | 'mdy';
+  timeZone?: string;
+  ignoreColumn?: string[];
+}

@@ -1,0 +1,16 @@
+import type { Circumstances } from '../conditions/variables.js';
+import type { Delegation } from './delegation.js';
+
+export interface Intent {
+  readonly principal: string;
+  readonly verb: string;
+  readonly delegation?: Delegation | null;
+}
+
+export interface Question extends Intent, Circumstances {
+  readonly resource: string;
+  /** Places a resource that was never registered. */
+  readonly parent?: string | null;
+  /** What the caller takes the resource to be. One that is registered as something else denies. */
+  readonly type?: string | undefined;
+}
