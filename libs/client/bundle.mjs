@@ -13,7 +13,7 @@ const BUNDLES = {
   'dist/cjs/vendor/openid-client.js': ['dist/esm/vendor/openid-client.js', 'cjs'],
   'dist/cjs/testing/service.js': [SERVICE, 'cjs'],
 };
-for (const name of ['api', 'api-errors', 'eventsource-parser']) {
+for (const name of ['api', 'api-values', 'eventsource-parser']) {
   for (const format of ['esm', 'cjs'])
     BUNDLES[`dist/${format}/vendor/${name}.js`] = [`src/vendor/${name}.ts`, format];
 }

@@ -22,7 +22,7 @@ it(
   async () => {
     const parent = await folderOutsideCheckout();
     const flags = ['--package-manager', 'npm', '--strict', '--skip-git', '--skip-install'];
-    await run(parent, ['npx', '--yes', '@nestjs/cli@11', 'new', 'shop', ...flags]);
+    await run(parent, [join(CHECKOUT, 'node_modules/.bin/nest'), 'new', 'shop', ...flags]);
     const project = join(parent, 'shop');
     await run(project, ['npm', 'install', await pack('--workspace', 'libs/client')]);
     await cp(join(CHECKOUT, 'examples/nest'), join(project, 'src'), { recursive: true });

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -70,6 +70,53 @@ describe('sayso, installed outside the checkout', () => {
         node.kill();
       }
       expect(await closed).toEqual([0, null]);
+    },
+    INSTALL_TIMEOUT_MS,
+  );
+});
+
+describe('nest-cli.json', () => {
+  it('names each app and library', () => {
+    const { projects } = JSON.parse(readFileSync('nest-cli.json', 'utf8'));
+    const { references } = JSON.parse(readFileSync('tsconfig.json', 'utf8'));
+    expect(
+      Object.values(projects)
+        .map(({ root }) => root)
+        .sort(),
+    ).toEqual(
+      references
+        .map(({ path }) => path)
+        .filter((path) => !path.endsWith('.json'))
+        .sort(),
+    );
+  });
+
+  // The build is current, so this writes nothing to the files that other suites run from.
+  it(
+    'lets `nest start` build and run a node',
+    async () => {
+      const port = await freePort();
+      const settings = {
+        SAYSO_HTTP_PORT: String(port),
+        SAYSO_GRPC_PORT: '0',
+        SAYSO_DATA_DIR: await folderOutsideCheckout(),
+      };
+      const nest = spawn(join(CHECKOUT, 'node_modules/.bin/nest'), ['start'], {
+        env: { ...cleanEnvironment(), ...settings },
+        stdio: ['ignore', 'ignore', 'inherit'],
+        // In a group of its own, so that a signal reaches the node too.
+        detached: true,
+      });
+      const closed = once(nest, 'close');
+      try {
+        await eventually(
+          async () => expect((await fetch(`http://127.0.0.1:${port}/readyz`)).status).toBe(200),
+          120_000,
+        );
+      } finally {
+        process.kill(-nest.pid);
+      }
+      await closed;
     },
     INSTALL_TIMEOUT_MS,
   );

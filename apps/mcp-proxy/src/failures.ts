@@ -4,7 +4,7 @@ import { asDenied } from '#client/enforcement';
 import type { Log } from '#log';
 import { UpstreamError } from './upstream.js';
 
-export const OUTAGE = 'Authority cannot be confirmed at the moment.';
+const OUTAGE = 'Authority cannot be confirmed at the moment.';
 
 /** What the model is told of a call that the proxy did not complete. Any other error is thrown on. */
 export function wordsFor(error: unknown, log: Log): string {

@@ -4,6 +4,7 @@ import { misspeltIn } from './http/options.js';
 import { toJson } from './json.js';
 import type { CallOptions } from './requests.js';
 import type { Sayso } from './sayso.js';
+import { LIMITS } from './vendor/api-values.js';
 import type { Check, CheckDetails, Decision, Delegation, Provenance, Requirement } from './wire.js';
 
 /**
@@ -34,7 +35,7 @@ export interface Party {
 
 export type Verdict = ({ allowed: true; uncounted?: true } & Provenance) | { allowed: false; denial: Denial };
 
-const CHECKS_PER_BATCH = 1000;
+const CHECKS_PER_BATCH = LIMITS.checksPerBatch;
 /** Below the server's limit by more than the envelope. */
 const BYTES_PER_BATCH = 4_000_000;
 const FRESH = { waitForFeed: true, maxStaleMs: 0 } as const;

@@ -1,4 +1,5 @@
 /** How a run, its actors and its limits travel beside a token that lacks them. They can only deny or annotate. */
+import { LIMITS } from './vendor/api-values.js';
 import type { Delegation } from './wire.js';
 
 export const RUN_HEADER = 'sayso-run';
@@ -6,7 +7,7 @@ export const PRIOR_ACTORS_HEADER = 'sayso-prior-actors';
 /** A provider may put more scopes in a token than were asked for, as Entra does. */
 export const SCOPES_HEADER = 'sayso-scopes';
 export const EXCLUDE_EVERYONE_HEADER = 'sayso-exclude-everyone';
-export const MAX_PRIOR_ACTORS = 16;
+export const MAX_PRIOR_ACTORS = LIMITS.priorActors;
 
 /** Names the units of a budget that the harness has taken for the call. Sayso hands each over once. */
 export const RESERVATION_HEADER = 'sayso-reservation';

@@ -1,4 +1,4 @@
-import { isInputFault } from './vendor/api-errors.js';
+import { isInputFault } from './vendor/api-values.js';
 import type { DenialReason, RefusalCode, UnavailableCode } from './wire.js';
 
 export interface Circumstances {

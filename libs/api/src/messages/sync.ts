@@ -8,7 +8,7 @@ import { textOfAtMost, timeSchema } from '../values/validation.js';
 
 const source = textOfAtMost(LIMITS.originBytes);
 
-export const SYNCED_TYPES = [
+const SYNCED_TYPES = [
   'role.granted',
   'role.revoked',
   'member.added',

@@ -1,5 +1,5 @@
 import { NotEntitledError, RefusedError, UnavailableError } from '../errors.js';
-import { isInputFault } from '../vendor/api-errors.js';
+import { isInputFault } from '../vendor/api-values.js';
 import type { DenialReason } from '../wire.js';
 
 /** A denial as a tool's result, in words that a model can relay. */
