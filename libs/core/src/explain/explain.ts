@@ -2,22 +2,15 @@
 import { LIMITS } from '#api';
 import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
 import { idOf, isGroupKey, principalKey } from '../facts/keys.js';
-import { decide, pathFor, type Question } from '../read/decide.js';
+import { decide, pathFor } from '../read/decide.js';
 import { judgeOf } from '../read/judge.js';
+import type { Question } from '../read/question.js';
 import { ownSubjectsOf } from '../read/walk.js';
 import type { Reader } from '../view.js';
 import { Draft } from '../write/draft.js';
 import { loadSurroundings } from '../write/endings.js';
 import { causeOf } from './cause.js';
-import {
-  type BlockStep,
-  type Explanation,
-  type GrantStep,
-  type NearMiss,
-  obstacle,
-  type Obstacle,
-  witnessOf,
-} from './explanation.js';
+import { type BlockStep, type Explanation, type GrantStep, type NearMiss, obstacle, type Obstacle, witnessOf } from './explanation.js';
 import { enderOf, expiryOf, lapseOf, nameOf } from './lapses.js';
 import { ancestorsOf, placesOf } from './places.js';
 import { lineOf, shortcomingOf } from './roles.js';
