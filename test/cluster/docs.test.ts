@@ -1,5 +1,5 @@
 // Runs the examples of each page in order, against a node of its own that holds the example world.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join, relative, resolve } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
@@ -8,14 +8,15 @@ import { testServers } from '../servers/index.js';
 import { runProgram } from '../servers/programs.js';
 import { createFeed, scratchFolder } from '../support/feed.js';
 import { cleanEnvironment, SAYSO_BIN } from '../support/node.js';
+import { GENERATED_PAGES, PAGES, regenerate } from '../support/reference.js';
 
-const PAGES = readdirSync('docs', { recursive: true }).flatMap((name) =>
-  name.endsWith('.md') ? join('docs', name) : [],
-);
 const MAP = 'docs/README.md';
+const TUTORIAL = 'docs/start/tutorial.md';
 const FENCED = /^```(\w*)\n(.*?)^```$/gms;
 
 const read = (file) => readFileSync(file, 'utf8');
+/** Without times and revisions, which differ from run to run. */
+const linesOf = (output) => output.replaceAll(/\[\d.*?Z\]|revision \d+/g, '').split('\n');
 
 async function readersMachine() {
   const feed = await createFeed();
@@ -29,7 +30,7 @@ async function readersMachine() {
   );
 
   const cwd = await scratchFolder();
-  await symlink(resolve('node_modules'), join(cwd, 'node_modules'));
+  for (const folder of ['node_modules', 'examples']) await symlink(resolve(folder), join(cwd, folder));
   await mkdir(join(cwd, 'bin'));
   await writeFile(join(cwd, 'bin/sayso'), `#!/bin/sh\nexec node '${SAYSO_BIN}' "$@"\n`, { mode: 0o755 });
   const env = {
@@ -46,7 +47,10 @@ async function readersMachine() {
   const run = (program, ...args) => runProgram(program, args, { cwd, env, timeout: 60_000 });
   return {
     sh: (code) => run('bash', '-euo', 'pipefail', '-c', code),
-    js: (code) => run('node', '--input-type=module', '--eval', code),
+    js(code) {
+      const [, file] = /^\/\/ (\w+\.mjs)\n/.exec(code) ?? [];
+      return file ? writeFile(join(cwd, file), code) : run('node', '--input-type=module', '--eval', code);
+    },
     async sql(code) {
       const client = new pg.Client(feed.database.url);
       await client.connect();
@@ -58,21 +62,38 @@ async function readersMachine() {
 }
 
 describe.each(['README.md', ...PAGES])('%s', (page) => {
+  const blocks = [...read(page).matchAll(FENCED)].map(([, language, code]) => ({ language, code }));
   // Other tests run the `npm` commands, and type-check the `ts` blocks.
-  const examples = [...read(page).matchAll(FENCED)].filter(
-    ([, language, code]) => !['text', 'ts'].includes(language) && !/^npm (ci|run (-s )?demo)\b/.test(code),
+  const examples = blocks.filter(
+    ({ language, code }) =>
+      !['text', 'ts', 'mermaid'].includes(language) && !/^npm (ci|run (-s )?demo)\b/.test(code),
   );
   if (examples.length === 0) return;
 
   it('has examples that run', async () => {
     const runners = await readersMachine();
-    for (const [, language, code] of examples) {
+    for (const example of examples) {
+      const { language, code } = example;
       expect(Object.keys(runners)).toContain(language);
-      await runners[language](code).catch((error) => {
+      const output = await runners[language](code).catch((error) => {
         throw new Error(`${code}\n${error.message}`);
       });
+      const shown = blocks[blocks.indexOf(example) + 1];
+      if (page === TUTORIAL && shown?.language === 'text') {
+        expect(linesOf(output)).toEqual(expect.arrayContaining(linesOf(shown.code)));
+      }
     }
   }, 180_000);
+});
+
+it('the pages that everyone must read have under 5,000 words', () => {
+  const pages = PAGES.filter((page) => page.startsWith('docs/start/'));
+  expect(pages).toContain(TUTORIAL);
+  expect(pages.flatMap((page) => read(page).split(/\s+/)).length).toBeLessThan(5000);
+});
+
+it.each(GENERATED_PAGES)('%s is as `npm run generate` writes it', async (page) => {
+  expect(read(page)).toBe(await regenerate(page));
 });
 
 function anchorsIn(file) {

@@ -5,6 +5,7 @@ import { apiReport, REPORT_FILE } from '../compatibility/api-report.js';
 import { buildDescriptors, DESCRIPTORS_FILE } from './buf.js';
 import { EDITOR_SCHEMAS } from './editor-schemas.js';
 import { startNode } from './node.js';
+import { GENERATED_PAGES, regenerate } from './reference.js';
 
 await writeFile(DESCRIPTORS_FILE, await buildDescriptors());
 
@@ -21,3 +22,5 @@ await writeFile(
   new URL('../../docs/openapi.json', import.meta.url),
   `${JSON.stringify(document, null, 2)}\n`,
 );
+
+for (const page of GENERATED_PAGES) await writeFile(page, await regenerate(page));
