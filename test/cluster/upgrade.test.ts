@@ -12,7 +12,7 @@ import { createDatabase, runSql } from '../servers/database.js';
 import { apiOf } from '../support/api.js';
 import { afterTest, scratchFolder } from '../support/feed.js';
 import { scimOf } from '../support/scim.js';
-import { startWarmNode } from '../support/warm-node.js';
+import { startNode } from '../support/node.js';
 
 const { checks, ...released } = JSON.parse(
   gunzipSync(readFileSync('test/compatibility/released/stores.json.gz')).toString(),
@@ -45,10 +45,12 @@ const PLACES = {
 };
 
 async function start(env = {}) {
-  const node = await startWarmNode({
-    ...env,
-    SAYSO_PUBLIC_URL: 'https://sayso.example',
-    SAYSO_AUDIT_RETENTION: '36500d',
+  const node = await startNode({
+    env: {
+      ...env,
+      SAYSO_PUBLIC_URL: 'https://sayso.example',
+      SAYSO_AUDIT_RETENTION: '36500d',
+    },
   });
   afterTest(node.release);
   return { ...node, ...apiOf(node) };

@@ -19,7 +19,7 @@ import { TRANSPORTS } from '../support/transports.js';
 const folder = mkdtempSync(join(tmpdir(), 'sayso-audit-'));
 const nodes: { kill(): Promise<unknown> }[] = [];
 afterAll(async () => {
-  await Promise.all(nodes.map((node) => node.kill()));
+  await Promise.all(nodes.map((node) => node.release()));
   rmSync(folder, { recursive: true });
 });
 

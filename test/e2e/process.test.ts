@@ -12,7 +12,7 @@ import { apiOf, eventually } from '../support/api.js';
 import { crashUnderWrites } from '../support/crash.js';
 import { grant, read } from '../support/grants.js';
 import { grpcOf, refusalOf } from '../support/grpc.js';
-import { cleanEnvironment, SAYSO_BIN, startNode } from '../support/node.js';
+import { cleanEnvironment, SAYSO_BIN, startProcess } from '../support/node.js';
 import { TRANSPORTS, untilFailure } from '../support/transports.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'sayso-process-'));
@@ -25,7 +25,7 @@ describe('a node', () => {
   let api: ReturnType<typeof apiOf>;
 
   beforeAll(async () => {
-    node = await startNode();
+    node = await startProcess();
     api = apiOf(node);
     await api.applyPolicy();
   });
@@ -110,7 +110,7 @@ describe('a node whose Kafka and Redis are down', () => {
       SAYSO_KAFKA_BROKERS: `127.0.0.1:${await freePort()}`,
       SAYSO_REDIS_URL: `redis://127.0.0.1:${await freePort()}`,
     };
-    node = await startNode({ env, nodeArgs: preloading('count-hooks.js') });
+    node = await startProcess({ env, nodeArgs: preloading('count-hooks.js') });
   });
   afterAll(() => node.kill());
 

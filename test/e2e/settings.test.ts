@@ -11,14 +11,14 @@ import { freePort, selfSignedCertificate } from '../servers/index.js';
 import { apiOf } from '../support/api.js';
 import { read } from '../support/grants.js';
 import { grpcOf } from '../support/grpc.js';
-import { startNode } from '../support/node.js';
+import { startNode, startProcess } from '../support/node.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'sayso-settings-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 /** Starts a node that has to fail with one line, and returns that line. */
 async function complaintOf(env: Record<string, string>): Promise<string> {
-  const outcome = await startNode({ env }).then(
+  const outcome = await startProcess({ env }).then(
     (node) => node.stop().then(() => 'it started'),
     (error) => error.message,
   );

@@ -7,7 +7,6 @@ import { apiOf } from './api.js';
 import { read } from './grants.js';
 import { kafkaClients, recordOf } from './kafka.js';
 import { startNode } from './node.js';
-import { startWarmNode } from './warm-node.js';
 
 const undoings = [];
 
@@ -50,10 +49,8 @@ export async function createFeed({ topic, postgres, brokers = testServers().kafk
       SAYSO_FEED_DEADLINE: '20s',
       ...env,
     };
-    const node = await (nodeArgs.length > 0
-      ? startNode({ env: settings, nodeArgs })
-      : startWarmNode(settings));
-    afterTest(node.release ?? node.kill);
+    const node = await startNode({ env: settings, nodeArgs });
+    afterTest(node.release);
     const api = apiOf(node);
     await api.applyPolicy();
     const question = (principal, more) => ({ ...read(principal), waitForFeed: true, ...more });

@@ -92,7 +92,7 @@ export function compareWithModel(emptyStore) {
     [roomy, tiny, copy] = await Promise.all(
       [original.env, { ...original.env, ...TINY_CACHE }, other.env].map(async (env) => {
         const node = await startNode({ env: { ...env, SAYSO_AUDIT: 'none' } });
-        cleanups.push(node.kill);
+        cleanups.push(node.release);
         return apiOf(node);
       }),
     );

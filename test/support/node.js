@@ -1,96 +1,64 @@
-import { spawn } from 'node:child_process';
-import { EventEmitter } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
+import childProcess from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { cleanEnvironment, launchNode, startProcess } from './node-process.js';
 
-export const SAYSO_BIN = fileURLToPath(new URL('../../apps/cli/dist/main.js', import.meta.url));
-export const ADMIN_KEY = 'admin-key-for-tests';
+export * from './node-process.js';
 
-const running = new Set();
-process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+const HOST = fileURLToPath(new URL('node-host.js', import.meta.url));
+const RELEASE_WITHIN_MS = 2000;
+/** Each node leaves some timers and listeners behind in its process. */
+const NODES_PER_HOST = 20;
 
-/** This process's environment without any Sayso setting that the developer may have exported. */
-export function cleanEnvironment() {
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('SAYSO_')));
-}
+// Jest loads this file anew for each test file, and only Node.js's own modules last from one to the next.
+const idle = (childProcess[Symbol.for('sayso.idleHosts')] ??= []);
 
 /**
- * Runs the built `sayso serve` on free loopback ports, and resolves once it listens.
- * It gets a data folder of its own, removed when it ends, unless `env` names one.
- * @param {object} [options]
- * @param {Record<string, string | undefined>} [options.env] Settings, by their variable's name.
- * @param {string[]} [options.args] Flags for `serve`.
- * @param {string[]} [options.nodeArgs] Flags for Node.js.
+ * Takes the options of `startProcess`. Most of a start goes on loading modules, so under Jest a node that needs only
+ * settings runs in a process that an earlier node has stopped in. `kill` ends the process.
  */
-export function startNode({ env = {}, args = [], nodeArgs = [] } = {}) {
-  return launchNode(env, (settings) =>
-    spawn(process.execPath, [...nodeArgs, SAYSO_BIN, 'serve', ...args], {
-      env: { ...cleanEnvironment(), ...settings },
-      stdio: ['ignore', 'pipe', 'pipe'],
-    }),
-  );
-}
-
-/** Completes the settings, and follows the child process that `launch` gives them to. */
-export async function launchNode(env, launch) {
-  const dataDir = env.SAYSO_DATA_DIR ?? (await mkdtemp(join(tmpdir(), 'sayso-node-')));
-  const settings = { SAYSO_HTTP_PORT: '0', SAYSO_GRPC_PORT: '0', SAYSO_ADMIN_KEY: ADMIN_KEY, ...env };
-  const child = launch({ ...settings, SAYSO_DATA_DIR: dataDir });
-  running.add(child);
-  let stderr = '';
-  child.stderr.on('data', (chunk) => (stderr += chunk));
-  const log = [];
-  const entries = new EventEmitter();
-  const lines = createInterface(child.stdout).on('line', (line) => {
-    log.push(JSON.parse(line));
-    entries.emit(log.at(-1).msg, log.at(-1));
-  });
-
-  async function detach() {
-    lines.close();
-    child.stderr.removeAllListeners('data');
-    child.removeAllListeners('close');
-    running.delete(child);
-    if (!env.SAYSO_DATA_DIR) await rm(dataDir, { recursive: true, force: true });
+export async function startNode({ env = {}, ...flags } = {}) {
+  const isPlain =
+    Object.values(flags).flat().length === 0 && Object.keys(env).every((name) => name.startsWith('SAYSO_'));
+  if (!isPlain || !process.env.JEST_WORKER_ID) {
+    const node = await startProcess({ env, ...flags });
+    return { ...node, release: node.kill };
   }
-  const exited = new Promise((resolve) => {
-    child.once('close', (code, signal) => resolve(detach().then(() => code ?? signal)));
-  });
-  const logs = (message) =>
-    new Promise((resolve, reject) => {
-      entries.once(message, resolve);
-      exited.then((status) => reject(new Error(`sayso serve ended with ${status}: ${stderr}`)));
-    });
 
-  const { url, grpcAddress } = await logs('listening');
-  const signal = (name) => void child.kill(name);
-  const end = (name) => {
-    signal(name);
-    signal('SIGCONT');
-    return exited;
+  const { host, uses } = idle.pop() ?? {
+    host: childProcess.spawn(process.execPath, [HOST], { env: cleanEnvironment() }),
+    uses: 0,
   };
+  const handles = [host, ...host.stdio];
+  for (const handle of handles) handle.ref();
+  const node = await launchNode(env, (settings) => {
+    host.stdin.write(`${JSON.stringify(settings)}\n`);
+    return host;
+  });
 
+  async function stop(patience) {
+    if (host.killed || host.exitCode !== null || uses === NODES_PER_HOST)
+      return patience ? node.kill() : node.stop();
+    host.stdin.write('\n');
+    const stopped = node.logs('stopped').then(
+      () => true,
+      () => false,
+    );
+    const overdue = patience ? [sleep(patience, false, { ref: false })] : [];
+    if (!(await Promise.race([stopped, ...overdue]))) return node.kill();
+    await node.detach();
+    // It ends when its input does, with this process.
+    for (const handle of handles) handle.unref();
+    idle.push({ host, uses: uses + 1 });
+    return 0;
+  }
+
+  let ended;
   return {
-    url,
-    grpcAddress,
-    dataDir,
-    adminKey: settings.SAYSO_ADMIN_KEY,
-    pid: child.pid,
-    /** Its log so far, one object a line. */
-    log,
-    /** Resolves with the next entry that has this message. */
-    logs,
-    stderr: () => stderr,
-    /** Stops following the process, and removes the data folder. */
-    detach,
-    /** Each resolves with the exit code, or the name of the signal that ended it. */
-    exited,
-    stop: () => end('SIGTERM'),
-    kill: () => end('SIGKILL'),
-    pause: () => signal('SIGSTOP'),
-    resume: () => signal('SIGCONT'),
+    ...node,
+    stop: () => (ended ??= stop()),
+    /** For a node whose last moments do not matter. */
+    release: () => (ended ??= stop(RELEASE_WITHIN_MS)),
+    kill: () => (host.killed || !ended ? (ended = node.kill()) : ended),
   };
 }

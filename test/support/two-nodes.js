@@ -18,7 +18,7 @@ export function useTwoNodes(settings = {}) {
     await apiOf(nodes[0]).applyPolicy();
   });
   afterAll(async () => {
-    await Promise.all(nodes.map((node) => node.kill()));
+    await Promise.all(nodes.map((node) => node.release()));
     await database?.drop();
   });
   return nodes;

@@ -16,6 +16,8 @@ export function addServe(program: Command): void {
     serve.option(`${flagOf(name)} <${setting.hint}>`, `${setting.about} (${variableOf(name)}${fallback})`);
   }
   serve.action(async (flags: Flags) => {
+    // A mistake in the settings is told before the server is loaded.
+    (await import('#settings')).readSettings(flags, process.env);
     // Loaded only here, so that the other commands start without Nest and the drivers.
     const { runNode } = await import('#server');
     await runNode(flags);
