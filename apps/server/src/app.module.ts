@@ -10,7 +10,6 @@ import { CheckRoute } from './api/checks/check-route.js';
 import { ChecksController } from './api/checks/checks.controller.js';
 import { ChecksGrpcController } from './api/checks/checks.grpc.js';
 import { EventsController } from './api/events/events.controller.js';
-import { ExplainController } from './api/explain/explain.controller.js';
 import { DeadLettersController } from './api/feed/dead-letters.controller.js';
 import { OverridesController } from './api/feed/overrides.controller.js';
 import { KeysController } from './api/keys/keys.controller.js';
@@ -56,7 +55,7 @@ export interface Node {
 @Module({
   imports: [DiscoveryModule],
   controllers: [
-    ...[ChecksController, ChecksGrpcController, ListsController, ExplainController, PreviewController],
+    ...[ChecksController, ChecksGrpcController, ListsController, PreviewController],
     ...[
       AuditController,
       ApprovalsController,
@@ -86,6 +85,7 @@ export class AppModule {
   /** A controller asks for a part of the engine by its class. */
   static over({ settings, log, metrics, store, redis, engine }: Node): DynamicModule {
     const parts = [
+      engine,
       ...(Object.values(engine) as object[]),
       metrics,
       new RequestTimes(metrics.registry),

@@ -1,14 +1,6 @@
-import type { EventType, Scope } from '#api';
+import type { KeyItem, Scope } from '#api';
 
-export interface ApiKey {
-  readonly id: string;
-  readonly name: string;
-  readonly scopes: readonly Scope[];
-  /** If present, the only events that the key may send. */
-  readonly eventTypes?: readonly EventType[];
-  /** If present, it goes before each id that the key's directory names. */
-  readonly idPrefix?: string;
-  readonly createdAt: string;
+export interface ApiKey extends KeyItem {
   /** Of the secret, which is kept nowhere. */
   readonly hash: string;
 }

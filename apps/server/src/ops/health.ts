@@ -1,21 +1,15 @@
 import { Injectable, Optional } from '@nestjs/common';
 import { formatMilliseconds, type Readiness, readinessSchema, type Status } from '#api';
-import { FactCache, RedisLink } from '#cache';
-import { AuditLog, Consumer, FeedBarrier, Lifetime, StoreHold, TopicInspector } from '#engine';
+import { RedisLink } from '#cache';
+import { Engine } from '#engine';
 import { SqlStore } from '#store';
 import { Prometheus } from './metrics.js';
 
 @Injectable()
 export class Health {
   constructor(
-    private readonly cache: FactCache,
+    private readonly engine: Engine,
     private readonly store: SqlStore,
-    private readonly barrier: FeedBarrier,
-    private readonly consumer: Consumer,
-    private readonly inspector: TopicInspector,
-    private readonly lifetime: Lifetime,
-    private readonly auditLog: AuditLog,
-    private readonly hold: StoreHold,
     metrics: Prometheus,
     @Optional() private readonly redis?: RedisLink,
   ) {
@@ -25,31 +19,31 @@ export class Health {
 
   /** Only reading the store decides it. Other trouble is the same for every node, and an operator must get in. */
   async readiness(): Promise<Readiness> {
-    const trouble = this.lifetime.signal.aborted
+    const trouble = this.engine.lifetime.signal.aborted
       ? 'this node is stopping'
-      : await this.cache.catchUp().then(
+      : await this.engine.cache.catchUp().then(
           () => undefined,
           () => 'the store cannot be read',
         );
     return readinessSchema.parse({
       ready: trouble === undefined,
       problem: trouble,
-      storeHeld: this.hold.problem === undefined ? undefined : true,
+      storeHeld: this.engine.hold.problem === undefined ? undefined : true,
       redis: this.redisState(),
       feed: this.feedState(),
-      audit: this.auditLog.state,
+      audit: this.engine.audit.state,
     });
   }
 
   status(): Status {
-    const { warnings, topics } = this.inspector;
-    const held = this.barrier.holds?.flatMap(({ principal }) => principal ?? []) ?? [];
+    const { warnings, topics } = this.engine.topics;
+    const held = this.engine.feedBarrier.holds?.flatMap(({ principal }) => principal ?? []) ?? [];
     return {
-      revision: String(this.cache.version.revision),
+      revision: String(this.engine.cache.version.revision),
       store: this.store.kind,
-      storeHold: this.hold.problem,
+      storeHold: this.engine.hold.problem,
       redis: this.redisState(),
-      audit: this.auditLog.state,
+      audit: this.engine.audit.state,
       feed: { ...this.feedState(), held, warnings, topics },
     };
   }
@@ -62,13 +56,13 @@ export class Health {
   }
 
   private feedState(): Omit<Status['feed'], 'held' | 'warnings' | 'topics'> {
-    const { problem, bypassUntil } = this.barrier;
+    const { problem, bypassUntil } = this.engine.feedBarrier;
     return {
       current: problem === undefined,
       problem,
       bypassUntil: bypassUntil === undefined ? undefined : formatMilliseconds(bypassUntil),
-      openDeadLetters: this.cache.feed.openDeadLetters,
-      consumer: this.consumer.state,
+      openDeadLetters: this.engine.cache.feed.openDeadLetters,
+      consumer: this.engine.consumer.state,
     };
   }
 }

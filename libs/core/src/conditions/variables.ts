@@ -1,20 +1,11 @@
-import { canonicalJson, isJsonObject, type JsonObject } from '#api';
+import { canonicalJson, type Check, isJsonObject, type JsonObject } from '#api';
 
 export type Sent = JsonObject | null | undefined;
 
 export type Prevailing = 'sent' | 'stored';
 
 /** What a read may send besides its ids. */
-export interface Circumstances {
-  readonly properties?: {
-    readonly principal?: Sent;
-    readonly resource?: Sent;
-    readonly action?: Sent;
-  } | null;
-  readonly context?: Sent;
-  /** Leaves out the grants of group `*`. Its blocks still apply. */
-  readonly excludeEveryone?: boolean | null;
-}
+export type Circumstances = Pick<Check, 'properties' | 'context' | 'excludeEveryone'>;
 
 export interface Described {
   /** Absent when the question is about everyone, so that a condition which reads it fails. */

@@ -1,4 +1,4 @@
-import { chunksOf } from '#api';
+import { chunksOf, type PreviewAnswer } from '#api';
 import { isSameTerms, type Terms } from '../conditions/condition.js';
 import type { Fact } from '../facts/fact.js';
 import type { Policy } from '../policy.js';
@@ -8,7 +8,7 @@ import type { Kind } from './kinds.js';
 import { batchesOf, peopleOf, type Person } from './people.js';
 import { principalsWithin, reachOfChange } from './reach.js';
 import { type Region, regionsOf } from './regions.js';
-import { type Change, changesIn, type Counts, Tallier, type Tally } from './tally.js';
+import { type Change, changesIn, type Counts, Tallier } from './tally.js';
 import { type Both, onBoth, Worlds } from './worlds.js';
 
 export interface Proposal {
@@ -16,11 +16,6 @@ export interface Proposal {
   readonly changed: readonly Fact[];
   readonly policy: Policy | undefined;
   readonly sampleSize: number;
-}
-
-export interface Preview {
-  readonly gained: Tally;
-  readonly lost: Tally;
 }
 
 const CHANGES_REMEMBERED = 50_000;
@@ -36,7 +31,7 @@ export async function preview(
   view: View,
   { changed, policy, sampleSize }: Proposal,
   now: number,
-): Promise<Preview> {
+): Promise<Pick<PreviewAnswer, 'gained' | 'lost'>> {
   const worlds = await Worlds.of(view, changed, policy);
   const reach = await reachOfChange(worlds, changed, now);
   const area = await Area.of(worlds, reach);

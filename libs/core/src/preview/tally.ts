@@ -1,29 +1,14 @@
-import { compareBytewise } from '#api';
+import { compareBytewise, type PreviewAnswer } from '#api';
 import { ANYONE, idOf } from '../facts/keys.js';
 import type { Region } from './regions.js';
 
 /** For each verb, a number of resources. */
 export type Counts = Map<string, number>;
 
-/** One principal gains or loses these verbs on `count` resources, on or below `resource`. */
-export interface Shift {
-  readonly principal?: string;
-  /** In place of `principal`: each one whom no event has named. */
-  readonly everyone?: true;
-  readonly verbs: string[];
-  readonly resource: string;
-  readonly count: number;
-}
+export type Tally = PreviewAnswer['gained'];
 
-export interface Tally {
-  /** Triples of a principal, a verb and a resource. */
-  readonly total: number;
-  readonly principals: number;
-  readonly verbs: { verb: string; total: number }[];
-  readonly sample: Shift[];
-  /** Whether the sample holds every shift. */
-  readonly complete: boolean;
-}
+/** One principal gains or loses some verbs on `count` resources, on or below `resource`. */
+export type Shift = Tally['sample'][number];
 
 export interface Change {
   readonly resource: string;

@@ -1,26 +1,11 @@
-import type { Flaw, Stamp } from '#api';
+import type { Check, Flaw } from '#api';
 import { principalKey, runKey } from '../facts/keys.js';
 import type { SubjectRecord, World } from './records.js';
 
 /** An agent acting for a principal. It can only take away from what the principal may do. */
-export interface Delegation {
-  readonly actor: string;
+export interface Delegation extends Omit<NonNullable<Check['delegation']>, 'scopes'> {
   /** Each covers the verb that it equals. `unscoped` is for a protocol that names an agent but no token. */
   readonly scopes: readonly string[] | 'unscoped';
-  readonly priorActors?: readonly string[] | null;
-  /** When the principal signed in. Without it, the delegation counts as older than any revocation. */
-  readonly issuedAt?: Stamp | null;
-  readonly run?: string | null;
-  /** The key under which an allow uses a unit of the verb's budget. */
-  readonly spend?: string | null;
-  /** The check belongs to a use that has had its unit, so the budget has no say in it. */
-  readonly counted?: boolean | null;
-  /** The agent of the chain whose budget applies. By default the actor. */
-  readonly budgetOf?: string | null;
-  /** The unit that `spend` takes is kept under this name, for a later check of the same use. */
-  readonly reserveAs?: string | null;
-  /** `spend` takes over a unit that is kept under this name, if there is one, in place of a new unit. */
-  readonly reservation?: string | null;
 }
 
 /** The first reason why the delegation does not stand for this verb, or without one for any, if there is one. */

@@ -1,34 +1,13 @@
-import { compareBytewise, formatMilliseconds } from '#api';
+import { compareBytewise, formatMilliseconds, type Provenance, type SnapshotAnswer } from '#api';
 import { EVERYONE, idOf, isGroupKey, principalKey, type ResourceKey } from '../facts/keys.js';
 import type { Grant, World } from './records.js';
 import { grantStands, hasMovedOut, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
 import { pathOf, subjectsOf } from './walk.js';
 
-export interface HeldBlock {
-  resource: string;
-  /** The group through which it reaches the principal, if it is not their own. */
-  group?: string;
-}
+export type Holdings = Omit<SnapshotAnswer, keyof Provenance>;
 
-interface Verbs {
-  verbs: string[];
-  /** Those that it gives only if a condition holds. */
-  conditionalVerbs?: string[];
-  /** The resource that a customer's role is confined to. */
-  under?: string;
-}
-
-export interface HeldGrant extends HeldBlock, Verbs {
-  role: string;
-  expiresAt?: string;
-}
-
-export interface Holdings {
-  suspended: boolean;
-  groups: string[];
-  grants: HeldGrant[];
-  blocks: HeldBlock[];
-}
+type Block = Holdings['blocks'][number];
+type Verbs = Pick<Holdings['grants'][number], 'verbs' | 'conditionalVerbs' | 'under'>;
 
 /** All that a principal holds at `now` (in milliseconds), directly or through groups, in a stable order. */
 export function holdingsOf(world: World, principal: string, now: number): Holdings {
@@ -91,7 +70,7 @@ function describeRole(world: World, role: Role): Verbs {
   };
 }
 
-function byPlace(left: HeldBlock, right: HeldBlock): number {
+function byPlace(left: Block, right: Block): number {
   return (
     compareBytewise(left.resource, right.resource) || compareBytewise(left.group ?? '', right.group ?? '')
   );

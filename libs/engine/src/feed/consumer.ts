@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Status } from '#api';
 import { FactCache } from '#cache';
 import { Trouble } from '#log';
 import type { Feed } from '../ports/feed.js';
@@ -37,7 +38,7 @@ export class Consumer {
     );
   }
 
-  get state(): { state: 'off' | 'running' | 'failing'; problem?: string } {
+  get state(): Status['feed']['consumer'] {
     if (!this.feed) return { state: 'off' };
     const problem = this.fetchers.find((fetcher) => fetcher.problem !== undefined)?.problem;
     return problem === undefined ? { state: 'running' } : { state: 'failing', problem };

@@ -1,3 +1,4 @@
+import type { Status } from '#api';
 import { FactCache } from '#cache';
 import type { Feed, FeedClient, TopicLayout } from '../ports/feed.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -7,14 +8,6 @@ interface Inspection {
   readonly id: string | undefined;
   readonly at: number;
   readonly warnings: readonly string[];
-}
-
-export interface TopicStatus {
-  topic: string;
-  bulk: boolean;
-  gap?: string;
-  /** `end` and `lag` are left out while Kafka does not give them. */
-  partitions: { partition: number; next: number; end?: number; lag?: number }[];
 }
 
 const LOOK_EVERY_MS = 1000;
@@ -45,7 +38,7 @@ export class TopicInspector {
     return this.topics.flatMap(({ topic }) => this.inspections.get(topic)?.warnings ?? []);
   }
 
-  get topics(): TopicStatus[] {
+  get topics(): Status['feed']['topics'] {
     const { feed } = this.cache;
     const named = new Map(
       [...(this.feed?.topics ?? []), ...feed.topics].map(({ topic, bulk }) => [topic, bulk]),

@@ -7,165 +7,150 @@ import { fillResources } from './resources.js';
 
 type Migration = (database: Database, dialect: Dialect) => Promise<void>;
 
-function dialectOf(dialect: Dialect['name']): Record<'key' | 'clustered', RawBuilder<unknown>> {
-  return {
+/** The words in which the dialects' tables differ. */
+type Words = Record<'key' | 'clustered' | 'home', RawBuilder<unknown>>;
+
+/** A migration that is only statements. */
+function statements(write: (words: Words) => RawBuilder<unknown>[]): Migration {
+  return async (database, dialect) => {
     // Both dialects then order ids by their bytes, whatever the database's locale.
-    key: sql.raw(dialect === 'postgres' ? 'text collate "C"' : 'text'),
-    clustered: sql.raw(dialect === 'postgres' ? '' : 'without rowid'),
+    const key = sql.raw(dialect.name === 'postgres' ? 'text collate "C"' : 'text');
+    const clustered = sql.raw(dialect.name === 'postgres' ? '' : 'without rowid');
+    for (const statement of write({ key, clustered, home: dialect.home() }))
+      await statement.execute(database);
   };
 }
 
-async function createTables(database: Database, dialect: Dialect): Promise<void> {
-  const { key, clustered } = dialectOf(dialect.name);
-  const statements = [
-    sql`create table head (
-      id integer primary key check (id = 1),
-      revision bigint not null,
-      token text not null,
-      era bigint not null,
-      feed text not null
-    )`,
-    sql`insert into head values (1, 0, ${randomUUID()}, 0, '{"topics":[],"openDeadLetters":0}')`,
-    sql`create table facts (
-      owner ${key} not null,
-      target ${key} not null,
-      kind ${key} not null,
-      qualifier ${key} not null,
-      value ${key},
-      stamp bigint not null,
-      era bigint not null,
-      raised_in text,
-      source text,
-      event_id text,
-      primary key (owner, target, kind, qualifier)
-    ) ${clustered}`,
-    sql`create index facts_by_target on facts (target, owner) where target <> ''`,
-    sql`create index facts_by_parent on facts (value, owner) where kind = 'parent'`,
-    sql`create table changes (
-      revision bigint primary key,
-      token text not null,
-      previous text not null,
-      committed_at bigint not null,
-      touched text not null,
-      events text not null
-    )`,
-    sql`create table seen_events (identity ${key} primary key, seen_at bigint not null) ${clustered}`,
-    sql`create index seen_events_by_age on seen_events (seen_at)`,
-    sql`create table dead_letters (
-      id ${key} primary key,
-      refused_at bigint not null,
-      reason text not null,
-      record text not null
-    )`,
-  ];
-  for (const statement of statements) await statement.execute(database);
-}
+const createTables = statements(({ key, clustered }) => [
+  sql`create table head (
+    id integer primary key check (id = 1),
+    revision bigint not null,
+    token text not null,
+    era bigint not null,
+    feed text not null
+  )`,
+  sql`insert into head values (1, 0, ${randomUUID()}, 0, '{"topics":[],"openDeadLetters":0}')`,
+  sql`create table facts (
+    owner ${key} not null,
+    target ${key} not null,
+    kind ${key} not null,
+    qualifier ${key} not null,
+    value ${key},
+    stamp bigint not null,
+    era bigint not null,
+    raised_in text,
+    source text,
+    event_id text,
+    primary key (owner, target, kind, qualifier)
+  ) ${clustered}`,
+  sql`create index facts_by_target on facts (target, owner) where target <> ''`,
+  sql`create index facts_by_parent on facts (value, owner) where kind = 'parent'`,
+  sql`create table changes (
+    revision bigint primary key,
+    token text not null,
+    previous text not null,
+    committed_at bigint not null,
+    touched text not null,
+    events text not null
+  )`,
+  sql`create table seen_events (identity ${key} primary key, seen_at bigint not null) ${clustered}`,
+  sql`create index seen_events_by_age on seen_events (seen_at)`,
+  sql`create table dead_letters (
+    id ${key} primary key,
+    refused_at bigint not null,
+    reason text not null,
+    record text not null
+  )`,
+]);
 
-async function createAudit(database: Database, dialect: Dialect): Promise<void> {
-  const { key, clustered } = dialectOf(dialect.name);
-  const statements = [
-    sql`create table audit (
-      id ${key} primary key,
-      principal ${key} not null,
-      actor text,
-      prior_actors text not null,
-      run ${key},
-      verb text not null,
-      resource ${key},
-      reason text not null,
-      revision bigint not null,
-      feed_bypassed smallint not null
-    ) ${clustered}`,
-    sql`create index audit_by_principal on audit (principal, id)`,
-    sql`create index audit_by_run on audit (run, id) where run is not null`,
-    sql`create index audit_by_resource on audit (resource, id) where resource is not null`,
-    sql`create index audit_denials on audit (id) where reason <> 'granted'`,
-    sql`create table audit_actors (id ${key} not null, actor ${key} not null, primary key (id, actor)) ${clustered}`,
-    sql`create index audit_by_actor on audit_actors (actor, id)`,
-  ];
-  for (const statement of statements) await statement.execute(database);
-}
+const createAudit = statements(({ key, clustered }) => [
+  sql`create table audit (
+    id ${key} primary key,
+    principal ${key} not null,
+    actor text,
+    prior_actors text not null,
+    run ${key},
+    verb text not null,
+    resource ${key},
+    reason text not null,
+    revision bigint not null,
+    feed_bypassed smallint not null
+  ) ${clustered}`,
+  sql`create index audit_by_principal on audit (principal, id)`,
+  sql`create index audit_by_run on audit (run, id) where run is not null`,
+  sql`create index audit_by_resource on audit (resource, id) where resource is not null`,
+  sql`create index audit_denials on audit (id) where reason <> 'granted'`,
+  sql`create table audit_actors (id ${key} not null, actor ${key} not null, primary key (id, actor)) ${clustered}`,
+  sql`create index audit_by_actor on audit_actors (actor, id)`,
+]);
 
-async function createDirectory(database: Database, dialect: Dialect): Promise<void> {
-  const { key, clustered } = dialectOf(dialect.name);
-  const statements = [
-    sql`create table resources (
-      key ${key} primary key,
-      parent ${key} not null,
-      type ${key},
-      linked_at bigint,
-      inherits smallint not null,
-      has_children smallint not null
-    ) ${clustered}`,
-    sql`create index resources_by_parent on resources (parent, key)`,
-    sql`create index resources_by_parent_and_type on resources (parent, type, key)`,
-    sql`create index resources_by_type on resources (type, key)`,
-    sql`create index branches_by_parent on resources (parent, has_children) where has_children = 1`,
-    sql`create index grants_by_role on facts (qualifier, stamp) where kind = 'grant'`,
-  ];
-  for (const statement of statements) await statement.execute(database);
-  await fillResources(dialect, database);
-}
+const createResources = statements(({ key, clustered }) => [
+  sql`create table resources (
+    key ${key} primary key,
+    parent ${key} not null,
+    type ${key},
+    linked_at bigint,
+    inherits smallint not null,
+    has_children smallint not null
+  ) ${clustered}`,
+  sql`create index resources_by_parent on resources (parent, key)`,
+  sql`create index resources_by_parent_and_type on resources (parent, type, key)`,
+  sql`create index resources_by_type on resources (type, key)`,
+  sql`create index branches_by_parent on resources (parent, has_children) where has_children = 1`,
+  sql`create index grants_by_role on facts (qualifier, stamp) where kind = 'grant'`,
+]);
 
-async function createScim(database: Database, dialect: Dialect): Promise<void> {
-  const { key, clustered } = dialectOf(dialect.name);
-  const statements = [
-    sql`create table scim_records (
-      id ${key} primary key,
-      directory ${key} not null,
-      kind ${key} not null,
-      sayso_id text not null,
-      attributes text not null,
-      created_at bigint not null,
-      modified_at bigint not null
-    )`,
-    sql`create index scim_records_by_directory on scim_records (directory, kind, id)`,
-    sql`create table scim_terms (digest ${key} not null, id ${key} not null, primary key (digest, id)) ${clustered}`,
-    sql`create index scim_terms_by_record on scim_terms (id)`,
-    sql`create table scim_members (
-      group_id ${key} not null,
-      member_id ${key} not null,
-      primary key (group_id, member_id)
-    ) ${clustered}`,
-    sql`create index scim_members_by_member on scim_members (member_id, group_id)`,
-    sql`create table scim_leavers (
-      directory ${key} not null,
-      sayso_id ${key} not null,
-      external_id text,
-      primary key (directory, sayso_id)
-    ) ${clustered}`,
-  ];
-  for (const statement of statements) await statement.execute(database);
-}
+const createScim = statements(({ key, clustered }) => [
+  sql`create table scim_records (
+    id ${key} primary key,
+    directory ${key} not null,
+    kind ${key} not null,
+    sayso_id text not null,
+    attributes text not null,
+    created_at bigint not null,
+    modified_at bigint not null
+  )`,
+  sql`create index scim_records_by_directory on scim_records (directory, kind, id)`,
+  sql`create table scim_terms (digest ${key} not null, id ${key} not null, primary key (digest, id)) ${clustered}`,
+  sql`create index scim_terms_by_record on scim_terms (id)`,
+  sql`create table scim_members (
+    group_id ${key} not null,
+    member_id ${key} not null,
+    primary key (group_id, member_id)
+  ) ${clustered}`,
+  sql`create index scim_members_by_member on scim_members (member_id, group_id)`,
+  sql`create table scim_leavers (
+    directory ${key} not null,
+    sayso_id ${key} not null,
+    external_id text,
+    primary key (directory, sayso_id)
+  ) ${clustered}`,
+]);
 
-async function createBudgets(database: Database, dialect: Dialect): Promise<void> {
-  const { key, clustered } = dialectOf(dialect.name);
-  const statements = [
-    sql`create table budget_accounts (
-      id ${key} primary key,
-      principal text not null,
-      actor text not null,
-      verb text not null,
-      approvals text not null,
-      touched_at bigint not null,
-      refused_at bigint,
-      wanted bigint,
-      resource text,
-      run text
-    )`,
-    sql`create index budget_accounts_by_touch on budget_accounts (touched_at)`,
-    sql`create index budget_refusals on budget_accounts (refused_at) where refused_at is not null`,
-    sql`create table budget_spends (
-      id ${key} primary key,
-      account ${key} not null,
-      approved smallint not null,
-      spent_at bigint not null
-    ) ${clustered}`,
-    sql`create index budget_spends_by_account on budget_spends (account, approved, spent_at)`,
-    sql`create index budget_spends_by_time on budget_spends (spent_at)`,
-  ];
-  for (const statement of statements) await statement.execute(database);
-}
+const createBudgets = statements(({ key, clustered }) => [
+  sql`create table budget_accounts (
+    id ${key} primary key,
+    principal text not null,
+    actor text not null,
+    verb text not null,
+    approvals text not null,
+    touched_at bigint not null,
+    refused_at bigint,
+    wanted bigint,
+    resource text,
+    run text
+  )`,
+  sql`create index budget_accounts_by_touch on budget_accounts (touched_at)`,
+  sql`create index budget_refusals on budget_accounts (refused_at) where refused_at is not null`,
+  sql`create table budget_spends (
+    id ${key} primary key,
+    account ${key} not null,
+    approved smallint not null,
+    spent_at bigint not null
+  ) ${clustered}`,
+  sql`create index budget_spends_by_account on budget_spends (account, approved, spent_at)`,
+  sql`create index budget_spends_by_time on budget_spends (spent_at)`,
+]);
 
 /** The scope `check` covered the audit log. */
 async function addAuditScope(database: Database): Promise<void> {
@@ -182,31 +167,25 @@ async function addAuditScope(database: Database): Promise<void> {
   }
 }
 
-async function addCursorKey(database: Database): Promise<void> {
-  await sql`alter table head add column cursor_key text`.execute(database);
-  await sql`update head set cursor_key = ${randomBytes(32).toString('base64')}`.execute(database);
-}
+const addCursorKey = statements(() => [
+  sql`alter table head add column cursor_key text`,
+  sql`update head set cursor_key = ${randomBytes(32).toString('base64')}`,
+]);
 
-async function createHolds(database: Database, dialect: Dialect): Promise<void> {
-  const { key, clustered } = dialectOf(dialect.name);
-  const statements = [
-    sql`alter table dead_letters add column holds text`,
-    sql`alter table head add column home text`,
-    sql`update head set home = ${dialect.home()}`,
-    sql`alter table changes add column follows bigint`,
-    sql`create table lost_commits (
-      token ${key} primary key,
-      previous text,
-      follows bigint,
-      noted_at bigint not null
-    ) ${clustered}`,
-  ];
-  for (const statement of statements) await statement.execute(database);
-}
+const createHolds = statements(({ key, clustered, home }) => [
+  sql`alter table dead_letters add column holds text`,
+  sql`alter table head add column home text`,
+  sql`update head set home = ${home}`,
+  sql`alter table changes add column follows bigint`,
+  sql`create table lost_commits (
+    token ${key} primary key,
+    previous text,
+    follows bigint,
+    noted_at bigint not null
+  ) ${clustered}`,
+]);
 
-async function addNotes(database: Database): Promise<void> {
-  await sql`alter table facts add column notes text`.execute(database);
-}
+const addNotes = statements(() => [sql`alter table facts add column notes text`]);
 
 /** A role's definitions go by the resource that each is confined to, and a name that nobody has counts as given up. */
 async function confineRoles(database: Database): Promise<void> {
@@ -243,7 +222,7 @@ async function confineRoles(database: Database): Promise<void> {
 const MIGRATIONS: readonly Migration[] = [
   createTables,
   createAudit,
-  createDirectory,
+  (database, dialect) => createResources(database, dialect).then(() => fillResources(dialect, database)),
   createScim,
   createBudgets,
   addAuditScope,

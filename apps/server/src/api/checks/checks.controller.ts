@@ -7,6 +7,8 @@ import {
   checkAnswerSchema,
   checkSchema,
   delegationCheckSchema,
+  type ExplanationAnswer,
+  explanationSchema,
   LIMITS,
   type SnapshotAnswer,
   snapshotAnswerSchema,
@@ -61,5 +63,15 @@ export class ChecksController {
   })
   snapshot(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<SnapshotAnswer> {
     return this.checks.snapshot(caller, body);
+  }
+
+  @Route('POST /v1/explain', {
+    summary: "A check's decision, with the facts and events behind it. It spends nothing, and is not audited",
+    requires: 'check',
+    body: checkSchema,
+    answer: explanationSchema,
+  })
+  explain(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<ExplanationAnswer> {
+    return this.checks.explain(caller, body);
   }
 }

@@ -1,6 +1,13 @@
 import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { Controller, Inject } from '@nestjs/common';
-import { type BatchAnswer, type CheckAnswer, LIMITS, SaysoError, type SnapshotAnswer } from '#api';
+import {
+  type BatchAnswer,
+  type CheckAnswer,
+  type ExplanationAnswer,
+  LIMITS,
+  SaysoError,
+  type SnapshotAnswer,
+} from '#api';
 import type { ApiKey } from '#core';
 import { Checks, Lifetime, type Log } from '#engine';
 import { callerOf } from '../../transport/common/access.guard.js';
@@ -44,6 +51,11 @@ export class ChecksGrpcController {
   checkBatch(request: Incoming<{ checks?: QuestionMessage[] }>): Promise<BatchAnswer> {
     const { checks = [], ...options } = request.decode(LIMITS.batchBodyBytes);
     return this.checks.batch(callerOf(request), { checks: checks.map(questionAsJson), ...options });
+  }
+
+  @Rpc('Explain', 'check')
+  explain(request: Incoming<QuestionMessage>): Promise<ExplanationAnswer> {
+    return this.checks.explain(callerOf(request), questionAsJson(request.decode()));
   }
 
   @Rpc('Snapshot', 'check')
