@@ -15,13 +15,24 @@ describe('the store on PostgreSQL', () => {
   describeSqlContract(emptyDatabase);
 });
 
-it('needs no more than a role that owns the database', async () => {
+// Aurora has a function of its own, and refuses one of PostgreSQL's.
+const LIKE_AURORA = [
+  "create function aurora_version() returns text language sql return '16'",
+  'create function public.pg_walfile_name(pg_lsn) returns text language sql return (1 / floor(random())::int)::text',
+];
+
+it.each([
+  ['', []],
+  [', on a server like Aurora', LIKE_AURORA],
+])('needs no more than a role that owns the database%s', async (_, statements) => {
   const { url, drop } = await createDatabase();
   const owner = new URL(url);
   owner.username = databaseNameOf(url);
   await runSql(
     url,
+    ...statements,
     `create role ${owner.username} login`,
+    `alter role ${owner.username} set search_path = public, pg_catalog`,
     `alter database ${owner.username} owner to ${owner.username}`,
   );
   const store = await SqlStore.open({ databaseUrl: owner.href });

@@ -21,12 +21,18 @@ interface Connection {
   server?: string;
 }
 
+// Aurora refuses to name its WAL. Its instances share their storage, so a failover there loses no commit.
 const IDENTIFY = `
   select standby, system, timeline,
     set_config('sayso.home', concat_ws('/', system, timeline, oid), false)
       || '/' || extract(epoch from pg_postmaster_start_time()) as name
   from (select system_identifier::text as system, pg_is_in_recovery() as standby from pg_control_system()) as server,
-    lateral (select case when not standby then left(pg_walfile_name(pg_current_wal_lsn()), 8) end as timeline) as wal,
+    lateral (
+      select case
+        when to_regproc('aurora_version') is not null then ''
+        when not standby then left(pg_walfile_name(pg_current_wal_lsn()), 8)
+      end as timeline
+    ) as wal,
     pg_database
   where datname = current_database()`;
 
