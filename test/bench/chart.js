@@ -56,6 +56,8 @@ const svg = [
   ...shapes,
   '</svg>\n',
 ];
-const folder = options.quick ? resultsFolder(options) : fileURLToPath(new URL('../../docs/internals', import.meta.url));
+const folder = options.quick
+  ? resultsFolder(options)
+  : fileURLToPath(new URL('../../docs/internals', import.meta.url));
 await writeFile(join(folder, 'benchmarks.svg'), svg.join('\n'));
 console.log(join(folder, 'benchmarks.svg'));
