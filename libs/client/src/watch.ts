@@ -15,7 +15,7 @@ export async function* watch(
 ): AsyncGenerator<WatchMessage, void> {
   const path = since === undefined ? '/v1/watch' : `/v1/watch?since=${encodeURIComponent(since)}`;
   const chunks = transport.stream({ method: 'GET', path, accept: 'text/event-stream', signal, timeoutMs });
-  for await (const { event, data } of serverSentEvents(chunks)) {
+  for await (const { event = 'message', data } of serverSentEvents(chunks)) {
     signal?.throwIfAborted();
     const body = fromJson(data);
     switch (event) {
