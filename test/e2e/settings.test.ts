@@ -60,6 +60,7 @@ describe('reading settings', () => {
     ['sayso_database_url', 'x', 'SAYSO_DATABASE_URL'],
     ['SAYSO_DB', 'postgres://sayso:hunter2@db/sayso', 'SAYSO_DATABASE_URL'],
     ['SAYSO_KAFKA_BROKER', 'kafka:9092', 'SAYSO_KAFKA_BROKERS'],
+    ['SAYSO_KAFKA_BOOTSTRAP_SERVERS', 'kafka:9092', 'SAYSO_KAFKA_BROKERS'],
   ])('refuses the misspelt %s', (variable, value, meant) => {
     expect(() => readSettings({}, { [variable]: value })).toThrow(
       new Error(`${variable} is not a setting; did you mean ${meant}?`),

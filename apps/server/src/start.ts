@@ -3,7 +3,7 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { messageOf } from '#api';
 import { RedisLink, SharedLevel } from '#cache';
-import { Engine, type Feed, type Log, SYSTEM_CLOCK } from '#engine';
+import { Engine, type Feed, type Log, SYSTEM_CLOCK, within } from '#engine';
 import { Trouble } from '#log';
 import {
   accessOf,
@@ -38,6 +38,8 @@ export interface RunningNode {
 type Closers = (() => unknown)[];
 
 const GRACE_MS = 10_000;
+/** The log may hold audit entries that the store did not take, but nobody may be reading it. */
+const LOG_WAIT_MS = 5000;
 
 /** Starts a node. If it cannot, it leaves nothing open and rejects with a message fit for one line. */
 export async function start(flags: Flags = {}, environment = process.env): Promise<RunningNode> {
@@ -90,7 +92,7 @@ async function open(settings: Settings, log: Log, closers: Closers): Promise<Nod
     },
     ...{ sharedCache: redis && new SharedLevel(redis), peers: redis },
   });
-  closers.push(() => engine.close().then(logWritten));
+  closers.push(() => engine.close().then(() => within(LOG_WAIT_MS, logWritten(), undefined)));
   metrics.observeCache(engine.cache);
   await engine.cache.catchUp();
   return { settings, log, metrics, store, redis, engine };

@@ -1,3 +1,5 @@
+// Not the global function, which a test's fake timers replace.
+import timers from 'node:timers';
 import { within } from './deadline.js';
 import { isRefusedInput, UnavailableError } from './errors.js';
 import type { Transport } from './http/transport.js';
@@ -49,7 +51,7 @@ export class SharedChecks {
     if (open && open.length < CHECKS_PER_BATCH) return open;
     const batch: Waiting[] = [];
     this.#boarding.set(kind, batch);
-    setImmediate(() => {
+    timers.setImmediate(() => {
       if (this.#boarding.get(kind) === batch) this.#boarding.delete(kind);
       void this.#send(batch, timeoutMs);
     });

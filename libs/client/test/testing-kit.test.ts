@@ -1,4 +1,4 @@
-import { afterAll, describe, expect, it } from '@jest/globals';
+import { afterAll, describe, expect, it, jest } from '@jest/globals';
 import { pagesOf, Sayso } from '@sayso/client';
 import { Harness } from '@sayso/client/agent';
 import { createTestKit } from '@sayso/client/testing';
@@ -230,3 +230,15 @@ it("the kit's clock ends grants, sessions and a budget's window", async () => {
   clock.advance(3_600_000);
   expect(await remove(await signIn())).toBe('originator_not_entitled');
 });
+
+it("answers under a test's fake timers", async () => {
+  jest.useFakeTimers();
+  try {
+    const { sayso } = await createTestKit({ policy, events });
+    expect(
+      await sayso.check({ principal: 'ann', verb: READ, resource: 'a', delegation: agent() }),
+    ).toMatchObject({ allowed: true });
+  } finally {
+    jest.useRealTimers();
+  }
+}, 10_000);

@@ -33,7 +33,11 @@ export function readSettings(flags: Flags, environment: NodeJS.ProcessEnv): Sett
   for (const name of unknownAmong(variables)) {
     // However it is spelt, ignoring it would start a private store.
     const isDatabase = /^postgres(ql)?:/.test(variables.get(name) ?? '') && !given('databaseUrl');
-    const meant = isDatabase ? variableOf('databaseUrl') : meantBy(name);
+    // Likewise, agents would be answered without the feed.
+    const isKafka = /KAFKA|BROKER/i.test(name) && !given('kafkaBrokers');
+    const meant = isDatabase
+      ? variableOf('databaseUrl')
+      : (meantBy(name) ?? (isKafka && variableOf('kafkaBrokers')));
     if (meant) throw new Error(`${name} is not a setting; did you mean ${meant}?`);
   }
   const entries = (Object.entries(SETTINGS) as [SettingName, Setting<unknown>][]).map(([name, setting]) => {

@@ -1,4 +1,4 @@
-import { BEFORE_ALL, type Stamp } from '#api';
+import { BEFORE_ALL, SaysoError, type Stamp } from '#api';
 import {
   type Address,
   type Fact,
@@ -24,10 +24,10 @@ export interface FactSource {
   around(keys: readonly RecordKey[]): Promise<RecordKey[]>;
 }
 
-/** A fact that was never asked for must not pass for one that is absent. */
-class NotLoaded extends Error {
+/** A fact that was never asked for must not pass for one that is absent. As a SaysoError, it fails only its own write. */
+class NotLoaded extends SaysoError {
   constructor(readonly slot: Slot) {
-    super(`the facts of ${slot.owner} about "${slot.target}" were read before they were loaded`);
+    super('internal', `the facts of ${slot.owner} about "${slot.target}" were read before they were loaded`);
   }
 }
 

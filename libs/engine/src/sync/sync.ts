@@ -79,11 +79,13 @@ async function applyOwn(write: Write, part: Part): Promise<SyncReceipt['results'
   const results: SyncReceipt['results'] = [];
   for (const stated of part.events) {
     const event = listing.meaningOf(stated);
-    const restraint = restraintOn(draft, event, now / 1000);
-    if (restraint) {
-      results.push({ outcome: restraint });
-    } else if (await listing.withholds(event)) {
-      results.push({ outcome: 'superseded', withheld: true });
+    const unapplied = await draft.loadingOnDemand(async () => {
+      const restraint = restraintOn(draft, event, now / 1000);
+      if (restraint) return { outcome: restraint };
+      return (await listing.withholds(event)) && ({ outcome: 'superseded', withheld: true } as const);
+    });
+    if (unapplied) {
+      results.push(unapplied);
     } else {
       const { outcome, warnings } = await write.apply(event, { via: 'request', now });
       results.push({

@@ -45,7 +45,7 @@ export async function affectedBy(transaction: Transaction, inputs: readonly unkn
   for (const input of inputs) {
     if (!isJsonObject(input) || typeof input.type !== 'string' || input.type === '') return 'anyone';
     const data = isJsonObject(input.data) ? input.data : {};
-    const type = meantType(input.type, data);
+    const type = meantType(input.type, input.data);
     // An unknown type is another system's, unless it speaks of a principal in Sayso's words.
     const mayTake = type
       ? await mayTakeAway(transaction, type, data)
@@ -58,14 +58,15 @@ export async function affectedBy(transaction: Transaction, inputs: readonly unkn
   return [...principals];
 }
 
-/** A misspelt type is told from another system's, such as `file.deleted`, by its fields. */
-function meantType(type: string, data: JsonObject): EventType | undefined {
+/** A misspelt or prefixed type is told from another system's, such as `file.deleted`, by its fields, if it has any. */
+function meantType(type: string, data: unknown): EventType | undefined {
   if (Object.hasOwn(EVENT_DATA, type)) return type as EventType;
   const dotted = type.replace(/[_ -]/g, '.');
   const near =
-    EVENT_TYPES.find((known) => known === dotted) ??
+    EVENT_TYPES.find((known) => `.${dotted}`.endsWith(`.${known}`)) ??
     (nearMatch(dotted, EVENT_TYPES) as EventType | undefined);
-  return near && Object.keys(EVENT_DATA[near].shape).some((field) => field in data) ? near : undefined;
+  if (!near || !isJsonObject(data)) return near;
+  return Object.keys(EVENT_DATA[near].shape).some((field) => field in data) ? near : undefined;
 }
 
 function solePrincipalOf(type: EventType | undefined, data: JsonObject): string | undefined {

@@ -37,6 +37,7 @@ export class SqlSession implements WriteSession {
     private readonly dialect: Dialect,
     readonly database: Database,
     readonly head: Head,
+    private readonly holdsLock: boolean,
   ) {
     const table = (this.table = new FactTable(dialect, database));
     this.lineage = new SqlLineage(dialect, database);
@@ -51,13 +52,13 @@ export class SqlSession implements WriteSession {
     };
   }
 
-  static async begin(dialect: Dialect, database: Database): Promise<SqlSession> {
+  static async begin(dialect: Dialect, database: Database, holdsLock = false): Promise<SqlSession> {
     const { feed, ...head } = await database
       .selectFrom('head')
       .select(['revision', 'token', 'era', 'feed'])
       .where('id', '=', 1)
       .executeTakeFirstOrThrow();
-    return new SqlSession(dialect, database, { ...head, feed: JSON.parse(feed) as FeedState });
+    return new SqlSession(dialect, database, { ...head, feed: JSON.parse(feed) as FeedState }, holdsLock);
   }
 
   stretchOf(source: string, after: Slot | undefined): Promise<Stretch> {
@@ -127,7 +128,7 @@ export class SqlSession implements WriteSession {
     const facts = await loading;
     const rows = facts.length + asked;
     this.rowsHeld += rows;
-    if (rows > FEW_ROWS) await this.dialect.allowTimeFor(this.database, this.rowsHeld);
+    if (this.holdsLock && rows > FEW_ROWS) await this.dialect.allowTimeFor(this.database, this.rowsHeld);
     return facts;
   }
 }

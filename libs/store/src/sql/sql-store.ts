@@ -75,7 +75,9 @@ export class SqlStore extends Store implements AuditStore {
   }
 
   protected writing<Result>(work: (session: WriteSession) => Promise<Result>): Promise<Result> {
-    return this.dialect.writing(async (database) => work(await SqlSession.begin(this.dialect, database)));
+    return this.dialect.writing(async (database) =>
+      work(await SqlSession.begin(this.dialect, database, true)),
+    );
   }
 
   protected reading<Result>(

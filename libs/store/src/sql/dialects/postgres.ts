@@ -22,8 +22,8 @@ export class PostgresDialect implements Dialect {
   private readonly barrierPool: PostgresPool;
   private readonly writer: Database;
   private readonly aside: Database;
-  private readonly meters: Database;
-  private readonly surveys: Database;
+  private readonly budgets: Database;
+  private readonly scans: Database;
   private readonly lengthy: Database;
 
   constructor(url: string) {
@@ -35,7 +35,7 @@ export class PostgresDialect implements Dialect {
       settings: { plan_cache_mode: 'force_generic_plan' },
     });
     this.reader = openPool(primary, { connections: 8, timeoutMs: 10_000 });
-    this.surveys = openPool(primary, { connections: 4, timeoutMs: 10_000 });
+    this.scans = openPool(primary, { connections: 4, timeoutMs: 10_000 });
     this.lengthy = openPool(primary, { connections: 2, timeoutMs: 60_000 });
     this.aside = openPool(primary, {
       connections: 1,
@@ -44,7 +44,7 @@ export class PostgresDialect implements Dialect {
       settings: { default_transaction_isolation: 'read committed', plan_cache_mode: 'force_generic_plan' },
     });
     // A transaction that was cut off must end soon, since its retry waits for the same keys.
-    this.meters = openPool(primary, {
+    this.budgets = openPool(primary, {
       connections: 4,
       timeoutMs: 5000,
       settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
@@ -96,7 +96,7 @@ export class PostgresDialect implements Dialect {
   }
 
   writingBudgets<Result>(work: Work<Result>): Promise<Result> {
-    return readCommitted(this.meters, work);
+    return readCommitted(this.budgets, work);
   }
 
   async allowTimeFor(database: Database, rows: number): Promise<void> {
@@ -105,7 +105,7 @@ export class PostgresDialect implements Dialect {
   }
 
   reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result> {
-    const pool = { check: this.reader, scan: this.surveys, export: this.lengthy }[purpose];
+    const pool = { check: this.reader, scan: this.scans, export: this.lengthy }[purpose];
     return pool.transaction().setIsolationLevel('repeatable read').setAccessMode('read only').execute(work);
   }
 
@@ -138,7 +138,7 @@ export class PostgresDialect implements Dialect {
 
   async close(): Promise<void> {
     this.primary.close();
-    const pools = [this.reader, this.writer, this.aside, this.meters, this.surveys, this.lengthy];
+    const pools = [this.reader, this.writer, this.aside, this.budgets, this.scans, this.lengthy];
     await Promise.all([this.barrierPool.end(), ...pools.map((pool) => pool.destroy())]);
   }
 
