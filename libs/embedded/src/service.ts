@@ -27,8 +27,7 @@ export function createService(now: () => number): (request: Request) => Promise<
     const { pathname, searchParams } = new URL(request.url);
     const line = `${request.method} ${pathname}`;
     try {
-      if (line === 'GET /v1/watch')
-        return watch(engine, searchParams.get('since') ?? undefined, request.signal);
+      if (line === 'GET /v1/watch') return watch(engine, searchParams.get('since') ?? undefined, request);
       const route = routes[line];
       if (!route) throw new SaysoError('not_found', `the testing kit does not offer ${line}`);
       if (request.method === 'GET') return Response.json(await route(Object.fromEntries(searchParams)));
@@ -43,10 +42,12 @@ export function createService(now: () => number): (request: Request) => Promise<
   };
 }
 
-function watch({ watches, access }: Engine, since: string | undefined, signal: AbortSignal): Response {
-  const stream = new PassThrough({ signal });
+function watch({ watches, access }: Engine, since: string | undefined, request: Request): Response {
+  const stream = new PassThrough({ signal: request.signal });
+  // This keeps the request from being collected, after which its signal would never fire.
+  const gone = (): boolean => request.signal.aborted || stream.destroyed;
   watches
-    .stream(access.adminKey, since, { stream, gone: () => stream.destroyed, encode: asServerSentEvent })
+    .stream(access.adminKey, since, { stream, gone, encode: asServerSentEvent })
     .catch((error: unknown) => stream.destroy(error as Error));
   return new Response(Readable.toWeb(stream) as ReadableStream, {
     headers: { 'content-type': 'text/event-stream' },
