@@ -8,6 +8,9 @@ import { CHECKOUT, folderOutsideCheckout, INSTALL_TIMEOUT_MS, run } from './proj
 
 const RELEASED = 'test/compatibility/released';
 
+/** Each has its upgrade step in the changelog. A release empties this. */
+const DELIBERATE = [/^GET \/v1\/audit: needs another scope$/, /^GET \/readyz .*\.problem: is gone$/];
+
 it(
   "the client's API is as its report has it; `npm run generate` writes that again",
   async () => {
@@ -51,7 +54,9 @@ describe('the OpenAPI document', () => {
   function breaksAfter(change: (schemas, paths) => unknown) {
     const current = JSON.parse(readFileSync('docs/openapi.json', 'utf8'));
     change(current.components.schemas, current.paths);
-    return breaksBetween(released, current).join('\n');
+    return breaksBetween(released, current)
+      .filter((each) => !DELIBERATE.some((pattern) => pattern.test(each)))
+      .join('\n');
   }
 
   it('breaks nothing of the last release', () => expect(breaksAfter(() => {})).toBe(''));
