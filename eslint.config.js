@@ -26,6 +26,11 @@ export default defineConfig(
     },
   },
   {
+    // It implements asynchronous ports, and has nothing to wait for.
+    files: ['libs/store/src/memory/**'],
+    rules: { '@typescript-eslint/require-await': 'off' },
+  },
+  {
     files: ['apps/console/src/**'],
     rules: {
       '@typescript-eslint/no-restricted-imports': [

@@ -9,7 +9,7 @@ import { readSettings } from '../../libs/settings/src/settings.js';
 import { apiOf, eventually } from '../support/api.js';
 import { grant } from '../support/grants.js';
 import { startIssuer } from '../support/issuer.js';
-import { startNode } from '../support/node.js';
+import { startNode, startProcess } from '../support/node.js';
 
 const typeOf = (profile, name) => `https://schemas.openid.net/secevent/${profile}/event-type/${name}`;
 const REVOKED = typeOf('caep', 'session-revoked');
@@ -386,7 +386,7 @@ describe('the file of issuers', () => {
 
   it('stops a node with one line if it is wrong', async () => {
     const env = { SAYSO_SSF_ISSUERS: fileOf('issuers:\n  - issuer: a\n    audience: b\n    jwksUri: c\n') };
-    await expect(startNode({ env }).then((started) => started.stop())).rejects.toThrow(
+    await expect(startProcess({ env }).then((started) => started.stop())).rejects.toThrow(
       /ended with [1-9]: sayso: SAYSO_SSF_ISSUERS \(--ssf-issuers\): line 4: issuers\[0\]\.jwksUri: [^\n]+\n$/,
     );
   });

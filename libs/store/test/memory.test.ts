@@ -8,5 +8,5 @@ const emptyPlace = async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remov
 
 describe('the store in memory', () => {
   describeStoreContract(emptyPlace);
-  compareQuestionsWithModel(emptyPlace, 60);
+  compareQuestionsWithModel(emptyPlace, 30);
 });

@@ -10,7 +10,15 @@ import type { Reader } from '../view.js';
 import { Draft } from '../write/draft.js';
 import { loadSurroundings } from '../write/endings.js';
 import { causeOf } from './cause.js';
-import { type BlockStep, type Explanation, type GrantStep, type NearMiss, obstacle, type Obstacle, witnessOf } from './explanation.js';
+import {
+  type BlockStep,
+  type Explanation,
+  type GrantStep,
+  type NearMiss,
+  obstacle,
+  type Obstacle,
+  witnessOf,
+} from './explanation.js';
 import { enderOf, expiryOf, lapseOf, nameOf } from './lapses.js';
 import { ancestorsOf, placesOf } from './places.js';
 import { lineOf, shortcomingOf } from './roles.js';

@@ -30,11 +30,7 @@ export async function placesOf(
     .flatMap((key) => draft.own(key, 'leftParent') ?? []);
   const formerly = await reader.read((world) => moves.map(({ value }) => reachOf(pathOf(world, value))));
   for (const [index, move] of moves.entries()) {
-    const moved = obstacle(
-      'moved',
-      `${nameOf(move.owner)} was moved out of ${nameOf(move.value as string)}`,
-      move,
-    );
+    const moved = obstacle('moved', `${nameOf(move.owner)} was moved out of ${nameOf(move.value)}`, move);
     for (const key of formerly[index] ?? []) if (!places.has(key)) places.set(key, moved);
   }
   return places;

@@ -98,7 +98,7 @@ export class FactTable {
     for (const { owner, ...fact } of rows) {
       if (owner === null) Object.assign(loaded, { revision: fact.stamp, token: fact.qualifier });
       else factsOf(owner).push(fact);
-      if (fact.kind === 'parent' && fact.value) factsOf(fact.value as RecordKey);
+      if (fact.kind === 'parent' && fact.value) factsOf(fact.value);
     }
     return loaded;
   }

@@ -116,7 +116,8 @@ export class SqlStore extends Store implements AuditStore {
     directory: string,
     work: (records: ScimWriter) => Promise<Result>,
   ): Promise<Result> {
-    const { database } = session as SqlSession;
+    if (!(session instanceof SqlSession)) throw new TypeError('The transaction is of another store');
+    const { database } = session;
     await sql`savepoint scim`.execute(database);
     try {
       const result = await work(new ScimWriter(this.dialect, database, directory));
