@@ -13,13 +13,18 @@ function count(text) {
 
 export function readOptions({ sections, systems }) {
   const given = new Command('npm run bench --')
-    .option('--only <names>', `some of ${sections.join(', ')} (default: all but soak)`, someOf(sections))
+    .option(
+      '--only <names>',
+      `some of ${sections.join(', ')} (default: all but the last two)`,
+      someOf(sections),
+    )
     .option('--systems <names>', `some of ${systems.join(', ')}; Sayso always runs`, someOf(systems))
     .option(
       '--workloads <names>',
       'some of wide, hot, writes, for compare',
       someOf(['wide', 'hot', 'writes']),
     )
+    .option('--against <checkouts...>', 'other checkouts, built, for the section against')
     .option('--rounds <count>', 'rounds of each timed load (default: 3)', count)
     .option('--seconds <count>', 'the length of a round (default: 3)', count)
     .option('--profile', 'runs Sayso under --cpu-prof, which slows it')
@@ -27,7 +32,8 @@ export function readOptions({ sections, systems }) {
     .parse()
     .opts();
   return {
-    only: sections.filter((name) => name !== 'soak'),
+    only: given.against ? ['against'] : sections.slice(0, -2),
+    against: [],
     systems,
     ...(given.quick ? { scale: 0.01, rounds: 1, seconds: 1 } : { scale: 1, rounds: 3, seconds: 3 }),
     ...given,

@@ -5,6 +5,7 @@ import { readOptions } from './options.js';
 import { markdownOf, progress } from './report.js';
 import { resultsFolder, saveResult } from './results.js';
 import { abort } from './sections/abort.js';
+import { against } from './sections/against.js';
 import { client } from './sections/client.js';
 import { cold } from './sections/cold.js';
 import { compare } from './sections/compare.js';
@@ -29,7 +30,7 @@ import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
   ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync },
-  ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak },
+  ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak, against },
 };
 
 // A paused server cannot act on Ctrl-C. It is killed by an exit handler, which a signal alone would skip.

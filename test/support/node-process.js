@@ -24,10 +24,12 @@ export function cleanEnvironment() {
  * @param {Record<string, string | undefined>} [options.env] Settings, by their variable's name.
  * @param {string[]} [options.args] Flags for `serve`.
  * @param {string[]} [options.nodeArgs] Flags for Node.js.
+ * @param {string} [options.checkout] Another checkout, whose build is run.
  */
-export function startProcess({ env = {}, args = [], nodeArgs = [] } = {}) {
+export function startProcess({ env = {}, args = [], nodeArgs = [], checkout } = {}) {
+  const program = checkout ? join(checkout, 'apps/cli/dist/main.js') : SAYSO_BIN;
   return launchNode(env, (settings) =>
-    spawn(process.execPath, [...nodeArgs, SAYSO_BIN, 'serve', ...args], {
+    spawn(process.execPath, [...nodeArgs, program, 'serve', ...args], {
       env: { ...cleanEnvironment(), ...settings },
       stdio: ['ignore', 'pipe', 'pipe'],
     }),

@@ -43,11 +43,11 @@ export function bulkApiOf(node) {
 }
 
 /** A database that holds the world, loaded by a node that has since stopped. */
-export function loadedWorld(stage, multiple = 1) {
-  return stage.once(`sayso's world ${multiple}`, async () => {
+export function loadedWorld(stage, multiple = 1, checkout = undefined) {
+  return stage.once(`${checkout ?? 'sayso'}'s world ${multiple}`, async () => {
     const url = await stage.database();
     const nodeArgs = profileArgs(stage, `load-${multiple}`);
-    const loader = await startNode({ env: { SAYSO_DATABASE_URL: url }, nodeArgs });
+    const loader = await startNode({ env: { SAYSO_DATABASE_URL: url }, nodeArgs, checkout });
     progress('Loading the world into Sayso');
     await apiOf(loader).applyPolicy();
     const { key } = await apiOf(loader).ok('POST /v1/keys', { name: 'bench', scopes: ['check'] });
@@ -78,14 +78,20 @@ export async function copyOf(stage, url) {
  * @param {string} options.profile The name of its profile.
  * @param {number} [options.multiple] The size of its world.
  * @param {boolean} [options.isShared] Makes it last for the run.
+ * @param {string} [options.checkout] Runs the build there, in place of this one.
  * @returns {Promise<import('./index.js').System>} Also with its `api`, `key` and `databaseUrl`.
  */
-export async function warmSayso(stage, { profile, env, nodeArgs = [], multiple = 1, isShared = false }) {
-  const { url, key } = await loadedWorld(stage, multiple);
-  const databaseUrl = await copyOf(stage, url);
+export async function warmSayso(
+  stage,
+  { profile, env, nodeArgs = [], multiple = 1, isShared = false, checkout },
+) {
+  const { url, key } = await loadedWorld(stage, multiple, checkout);
+  // To copy another build's store would migrate it.
+  const databaseUrl = checkout ? url : await copyOf(stage, url);
   const node = await startNode({
     env: { SAYSO_DATABASE_URL: databaseUrl, ...env },
     nodeArgs: [...nodeArgs, ...profileArgs(stage, profile)],
+    checkout,
   });
   stage[isShared ? 'defer' : 'afterSection'](node.stop);
   const api = bulkApiOf(node);
