@@ -94,7 +94,6 @@ async function open(settings: Settings, log: Log, closers: Closers): Promise<Nod
   });
   closers.push(() => engine.close().then(() => within(LOG_WAIT_MS, logWritten(), undefined)));
   metrics.observeCache(engine.cache);
-  await engine.cache.catchUp();
   return { settings, log, metrics, store, redis, engine };
 }
 

@@ -85,7 +85,7 @@ export class MemoryIndex implements FactIndex {
   }
 
   async *customerRoles(): AsyncGenerator<{ owner: RoleKey }> {
-    for (const { owner } of this.standing('definition')) yield { owner: owner };
+    for (const { owner } of this.standing('definition')) yield { owner };
   }
 
   /** The rows by their parent. */
