@@ -23,11 +23,14 @@ const ruleSchema = z
     verb: idSchema,
     argument: idSchema.optional().describe("The argument that holds a resource's id, or several."),
     prefix: idSchema.optional().describe('Goes before each id in that argument.'),
+    exact: z.boolean().optional().describe('The server takes each of those ids in only one spelling.'),
     path: idSchema.optional().describe('The argument that holds a path in one of `folders`, or several.'),
     resource: idSchema.optional().describe('The one resource that every call needs.'),
+    unchecked: z.array(idSchema).default([]).describe('The arguments that name no resource.'),
   })
   .refine(hasOneOf('argument', 'path', 'resource'), 'must have just one of argument, path and resource')
-  .refine(({ prefix, argument }) => prefix === undefined || argument !== undefined, 'prefix needs argument');
+  .refine(({ prefix, argument }) => prefix === undefined || argument !== undefined, 'prefix needs argument')
+  .refine(({ exact, argument }) => exact === undefined || argument !== undefined, 'exact needs argument');
 
 // Not a union, whose errors would not say which key is wrong.
 const rulesSchema = z.preprocess(
@@ -72,6 +75,8 @@ const resourcesSchema = z
   .record(z.string(), z.strictObject({ verb: idSchema, resource: idSchema }))
   .superRefine(notNested(startOfUris));
 
+const CLIENTS_RULE = 'must list the ids of the clients that may call, or be "any"';
+
 const configSchema = z
   .strictObject({
     url: webUrlSchema.optional(),
@@ -84,7 +89,8 @@ const configSchema = z
       .optional()
       .describe("Entra's name for the proxy, which goes before each scope."),
     actor: idSchema.default('mcp-proxy').describe("The proxy's own id as an agent."),
-    clients: z.array(idSchema).optional().describe('The only clients that may call.'),
+    // No default: where anyone can register a client, a suspended agent would come back under a new id.
+    clients: z.union([z.array(idSchema, CLIENTS_RULE), z.literal('any', CLIENTS_RULE)]),
     origins: z.array(originSchema).default([]).describe('Those of the browser clients.'),
     server: serverSchema,
     folders: foldersSchema.default({}),

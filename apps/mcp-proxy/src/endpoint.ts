@@ -28,7 +28,7 @@ export function endpointOf(url: URL, guard: Guard, parts: Parts): (request: Requ
     const authInfo = await authenticate(request);
     if (authInfo instanceof Response) return authInfo;
     const caller = gate.through(authInfo.extra.caller);
-    if (config.clients?.includes(authInfo.clientId) === false) {
+    if (config.clients !== 'any' && !config.clients.includes(authInfo.clientId)) {
       const problem = 'this client is not one that the proxy serves';
       await gate.record(caller, 'client', authInfo.clientId, problem);
       return responseOf(new GuardError('actor_suspended', problem), resourceMetadataUrl);

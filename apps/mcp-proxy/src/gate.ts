@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '#api';
+import { ALL, messageOf } from '#api';
 import { type Delegation, NotEntitledError, type Requirement, type Sayso } from '#client';
 import {
   errorFor,
@@ -52,6 +52,24 @@ export class Gate {
       .catch((error: unknown) =>
         this.log.warn({ problem: messageOf(error) }, 'a refusal could not be audited'),
       );
+  }
+
+  /**
+   * A server may read `07` as `7`, whose blocks a grant on `*` would then get around. So that grant counts only for a
+   * registered id, and this gives nothing if it is the caller's only way to another.
+   */
+  async asSpelt(
+    { principal, excludeEveryone }: VerifiedCaller,
+    need: Requirement,
+  ): Promise<Requirement | undefined> {
+    const asker = { principal, excludeEveryone, waitForFeed: true };
+    // Only an unregistered resource takes this parent, and as its own it denies everyone.
+    const ifRegistered = { ...need, parent: need.resource };
+    if (need.resource !== ALL && (await this.sayso.check({ ...asker, ...ifRegistered })).allowed)
+      return ifRegistered;
+    const { grant } = await this.sayso.explain({ ...asker, ...need });
+    if (!grant) return ifRegistered;
+    return grant.resource === ALL ? undefined : need;
   }
 
   /** Rejects with a `NotEntitledError` if the caller is denied, before the work or during it. */

@@ -18,16 +18,32 @@ export async function needsOf(
   rules: readonly Rule[],
   args: JsonObject,
   { folders }: Config,
+  /** Gives the need if its id can be taken as it is spelt. */
+  asSpelt: (need: Requirement) => Promise<Requirement | undefined>,
 ): Promise<Requirement[]> {
   const needs: Requirement[] = [];
-  for (const { verb, argument, prefix = '', path, resource } of rules) {
+  const stray = Object.keys(args).find((name) => !accountsFor(rules, name));
+  if (stray !== undefined) throw refusal(quote(stray), 'is not an argument that this proxy passes on');
+  for (const { verb, argument, prefix = '', exact, path, resource } of rules) {
     if (resource !== undefined) needs.push({ verb, resource });
-    if (argument !== undefined)
-      needs.push(...valuesOf(argument, args).map((id) => ({ verb, resource: prefix + id })));
+    for (const id of argument === undefined ? [] : valuesOf(argument, args)) {
+      const given = { verb, resource: prefix + id };
+      const need = exact ? given : await asSpelt(given);
+      if (!need) throw refusal(quote(given.resource), 'is not registered in Sayso with that spelling');
+      needs.push(need);
+    }
     if (path === undefined) continue;
     for (const value of valuesOf(path, args)) needs.push({ verb, ...(await placeOf(path, value, folders)) });
   }
   return needs;
+}
+
+/** Any other argument might name a resource. Rules that read none stand for all that a call can reach. */
+export function accountsFor(rules: readonly Rule[], name: string): boolean {
+  return (
+    rules.every(({ resource }) => resource !== undefined) ||
+    rules.some(({ argument, path, unchecked }) => [argument, path, ...unchecked].includes(name))
+  );
 }
 
 export function needOfUri(uri: string, { resources }: Config): Requirement | undefined {
@@ -39,10 +55,6 @@ export function needOfUri(uri: string, { resources }: Config): Requirement | und
 }
 
 function valuesOf(name: string, args: JsonObject): string[] {
-  // Some decoders, such as Go's, match a name whatever its case, and take the last.
-  const twin = Object.keys(args).find((other) => other !== name && folded(other) === folded(name));
-  if (twin !== undefined) throw refusal(name, `is also given as ${quote(twin)}`);
-
   const given: unknown[] = [Object.hasOwn(args, name) ? args[name] : []].flat();
   if (given.length === 0) throw refusal(name, 'is required');
   if (given.length > MOST_IN_A_LIST) throw refusal(name, `must hold at most ${MOST_IN_A_LIST} items`);
@@ -72,8 +84,6 @@ function mayClimb(text: string): boolean {
   const plain = text.normalize('NFKC');
   return DOT_SEGMENT.test(plain) || HIDDEN_SEPARATOR.test(plain);
 }
-
-const folded = (name: string): string => name.normalize('NFKC').toLowerCase().replaceAll(/[-_]/g, '');
 
 const refusal = (name: string, fault: string): SaysoError =>
   new SaysoError('invalid_request', `${name}: ${fault}`);

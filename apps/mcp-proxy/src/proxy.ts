@@ -9,6 +9,7 @@ import { createLog, logWritten, readSettings } from '#settings';
 import { type Config, readConfig } from './config.js';
 import { endpointOf } from './endpoint.js';
 import { Gate } from './gate.js';
+import { accountsFor } from './needs.js';
 import type { Parts } from './server.js';
 import { Sessions } from './sessions.js';
 
@@ -57,25 +58,39 @@ async function compareRules({ config, sessions }: Parts): Promise<void> {
   compare(
     'tool',
     config.tools,
-    tools.map(({ name, inputSchema }) => [name, Object.keys(inputSchema.properties ?? {})]),
+    tools.map(({ name, inputSchema }) => [
+      name,
+      Object.keys(inputSchema.properties ?? {}),
+      inputSchema.required ?? [],
+    ]),
   );
   if (config.prompts.size === 0) return;
   const { prompts } = await sessions.catalog.ask((client) => client.listPrompts());
   compare(
     'prompt',
     config.prompts,
-    prompts.map(({ name, arguments: args = [] }) => [name, args.map((each) => each.name)]),
+    prompts.map(({ name, arguments: args = [] }) => [
+      name,
+      args.map((each) => each.name),
+      args.flatMap((each) => (each.required ? each.name : [])),
+    ]),
   );
 }
 
-function compare(kind: string, mapped: Config['tools'], offered: [name: string, args: string[]][]): void {
-  const argumentsOf = new Map(offered);
+type Offer = [name: string, args: string[], required: string[]];
+
+function compare(kind: string, mapped: Config['tools'], offered: Offer[]): void {
   for (const [name, rules] of mapped) {
-    const known = argumentsOf.get(name);
+    const [, known, required = []] = offered.find(([each]) => each === name) ?? [];
     if (!known) throw new Error(`the server has no ${kind} ${name}`);
     const stray = rules
-      .flatMap((rule) => rule.argument ?? rule.path ?? [])
+      .flatMap((rule) => [rule.argument ?? rule.path ?? [], rule.unchecked].flat())
       .find((each) => !known.includes(each));
     if (stray !== undefined) throw new Error(`the ${kind} ${name} has no argument ${stray}`);
+    const unmapped = required.find((each) => !accountsFor(rules, each));
+    if (unmapped !== undefined)
+      throw new Error(
+        `the ${kind} ${name} requires ${unmapped}: give it a rule, or list it in "unchecked" if it names no resource`,
+      );
   }
 }

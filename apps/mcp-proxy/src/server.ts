@@ -1,7 +1,7 @@
 /* eslint-disable @typescript-eslint/no-deprecated -- The SDK marks `Server` so, and keeps it for uses like this. */
 import type { Client, Progress, RequestOptions } from '@modelcontextprotocol/client';
 import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from '@modelcontextprotocol/server';
-import { type JsonObject, messageOf, quote } from '#api';
+import { type JsonObject, quote, SaysoError } from '#api';
 import type { Requirement } from '#client';
 import type { VerifiedCaller } from '#client/enforcement';
 import type { Log } from '#log';
@@ -68,8 +68,8 @@ export function serverFor(caller: VerifiedCaller, { config, gate, sessions, log 
     });
   }
   const needsIn = (name: string, rules: Rule[], args: JsonObject = {}): Promise<Requirement[]> =>
-    needsOf(rules, args, config).catch(async (error: unknown) => {
-      await gate.record(caller, 'arguments', name, messageOf(error));
+    needsOf(rules, args, config, (need) => gate.asSpelt(caller, need)).catch(async (error: unknown) => {
+      if (error instanceof SaysoError) await gate.record(caller, 'arguments', name, error.message);
       throw error;
     });
 

@@ -59,6 +59,7 @@ describe('in front of the published filesystem server', () => {
   const example = () =>
     readFileSync('examples/mcp-proxy/files.yaml', 'utf8')
       .replaceAll('/srv/files', root)
+      .replace('[assistant]', 'any')
       .replace(/^issuer: .*/m, `issuer: ${world.issuer.url}`);
   const env = { PATH: resolve('node_modules/.bin') + delimiter + process.env.PATH };
   let proxy, viewer;
@@ -150,12 +151,15 @@ describe('in front of the published filesystem server', () => {
     expect(await read(viewer, path)).toMatchObject(refusal(message));
   });
 
-  it('checks each path of a list, and refuses a twin of the argument', async () => {
+  it('checks each path of a list, and refuses an argument that no rule accounts for', async () => {
     const paths = [finance, legal].map((folder) => `${folder}/notes.txt`);
     expect(await viewer.callTool({ name: 'read_multiple_files', arguments: { paths } })).toMatchObject(
       refusal(legal),
     );
-    expect(await read(viewer, paths[0], { PATH: paths[1] })).toMatchObject(refusal('also given as "PATH"'));
+    expect(await read(viewer, paths[0], { PATH: paths[1] })).toMatchObject(
+      refusal('"PATH": is not an argument'),
+    );
+    expect(await read(viewer, paths[0], { head: 1 })).toMatchObject({ content: [{ text: 'figures' }] });
   });
 
   it("lists the mapped tools within the token's scopes, and refuses all else", async () => {
@@ -222,6 +226,11 @@ describe('in front of the published filesystem server', () => {
     expect(startProxy(saved(example().replace('path: paths', 'path: path')), world, env)).rejects.toThrow(
       /exit 2.*read_multiple_files has no argument path/s,
     ));
+
+  it('does not start with a required argument that no rule accounts for', () =>
+    expect(startProxy(saved(example().replace(/.*path: destination.*/, '')), world, env)).rejects.toThrow(
+      /exit 2.*move_file requires destination/s,
+    ));
 });
 
 describe('in front of a server on HTTP', () => {
@@ -244,6 +253,11 @@ describe('in front of a server on HTTP', () => {
       }
       return { content: [{ type: 'text', text: 'done' }] };
     });
+    for (const name of ['issue', 'exactIssue']) {
+      server.registerTool(name, { inputSchema: z.object({ id: z.string() }) }, ({ id }) => ({
+        content: [{ type: 'text', text: `issue ${Number(id)}` }],
+      }));
+    }
     server.registerTool('echo', {}, () => ({ content: [{ type: 'text', text: `bad key ${VENDOR_AUTH}` }] }));
     for (const name of ['finance', 'legal', 'unmapped']) {
       server.registerResource(name, `vendor://${name}/plan`, {}, ({ href }) => ({
@@ -274,7 +288,12 @@ describe('in front of a server on HTTP', () => {
         url: `http://127.0.0.1:${(vendor.address() as AddressInfo).port}`,
         headers: { Authorization: 'VENDOR_AUTH' },
       },
-      tools: { report: { verb: READ, argument: 'workspace', prefix: 'ws_' }, echo: finance },
+      tools: {
+        report: { verb: READ, argument: 'workspace', prefix: 'ws_', unchecked: ['wait'] },
+        issue: { verb: READ, argument: 'id' },
+        exactIssue: { verb: READ, argument: 'id', exact: true },
+        echo: finance,
+      },
       prompts: { finance, legal },
       resources: { 'vendor://finance/*': finance, 'vendor://legal/plan': legal },
     };
@@ -295,6 +314,25 @@ describe('in front of a server on HTTP', () => {
     expect(await report(await proxy.connect('u_read'))).toMatchObject({ content: [{ text: 'done' }] });
     expect(heard.at(-1)).toContain(VENDOR_AUTH);
     expect(heard.join()).not.toMatch(/eyJ|"note"|u_read/);
+  });
+
+  it('counts a grant on * only for a registered id, so that no other spelling gets around a block', async () => {
+    await world.api.send(
+      grant('u_all', 'viewer', '*'),
+      grant('u_all', 'viewer', '9'),
+      { type: 'resource.upserted', data: { resource: '8', type: 'issue' } },
+      { type: 'access.blocked', data: { principal: 'u_all', resource: '7' } },
+    );
+    const client = await proxy.connect('u_all');
+    const textOf = async (id, name = 'issue') =>
+      (await client.callTool({ name, arguments: { id } })).content[0].text;
+    expect(await textOf('7')).toContain('does not have the permission');
+    for (const id of ['07', '7.0', '0x7', '*']) expect(await textOf(id)).toContain('is not registered');
+    expect([await textOf('8'), await textOf('9'), await textOf('10', 'exactIssue')]).toEqual([
+      'issue 8',
+      'issue 9',
+      'issue 10',
+    ]);
   });
 
   it("passes on the server's instructions", async () => {
@@ -403,7 +441,7 @@ it('gives each person a session of their own, and makes room by ending an idle o
     });`;
   const server = { command: process.execPath, args: ['-e', script], maxSessions: 2 };
   const sessions = new Sessions(
-    (await readConfig(saved({ issuer: 'https://id.example', server }))).server,
+    (await readConfig(saved({ issuer: 'https://id.example', clients: 'any', server }))).server,
     console,
   );
   const countOf = async (person) =>
@@ -453,6 +491,7 @@ it.each([
   const file = {
     issuer: 'https://id.example',
     claims: 'entra',
+    clients: 'any',
     server: { command: 'x' },
     tools: { a: { verb: 'v', resource: 'r' } },
   };
@@ -474,7 +513,12 @@ it.each([
   ['resources: { "a:*": &r { verb: v, resource: r }, "a:b": *r }', 'is inside "a:*"'],
   ['folders: { a/: one }', 'must be an absolute path'],
 ])('a file with %s is refused', (line, message) =>
-  expect(readConfig(saved(`issuer: https://id.example\nserver: { command: x }\n${line}`))).rejects.toThrow(
-    message,
-  ),
+  expect(
+    readConfig(saved(`issuer: https://id.example\nserver: { command: x }\n${line}\nclients: any`)),
+  ).rejects.toThrow(message),
 );
+
+it('a file that does not say which clients may call is refused', () =>
+  expect(readConfig(saved('issuer: https://id.example\nserver: { command: x }'))).rejects.toThrow(
+    'clients: must list the ids',
+  ));
