@@ -391,3 +391,60 @@ describe.each([
     expect(invited).toEqual([]);
   });
 });
+
+describe('Express, outside the last handler of a route', () => {
+  const handle = (_request, response) => response.json(invited.push('unchecked'));
+  const answering = (_request, response, _next) => response.set('x-secret', 'secret').send('secret');
+  let server, url;
+
+  beforeAll(async () => {
+    const app = installInExpress(guard, express());
+    app.use((request, response, next) => (request.method === 'OPTIONS' ? response.sendStatus(204) : next()));
+    app.use('/files', express.static('examples/world'));
+    app.use('/public', publicRoute, express.static('examples/world'));
+    app.use('/public/other', handle);
+    app.all('/used', publicRoute).use('/used', handle);
+    app.use('/mounted', express().use(handle));
+    app.use('/answering', answering);
+    app.use('/redirecting', (_request, response, _next) => response.redirect('/secret'));
+    app.get('/early', handle, forExpress(guard, INVITE), handle);
+    app.get('/early/answering', answering, forExpress(guard, INVITE), handle);
+    app.get('/parsed', express.json(), forExpress(guard, INVITE), answering);
+    app.use('/checked', forExpress(guard, INVITE), express.static('examples/world'));
+    await once((server = app.listen(0, '127.0.0.1')), 'listening');
+    url = `http://127.0.0.1:${server.address().port}`;
+  });
+  afterAll(() => server.close().closeAllConnections());
+
+  it.each([
+    '/files/policy.yaml',
+    '/public/other',
+    '/used',
+    '/mounted',
+    '/answering',
+    '/redirecting',
+    '/early',
+    '/early/answering',
+  ])('refuses %s', async (path) => {
+    const response = await fetch(url + path, { redirect: 'manual' });
+    expect([response.status, await response.json()]).toMatchObject([403, { code: 'undeclared' }]);
+    expect([...response.headers].join()).not.toContain('secret');
+    expect(invited).toEqual([]);
+  });
+
+  it('serves what is declared, a preflight and an error', async () => {
+    const headers = await world.headersFor('u_admin');
+    const statusOf = async (path, method = 'GET') => (await fetch(url + path, { method, headers })).status;
+    for (const path of ['/public/policy.yaml', '/checked/policy.yaml', '/parsed'])
+      expect(await statusOf(path)).toBe(200);
+    expect([await statusOf('/parsed', 'OPTIONS'), await statusOf('/files/none')]).toEqual([204, 404]);
+  });
+
+  it('leaves an application without the guard alone', async () => {
+    const plain = express().use(handle).listen(0, '127.0.0.1');
+    await once(plain, 'listening');
+    const { status } = await fetch(`http://127.0.0.1:${(plain.address() as AddressInfo).port}`);
+    plain.close().closeAllConnections();
+    expect(status).toBe(200);
+  });
+});

@@ -15,7 +15,8 @@ const callSchema = z.object({
 export function endpointOf(url: URL, guard: Guard, parts: Parts): (request: Request) => Promise<Response> {
   const { config, gate } = parts;
   const resourceMetadataUrl = getOAuthProtectedResourceMetadataUrl(url);
-  const authenticate = mcpAuth(guard, { resourceMetadataUrl });
+  // The clients are checked below, where a refusal can be audited.
+  const authenticate = mcpAuth(guard, { clients: 'any', resourceMetadataUrl });
   const mcp = createMcpHandler(({ authInfo }) =>
     serverFor(gate.through((authInfo as AuthInfo).extra.caller), parts),
   );

@@ -2,16 +2,31 @@ import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
 import { tool as langChainTool } from '@langchain/core/tools';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { McpServer as McpServerV1 } from '@modelcontextprotocol/sdk/server/mcp.js';
+import {
+  McpServer as McpServerV1,
+  ResourceTemplate as ResourceTemplateV1,
+} from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { createMcpHandler, InMemoryTransport, McpServer } from '@modelcontextprotocol/server';
+import {
+  createMcpHandler,
+  InMemoryTransport,
+  McpServer,
+  ResourceTemplate,
+} from '@modelcontextprotocol/server';
 import { generateText, stepCountIs, streamText, tool as vercelTool } from 'ai';
 import { convertArrayToReadableStream, MockLanguageModelV3 } from 'ai/test';
 import express from 'express';
 import { z } from 'zod';
 import { forLangChain, forVercel, type Run } from '../src/agent/index.js';
 import { Guard } from '../src/guard/index.js';
-import { forMcp, mcpAuth, mcpAuthForExpress } from '../src/mcp/index.js';
+import {
+  checkedCallback,
+  forMcp,
+  installInMcp,
+  mcpAuth,
+  mcpAuthForExpress,
+  publicCallback,
+} from '../src/mcp/index.js';
 import { INVITE, on, READ, useAgentWorld } from './agent-world.js';
 import { withFakeServer } from './fake-server.js';
 
@@ -215,10 +230,10 @@ describe('an MCP server', () => {
   const guard = () => new Guard({ sayso: world.sayso, issuer: world.idp.issuer, audience: 'assistant' });
 
   /** Version 2 behind a web handler, without a socket. */
-  function serve(register: (server: McpServer) => unknown) {
-    const authenticate = mcpAuth(guard(), { resourceMetadataUrl });
+  function serve(register: (server: McpServer) => unknown, clients: string[] | 'any' = 'any') {
+    const authenticate = mcpAuth(guard(), { clients, resourceMetadataUrl });
     const handler = createMcpHandler(() => {
-      const server = new McpServer({ name: 'tools', version: '1' });
+      const server = installInMcp(new McpServer({ name: 'tools', version: '1' }));
       register(server);
       return server;
     });
@@ -267,17 +282,95 @@ describe('an MCP server', () => {
     }));
 
   it('on version 1 does the same, behind Express', async () => {
-    const app = express().post('/mcp', mcpAuthForExpress(guard()), async (request, response) => {
-      const server = new McpServerV1({ name: 'tools', version: '1' });
-      server.registerTool('act', { inputSchema: schema.shape }, forMcp(inviting(), world.harness));
-      const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
-      await server.connect(transport);
-      await transport.handleRequest(request, response);
-    });
+    const app = express().post(
+      '/mcp',
+      mcpAuthForExpress(guard(), { clients: 'any' }),
+      async (request, response) => {
+        const server = installInMcp(new McpServerV1({ name: 'tools', version: '1' }));
+        server.registerTool('act', { inputSchema: schema.shape }, forMcp(inviting(), world.harness));
+        const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+        await server.connect(transport);
+        await transport.handleRequest(request, response);
+      },
+    );
     await withFakeServer(app, async (url) => {
       await expectStory({ url: `${url}/mcp` });
       expect((await fetch(`${url}/mcp`, { method: 'POST' })).status).toBe(401);
     });
+  });
+
+  it('takes only the clients that it lists, and has to be told which', async () => {
+    const user = await world.user();
+    const { client } = await guard().authenticate({
+      headers: { authorization: `Bearer ${user.accessToken}` },
+    });
+    const register = (server) =>
+      server.registerTool('act', { inputSchema: schema }, forMcp(inviting(), world.harness));
+    expect(await callAs(user, { fetch: serve(register, [client!]) })).toMatchObject({
+      structuredContent: {},
+    });
+    await expect(callAs(user, { fetch: serve(register, ['another']) })).rejects.toThrow(/403|not one that/);
+    expect(() => mcpAuth(guard(), {} as never)).toThrow('clients: must list');
+  });
+
+  it('checks a resource for its caller', async () => {
+    const user = await world.user();
+    const read = checkedCallback(
+      guard(),
+      (_uri, { id }) => ({ verb: READ, resource: id }),
+      ({ href }: URL, _variables: { id: string }) => ({ contents: [{ uri: href, text: 'plan' }] }),
+    );
+    const fetch = serve((server) =>
+      server.registerResource('plan', new ResourceTemplate('docs://{id}', { list: undefined }), {}, read),
+    );
+    const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+    const requestInit = { headers: { authorization: `Bearer ${user.accessToken}` } };
+    await client.connect(
+      new StreamableHTTPClientTransport(new URL('http://127.0.0.1/mcp'), { fetch, requestInit }),
+    );
+    expect(await client.readResource({ uri: 'docs://ws' })).toMatchObject({ contents: [{ text: 'plan' }] });
+    await expect(client.readResource({ uri: 'docs://other' })).rejects.toThrow('may not do this');
+    await client.close();
+  });
+
+  it.each([
+    [2, McpServer, ResourceTemplate],
+    [1, McpServerV1, ResourceTemplateV1],
+  ])('on version %i refuses whatever declares nothing', async (_version, Server, Template) => {
+    const ran: string[] = [];
+    const answer = () => (ran.push('ran'), { content: [], contents: [], messages: [], resources: [] });
+    const server = installInMcp(new Server({ name: 'tools', version: '1' }));
+    server.registerTool('open', {}, publicCallback(answer));
+    server.registerTool('forgotten', {}, answer);
+    server.registerTool('replaced', {}, publicCallback(answer)).update({ callback: answer });
+    server.registerPrompt('forgotten', {}, answer);
+    server.registerResource('one', 'docs://one', {}, answer);
+    const template = new Template('rows://{id}', { list: answer, complete: { id: () => ['secret'] } });
+    server.registerResource('rows', template, {}, answer);
+    const [near, far] = InMemoryTransport.createLinkedPair();
+    const client = new Client({ name: 'test', version: '1' });
+    await Promise.all([server.connect(far), client.connect(near)]);
+
+    for (const name of ['forgotten', 'replaced'])
+      expect(await client.callTool({ name })).toMatchObject({ isError: true });
+    for (const ask of [
+      () => client.getPrompt({ name: 'forgotten' }),
+      () => client.readResource({ uri: 'docs://one' }),
+      () => client.readResource({ uri: 'rows://7' }),
+      () => client.listResources(),
+    ])
+      await expect(ask()).rejects.toThrow('is not from forMcp');
+    await expect(
+      client.complete({
+        ref: { type: 'ref/resource', uri: 'rows://{id}' },
+        argument: { name: 'id', value: '' },
+      }),
+    ).rejects.toThrow(/not found/i);
+    expect(ran).toEqual([]);
+    await client.callTool({ name: 'open' });
+    expect(ran).toEqual(['ran']);
+    expect(() => installInMcp(server)).toThrow('must come before');
+    await client.close();
   });
 
   it('points a caller without a token, or with one for another service, to its metadata', async () => {

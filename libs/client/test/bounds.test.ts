@@ -46,7 +46,7 @@ it.each<[string, () => unknown]>([
   ['actor', () => kit.sayso.audit({}, { actor: 'assistant' })],
   ['from', () => kit.sayso.watch({ from: '1' })],
   ['scope', () => kit.tokenFor('ann', { scope: READ })],
-  ['scopes', () => mcpAuth(kit.guard, { scopes: [READ] } as never)],
+  ['scopes', () => mcpAuth(kit.guard, { clients: 'any', scopes: [READ] } as never)],
 ])('refuses the option %s, in case %#', (name, attempt) =>
   expect((async () => attempt())()).rejects.toThrow(new RegExp(`^${name}: `)),
 );

@@ -1,4 +1,5 @@
 /** Marks that say a route has declared itself. They are registered symbols, as a program may load this package twice. */
+import { GuardError } from './guard-error.js';
 import type { IncomingRequest } from './headers.js';
 
 export type Next = (error?: Error) => void;
@@ -14,8 +15,11 @@ function marking<Response>(mark: symbol, middleware: Middleware<Response>): Midd
     Reflect.set(request, mark, true);
     middleware(request, response, next);
   };
-  return Object.assign(marked, { [DECLARES]: true });
+  return asDeclared(marked);
 }
+
+export const asDeclared = <Handler extends object>(handler: Handler): Handler =>
+  Object.assign(handler, { [DECLARES]: true });
 
 /** For middleware that goes on only if the request may. */
 export const declaring = <Response>(middleware: Middleware<Response>): Middleware<Response> =>
@@ -30,3 +34,7 @@ export const publicRoute: (request: IncomingRequest, response: unknown, next: Ne
 export const declares = (middleware: object): boolean => DECLARES in middleware;
 export const wasChecked = (request: object): boolean => CHECKED in request;
 export const wasOpened = (request: object): boolean => OPENED in request;
+export const close = (request: object): boolean => Reflect.deleteProperty(request, OPENED);
+
+export const undeclared = (middleware: string): GuardError =>
+  new GuardError('undeclared', `this route has neither ${middleware} nor publicRoute before its handler`);

@@ -1,4 +1,5 @@
 /** The guard in front of an MCP server. The SDK's own verifier sees only the token, and has no 503. */
+import { RefusedError } from '../errors.js';
 import type { VerifiedCaller } from '../guard/caller.js';
 import { declaring } from '../guard/declarations.js';
 import { GuardError, PROBLEM_TYPE } from '../guard/guard-error.js';
@@ -7,6 +8,8 @@ import { bearerOf, headerReaderOf, type IncomingRequest } from '../guard/headers
 import { refuseStrayOptions, webUrlOf } from '../http/options.js';
 
 export interface McpAuthOptions {
+  /** The clients whose tokens are taken. Where anyone can register one, `any` lets a suspended agent back under a new id. */
+  clients: readonly string[] | 'any';
   /** Where the server's RFC 9728 metadata is. A 401 points there, so that a client can find the provider. */
   resourceMetadataUrl?: string;
 }
@@ -31,14 +34,22 @@ interface NodeResponse {
  */
 export function mcpAuth(
   guard: Pick<Guard, 'authenticate'>,
-  options: McpAuthOptions = {},
+  options: McpAuthOptions,
 ): (request: IncomingRequest) => Promise<AuthInfo | Response> {
-  refuseStrayOptions(options, ['resourceMetadataUrl']);
+  const { clients } = Object(options) as Partial<McpAuthOptions>;
+  if (clients !== 'any' && !Array.isArray(clients))
+    throw new RefusedError(
+      'invalid_option',
+      'clients: must list the ids of the clients that may call, or be "any"',
+    );
+  refuseStrayOptions(options, ['clients', 'resourceMetadataUrl']);
   const resourceMetadataUrl =
     options.resourceMetadataUrl && webUrlOf('resourceMetadataUrl', options.resourceMetadataUrl).href;
   return async (request) => {
     try {
       const caller = await guard.authenticate(request);
+      if (clients !== 'any' && caller.client !== undefined && !clients.includes(caller.client))
+        throw new GuardError('actor_suspended', 'this client is not one that the server takes');
       return {
         token: bearerOf(headerReaderOf(request)) ?? '',
         clientId: caller.client ?? caller.delegation?.actor ?? '',
@@ -67,7 +78,7 @@ export function responseOf(error: GuardError, resourceMetadataUrl: string | unde
 /** `mcpAuth` as middleware. It sets `request.auth`, where the SDK's Node transports look. */
 export function mcpAuthForExpress(
   guard: Pick<Guard, 'authenticate'>,
-  options: McpAuthOptions = {},
+  options: McpAuthOptions,
 ): (request: IncomingRequest, response: NodeResponse, next: (error?: unknown) => void) => void {
   const authenticate = mcpAuth(guard, options);
   return declaring((request, response: NodeResponse, next) => {

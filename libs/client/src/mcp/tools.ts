@@ -1,17 +1,10 @@
 import { asDenied, fitForModel } from '../agent/denied.js';
 import type { Harness } from '../agent/harness.js';
 import type { Run, Tool } from '../agent/run.js';
-import { NotEntitledError, RefusedError } from '../errors.js';
+import { NotEntitledError } from '../errors.js';
+import { asDeclared } from '../guard/declarations.js';
 import { isObject, type JsonObject } from '../json.js';
-import type { AuthInfo } from './auth.js';
-
-/** What the SDK passes last to a tool's callback. Version 2 nests what version 1 has at the top. */
-interface Context {
-  authInfo?: Partial<AuthInfo>;
-  signal?: AbortSignal;
-  http?: { authInfo?: Partial<AuthInfo> };
-  mcpReq?: { signal: AbortSignal };
-}
+import { type Context, verifiedIn } from './context.js';
 
 // Not an interface, which would lack the index signature that the SDK asks for.
 type TextResult = {
@@ -37,7 +30,7 @@ export function forMcp<Args, Result, Presented = TextResult>(
   runs: Pick<Harness, 'run'> | Run,
   present: (result: Result) => Presented | TextResult = asText,
 ): (args: Args, context?: unknown) => Promise<NoInfer<Presented> | TextResult> {
-  return async (first, second) => {
+  return asDeclared(async (first: Args, second?: unknown) => {
     // A tool without an input schema is given the context alone.
     const [args, context] = (second === undefined ? [{}, first] : [first, second]) as [Args, Context];
     const run = 'run' in runs ? runs.run(userIn(context)) : runs;
@@ -48,12 +41,11 @@ export function forMcp<Args, Result, Presented = TextResult>(
       if (!(error instanceof NotEntitledError)) throw fitForModel(error);
       return { ...asText(asDenied(error).message), isError: true };
     }
-  };
+  });
 }
 
 function userIn(context: Context): Parameters<Harness['run']>[0] {
-  const { token, extra } = context.http?.authInfo ?? context.authInfo ?? {};
-  if (!extra?.caller) throw new RefusedError('unauthenticated', 'the request has not passed mcpAuth');
+  const { caller, token } = verifiedIn(context);
   // Without claims it was one of the service's own keys, which the provider must not see.
-  return { ...extra.caller, accessToken: extra.caller.claims && token };
+  return { ...caller, accessToken: caller.claims && token };
 }
