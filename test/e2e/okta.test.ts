@@ -288,3 +288,9 @@ describe('a key', () => {
     ]);
   });
 });
+
+it('counts a deactivation whose principal nothing else has named', async () => {
+  const riseFor = (user) =>
+    riseIn('sayso_unmatched_deactivations_total{via="okta"}', () => deliver([lifecycle('deactivate', user)]));
+  expect([await riseFor(await newUser()), await riseFor(randomUUID())]).toEqual([0, 1]);
+});

@@ -555,3 +555,15 @@ describe('a refusal', () => {
     expect((await scimOf(node, key).request('GET /Users')).body.status).toBe('403');
   });
 });
+
+it('counts a deactivation or deletion whose principal nothing else has named', async () => {
+  const unmatched = () => api.metric('sayso_unmatched_deactivations_total{via="scim"}');
+  const before = await unmatched();
+  await setActive(await viewer(), false);
+  await scim.delete(await viewer());
+  expect(await unmatched()).toBe(before);
+  await api.send(grant(`${scim.prefix}the-id-in-tokens`));
+  await setActive(await scim.user({ externalId: 'nickname' }), false);
+  await scim.delete(await scim.user());
+  expect(await unmatched()).toBe(before + 2);
+});

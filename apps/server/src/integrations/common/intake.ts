@@ -24,6 +24,7 @@ export interface Taken {
 @Injectable()
 export class Intake {
   private readonly count: Counter;
+  private readonly countUnmatched: Counter;
 
   constructor(
     private readonly writer: Writer,
@@ -32,6 +33,13 @@ export class Intake {
   ) {
     const help = 'Shared Signals events and Okta hook items, by way in and outcome';
     this.count = metrics.counter('sayso_signals_total', help, 'via', 'outcome');
+    this.countUnmatched = metrics.counter(
+      'sayso_unmatched_deactivations_total',
+      'Deactivations of a principal that no other event has named, by way in',
+      'via',
+    );
+    // An alert on an increase would miss the first one of a series that starts at 1.
+    for (const via of ['scim', 'okta', 'ssf']) this.countUnmatched(0, via);
   }
 
   /** Each event is admitted by itself, so a refused one never costs a revocation. Rejects only in an outage. */
@@ -51,9 +59,27 @@ export class Intake {
     for (const { warning } of results) {
       if (warning) this.log.warn({ via, source, id, warning }, 'took a signal with a warning');
     }
+    this.watchDeactivations(via, events, results);
     if (refusals[0]) this.refused(via, refusals[0], { source, id });
     else this.count(1, via, 'taken');
     return { results, refusals };
+  }
+
+  /** If tokens carry another id than the directory's, a deactivation succeeds and ends nobody's access. */
+  watchDeactivations(
+    via: Via | 'scim',
+    events: readonly Event[],
+    results: readonly { warning?: string }[],
+  ): void {
+    const warnings = events.flatMap(({ type }, index) =>
+      type === 'principal.suspended' ? (results[index]?.warning ?? '') : [],
+    );
+    if (warnings.length === 0 || !warnings.every((warning) => warning.includes('has never seen'))) return;
+    this.countUnmatched(1, via);
+    this.log.warn(
+      { via, warning: warnings[0] },
+      'a deactivation matched no known principal; if tokens carry another id, that one keeps its access',
+    );
   }
 
   ignored(via: Via, about: object): void {

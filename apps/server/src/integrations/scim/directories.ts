@@ -5,6 +5,7 @@ import { admitTypes, giveWay, type Log, Writer } from '#engine';
 import type { Settings } from '#settings';
 import { SqlStore } from '#store';
 import { LOG, SETTINGS_TOKEN } from '../../transport/common/tokens.js';
+import { Intake } from '../common/intake.js';
 import { baseOf, type Call } from './binding.js';
 import { DirectoryWrite, recordOf } from './directory-write.js';
 import { type Edit, patchOf, replacementOf } from './edits.js';
@@ -28,6 +29,7 @@ export class Directories {
   constructor(
     private readonly store: SqlStore,
     private readonly writer: Writer,
+    private readonly intake: Intake,
     @Inject(SETTINGS_TOKEN) private readonly settings: Settings,
     @Inject(LOG) private readonly log: Log,
   ) {}
@@ -146,10 +148,11 @@ export class Directories {
           await giveWay();
         }
         admitTypes(caller, events, false);
-        await facts.applyRequest(events);
-        return { answer, identity: write.identity };
+        return { answer, identity: write.identity, events, results: await facts.applyRequest(events) };
       }),
     );
+    const warnings = result.results.map((each) => ({ warning: each.warnings.join('; ') }));
+    this.intake.watchDeactivations(SCIM, result.events, warnings);
     const { denied: wanted, saysoId } = result.identity ?? {};
     if (wanted !== undefined)
       this.log.warn(
