@@ -28,6 +28,8 @@ class Caller:
     exclude_everyone: bool = False
     # Names the unit of a budget that the agent's harness has taken for this request.
     reservation: str | None = None
+    # The client and age of the token of a person who acts directly. Revoking their sessions ends that too.
+    own_token: Delegation | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ class Sayso:
         )
         try:
             answer = await self._stub.Check(request, metadata=self._metadata, timeout=self._timeout)
+            if answer.allowed and (token := caller.own_token):
+                issued_at, request.recheck = token.issued_at.isoformat(), True
+                request.delegation.CopyFrom(
+                    sayso_pb2.Delegation(actor=token.actor, scopes=[verb], issued_at=issued_at, counted=True)
+                )
+                answer = await self._stub.Check(request, metadata=self._metadata, timeout=self._timeout)
         except grpc.aio.AioRpcError as error:
             if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
                 raise ValueError(error.details()) from None

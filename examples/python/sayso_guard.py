@@ -6,8 +6,12 @@ from typing import Any
 from urllib.parse import unquote
 
 import jwt
-from fastapi import HTTPException, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import iter_route_contexts
+from starlette.routing import Match
+from starlette.types import Receive, Scope, Send
 
 from sayso_client import Caller, Delegation, Sayso, UnavailableError
 
@@ -37,6 +41,26 @@ class Guard:
         self._audience = audience
         self._keys = jwt.PyJWKClient(jwks_uri, lifespan=60, timeout=5)
         self._first_party = frozenset(first_party)
+        self._dependencies: list[object] = []
+
+    def install(self, app: FastAPI, *, public: Collection[str] = ()) -> FastAPI:
+        """Refuses each route or mount that does not depend on `requires`, unless its path is in `public`."""
+        dispatch, paths = app.router.middleware_stack, frozenset(public)
+
+        async def gate(scope: Scope, receive: Receive, send: Send) -> None:
+            routes = iter_route_contexts(app.routes) if scope["type"] != "lifespan" else ()
+            route = next((each for each in routes if each.matches(scope)[0] is Match.FULL), None)
+            if route and route.path not in paths and not self._is_among(getattr(route, "dependant", None)):
+                raise HTTPException(403, "undeclared")
+            await dispatch(scope, receive, send)
+
+        # Inside all middleware, so that it sees the path that is routed.
+        app.router.middleware_stack = gate
+        return app
+
+    def _is_among(self, dependant: Dependant | None) -> bool:
+        below = dependant.dependencies if dependant else []
+        return any(each.call in self._dependencies or self._is_among(each) for each in below)
 
     def requires(self, verb: str, path_parameter: str) -> Callable[[Request], Awaitable[Caller]]:
         """A dependency that checks the resource in a path parameter, which must be a `str`."""
@@ -46,6 +70,7 @@ class Guard:
             await self.require(caller, verb, request.path_params[path_parameter])
             return caller
 
+        self._dependencies.append(dependency)
         return dependency
 
     async def authenticate(self, request: Request) -> Caller:
@@ -107,7 +132,8 @@ class Guard:
         exclude_everyone = is_unmarked or "sayso-exclude-everyone" in request.headers
         # Most providers send no `act`, so its absence alone does not show that a person is calling.
         if client in self._first_party and not (actors or run or claimed) and narrowed is None:
-            return Caller(principal, exclude_everyone=exclude_everyone)
+            token = Delegation(client, (), datetime.fromtimestamp(claims["iat"], UTC))
+            return Caller(principal, exclude_everyone=exclude_everyone, own_token=token)
 
         # `act` need not name the client, whose suspension must stop its tokens all the same.
         actor, *prior = actors + [client] + (claimed or [])

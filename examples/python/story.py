@@ -14,7 +14,7 @@ from urllib.parse import quote
 import grpc
 import httpx
 import uvicorn
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
 from sayso_client import Caller, Sayso
 from sayso_guard import Guard
@@ -22,7 +22,7 @@ from sayso_harness import Audience, DelegatedAuth, Denied, Harness, Run, acting_
 
 
 def workspace_service(guard: Guard) -> FastAPI:
-    app = FastAPI()
+    app = guard.install(FastAPI(), public=["/health"])
 
     @app.post("/workspaces/{workspace}/members")
     async def invite(
@@ -30,6 +30,16 @@ def workspace_service(guard: Guard) -> FastAPI:
     ) -> str:
         return f"{caller.principal} invited to {workspace}"
 
+    async def answer() -> str:
+        return "answered"
+
+    router, mounted = APIRouter(), FastAPI()
+    for routes in (app, router, mounted):
+        routes.add_api_route("/forgotten", answer)
+    app.add_api_route("/health", answer)
+    app.include_router(router, prefix="/included")
+    app.include_router(router, prefix="/in/{id}", dependencies=[Depends(guard.requires("members:invite", "id"))])
+    app.mount("/mounted", mounted)
     return app
 
 
@@ -67,6 +77,9 @@ async def tell(stage: dict[str, Any], sayso: Sayso, url: str) -> dict[str, objec
     steps["steered"] = await as_user("u_admin", invite, "ws_legal")
     steps["stray"] = await as_user("u_admin", stray, "ws_finance")
     steps["bypassing"] = {name: await post("ws_finance", token) for name, token in stage["bypassing"].items()}
+    admin = {"Authorization": f"Bearer {stage['bypassing']['admin']}"}
+    paths = ["/forgotten", "/included/forgotten", "/mounted/forgotten", "/in/ws_legal/forgotten", "/health"]
+    steps["undeclared"] = [(await http.get(path, headers=admin)).text for path in paths]
     steps["truth"] = [
         bool(await sayso.check(Caller(user), "members:invite", "ws_finance")) for user in ("u_read", "u_admin")
     ]
@@ -77,8 +90,15 @@ async def tell(stage: dict[str, Any], sayso: Sayso, url: str) -> dict[str, objec
 
     steps["budget"] = [await as_user("u_admin", remove, "ws_finance") for _ in range(3)]
 
+    async def send(event: object) -> None:
+        await http.post(f"{stage['url']}/v1/events", json=event, headers={"Authorization": f"Bearer {stage['key']}"})
+
+    in_person = await post("ws_finance", stage["own"])
+    await send({"type": "sessions.revoked", "data": {"principal": "u_own"}})
+    steps["signed out"] = [in_person, await post("ws_finance", stage["own"])]
+
     revocation = {"type": "role.revoked", "data": {"principal": "u_admin", "role": "admin", "resource": "org_acme"}}
-    await http.post(f"{stage['url']}/v1/events", json=revocation, headers={"Authorization": f"Bearer {stage['key']}"})
+    await send(revocation)
     steps["revoked"] = [
         await as_user("u_admin", invite, "ws_finance"),
         await post("ws_finance", stage["bypassing"]["admin"]),
@@ -91,7 +111,8 @@ async def main() -> None:
     stage = json.loads(os.environ["STORY"])
     async with grpc.aio.insecure_channel(stage["grpc"], options=[("grpc.enable_http_proxy", 0)]) as channel:
         sayso = Sayso(channel, stage["key"])
-        guard = Guard(sayso, issuer=stage["issuer"], audience="workspaces", jwks_uri=f"{stage['issuer']}/jwks")
+        issuer = stage["issuer"]
+        guard = Guard(sayso, issuer=issuer, audience="workspaces", jwks_uri=f"{issuer}/jwks", first_party=["web-app"])
         listener = socket.create_server(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = uvicorn.Server(uvicorn.Config(workspace_service(guard), log_level="error"))

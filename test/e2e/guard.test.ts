@@ -116,7 +116,7 @@ describe('require', () => {
     expect(await codeOf(guard.require(await person('u_read'), { ...INVITE, ...body }))).toBe(
       'originator_not_entitled',
     );
-    expect(world.asked[0]?.body).toEqual({
+    expect(world.asked.map(({ body }) => body)).toContainEqual({
       ...INVITE,
       principal: 'u_read',
       waitForFeed: true,
@@ -176,7 +176,7 @@ describe('require', () => {
     expect(await codeOf(guard.filter(caller, 'documents:read', [], String))).toBe(code);
   });
 
-  it('sends an agent to sign in again after sessions.revoked, which leaves a person alone', async () => {
+  it('sends an agent to sign in again after sessions.revoked, which leaves a refreshed first-party token alone', async () => {
     const now = Math.floor(Date.now() / 1000);
     await world.api.send(grant('u_out', 'admin', 'ws_finance'), {
       type: 'sessions.revoked',
@@ -192,6 +192,25 @@ describe('require', () => {
     });
     expect(await codeOf(guard.require(await signedInAt(now - 50), INVITE))).toBe('allowed');
     expect(await codeOf(guard.require(await signedInAt(now - 200, 'web-app'), INVITE))).toBe('allowed');
+  });
+
+  it("ends a first party's token that was issued before sessions.revoked, or whose client is suspended", async () => {
+    await world.api.send(grant('u_stolen', 'admin', 'ws_finance'));
+    const caller = await person('u_stolen');
+    const attempts = (who) =>
+      Promise.all(
+        [guard.require(who, INVITE), guard.filter(who, INVITE.verb, ['ws_finance'], String)].map(codeOf),
+      );
+    expect(await attempts(caller)).toEqual(['allowed', 'allowed']);
+    expect((await world.api.ok('GET /v1/audit?principal=u_stolen')).items).toEqual([]);
+    await world.api.send({ type: 'sessions.revoked', data: { principal: 'u_stolen' } });
+    expect(await attempts(caller)).toEqual(['session_revoked', 'session_revoked']);
+
+    const data = { principal: 'web-app' };
+    await world.api.send({ type: 'principal.suspended', data });
+    const whileSuspended = await attempts(await person('u_admin'));
+    await world.api.send({ type: 'principal.reinstated', data });
+    expect(whileSuspended).toEqual(['actor_suspended', 'actor_suspended']);
   });
 
   it('leaves even a missing scope in the audit log, with its run and chain', async () => {
@@ -275,7 +294,7 @@ describe('filter', () => {
     }));
     const visible = await guard.filter(await person('u_read'), 'documents:read', rows, (row) => row);
     expect(visible).toEqual(rows.filter(({ parent }) => parent === 'ws_finance'));
-    expect(world.asked.map(({ body }) => body.checks.length)).toEqual([1000, 200]);
+    expect(world.asked.flatMap(({ body }) => body.checks?.length ?? [])).toEqual([1000, 200]);
   });
 
   it('tells apart one id under two parents', async () => {
@@ -394,7 +413,8 @@ describe.each([
 
 describe('Express, outside the last handler of a route', () => {
   const handle = (_request, response) => response.json(invited.push('unchecked'));
-  const answering = (_request, response, _next) => response.set('x-secret', 'secret').send('secret');
+  const answering = (request, response, next) =>
+    request.query.skip ? next() : response.set('x-secret', 'secret').send('secret');
   let server, url;
 
   beforeAll(async () => {
@@ -406,7 +426,9 @@ describe('Express, outside the last handler of a route', () => {
     app.all('/used', publicRoute).use('/used', handle);
     app.use('/mounted', express().use(handle));
     app.use('/answering', answering);
-    app.use('/redirecting', (_request, response, _next) => response.redirect('/secret'));
+    app.use('/redirecting', (request, response, next) =>
+      request.secure ? next() : response.redirect('/secret'),
+    );
     app.get('/early', handle, forExpress(guard, INVITE), handle);
     app.get('/early/answering', answering, forExpress(guard, INVITE), handle);
     app.get('/parsed', express.json(), forExpress(guard, INVITE), answering);

@@ -43,8 +43,8 @@ describe('the Python example, copied elsewhere', () => {
     async () => {
       const scopes = ['members:invite', 'documents:read'];
       const node = await startNode();
-      const users = { u_read: scopes, u_admin: scopes };
-      const clients = { assistant: scopes, reader: ['documents:read'] };
+      const users = { u_read: scopes, u_admin: scopes, u_own: scopes };
+      const clients = { assistant: scopes, reader: ['documents:read'], 'web-app': scopes };
       const idp = await startIdentityProvider({ users, clients, audiences: ['workspaces'] });
       try {
         const api = apiOf(node);
@@ -54,13 +54,17 @@ describe('the Python example, copied elsewhere', () => {
           { verbs: ['members:remove'], max: 2, per: '1h' },
         ];
         await api.applyPolicy({ ...parse(POLICY), budgets });
-        await api.send(...EVENTS);
+        await api.send(...EVENTS, {
+          type: 'role.granted',
+          data: { principal: 'u_own', role: 'admin', resource: 'ws_finance' },
+        });
         const tokenOf = async (user, options?) => (await idp.signIn(user, options)).accessToken;
         const audience = 'workspaces';
         const stage = {
           ...{ url: node.url, grpc: node.grpcAddress, key: node.adminKey, issuer: idp.issuer },
           secret: idp.credentialsOf('assistant').clientSecret,
           tokens: { u_read: await tokenOf('u_read'), u_admin: await tokenOf('u_admin') },
+          own: await tokenOf('u_own', { audience, clientId: 'web-app' }),
           bypassing: {
             viewer: await tokenOf('u_read', { audience }),
             admin: await tokenOf('u_admin', { audience }),
@@ -87,8 +91,15 @@ describe('the Python example, copied elsewhere', () => {
             misdirected: problem(401, 'invalid_token'),
             forged: problem(401, 'invalid_token'),
           },
+          undeclared: [
+            ...['undeclared', 'undeclared', 'undeclared', refused].map((detail) =>
+              JSON.stringify({ detail }),
+            ),
+            '"answered"',
+          ],
           truth: [false, true],
           budget: ['removed', 'removed', 'approval_required'],
+          'signed out': ['200 "u_own invited to ws_finance"', problem(401, 'invalid_token')],
           revoked: [refused, problem(403, refused)],
         });
         await eventually(async () =>

@@ -318,7 +318,7 @@ describe('an MCP server', () => {
     const read = checkedCallback(
       guard(),
       (_uri, { id }) => ({ verb: READ, resource: id }),
-      ({ href }: URL, _variables: { id: string }) => ({ contents: [{ uri: href, text: 'plan' }] }),
+      ({ href }: URL, { id }) => ({ contents: [{ uri: href, text: `plan of ${id}` }] }),
     );
     const fetch = serve((server) =>
       server.registerResource('plan', new ResourceTemplate('docs://{id}', { list: undefined }), {}, read),
@@ -328,7 +328,9 @@ describe('an MCP server', () => {
     await client.connect(
       new StreamableHTTPClientTransport(new URL('http://127.0.0.1/mcp'), { fetch, requestInit }),
     );
-    expect(await client.readResource({ uri: 'docs://ws' })).toMatchObject({ contents: [{ text: 'plan' }] });
+    expect(await client.readResource({ uri: 'docs://ws' })).toMatchObject({
+      contents: [{ text: 'plan of ws' }],
+    });
     await expect(client.readResource({ uri: 'docs://other' })).rejects.toThrow('may not do this');
     await client.close();
   });

@@ -1,5 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { isSearch, judge, metered, NO_RESOURCE, type Needs, type Place, sift } from '../authority.js';
+import {
+  isSearch,
+  judge,
+  judgeSearch,
+  metered,
+  NO_RESOURCE,
+  type Need,
+  type Needs,
+  type Place,
+  sift,
+} from '../authority.js';
 import { refuseStrayOptions } from '../http/options.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
 import { isRefusedInput } from '../errors.js';
@@ -88,7 +98,10 @@ export class Guard {
       spend: options.newUse ? randomUUID() : use.spend,
       reservation: use.reservation,
     });
-    const verdict = await this.#answer(judge(this.#settings.sayso, party, needs));
+    const [verdict] = await Promise.all([
+      this.#answer(judge(this.#settings.sayso, party, needs)),
+      this.#refuseIfRecalled(caller, (needs[0] as Need).verb),
+    ]);
     if (!verdict.allowed)
       throw errorFor(verdict.denial, [...new Set(needs.map(({ verb }) => verb))], !use.hasBegun);
     use.hasBegun = true;
@@ -106,6 +119,7 @@ export class Guard {
     const placed = Array.from(rows, (row) => ({ row, place: placeOf(placeOfRow(row)) }));
     const isUncounted = caller.delegation !== undefined && !useOf(caller).searches.has(verb);
     if (placed.length === 0 || isUncounted) await this.require(caller, { verb, resource: NO_RESOURCE });
+    else await this.#refuseIfRecalled(caller, verb);
     const kept = await this.#answer(sift(this.#settings.sayso, caller, verb, placed, ({ place }) => place));
     if (!Array.isArray(kept)) throw errorFor(kept, [verb]);
     return kept.map(({ row }) => row);
@@ -135,6 +149,26 @@ export class Guard {
   #refuseIfExpired({ expiresAt }: VerifiedCaller): void {
     if (!expiresAt || Date.now() < expiresAt.getTime() + this.#settings.clockToleranceMs) return;
     throw new GuardError('invalid_token', 'the token has expired');
+  }
+
+  /**
+   * A first party's token is no delegation, but `sessions.revoked` and its client's suspension end it too. It goes by
+   * when it was issued, so a person whose session the provider has kept need only refresh it.
+   */
+  async #refuseIfRecalled(
+    { principal, client, issuedAt, claims, delegation }: VerifiedCaller,
+    verb: string,
+  ): Promise<void> {
+    if (delegation || client === undefined || !issuedAt) return;
+    const issued = new Date(Math.max(issuedAt.getTime(), Number(claims?.iat ?? 0) * 1000));
+    const asIfDelegated = {
+      principal,
+      delegation: { actor: client, scopes: [verb], issuedAt: issued, counted: true },
+    };
+    const verdict = await this.#answer(
+      judgeSearch(this.#settings.sayso, asIfDelegated, verb, { recheck: true }),
+    );
+    if (!verdict.allowed) throw errorFor(verdict.denial, [verb]);
   }
 
   async #answer<Answer>(asking: Promise<Answer>): Promise<Answer> {

@@ -13,7 +13,7 @@ export interface InstallInMcpOptions {
 }
 
 interface Registered {
-  update: (changes: Record<string, unknown>) => void;
+  update: (changes: Record<string, unknown>) => unknown;
 }
 
 /** `McpServer`, as both versions of the SDK have it. */
