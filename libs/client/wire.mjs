@@ -12,11 +12,13 @@ const itemOf = (list) => (list.def.innerType ?? list).element;
 
 const { checkSchema: check, snapshotAnswerSchema: snapshot, previewAnswerSchema: preview } = api;
 const explanation = api.explanationSchema.shape;
+const sentTypes = api.sentFactSchema.options.map(({ shape }) => shape.type.value);
 const circumstances = Object.keys(api.circumstancesShape);
 
 // Each name has its schema, the types that it extends, and its comment.
 const REQUESTS = {
   Freshness: [z.object(api.consistencyShape)],
+  ConditionUse: [api.conditionSchema, [], api.conditionSchema.description],
   CheckDetails: [
     pick(check, 'parent', ...circumstances),
     [],
@@ -42,6 +44,7 @@ const REQUESTS = {
   ListDetails: [pick(api.verbListSchema, 'delegation', ...circumstances, 'limit', 'cursor'), ['Freshness']],
   ResourceQuery: [api.resourceListSchema, ['ListDetails']],
   PrincipalQuery: [api.principalListSchema, ['ListDetails']],
+  GroupQuery: [api.groupListSchema, ['CheckDetails', 'Freshness']],
   VerbQuery: [api.verbListSchema, ['ListDetails']],
   AuditQuery: [api.auditQuerySchema, [], 'An entry has to pass every filter that is given.'],
   Account: [pick(api.approvalSchema, 'principal', 'actor', 'verb'), [], 'What a budget is counted for.'],
@@ -73,6 +76,7 @@ const ANSWERS = {
   RoleStep: [itemOf(explanation.roles)],
   Obstacle: [explanation.cause.unwrap()],
   NearMiss: [itemOf(explanation.nearMisses), ['Obstacle'], 'A grant that would allow, but for one thing.'],
+  RuleStep: [itemOf(explanation.steps), [], 'One rule, evaluated on one resource.'],
   Explanation: [api.explanationSchema, ['CheckAnswer']],
   AuditEntry: [
     itemOf(api.auditAnswerSchema.shape.items),
@@ -110,6 +114,8 @@ const commentOf = (text) => (text ? `/** ${text} */\n` : '');
 const SPELLINGS = new Map([
   ...Object.entries(DECLARED).map(([name, [schema]]) => [schema, name]),
   [api.propertiesSchema, 'Properties'],
+  [api.holdersSchema, 'Holders'],
+  [api.sentFactSchema, 'SentFact'],
   [api.timeSchema, 'Time'],
   [api.issuedAtSchema, 'Time'],
   [api.eventsSchema, 'readonly SaysoEvent[]'],
@@ -124,6 +130,7 @@ const SPELLINGS = new Map([
 /** Fields that depend on each other, and the type that stands for them. */
 const LINKED_FIELDS = [
   [['principal?', 'subgroup?'], 'Member'],
+  [['principal?', 'group?', 'holders?'], 'Grantee'],
   [['principal?', 'group?'], 'Subject'],
   [
     ['allowed', 'reason'],
@@ -222,7 +229,7 @@ const OWN_DENIALS = ['provider_refused'];
 
 export async function wireTypes() {
   const source = `// \`npm run generate\` writes this file from the schemas of libs/api, by libs/client/wire.mjs.
-    import type { Member, Properties, Subject, Time } from './values.js';
+    import type { Grantee, Holders, Member, Properties, Subject, Time } from './values.js';
 
     ${Object.entries(DECLARED).map(declarationOf).join('\n\n')}
 
@@ -233,6 +240,11 @@ export async function wireTypes() {
     /** A CloudEvent, of which only \`type\` and \`data\` are required. */
     export type SaysoEvent<Type extends EventType = EventType> = {
       [Each in Type]: Envelope & { type: Each; data: EventData[Each] };
+    }[Type];
+
+    /** It counts for one read alone, and gives nothing if it has been revoked since its \`time\`. */
+    export type SentFact<Type extends EventType = ${union(sentTypes)}> = {
+      [Each in Type]: { type: Each; time?: Time; data: EventData[Each] };
     }[Type];
 
     /** \`provider_refused\` is the harness's: the identity provider gave no token with the scope. Later servers may add reasons. */

@@ -1,10 +1,14 @@
 import { describe } from '@jest/globals';
 import { createDatabase } from '../servers/index.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
+import { compareRelationsWithModel } from '../support/relations-suite.js';
+
+async function emptyPlace() {
+  const { url, drop } = await createDatabase();
+  return { location: { databaseUrl: url }, remove: drop };
+}
 
 describe('on PostgreSQL, Sayso', () => {
-  compareQuestionsWithModel(async () => {
-    const { url, drop } = await createDatabase();
-    return { location: { databaseUrl: url }, remove: drop };
-  }, 15);
+  compareQuestionsWithModel(emptyPlace, 15);
+  compareRelationsWithModel(emptyPlace, 8, 200);
 });

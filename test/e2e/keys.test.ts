@@ -123,6 +123,7 @@ describe('scopes', () => {
       'POST /v1/check/delegation',
       'POST /v1/explain',
       'POST /v1/list/facts',
+      'POST /v1/list/groups',
       'POST /v1/list/principals',
       'POST /v1/list/resources',
       'POST /v1/list/verbs',

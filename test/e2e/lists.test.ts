@@ -51,7 +51,7 @@ it('refuses a batch whose conditions would hold up other checks, and answers its
     context: { ids: [...Array(200).keys()] },
   };
   const { status, body } = await api.request('POST /v1/check/batch', { checks: Array(100).fill(check) });
-  expect([status, body.detail]).toEqual([413, expect.stringMatching(/conditions take over/)]);
+  expect([status, body.detail]).toEqual([413, expect.stringMatching(/conditions and rules take over/)]);
   expect(await api.ok('POST /v1/check', check)).toMatchObject({ allowed: true });
   expect(await api.ok('POST /v1/list/resources', { ...check, resource: undefined })).toMatchObject({
     items: ['doc'],

@@ -125,8 +125,11 @@ export function overGrpc(node, key = node.adminKey) {
     batch: (checks, more) => call('CheckBatch', { checks: checks.map(checkMessage), ...more }),
     async snapshot(principal) {
       const snapshot = await call('Snapshot', { principal });
-      for (const grant of snapshot.grants)
+      for (const grant of snapshot.grants) {
         if (grant.conditionalVerbs.length === 0) delete grant.conditionalVerbs;
+        for (const field of ['holders', 'condition']) if (grant[field] === null) delete grant[field];
+      }
+      if (snapshot.links.length === 0) delete snapshot.links;
       return snapshot;
     },
     send: (...events) => call('SendEvents', { events: events.map(withData(toStruct)) }),

@@ -30,8 +30,14 @@ export function attempt<Value>(
     (missing ??= new Set()).add(key);
     return buildRecord(key, []);
   };
-  const value = compute(world as World);
-  return missing ? { missing } : { value };
+  try {
+    const value = compute(world as World);
+    return missing ? { missing } : { value };
+  } catch (error) {
+    // An empty record may have led it past a limit that the real one would not.
+    if (missing) return { missing };
+    throw error;
+  }
 }
 
 /**

@@ -45,7 +45,15 @@ const ABOUT_A_RESOURCE = new Set(['blocked', 'originator_not_entitled']);
 
 export const isSearch = (need: Need): need is SearchRequirement => need.resource === NO_RESOURCE;
 
-const REQUIREMENT_FIELDS = ['verb', 'resource', 'parent', 'properties', 'context', 'excludeEveryone'];
+const REQUIREMENT_FIELDS = [
+  'verb',
+  'resource',
+  'parent',
+  'properties',
+  'context',
+  'facts',
+  'excludeEveryone',
+];
 /** A requirement cannot set these, so that one that is spread from someone's input cannot say who asks, or how fresh. */
 const OVERRULED_FIELDS = ['principal', 'delegation', 'recheck', 'waitForFeed', 'maxStaleMs'];
 
@@ -86,7 +94,7 @@ export function metered(
 }
 
 export function checkOf(party: Party, requirement: Requirement): Check {
-  const { verb, resource, parent, properties, context } = requirement;
+  const { verb, resource, parent, properties, context, facts } = requirement;
   const [delegation, excludeEveryone] = [
     delegationFor(party, verb),
     party.excludeEveryone || requirement.excludeEveryone,
@@ -98,6 +106,7 @@ export function checkOf(party: Party, requirement: Requirement): Check {
     parent,
     properties,
     context,
+    facts,
     excludeEveryone,
     delegation,
     ...FRESH,
@@ -204,7 +213,7 @@ export async function sift<Row>(
     if (fault) throw new RefusedError('invalid_option', fault);
     const check = checkOf(asker, requirement);
     const key = toJson(
-      [check.resource, check.parent, check.properties, check.context, check.excludeEveryone],
+      [check.resource, check.parent, check.properties, check.context, check.facts, check.excludeEveryone],
       'invalid_request',
     );
     if (!distinct.has(key)) distinct.set(key, check);

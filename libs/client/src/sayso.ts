@@ -30,6 +30,7 @@ import type {
   DelegatedDetails,
   DelegationCheck,
   Explanation,
+  GroupQuery,
   Page,
   Preview,
   PrincipalPage,
@@ -99,6 +100,11 @@ export class Sayso {
   /** A page of the principals who may do the verb on the resource. */
   async listPrincipals(query: PrincipalQuery, options: ReadOptions = {}): Promise<PrincipalPage> {
     return this.#read('/v1/list/principals', query, options, isPage);
+  }
+
+  /** A page of the groups that a principal need only be in to do the verb on the resource. */
+  async listGroups(query: GroupQuery, options: ReadOptions = {}): Promise<PrincipalPage> {
+    return this.#read('/v1/list/groups', query, options, isPage);
   }
 
   /** A page of the verbs that the principal may do on the resource. */

@@ -8,3 +8,11 @@ export type Properties = Readonly<Record<string, unknown>>;
 export type Subject = { principal: string; group?: never } | { group: string; principal?: never };
 
 export type Member = { principal: string; subgroup?: never } | { subgroup: string; principal?: never };
+
+/** Whoever has this role, or may do this verb, on the resource. */
+export type Holders = { resource: string } & (
+  { role: string; verb?: never } | { verb: string; role?: never }
+);
+
+export type Grantee =
+  (Subject & { holders?: never }) | { holders: Holders; principal?: never; group?: never };

@@ -1,11 +1,17 @@
 // `npm run generate` writes this file from the schemas of libs/api, by libs/client/wire.mjs.
-import type { Member, Properties, Subject, Time } from './values.js';
+import type { Grantee, Holders, Member, Properties, Subject, Time } from './values.js';
 
 export interface Freshness {
   /** Also reflect all that Kafka had acknowledged when the read began. */
   waitForFeed?: boolean;
   /** Accept an answer that was proven fresh this long ago, and so may miss a revocation since. */
   maxStaleMs?: number;
+}
+
+/** One of the policy's `conditions`, and the values that it reads as `params`. */
+export interface ConditionUse {
+  name: string;
+  params?: Properties;
 }
 
 /** What a check may say besides who, what and where. */
@@ -16,6 +22,8 @@ export interface CheckDetails {
   properties?: { principal?: Properties; resource?: Properties; action?: Properties };
   /** For conditions. */
   context?: Properties;
+  /** They count for this read alone. One gives nothing if it has been revoked since its `time`. */
+  facts?: readonly SentFact[];
   /** Leaves out the grants of group `*`. Its blocks still apply. */
   excludeEveryone?: boolean;
 }
@@ -74,6 +82,8 @@ export interface ListDetails extends Freshness {
   properties?: { principal?: Properties; resource?: Properties; action?: Properties };
   /** For conditions. */
   context?: Properties;
+  /** They count for this read alone. One gives nothing if it has been revoked since its `time`. */
+  facts?: readonly SentFact[];
   /** Leaves out the grants of group `*`. Its blocks still apply. */
   excludeEveryone?: boolean;
   /** Up to 1000. By default 100. */
@@ -95,6 +105,15 @@ export interface PrincipalQuery extends ListDetails {
   resource: string;
   /** Places a resource that was never registered. */
   parent?: string;
+}
+
+export interface GroupQuery extends CheckDetails, Freshness {
+  verb: string;
+  resource: string;
+  /** Up to 1000. By default 100. */
+  limit?: number;
+  /** From the page before, of the same list. */
+  cursor?: string;
 }
 
 export interface VerbQuery extends ListDetails {
@@ -157,11 +176,27 @@ export interface Envelope {
 
 /** The `data` of each event type. */
 export interface EventData {
-  /** A later grant replaces the expiry, also with none. */
-  'role.granted': Subject & { role: string; resource: string; expiresAt?: Time };
-  'role.revoked': Subject & { role: string; resource: string };
+  /** A later grant with the same `label`, or likewise without one, replaces it whole. */
+  'role.granted': Grantee & {
+    role: string;
+    resource: string;
+    label?: string;
+    startsAt?: Time;
+    expiresAt?: Time;
+    condition?: ConditionUse;
+  };
+  /** Without a `label`, it ends the grants of every label. */
+  'role.revoked': Grantee & { role: string; resource: string; label?: string };
   /** Revokes the subject's every other role on the resource and, unless `revokeOnly`, grants this one. */
-  'role.changed': Subject & { role: string; resource: string; expiresAt?: Time; revokeOnly?: boolean };
+  'role.changed': Grantee & {
+    role: string;
+    resource: string;
+    label?: string;
+    startsAt?: Time;
+    expiresAt?: Time;
+    condition?: ConditionUse;
+    revokeOnly?: boolean;
+  };
   /** A customer's role, made of the policy's verbs and roles. */
   'role.defined': {
     role: string;
@@ -175,8 +210,8 @@ export interface EventData {
   /** The name's grants so far count for no customer's role. A policy that drops a role sends this itself. */
   'role.released': { role: string };
   /** In an export: the grant is of the customer's role that is defined at `under`. */
-  'role.confined': Subject & { role: string; resource: string; under: string };
-  'member.added': Member & { group: string; expiresAt?: Time };
+  'role.confined': Grantee & { role: string; resource: string; label?: string; under: string };
+  'member.added': Member & { group: string; startsAt?: Time; expiresAt?: Time };
   'member.removed': Member & {
     group: string;
     /** What was blocked stays blocked. */
@@ -201,13 +236,29 @@ export interface EventData {
     to: string;
     directGrants?: 'keep' | 'revoke' | 'revoke-subtree';
   };
+  /** Points one of the policy's `links` to another resource. The link `parent` adds a parent. */
+  'link.added': {
+    resource: string;
+    link: string;
+    to: string;
+    startsAt?: Time;
+    expiresAt?: Time;
+    condition?: ConditionUse;
+  };
+  'link.removed': {
+    resource: string;
+    link: string;
+    to: string;
+    /** What was blocked stays blocked. */
+    keepBlocks?: boolean;
+  };
   'resource.deleted': { resource: string };
   /** Ends everyone's grants on the resource itself. */
   'grants.revoked': { resource: string };
   /** No grant from above reaches the resource until its parent is set again. Blocks still do. */
   'inheritance.revoked': { resource: string };
   /** Ends the subject's grants on the resource and below it. */
-  'access.revoked': Subject & { resource: string };
+  'access.revoked': Grantee & { resource: string };
   'access.blocked': Subject & { resource: string };
   'access.unblocked': Subject & { resource: string };
   'principal.upserted': { principal: string; properties: unknown };
@@ -264,11 +315,15 @@ export interface HeldBlock {
 export interface HeldGrant extends HeldBlock {
   role: string;
   verbs: string[];
-  /** Those that it gives only if a condition holds. */
+  /** Those that also depend on a condition, a rule, a requirement or its start. */
   conditionalVerbs?: string[];
   /** The resource that a customer's role is confined to. */
   under?: string;
+  holders?: { resource: string; role?: string; verb?: string };
+  label?: string;
+  startsAt?: string;
   expiresAt?: string;
+  condition?: { name: string; params?: Record<string, unknown> };
 }
 
 export interface Snapshot extends Provenance {
@@ -276,6 +331,8 @@ export interface Snapshot extends Provenance {
   groups: string[];
   grants: HeldGrant[];
   blocks: HeldBlock[];
+  /** Those that point to the principal. */
+  links?: { resource: string; link: string }[];
 }
 
 export interface Page extends Provenance {
@@ -299,6 +356,7 @@ export interface Witness {
 
 export interface MembershipStep {
   group: string;
+  startsAt?: string;
   expiresAt?: string;
   event?: Witness;
 }
@@ -307,6 +365,8 @@ export interface AncestorStep {
   resource: string;
   inherit: boolean;
   event?: Witness;
+  /** Given for each, if any has several. */
+  parents?: string[];
 }
 
 export interface BlockStep {
@@ -318,7 +378,11 @@ export interface BlockStep {
 
 export interface GrantStep extends BlockStep {
   role: string;
+  holders?: { resource: string; role?: string; verb?: string };
+  label?: string;
+  startsAt?: string;
   expiresAt?: string;
+  condition?: { name: string; params?: Record<string, unknown> };
 }
 
 export interface RoleStep {
@@ -339,8 +403,24 @@ export interface NearMiss extends Obstacle {
   grant: GrantStep;
 }
 
+/** One rule, evaluated on one resource. */
+export interface RuleStep {
+  /** A step explains the nearest one before it that is less deep. */
+  depth: number;
+  rule: string;
+  resource: string;
+  /** `undecided`, as after a failed condition or a cycle, never allows. */
+  outcome: 'met' | 'unmet' | 'undecided';
+  /** The link that led to this resource. */
+  link?: { name: string; event?: Witness };
+  memberships?: MembershipStep[];
+  /** The one that meets it, or nearly. */
+  grant?: GrantStep;
+  obstacle?: Obstacle;
+}
+
 export type Explanation = CheckAnswer & {
-  /** The resource and all above it, each with the event that put it under the next. */
+  /** The resource and all above it, nearest first, each with the event that put it under its parent. */
   ancestors: AncestorStep[];
   /** From the principal to the group that holds the grant or block. */
   memberships: MembershipStep[];
@@ -349,6 +429,8 @@ export type Explanation = CheckAnswer & {
   roles: RoleStep[];
   /** The condition that held, if the verb has one. */
   condition?: string;
+  /** How rules, requirements and grants to holders were evaluated, if any were. */
+  steps?: RuleStep[];
   cause?: Obstacle;
   block?: BlockStep;
   /** Grants that would allow, but for one thing. */
@@ -469,6 +551,11 @@ export type EventType = keyof EventData;
 /** A CloudEvent, of which only `type` and `data` are required. */
 export type SaysoEvent<Type extends EventType = EventType> = {
   [Each in Type]: Envelope & { type: Each; data: EventData[Each] };
+}[Type];
+
+/** It counts for one read alone, and gives nothing if it has been revoked since its `time`. */
+export type SentFact<Type extends EventType = 'member.added' | 'role.granted' | 'link.added'> = {
+  [Each in Type]: { type: Each; time?: Time; data: EventData[Each] };
 }[Type];
 
 /** `provider_refused` is the harness's: the identity provider gave no token with the scope. Later servers may add reasons. */

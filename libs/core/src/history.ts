@@ -1,6 +1,6 @@
 import type { RecordKey } from './facts/keys.js';
 import type { FeedState } from './feed.js';
-import type { BareFact } from './read/records.js';
+import type { BareFact } from './read/bare-fact.js';
 import type { Version } from './version.js';
 
 export type { Version };

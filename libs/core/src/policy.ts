@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import {
+  celSchema,
   isJsonObject,
   LIMITS,
   type Place,
@@ -8,33 +9,40 @@ import {
   quote,
   type RoleDefinition,
   roleSchema,
+  ruleSchema,
   SaysoError,
   validate,
 } from '#api';
 import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
 import { Compiler } from './conditions/language.js';
+import { compileRules, type Rules } from './rules/compile.js';
 import { asYaml, YamlFile } from './yaml.js';
 
 /** The keys that hold lists of names. */
-export const POLICY_LISTS = ['verb', 'verbs', 'reservedVerbs'];
+export const POLICY_LISTS = ['verb', 'verbs', 'reservedVerbs', 'links'];
 
 export const NO_POLICY: PolicyDocument = { roles: {} };
 
-export interface Policy {
+export interface Policy extends Rules {
   readonly document: PolicyDocument;
   /** Each role's verbs, with those of the roles that it includes. */
   readonly roles: ReadonlyMap<string, Powers>;
   readonly verbs: ReadonlySet<string>;
   /** The most that a customer's role can give. */
   readonly forCustomers: Powers;
+  readonly reserved: ReadonlySet<string>;
+  /** The role itself, and those that include it, directly or not. */
+  readonly rolesIncluding: (role: string) => ReadonlySet<string>;
   readonly conditions: readonly Condition[];
+  /** Those that grants and links can name. */
+  readonly namedConditions: ReadonlyMap<string, Condition>;
   readonly compiler: Compiler;
   /** By verb. */
   readonly budgets: ReadonlyMap<string, Budget>;
 }
 
-/** Tells how many steps the policy's conditions have taken since this call. For work that decides much in one go. */
+/** Tells how many steps the policy's conditions and rules have taken since this call. For work that decides much in one go. */
 export function stepCounter({ compiler }: Policy): () => number {
   const start = compiler.stepsTaken;
   return () => compiler.stepsTaken - start;
@@ -47,15 +55,27 @@ export function parsePolicy(text: string): Policy {
 }
 
 export function readPolicy(input: unknown): Policy {
-  const roles = isJsonObject(input) && isJsonObject(input.roles) ? Object.entries(input.roles) : [];
-  if (roles.length > LIMITS.policyRoles) throw tooLarge(`a policy holds at most ${LIMITS.policyRoles} roles`);
-  // Each role is read apart from the whole, since z.record passes over one named __proto__.
-  const definitions = roles.map(
-    ([name, role]) => [name, validate(roleSchema, role, 'invalid_policy', ['roles', name])] as const,
-  );
-  const { reservedVerbs, budgets } = validate(policySchema, input, 'invalid_policy');
+  // Each entry is read apart from the whole, since z.record passes over one named __proto__.
+  const section = <Entry>(key: string, schema: z.ZodType<Entry>, limit: number): Record<string, Entry> => {
+    const entries = isJsonObject(input) && isJsonObject(input[key]) ? Object.entries(input[key]) : [];
+    if (entries.length > limit)
+      throw new SaysoError('too_large', `${key}: a policy holds at most ${limit} ${key}`);
+    return Object.fromEntries(
+      entries.map(([name, entry]) => [name, validate(schema, entry, 'invalid_policy', [key, name])]),
+    );
+  };
+  const roles = section('roles', roleSchema, LIMITS.policyRoles);
+  const rules = section('rules', ruleSchema, LIMITS.policyRules);
+  const requires = section('requires', ruleSchema, LIMITS.policyRules);
+  const conditions = section('conditions', celSchema, LIMITS.policyConditions);
+  const whole = validate(policySchema, input, 'invalid_policy');
+  const { links, reservedVerbs, budgets } = whole;
   return compilePolicy({
-    roles: Object.fromEntries(definitions),
+    roles,
+    ...(links && { links }),
+    ...(whole.rules && { rules }),
+    ...(whole.requires && { requires }),
+    ...(whole.conditions && { conditions }),
     ...(reservedVerbs && { reservedVerbs }),
     ...(budgets && { budgets }),
   });
@@ -98,29 +118,52 @@ export function compilePolicy(document: PolicyDocument): Policy {
     for (const terms of powers.values()) pairs += terms === 'always' ? 1 : terms.length;
     if (pairs > LIMITS.policyPairs) throw tooLarge(`together they hold over ${LIMITS.policyPairs} verbs`);
   }
-  const verbs = new Set(widest.keys());
+  const named = Object.entries(document.conditions ?? {}).map(
+    ([name, source]) => [name, conditionOf(source, conditions, compiler, ['conditions', name])] as const,
+  );
+  const rules = compileRules(document, new Set(widest.keys()));
+  const verbs = new Set(rules.rules.keys());
+  const reserved = reservedAmong(verbs, document.reservedVerbs ?? []);
   return {
+    ...rules,
     document,
     compiler,
     roles,
     verbs,
-    forCustomers: without(widest, document.reservedVerbs ?? []),
+    forCustomers: new Map([...widest].filter(([verb]) => !reserved.has(verb))),
+    reserved,
+    rolesIncluding: includersIn(definitions),
     conditions: [...conditions.values()],
+    namedConditions: new Map(named),
     budgets: compileBudgets(document.budgets ?? [], verbs),
   };
 }
 
 /** A misspelt verb would leave the real one open. */
-function without(powers: Powers, reserved: readonly string[]): Powers {
-  const rest = new Map(powers);
+function reservedAmong(verbs: ReadonlySet<string>, reserved: readonly string[]): Set<string> {
   for (const [index, verb] of reserved.entries()) {
-    rest.delete(verb);
-    if (powers.has(verb)) continue;
+    if (verbs.has(verb)) continue;
     throw new SaysoError('invalid_policy', `reservedVerbs[${index}]: no role has the verb ${quote(verb)}`, {
       place: ['reservedVerbs', index],
     });
   }
-  return rest;
+  return new Set(reserved);
+}
+
+/** Found on demand, since for all roles at once they could be as many as the square of the policy. */
+function includersIn(definitions: ReadonlyMap<string, RoleDefinition>): Policy['rolesIncluding'] {
+  const direct = new Map(Array.from(definitions.keys(), (role) => [role, [] as string[]]));
+  for (const [role, { includes = [] }] of definitions)
+    for (const each of includes) direct.get(each)?.push(role);
+  const known = new Map<string, Set<string>>();
+  return (role) => {
+    let includers = known.get(role);
+    if (includers) return includers;
+    includers = new Set([role]);
+    for (const each of includers) for (const includer of direct.get(each) ?? []) includers.add(includer);
+    if (direct.has(role)) known.set(role, includers);
+    return includers;
+  };
 }
 
 /** The same source is one condition, so that a check evaluates it once. */

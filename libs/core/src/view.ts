@@ -15,7 +15,7 @@ export interface ResourceRange extends Range<ResourceKey> {
   readonly type: string | undefined;
 }
 
-/** A resource that has never had a child. */
+/** A resource that nothing has ever depended on. */
 export interface Leaf {
   readonly key: ResourceKey;
   readonly parent: ResourceKey;
@@ -28,18 +28,36 @@ export interface Leaf {
   readonly inherits: 0 | 1;
   /** 1 if anyone has or had a grant or block on it. */
   readonly isTarget: 0 | 1;
+  /** 1 if it has or had a link or a grant to holders. 0 unless that was asked for. */
+  readonly isRelated: 0 | 1;
 }
 
 /**
  * Finds candidates by index. It may give too many, such as the holder of an expired grant, and never too few.
- * A subject _holds_ a resource by a grant on it, and a group by being its member.
+ * A subject _holds_ a resource by a grant on it, and a group by being its member. A resource _depends_ on its parents,
+ * on what its links point to, and on those whose holders have a grant on it. A _branch_ is one that another has depended on.
  */
 export interface FactIndex {
   resources(range: ResourceRange): Promise<ResourceKey[]>;
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]>;
-  /** The resources on and below these that have children, or undefined if there are more than `limit`. */
+  /** The branches on and below these, by the parents that upserts and moves gave, or undefined if there are more than `limit`. */
   branches(tops: readonly ResourceKey[], limit: number): Promise<ResourceKey[] | undefined>;
-  leaves(parents: readonly ResourceKey[], withProperties: boolean): AsyncIterable<Leaf>;
+  leaves(
+    parents: readonly ResourceKey[],
+    wanted: { properties: boolean; relations: boolean },
+  ): AsyncIterable<Leaf>;
+  /** What depends on these other than as `children` do. Of the links, only `parent` and those in `links` count. */
+  dependents(
+    sources: readonly ResourceKey[],
+    links: readonly string[],
+    range: ResourceRange,
+  ): Promise<ResourceKey[]>;
+  /** At most `limit` of those that are branches. */
+  dependentBranches(
+    sources: readonly ResourceKey[],
+    links: readonly string[],
+    limit: number,
+  ): Promise<ResourceKey[]>;
 
   /** Every principal that any fact is about. */
   principals(range: Range<PrincipalKey>): Promise<PrincipalKey[]>;

@@ -73,7 +73,11 @@ describe('a condition', () => {
 
   it.each([
     ['resource.properties.owner != principal.id', /is false$/],
-    ['resource.properties.owner == principal.id', /is false$/, { properties: { resource: { owner: null } } }],
+    [
+      'resource.properties.owner == principal.id',
+      /for the sent/,
+      { properties: { resource: { owner: null } } },
+    ],
     ['resource.properties.owner == "bo"', /for the stored/, { properties: { resource: { owner: 'bo' } } }],
     ['"a" in principal.properties.tags', /for the stored/, { properties: { principal: { tags: ['a'] } } }],
     ['resource.properties.missing != 1', /failed: .*missing/],

@@ -9,6 +9,7 @@ import {
   join,
   leave,
   Ledger,
+  link,
   move,
   NOW,
   place,
@@ -16,8 +17,10 @@ import {
   remove,
   revoke,
   SECOND,
+  share,
   suspend,
   TREE,
+  unlink,
 } from './ledger.js';
 
 const POLICY = compilePolicy({
@@ -27,9 +30,15 @@ const POLICY = compilePolicy({
     editor: { includes: ['viewer'] },
     owner: { includes: ['guest', 'author'] },
     author: { verbs: [{ verb: 'read', when: 'context.mine' }] },
+    signer: { verbs: ['sign'] },
   },
+  links: ['firm'],
+  rules: { sign: 'granted and guest of firm' },
+  requires: { vault: 'guest' },
+  conditions: { small: 'context.amount < params.limit' },
 });
 const PAST = { expiresAt: '2001-01-01T00:00:00.000Z' };
+const FUTURE = { startsAt: '2099-01-01T00:00:00.000Z' };
 const delegation = { actor: 'bot', priorActors: ['boss'], scopes: ['read'], run: 'r', issuedAt: 0 };
 
 /** The n-th event has the id n. */
@@ -93,6 +102,12 @@ const CAUSES = [
   ['parent_deleted', [remove('acme'), place('acme')], {}, 1],
   ['cycle', [move('acme', 'ws')], {}, 1],
   ['no_grant', [], {}],
+  ['rule_unmet', [grant('ann', 'signer', 'doc')], { verb: 'sign' }],
+  [
+    'requirement_unmet',
+    [grant('ann', 'viewer', 'doc'), place('safe', null, { type: 'vault' }), move('ws', 'safe')],
+    {},
+  ],
 ];
 
 const viewer = grant('ann', 'viewer', 'ws');
@@ -133,8 +148,72 @@ const NEAR_MISSES = [
     2,
   ],
   ['condition_unmet', [grant('ann', 'owner', 'ws')], /"context.mine" failed/],
+  ['condition_unmet', [grant('ann', 'viewer', 'ws', { condition: { name: 'small' } })], /"small" failed/],
+  ['grant_not_started', [grant('ann', 'viewer', 'ws', FUTURE)], /starts at 2099/],
+  ['membership_not_started', [staff, join('ann', 'staff', FUTURE)], /"staff" starts at 2099/],
+  [
+    'grant_ended',
+    [grant('ann', 'viewer', 'ws', { label: 'hour' }), revoke('ann', 'viewer', 'ws')],
+    /revoked/,
+    2,
+  ],
+  [
+    'moved',
+    [grant('ann', 'viewer', 'globex'), link('doc', 'parent', 'globex'), unlink('doc', 'parent', 'globex')],
+    /out of resource "globex"/,
+    3,
+  ],
+  [
+    'not_a_holder',
+    [share('guest', 'globex', 'viewer', 'ws')],
+    /not among the holders of "guest" on "globex"/,
+  ],
   ['overridden', [viewer, block('ann', 'doc')], /would allow/],
 ];
+
+const LAPSED_LINKS = [
+  ['link_ended', [link('doc', 'firm', 'acme'), unlink('doc', 'firm', 'acme')], 3],
+  ['link_ended', [link('doc', 'firm', 'globex'), remove('globex')], 3],
+  ['link_expired', [link('doc', 'firm', 'acme', PAST)]],
+  ['link_not_started', [link('doc', 'firm', 'acme', FUTURE)]],
+];
+
+it.each(LAPSED_LINKS)(
+  'names the obstacle %s in the step that it fails',
+  async (...[kind, events, culprit]) => {
+    const { steps } = await explained([grant('ann', 'signer', 'doc'), ...events], { verb: 'sign' });
+    const { rule, outcome, obstacle } = steps.at(-1);
+    expect([rule, outcome, obstacle.kind, obstacle.event]).toEqual([
+      'guest of firm',
+      'unmet',
+      kind,
+      culprit && witness(culprit),
+    ]);
+  },
+);
+
+it('gives the steps of a rule, with the link and grant behind each', async () => {
+  const events = [
+    share('guest', 'globex', 'signer', 'ws'),
+    grant('ann', 'guest', '*'),
+    link('doc', 'firm', 'acme'),
+  ];
+  const guest = { memberships: [], grant: { role: 'guest', resource: '*', event: witness(2) } };
+  const signer = {
+    role: 'signer',
+    resource: 'ws',
+    holders: { resource: 'globex', role: 'guest' },
+    event: witness(1),
+  };
+  const met = (depth, rule, resource, more = {}) => ({ depth, rule, resource, outcome: 'met', ...more });
+  expect((await explained(events, { verb: 'sign' })).steps).toEqual([
+    met(0, 'granted and guest of firm', 'doc'),
+    met(1, 'granted', 'doc', { memberships: [], grant: signer }),
+    met(2, 'guest', 'globex', guest),
+    met(1, 'guest of firm', 'doc'),
+    met(2, 'guest', 'acme', { link: { name: 'firm', event: witness(3) }, ...guest }),
+  ]);
+});
 
 it.each(CAUSES)('names the cause %s', async (...[kind, events, more, culprit]) => {
   const { allowed, cause } = await explained(events, more);
@@ -152,7 +231,9 @@ it.each(NEAR_MISSES)('names the near miss %s', async (...[kind, events, message,
 
 it('has a case here of every kind of obstacle that the facts can make', () => {
   const byFacts = OBSTACLES.filter((kind) => kind !== 'approval_required');
-  expect(new Set([...CAUSES, ...NEAR_MISSES].map(([kind]) => kind))).toEqual(new Set(byFacts));
+  expect(new Set([...CAUSES, ...NEAR_MISSES, ...LAPSED_LINKS].map(([kind]) => kind))).toEqual(
+    new Set(byFacts),
+  );
 });
 
 it('leaves out a grant that two things keep from allowing', async () => {

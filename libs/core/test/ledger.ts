@@ -41,6 +41,12 @@ export const place = (resource, parent?, more = {}) =>
   event('resource.upserted', { resource, type: 'folder', parent, ...more });
 export const move = (workspace, to, directGrants?) =>
   event('workspace.migrated', { workspace, to, directGrants });
+export const link = (resource, link, to, more = {}) => event('link.added', { resource, link, to, ...more });
+export const unlink = (resource, link, to, more = {}) =>
+  event('link.removed', { resource, link, to, ...more });
+/** Whoever is `holder` on `of` gets the role on the resource. */
+export const share = (holder, of, role, resource) =>
+  event('role.granted', { holders: { resource: of, role: holder }, role, resource });
 export const remove = (resource) => event('resource.deleted', { resource });
 export const suspend = (principal) => event('principal.suspended', { principal });
 export const reinstate = (principal) => event('principal.reinstated', { principal });

@@ -28,8 +28,9 @@ roles:
 
   it('reads the same from JSON and from the YAML that it prints', () => {
     const policy = parsePolicy(yaml);
-    expect(parsePolicy(JSON.stringify(policy.document))).toEqual(policy);
-    expect(parsePolicy(policyAsYaml(policy.document))).toEqual(policy);
+    const same = { ...policy, rolesIncluding: expect.any(Function) };
+    expect(parsePolicy(JSON.stringify(policy.document))).toEqual(same);
+    expect(parsePolicy(policyAsYaml(policy.document))).toEqual(same);
   });
 
   it.each(['__proto__', 'constructor', '007', 'true', 'null', '"<<"', '"// a, b\u00a0"'])(
@@ -91,7 +92,7 @@ describe('a policy is refused', () => {
     ['a role defined twice', 'roles: { a: {}, "a": {} }', /"a" is not unique/],
     ['an empty text', '', /must be an object/],
     ['no roles', '{}', /^line 1: roles: is required/],
-    ['an unknown section', 'roles: {}\nrules: {}', /unknown key "rules"/],
+    ['an unknown section', 'roles: {}\ngrants: {}', /unknown key "grants"/],
     ['a misspelt key', 'roles: { a: { verb: [read] } }', /^line 1: roles\.a: unknown key "verb"/],
     [
       'a verb that is no string',

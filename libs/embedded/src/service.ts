@@ -16,6 +16,7 @@ export function createService(now: () => number): (request: Request) => Promise<
     'POST /v1/explain': (input) => checks.explain(caller, input),
     'POST /v1/list/resources': (input) => lists.resourcePage(caller, input),
     'POST /v1/list/principals': (input) => lists.principalPage(caller, input),
+    'POST /v1/list/groups': (input) => lists.groupPage(caller, input),
     'POST /v1/list/verbs': (input) => lists.verbPage(caller, input),
     'POST /v1/events': (input) => writer.send(caller, input),
     'POST /v1/approvals': (input) => approvals.approve(caller, input),

@@ -1,5 +1,5 @@
 /** The tree in a form that lists can page through. It is derived from the facts as they are saved, and decides nothing. */
-import { type BareFact, buildResource, EVERYTHING, type Leaf, type ResourceKey } from '#core';
+import { type BareFact, buildResource, EVERYTHING, type Leaf, linkIn, type ResourceKey } from '#core';
 
 export type TreeRow = Pick<Leaf, 'key' | 'type' | 'linkedAt' | 'inherits'> & { readonly parent: string };
 
@@ -14,4 +14,10 @@ export function treeRowOf(key: ResourceKey, facts: readonly BareFact[]): TreeRow
     linkedAt: parent ? linkedAt : null,
     inherits: inherit && !deleted ? 1 : 0,
   };
+}
+
+/** What the fact makes its owner depend on, other than by the parent that `treeRowOf` gives. */
+export function sourceIn(fact: BareFact): ResourceKey | undefined {
+  if (fact.value === null) return undefined;
+  return fact.kind === 'share' ? fact.target : linkIn(fact)?.to;
 }

@@ -58,6 +58,7 @@ const ADDED = [
   ['dead_letters.holds', 'head.home', 'changes.follows', 'table lost_commits'],
   ['facts.notes'],
   [],
+  ['index facts_by_other_parent'],
 ];
 
 const dropOf = (added: string) =>

@@ -2,6 +2,7 @@ import { describe } from '@jest/globals';
 import { SYSTEM_CLOCK } from '#engine';
 import { MemoryStore } from '#store/memory';
 import { compareQuestionsWithModel } from '../../../test/support/questions-suite.js';
+import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
 import { describeStoreContract } from './contract.js';
 
 const emptyPlace = async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remove: async () => undefined });
@@ -9,4 +10,5 @@ const emptyPlace = async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remov
 describe('the store in memory', () => {
   describeStoreContract(emptyPlace);
   compareQuestionsWithModel(emptyPlace, 30);
+  compareRelationsWithModel(emptyPlace, 50);
 });

@@ -3,15 +3,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
+import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
 import { describeSqlContract } from './sql-contract.js';
 
+async function emptyPlace() {
+  const dataDir = await mkdtemp(join(tmpdir(), 'sayso-store-'));
+  return {
+    location: { dataDir },
+    execute: async (statement) => void new Sqlite(join(dataDir, 'sayso.db')).exec(statement).close(),
+    remove: () => rm(dataDir, { recursive: true }),
+  };
+}
+
 describe('the store on SQLite', () => {
-  describeSqlContract(async () => {
-    const dataDir = await mkdtemp(join(tmpdir(), 'sayso-store-'));
-    return {
-      location: { dataDir },
-      execute: async (statement) => void new Sqlite(join(dataDir, 'sayso.db')).exec(statement).close(),
-      remove: () => rm(dataDir, { recursive: true }),
-    };
-  });
+  describeSqlContract(emptyPlace);
+  compareRelationsWithModel(emptyPlace, 12, 100);
 });

@@ -1,9 +1,12 @@
 import { z } from 'zod';
+import { named } from '../values/components.js';
 import { LIMITS } from '../values/limits.js';
 import { formatMilliseconds } from '../values/time.js';
 import {
   ALL,
   idSchema as id,
+  PARENT,
+  propertiesSchema,
   storedPropertiesSchema,
   textOfAtMost,
   timeSchema,
@@ -12,23 +15,46 @@ import {
 // Serializers write null for a field that was not set, so null counts as absent, except in `parent`.
 const subject = { principal: id.nullish(), group: id.nullish() };
 const member = { group: id, principal: id.nullish(), subgroup: id.nullish() };
-const expiry = { expiresAt: timeSchema.transform((time) => formatMilliseconds(time.milliseconds)).nullish() };
+const moment = timeSchema.transform((time) => formatMilliseconds(time.milliseconds)).nullish();
+const period = { startsAt: moment, expiresAt: moment };
 
-function exactlyOneOf<Key extends string>(
-  ...keys: [Key, Key]
-): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
+function exactlyOneOf<Key extends string>(...keys: Key[]): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
   return z.refine(
-    (data: Partial<Record<Key, unknown>>) => (data[keys[0]] == null) !== (data[keys[1]] == null),
-    `needs exactly one of "${keys[0]}" and "${keys[1]}"`,
+    (data: Partial<Record<Key, unknown>>) => keys.filter((key) => data[key] != null).length === 1,
+    `needs exactly one of "${keys.slice(0, -1).join('", "')}" and "${String(keys.at(-1))}"`,
   );
 }
 
 const oneSubject = exactlyOneOf('principal', 'group');
+const oneGrantee = exactlyOneOf('principal', 'group', 'holders');
 const oneMember = exactlyOneOf('principal', 'subgroup');
 const ROOT_HAS_NO_PARENT = `resource "${ALL}" stands above all, and cannot have a parent`;
 
 const idsUpTo = (count: number): z.ZodArray<z.ZodString> =>
   z.array(id).max(count, `must hold at most ${count}`);
+
+export const holdersSchema = named(
+  'Holders',
+  z
+    .strictObject({ resource: id, role: id.nullish(), verb: id.nullish() })
+    .check(exactlyOneOf('role', 'verb'))
+    .describe('Whoever has this role, or may do this verb, on the resource.'),
+);
+
+export const conditionSchema = named(
+  'Condition',
+  z
+    .strictObject({ name: id, params: propertiesSchema.nullish() })
+    .describe("One of the policy's `conditions`, and the values that it reads as `params`."),
+);
+
+export type Holders = z.infer<typeof holdersSchema>;
+export type ConditionUse = z.infer<typeof conditionSchema>;
+
+const grantee = { ...subject, holders: holdersSchema.nullish() };
+const grant = { ...grantee, role: id, resource: id, label: textOfAtMost(LIMITS.labelBytes).nullish() };
+const link = { resource: id, link: id, to: id };
+const validity = { ...period, condition: conditionSchema.nullish() };
 
 const onResource = z.object({ ...subject, resource: id }).check(oneSubject);
 const keepBlocks = z.boolean().nullish().describe('What was blocked stays blocked.');
@@ -38,13 +64,16 @@ const ofPrincipal = z.object({ principal: id });
 /** The `data` of each event type. */
 export const EVENT_DATA = {
   'role.granted': z
-    .object({ ...subject, role: id, resource: id, ...expiry })
-    .check(oneSubject)
-    .describe('A later grant replaces the expiry, also with none.'),
-  'role.revoked': z.object({ ...subject, role: id, resource: id }).check(oneSubject),
+    .object({ ...grant, ...validity })
+    .check(oneGrantee)
+    .describe('A later grant with the same `label`, or likewise without one, replaces it whole.'),
+  'role.revoked': z
+    .object(grant)
+    .check(oneGrantee)
+    .describe('Without a `label`, it ends the grants of every label.'),
   'role.changed': z
-    .object({ ...subject, role: id, resource: id, ...expiry, revokeOnly: z.boolean().nullish() })
-    .check(oneSubject)
+    .object({ ...grant, ...validity, revokeOnly: z.boolean().nullish() })
+    .check(oneGrantee)
     .describe(
       "Revokes the subject's every other role on the resource and, unless `revokeOnly`, grants this one.",
     ),
@@ -67,10 +96,10 @@ export const EVENT_DATA = {
       "The name's grants so far count for no customer's role. A policy that drops a role sends this itself.",
     ),
   'role.confined': z
-    .object({ ...subject, role: id, resource: id, under: id })
-    .check(oneSubject)
+    .object({ ...grant, under: id })
+    .check(oneGrantee)
     .describe("In an export: the grant is of the customer's role that is defined at `under`."),
-  'member.added': z.object({ ...member, ...expiry }).check(oneMember),
+  'member.added': z.object({ ...member, ...period }).check(oneMember),
   'member.removed': z.object({ ...member, keepBlocks }).check(oneMember),
   'group.deleted': z.object({ group: id, keepBlocks }),
   'resource.upserted': z
@@ -87,12 +116,26 @@ export const EVENT_DATA = {
     .object({ workspace: id, to: id, directGrants: z.enum(['keep', 'revoke', 'revoke-subtree']).nullish() })
     .refine((data) => data.workspace !== ALL, ROOT_HAS_NO_PARENT)
     .describe('Moves any resource, with all below it.'),
+  'link.added': z
+    .object({ ...link, ...validity })
+    .refine((data) => data.link !== PARENT || data.resource !== ALL, ROOT_HAS_NO_PARENT)
+    .refine(
+      (data) => data.link !== PARENT || (data.startsAt ?? data.expiresAt ?? data.condition) == null,
+      `the link "${PARENT}" takes no startsAt, expiresAt or condition`,
+    )
+    .describe(
+      `Points one of the policy's \`links\` to another resource. The link \`${PARENT}\` adds a parent.`,
+    ),
+  'link.removed': z.object({ ...link, keepBlocks }),
   'resource.deleted': ofResource,
   'grants.revoked': ofResource.describe("Ends everyone's grants on the resource itself."),
   'inheritance.revoked': ofResource.describe(
     'No grant from above reaches the resource until its parent is set again. Blocks still do.',
   ),
-  'access.revoked': onResource.describe("Ends the subject's grants on the resource and below it."),
+  'access.revoked': z
+    .object({ ...grantee, resource: id })
+    .check(oneGrantee)
+    .describe("Ends the subject's grants on the resource and below it."),
   'access.blocked': onResource,
   'access.unblocked': onResource,
   'principal.upserted': z.object({ principal: id, properties: storedPropertiesSchema }),
@@ -127,6 +170,7 @@ const REVOCATIONS: ReadonlySet<EventType> = new Set([
   'member.removed',
   'group.deleted',
   'workspace.migrated',
+  'link.removed',
   'resource.deleted',
   'grants.revoked',
   'inheritance.revoked',

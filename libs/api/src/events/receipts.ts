@@ -9,9 +9,9 @@ function choiceIn({ shape }: z.ZodObject): { oneOf?: object[] } {
   const other = ['subgroup', 'group'].find((key) => key in shape);
   if (!('principal' in shape) || other === undefined) return {};
   return {
-    oneOf: ['principal', other].map((key) => ({
+    oneOf: ['principal', other, ...('holders' in shape ? ['holders'] : [])].map((key) => ({
       required: [key],
-      properties: { [key]: { type: 'string' } },
+      properties: { [key]: { type: key === 'holders' ? 'object' : 'string' } },
     })),
   };
 }

@@ -91,8 +91,8 @@ function giveNothing({ type, data }: EventBody, problem: string): string {
     data.revokeOnly = true;
     return '; the other roles are revoked, and this one is not granted';
   }
-  if (type !== 'member.removed' && type !== 'group.deleted' && type !== 'principal.deleted') return '';
-  data.keepBlocks = true;
+  if (!('keepBlocks' in EVENT_DATA[type].shape)) return '';
+  Object.assign(data, { keepBlocks: true });
   return '; blocks stay';
 }
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { EVENT_DATA } from '../events/catalog.js';
 import { named, revisionSchema } from '../values/components.js';
 import { SaysoError } from '../values/errors.js';
 import { LIMITS } from '../values/limits.js';
 import { REASONS } from '../values/reasons.js';
-import { idSchema, parseEach, propertiesSchema, validate } from '../values/validation.js';
+import { idSchema, parseEach, propertiesSchema, timeSchema, validate } from '../values/validation.js';
 import { delegationSchema, parseAt } from './delegation.js';
 
 export const consistencyShape = {
@@ -20,6 +21,23 @@ export const consistencyShape = {
 
 export type ConsistencyRequest = z.infer<z.ZodObject<typeof consistencyShape>>;
 
+const time = timeSchema
+  .nullish()
+  .describe("When it was known to hold. By default the delegation's `issuedAt`.");
+
+export const sentFactSchema = named(
+  'SentFact',
+  z.discriminatedUnion(
+    'type',
+    [
+      z.strictObject({ type: z.literal('member.added'), time, data: EVENT_DATA['member.added'].strict() }),
+      z.strictObject({ type: z.literal('role.granted'), time, data: EVENT_DATA['role.granted'].strict() }),
+      z.strictObject({ type: z.literal('link.added'), time, data: EVENT_DATA['link.added'].strict() }),
+    ],
+    'must be "member.added", "role.granted" or "link.added"',
+  ),
+);
+
 /** What a read may send besides its ids. */
 export const circumstancesShape = {
   properties: z
@@ -31,6 +49,11 @@ export const circumstancesShape = {
     .nullish()
     .describe('For conditions. Where a key is also stored, a condition must hold for both values.'),
   context: propertiesSchema.nullish().describe('For conditions.'),
+  facts: z
+    .array(sentFactSchema)
+    .max(LIMITS.factsPerCheck, `must hold at most ${LIMITS.factsPerCheck}`)
+    .nullish()
+    .describe('They count for this read alone. One gives nothing if it has been revoked since its `time`.'),
   excludeEveryone: z
     .boolean()
     .nullish()
@@ -110,6 +133,17 @@ const heldShape = {
     .describe('The group through which it reaches the principal, if it is not their own.'),
 };
 
+export const periodShape = { startsAt: z.iso.datetime().optional(), expiresAt: z.iso.datetime().optional() };
+
+export const grantDetailsShape = {
+  holders: z
+    .object({ resource: z.string(), role: z.string().optional(), verb: z.string().optional() })
+    .optional(),
+  label: z.string().optional(),
+  ...periodShape,
+  condition: z.object({ name: z.string(), params: z.record(z.string(), z.unknown()).optional() }).optional(),
+};
+
 export const checkAnswerSchema = decisionSchema.extend(provenanceShape);
 export const batchAnswerSchema = z.object({
   ...provenanceShape,
@@ -127,12 +161,16 @@ export const snapshotAnswerSchema = z.object({
       conditionalVerbs: z
         .array(z.string())
         .optional()
-        .describe('Those that it gives only if a condition holds.'),
+        .describe('Those that also depend on a condition, a rule, a requirement or its start.'),
       under: z.string().optional().describe("The resource that a customer's role is confined to."),
-      expiresAt: z.iso.datetime().optional(),
+      ...grantDetailsShape,
     }),
   ),
   blocks: z.array(z.object(heldShape)),
+  links: z
+    .array(z.object({ resource: z.string(), link: z.string() }))
+    .optional()
+    .describe('Those that point to the principal.'),
 });
 
 export type CheckAnswer = z.infer<typeof checkAnswerSchema>;

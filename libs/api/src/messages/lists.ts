@@ -37,6 +37,8 @@ export const principalListSchema = z.strictObject({
   ...listShape,
 });
 
+export const groupListSchema = principalListSchema.omit({ delegation: true });
+
 export const verbListSchema = z.strictObject({
   principal: idSchema,
   resource: idSchema,

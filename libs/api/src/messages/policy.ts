@@ -23,15 +23,18 @@ export const budgetSchema = z.strictObject({
     .describe('The length of the sliding window.'),
 });
 
-const conditionalVerbSchema = z.strictObject({
-  verb: idSchema,
-  when: z
-    .string()
-    .max(LIMITS.conditionLength, `must be at most ${LIMITS.conditionLength} characters`)
-    .describe(
-      'CEL over principal.{id,properties}, resource.{id,type,properties}, action.properties and context.',
-    ),
-});
+const textUpTo = (length: number): z.ZodString =>
+  z.string().max(length, `must be at most ${length} characters`);
+
+export const celSchema = textUpTo(LIMITS.conditionLength).describe(
+  'CEL over principal.{id,properties}, resource.{id,type,properties}, action.properties, context, params and now.',
+);
+
+export const ruleSchema = textUpTo(LIMITS.ruleLength).describe(
+  'Verbs, roles, links and `granted`, joined by `or`, `and`, `but not` and `of`.',
+);
+
+const conditionalVerbSchema = z.strictObject({ verb: idSchema, when: celSchema });
 
 export const roleSchema = z.strictObject({
   includes: z.array(idSchema).optional().describe('The roles whose verbs this one also has.'),
@@ -45,13 +48,20 @@ export const roleSchema = z.strictObject({
 export const policySchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. It is not stored.'),
   roles: z.record(idSchema, roleSchema),
+  links: z.array(idSchema).optional().describe('The names of the links between resources, besides `parent`.'),
+  rules: z.record(idSchema, ruleSchema).optional().describe('By verb: when it is allowed.'),
+  requires: z
+    .record(idSchema, ruleSchema)
+    .optional()
+    .describe('By type: nothing is allowed on or below such a resource unless the rule holds on it.'),
+  conditions: z.record(idSchema, celSchema).optional().describe('By name, for grants and links.'),
   reservedVerbs: z.array(idSchema).optional().describe("Verbs that no customer's role gives."),
   budgets: z.array(budgetSchema).optional().describe('Limits on how often an agent may use a verb.'),
 });
 
 export type RoleDefinition = z.infer<typeof roleSchema>;
 
-export type PolicyDocument = Pick<z.infer<typeof policySchema>, 'roles' | 'reservedVerbs' | 'budgets'>;
+export type PolicyDocument = Omit<z.infer<typeof policySchema>, '$schema'>;
 
 named('Policy', policySchema);
 

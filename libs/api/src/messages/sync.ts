@@ -13,6 +13,8 @@ const SYNCED_TYPES = [
   'role.revoked',
   'member.added',
   'member.removed',
+  'link.added',
+  'link.removed',
   'resource.upserted',
   'inheritance.revoked',
 ] as const satisfies EventType[];

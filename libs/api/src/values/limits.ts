@@ -4,12 +4,14 @@ const MIB = 1024 * KIB;
 /** Every stated limit on input. */
 export const LIMITS = {
   idBytes: 512,
+  labelBytes: 128,
   idPrefixBytes: 64,
   originBytes: KIB,
   importIdBytes: 64,
   propertiesBytes: 16 * KIB,
   propertiesDepth: 32,
   checksPerBatch: 1000,
+  factsPerCheck: 256,
   priorActors: 16,
   scopes: 1000,
   auditPage: 1000,
@@ -27,6 +29,15 @@ export const LIMITS = {
   /** A batch is judged in one go, while other checks wait. */
   batchSteps: 2_000_000,
   policyPatternSize: 50_000,
+  policyRules: 10_000,
+  ruleLength: 4096,
+  ruleNesting: 16,
+  /** Verbs and roles that a check evaluates, one by way of the other. */
+  relationDepth: 100,
+  /** Verbs, roles, links and grants to holders that a check looks at, in all. */
+  relationSteps: 10_000,
+  /** Resources that a list of principals or a snapshot goes through, by links and grants to holders. */
+  relatedResources: 100_000,
   customerRoleVerbs: 1000,
   customerRoleIncludes: 100,
   /** A budget's `max`, and the approved uses that one account may have open. */
@@ -39,6 +50,7 @@ export const LIMITS = {
   /** After this many, a page ends with what it has found, and a cursor. */
   listCandidates: 20_000,
   nearMisses: 20,
+  explainedSteps: 100,
   defaultPreviewSample: 20,
   previewSample: 1000,
   /** Resources that a preview takes one by one, rather than count with their like. */
@@ -46,6 +58,8 @@ export const LIMITS = {
   previewSubjects: 1_000_000,
   /** Entries in a preview's tables of paths and of resources that conditions can tell apart. */
   previewEntries: 2_000_000,
+  /** Where there are relations, a preview makes the checks. */
+  previewChecks: 10_000_000,
   scimPage: 200,
   scimValues: 100,
   scimOperations: 10_000,

@@ -40,13 +40,18 @@ export const OBSTACLES = [
   'parent_deleted',
   'cycle',
   'no_grant',
+  'rule_unmet',
+  'requirement_unmet',
   'approval_required',
   // Of one grant.
   'membership_ended',
   'membership_expired',
+  'membership_not_started',
+  'not_a_holder',
   'everyone_excluded',
   'grant_ended',
   'grant_expired',
+  'grant_not_started',
   'moved',
   'not_inherited',
   'role_undefined',
@@ -54,4 +59,8 @@ export const OBSTACLES = [
   'role_confined',
   'condition_unmet',
   'overridden',
+  // Of one link.
+  'link_ended',
+  'link_expired',
+  'link_not_started',
 ] as const;

@@ -112,5 +112,8 @@ function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
 /** Stands above every resource, and as a group holds every principal. */
 export const ALL = '*';
 
+/** The link that grants and blocks come down. */
+export const PARENT = 'parent';
+
 /** The id of a directory's group whose name was taken here. As a subgroup of the one that has the name, it is adopted. */
 export const directorysOwn = (group: string): string => `${group}@directory`;

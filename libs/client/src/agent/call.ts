@@ -23,9 +23,9 @@ function copyOf(need: Need): Need {
   const fault = strayFieldIn(need);
   if (fault) throw new RefusedError('invalid_option', `requires: ${fault}`);
   if (isSearch(need)) return need;
-  const { verb, resource, parent, properties, context, excludeEveryone } = need;
+  const { verb, resource, parent, properties, context, facts, excludeEveryone } = need;
   return JSON.parse(
-    toJson({ verb, resource, parent, properties, context, excludeEveryone }, 'invalid_request'),
+    toJson({ verb, resource, parent, properties, context, facts, excludeEveryone }, 'invalid_request'),
   ) as Need;
 }
 

@@ -52,7 +52,7 @@ export function listOf(requirements: Needs): Need[] {
 
 export function placeOf(place: unknown): Exclude<Place, string> {
   const given = (isObject(place) ? place : { resource: place }) as CheckDetails & { resource?: unknown };
-  const { resource, parent, properties, context, excludeEveryone } = given;
+  const { resource, parent, properties, context, facts, excludeEveryone } = given;
   const fault = misspeltFieldIn(given);
   if (fault) throw malformed(fault);
   return {
@@ -60,6 +60,7 @@ export function placeOf(place: unknown): Exclude<Place, string> {
     parent: parent == null ? undefined : idOf('parent', parent),
     properties,
     context,
+    facts,
     excludeEveryone,
   };
 }

@@ -34,6 +34,11 @@ export class Compiler {
     return this.limiter.stepsTaken;
   }
 
+  /** Counts other work of a check in with those. */
+  charge(steps: number): void {
+    this.limiter.stepsTaken += steps;
+  }
+
   /** Throws if the source is not CEL, names what a check does not have, or cannot give true or false. */
   compile(source: string): Program {
     const program = (this.environment ??= this.createEnvironment()).parse(source);
@@ -60,6 +65,8 @@ export class Compiler {
       .registerVariable({ name: 'resource', schema: { id: 'string', type: 'string', properties: 'map' } })
       .registerVariable({ name: 'action', schema: { properties: 'map' } })
       .registerVariable('context', 'map')
+      .registerVariable('params', 'map')
+      .registerVariable('now', 'google.protobuf.Timestamp')
       .registerFunction('string.matchesLinearly(string): bool', (text: string, source: string) => {
         const pattern = this.patternOf(source);
         this.limiter.spend((text.length * pattern.programSize()) / 4);

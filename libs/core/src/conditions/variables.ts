@@ -5,7 +5,7 @@ export type Sent = JsonObject | null | undefined;
 export type Prevailing = 'sent' | 'stored';
 
 /** What a read may send besides its ids. */
-export type Circumstances = Pick<Check, 'properties' | 'context' | 'excludeEveryone'>;
+export type Circumstances = Pick<Check, 'properties' | 'context' | 'facts' | 'excludeEveryone'>;
 
 export interface Described {
   /** Absent when the question is about everyone, so that a condition which reads it fails. */
@@ -19,6 +19,9 @@ export interface Variables {
   readonly resource: Described;
   readonly action: Pick<Described, 'properties'>;
   readonly context: ReadonlyMap<string, unknown>;
+  /** Of the grant or link that names the condition. */
+  readonly params: ReadonlyMap<string, unknown>;
+  readonly now: Date;
 }
 
 /** What is stored and what was sent, together. Where both have a key, the value is that of `prevailing`. */

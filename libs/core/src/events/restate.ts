@@ -1,15 +1,18 @@
-import { type CloudEvent, type EventType, formatStamp, type JsonObject } from '#api';
+import { type CloudEvent, type EventType, formatStamp, type JsonObject, PARENT } from '#api';
 import {
   BLOCKED,
   DETACHED,
   type Fact,
   KEEPS_BLOCKS,
+  labelOf,
+  linkIn,
   MARK,
-  NEVER,
+  roleOf,
   SUBTREE_REVOCATION,
   SUSPENDED,
 } from '../facts/fact.js';
-import { idOf, isGroupKey, isResourceKey, isRoleKey } from '../facts/keys.js';
+import { idOf, isGroupKey, isResourceKey, isRoleKey, subjectOf } from '../facts/keys.js';
+import { statedIn } from '../facts/validity.js';
 
 /** A fact with its owner's `type` fact beside it, since every `resource.upserted` has to name a type. */
 export interface FactInContext extends Omit<Fact, 'raisedIn' | 'notes'> {
@@ -31,18 +34,27 @@ export function restate(fact: FactInContext): CloudEvent | undefined {
 }
 
 function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
-  const { kind, value, qualifier: role } = fact;
+  const { kind, value, qualifier } = fact;
   const owner = idOf(fact.owner);
   const target = idOf(fact.target);
   const isGroup = isGroupKey(fact.owner);
-  const subject = isGroup ? { group: owner } : { principal: owner };
+  const subject = subjectOf(fact.owner);
+  const grant = { ...subject, role: roleOf(fact), resource: target, label: labelOf(fact) };
   const member = isGroup ? { group: target, subgroup: owner } : { group: target, principal: owner };
 
+  const link = linkIn(
+    kind === 'formerParent' ? { ...fact, kind: 'parent', qualifier: qualifier.replace(/^\d+/, '') } : fact,
+  );
+  if (link) {
+    const data = { resource: owner, link: link.name, to: idOf(link.to) };
+    if (value === null) return ['link.removed', data];
+    return ['link.added', kind === 'link' ? { ...data, ...statedIn(value) } : data];
+  }
+
   if (value === null) {
-    if (kind === 'grant') return ['role.revoked', { ...subject, role, resource: target }];
+    if (kind === 'grant') return ['role.revoked', grant];
     return kind === 'membership' ? ['member.removed', member] : undefined;
   }
-  const expiresAt = value === NEVER ? undefined : value;
   // Without a type the resource was deleted later, and that deletion ends whichever type is named here.
   const upsert = (fields: JsonObject): [EventType, JsonObject] => [
     'resource.upserted',
@@ -51,15 +63,17 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
 
   switch (kind) {
     case 'grant':
-      return ['role.granted', { ...subject, role, resource: target, expiresAt }];
+      return ['role.granted', { ...grant, ...statedIn(value) }];
+    case 'roleCutoff':
+      return ['role.revoked', grant];
     case 'soleRole':
-      return ['role.changed', { ...subject, role, resource: target, revokeOnly: true }];
+      return ['role.changed', { ...grant, revokeOnly: true }];
     case 'confinement':
-      return ['role.confined', { ...subject, role, resource: target, under: idOf(value) }];
+      return ['role.confined', { ...grant, under: idOf(value) }];
     case 'block':
       return [value === BLOCKED ? 'access.blocked' : 'access.unblocked', { ...subject, resource: target }];
     case 'membership':
-      return ['member.added', { ...member, expiresAt }];
+      return ['member.added', { ...member, ...statedIn(value) }];
     case SUBTREE_REVOCATION:
       return ['access.revoked', { ...subject, resource: idOf(value) }];
     case 'suspension':
@@ -86,7 +100,9 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
     case 'grantCutoff':
       return ['grants.revoked', { resource: owner }];
     case 'inheritCutoff':
-      return ['inheritance.revoked', { resource: owner }];
+      return qualifier === ''
+        ? ['inheritance.revoked', { resource: owner }]
+        : ['link.removed', { resource: owner, link: PARENT, to: idOf(qualifier), keepBlocks: true }];
     case 'properties': {
       const properties: unknown = JSON.parse(value);
       return isResourceKey(fact.owner)
@@ -111,6 +127,9 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
       return ['run.stopped', { run: owner }];
     case 'definition':
       return ['role.defined', { role: owner, ...(JSON.parse(value) as JsonObject) }];
+    case 'link':
+    case 'share':
+    case 'inUse':
     case 'leftParent':
     case 'listed':
     case 'document':

@@ -1,11 +1,11 @@
-import { canonicalJson, compareBytewise, type EventBody } from '#api';
+import { canonicalJson, compareBytewise, type EventBody, type Holders, PARENT } from '#api';
 import {
   BLOCKED,
   confinementOf,
   DETACHED,
+  grantQualifier,
   KEEPS_BLOCKS,
   MARK,
-  NEVER,
   ownUpdate,
   SUBTREE_REVOCATION,
   SUSPENDED,
@@ -15,6 +15,7 @@ import {
 } from '../facts/fact.js';
 import {
   groupKey,
+  holdersKey,
   principalKey,
   resourceKey,
   roleKey,
@@ -22,12 +23,14 @@ import {
   sourceKey,
   type SubjectKey,
 } from '../facts/keys.js';
+import { valueOf } from '../facts/validity.js';
 
 type Optional<Value> = Value | null | undefined;
 
 interface Subject {
   principal?: Optional<string>;
   group?: Optional<string>;
+  holders?: Optional<Holders>;
 }
 
 const RESOURCE_FIELDS = ['type', 'parent', 'inherit', 'properties'] as const;
@@ -36,13 +39,15 @@ const RESOURCE_FIELDS = ['type', 'parent', 'inherit', 'properties'] as const;
 export function updatesOf({ type, data }: EventBody): Update[] {
   switch (type) {
     case 'role.granted':
-      return [onResource(data, 'grant', data.expiresAt ?? NEVER, data.role)];
+      return [grant(data, valueOf(data))];
     case 'role.revoked':
-      return [onResource(data, 'grant', null, data.role)];
+      return data.label == null
+        ? [grant(data, null), onResource(data, 'roleCutoff', MARK, data.role)]
+        : [grant(data, null)];
     case 'role.changed':
       return [
         onResource(data, 'soleRole', MARK, data.role),
-        ...(data.revokeOnly ? [] : [onResource(data, 'grant', data.expiresAt ?? NEVER, data.role)]),
+        ...(data.revokeOnly ? [] : [grant(data, valueOf(data))]),
       ];
     case 'role.defined': {
       const { verbs, includes, under } = data;
@@ -58,9 +63,11 @@ export function updatesOf({ type, data }: EventBody): Update[] {
     case 'role.released':
       return [ownUpdate(roleKey(data.role), 'release', MARK)];
     case 'role.confined':
-      return [onResource(data, 'confinement', resourceKey(data.under), data.role)];
+      return [
+        onResource(data, 'confinement', resourceKey(data.under), grantQualifier(data.role, data.label)),
+      ];
     case 'member.added':
-      return [membership(data, data.expiresAt ?? NEVER)];
+      return [membership(data, valueOf(data))];
     case 'member.removed':
       return [membership(data, null)];
     case 'group.deleted':
@@ -83,6 +90,12 @@ export function updatesOf({ type, data }: EventBody): Update[] {
         ? [move]
         : [move, ownUpdate(owner, 'grantCutoff', MARK)];
     }
+    case 'link.added':
+      return [link(data, data.link === PARENT ? resourceKey(data.to) : valueOf(data))];
+    case 'link.removed':
+      return data.link === PARENT && data.keepBlocks
+        ? [ownUpdate(resourceKey(data.resource), 'inheritCutoff', MARK, resourceKey(data.to))]
+        : [link(data, null)];
     case 'resource.deleted': {
       const owner = resourceKey(data.resource);
       return [
@@ -131,19 +144,34 @@ function inOrder(names: readonly string[]): string[] {
   return [...new Set(names)].sort(compareBytewise);
 }
 
-function subjectKey({ principal, group }: Subject): SubjectKey {
+function subjectKey({ principal, group, holders }: Subject): SubjectKey {
   if (principal != null) return principalKey(principal);
   if (group != null) return groupKey(group);
+  if (holders) return holdersKey(holders);
   throw new TypeError('A validated event always has a subject');
 }
 
-function onResource<Kind extends 'grant' | 'soleRole' | 'confinement' | 'block'>(
+function onResource<Kind extends 'grant' | 'roleCutoff' | 'soleRole' | 'confinement' | 'block'>(
   data: Subject & { resource: string },
   kind: Kind,
   value: Update<Kind>['value'],
   qualifier = '',
 ): Update {
   return { owner: subjectKey(data), target: resourceKey(data.resource), kind, qualifier, value } as Update;
+}
+
+function grant(
+  data: Subject & { resource: string; role: string; label?: Optional<string> },
+  value: string | null,
+): Update {
+  return onResource(data, 'grant', value, grantQualifier(data.role, data.label));
+}
+
+function link(data: { resource: string; link: string; to: string }, value: string | null): Update {
+  const [owner, target] = [resourceKey(data.resource), resourceKey(data.to)];
+  return data.link === PARENT
+    ? ownUpdate(owner, 'parent', value === null ? null : target, target)
+    : { owner, target, kind: 'link', qualifier: data.link, value };
 }
 
 function membership(

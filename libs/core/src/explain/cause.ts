@@ -3,7 +3,7 @@ import { type FactKind, SELF } from '../facts/fact.js';
 import { principalKey, type RecordKey, runKey } from '../facts/keys.js';
 import type { Question } from '../read/question.js';
 import { suspensionsAmong } from '../read/suspension.js';
-import type { Path } from '../read/walk.js';
+import type { Path } from '../read/path.js';
 import type { Draft } from '../write/draft.js';
 import { obstacle, type Obstacle } from './explanation.js';
 import { nameOf } from './lapses.js';

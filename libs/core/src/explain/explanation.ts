@@ -12,9 +12,14 @@ export type BlockStep = NonNullable<Explanation['block']>;
 export type Obstacle = NonNullable<Explanation['cause']>;
 export type NearMiss = Explanation['nearMisses'][number];
 
+export type RuleStep = NonNullable<Explanation['steps']>[number];
+
+/** The stamps of facts that the check sent. No event made them, and no stored fact ends them. */
+export const SENT = { standing: Number.MAX_VALUE, doubted: Infinity } as const;
+
 /** To be spread into a step. */
 export function witnessOf(fact: Fact | undefined): Pick<Obstacle, 'event'> {
-  if (!fact) return {};
+  if (!fact || fact.stamp >= SENT.standing) return {};
   const { stamp, source, eventId: id } = fact;
   return {
     event: { time: formatStamp(stamp), ...(source !== null && { source }), ...(id !== null && { id }) },

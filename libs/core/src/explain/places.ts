@@ -1,6 +1,7 @@
 import { type Fact, SELF } from '../facts/fact.js';
 import { idOf, type ResourceKey } from '../facts/keys.js';
-import { type Path, pathOf, reachOf } from '../read/walk.js';
+import { type Path, pathOf } from '../read/path.js';
+import { parentsOf } from '../read/resource-record.js';
 import type { Reader } from '../view.js';
 import type { Draft } from '../write/draft.js';
 import { type AncestorStep, obstacle, type Obstacle, witnessOf } from './explanation.js';
@@ -13,33 +14,47 @@ export async function placesOf(
   path: Path,
 ): Promise<Map<string, Obstacle | undefined>> {
   await draft.loadSlots([...path.steps.keys()].map((owner) => ({ owner, target: SELF })));
-  const reach = reachOf(path);
+  const reach = [...path.reach.keys()];
   const places = new Map<string, Obstacle | undefined>(reach.map((key) => [key, undefined]));
 
-  const top = reach.at(-1) as ResourceKey;
+  const cutOffs = [...path.reach].filter(
+    ([, record]) => !record.inherit || record.otherParents.some(({ inherit }) => !inherit),
+  );
+  const top = (cutOffs.at(-1)?.[0] ?? reach.at(-1)) as ResourceKey;
   const inherit = draft.own(top, 'inherit');
   const cutOff = obstacle(
     'not_inherited',
     `${nameOf(top)} does not inherit from above`,
-    inherit?.value === 'false' ? inherit : draft.own(top, 'inheritCutoff'),
+    inherit?.value === 'false' ? inherit : draft.allOwn(top, 'inheritCutoff')[0],
   );
   for (const key of path.steps.keys()) if (!places.has(key)) places.set(key, cutOff);
 
   const moves = reach
     .filter((key) => path.steps.get(key)?.inherit)
-    .flatMap((key) => draft.own(key, 'leftParent') ?? []);
-  const formerly = await reader.read((world) => moves.map(({ value }) => reachOf(pathOf(world, value))));
-  for (const [index, move] of moves.entries()) {
-    const moved = obstacle('moved', `${nameOf(move.owner)} was moved out of ${nameOf(move.value)}`, move);
+    .flatMap((key) => [
+      ...draft.allOwn(key, 'leftParent').map((fact) => ({ fact, from: fact.value })),
+      ...draft
+        .allOwn(key, 'parent')
+        .flatMap((fact) =>
+          fact.qualifier && !fact.value ? { fact, from: fact.qualifier as ResourceKey } : [],
+        ),
+    ]);
+  const formerly = await reader.read((world) =>
+    moves.map(({ from }) => [...pathOf(world, from).reach.keys()]),
+  );
+  for (const [index, { fact, from }] of moves.entries()) {
+    const moved = obstacle('moved', `${nameOf(fact.owner)} was moved out of ${nameOf(from)}`, fact);
     for (const key of formerly[index] ?? []) if (!places.has(key)) places.set(key, moved);
   }
   return places;
 }
 
-export function ancestorsOf(draft: Draft, { steps }: Path): AncestorStep[] {
-  return Array.from(steps, ([key, { inherit }]) => {
-    const link = draft.own(key, 'parent');
-    return { resource: idOf(key), inherit, ...witnessOf(link?.value ? link : undefined) };
+export function ancestorsOf(draft: Draft, { steps, forks }: Path): AncestorStep[] {
+  return Array.from(steps, ([key, record]) => {
+    const parents = parentsOf(record);
+    const link = draft.allOwn(key, 'parent').find(({ value }) => value === parents[0]?.key);
+    const all = forks && { parents: parents.map((parent) => idOf(parent.key)) };
+    return { resource: idOf(key), inherit: record.inherit, ...witnessOf(link), ...all };
   });
 }
 
@@ -49,21 +64,24 @@ export async function breakIn(draft: Draft, { steps }: Path): Promise<Obstacle> 
     if (deleted)
       return obstacle('resource_deleted', `${nameOf(key)} was deleted`, draft.own(key, 'deletion'));
   }
-  // The walk stopped at the highest step that has a parent.
-  const [child, { parent, linkedAt }] = [...steps].findLast(([, record]) => record.parent) as Step;
-  await draft.loadSlots([{ owner: parent, target: SELF }]);
-  const deletion: Fact | undefined = draft.own(parent, 'deletion');
-  return deletion && deletion.stamp >= linkedAt
-    ? obstacle(
+  const links = [...steps].flatMap(([child, record]) =>
+    parentsOf(record).map((parent) => ({ child, ...parent })),
+  );
+  await draft.loadSlots(links.map(({ key }) => ({ owner: key, target: SELF })));
+  for (const { child, key, linkedAt } of links) {
+    const deletion: Fact | undefined = draft.own(key, 'deletion');
+    if (deletion && deletion.stamp >= linkedAt)
+      return obstacle(
         'parent_deleted',
-        `${nameOf(child)} has had no parent since ${nameOf(parent)} was deleted`,
+        `${nameOf(child)} has had no parent since ${nameOf(key)} was deleted`,
         deletion,
-      )
-    : obstacle(
-        'cycle',
-        `${nameOf(child)} lies under ${nameOf(parent)}, which makes a cycle`,
-        draft.own(child, 'parent'),
       );
+  }
+  // The highest link that leads back down.
+  const order = [...steps.keys()];
+  const { child, key } = links.findLast(
+    (link) => order.indexOf(link.key) <= order.indexOf(link.child),
+  ) as (typeof links)[0];
+  const link = draft.allOwn(child, 'parent').find(({ value }) => value === key);
+  return obstacle('cycle', `${nameOf(child)} lies under ${nameOf(key)}, which makes a cycle`, link);
 }
-
-type Step = [ResourceKey, { parent: ResourceKey; linkedAt: number }];

@@ -1,15 +1,16 @@
-import { ALL, compareBytewise, type Stamp } from '#api';
-import type {
-  GroupKey,
-  PrincipalKey,
-  RecordKey,
-  ResourceKey,
-  RoleKey,
-  RunKey,
-  SourceKey,
-  SubjectKey,
+import { ALL, compareBytewise, PARENT, type Stamp } from '#api';
+import {
+  type GroupKey,
+  type PrincipalKey,
+  type RecordKey,
+  type ResourceKey,
+  type RoleKey,
+  type RunKey,
+  type SourceKey,
+  type SubjectKey,
 } from './keys.js';
 import type { Notes } from './notes.js';
+import { rankOf } from './validity.js';
 
 /** What `access.revoked` leaves. */
 export const SUBTREE_REVOCATION = 'departure';
@@ -24,21 +25,29 @@ interface Shape<Owner, Target, Value> {
 
 type Own<Owner, Value = typeof MARK> = Shape<Owner, typeof SELF, Value>;
 
-/** A time as `formatMilliseconds` gives it, or NEVER. */
-type Expiry = string;
+/** See `validity.ts`. */
+type Validity = string;
 type Json = string;
 type Parent = ResourceKey | typeof DETACHED | null;
 
 /** The kinds and their values are the stored format. A comment says what the qualifier is, if there is one. */
 interface Kinds {
-  /** The role. */
-  grant: Shape<SubjectKey, ResourceKey, Expiry | null>;
+  /** The role, and after a tab the label, if it has one. */
+  grant: Shape<SubjectKey, ResourceKey, Validity | null>;
+  /** The role, whose labelled grants on the target it ends. */
+  roleCutoff: Shape<SubjectKey, ResourceKey, typeof MARK>;
   /** The one role on the target that this does not end. */
   soleRole: Shape<SubjectKey, ResourceKey, typeof MARK>;
-  /** A customer's role. The value is the `under` that it had where it was granted. */
+  /** As its grant's. The value is the `under` that the customer's role had where it was granted. */
   confinement: Shape<SubjectKey, ResourceKey, ResourceKey | null>;
   block: Shape<SubjectKey, ResourceKey, typeof BLOCKED | typeof UNBLOCKED>;
-  membership: Shape<SubjectKey, GroupKey, Expiry | null>;
+  membership: Shape<SubjectKey, GroupKey, Validity | null>;
+  /** Its name. */
+  link: Shape<ResourceKey, ResourceKey, Validity | null>;
+
+  /** These two are derived, by `write/relations.ts`. The qualifier is `role`, `verb` or `link`, a tab and a name. */
+  share: Shape<ResourceKey, ResourceKey, typeof MARK | null>;
+  inUse: Own<'relations'>;
 
   /** The era. It ends the subject's grants on and below a resource. */
   [SUBTREE_REVOCATION]: Own<SubjectKey, ResourceKey>;
@@ -48,13 +57,14 @@ interface Kinds {
   sessionCutoff: Own<PrincipalKey, string>;
 
   type: Own<ResourceKey, string | null>;
+  /** The parent's key, if `link.added` gave it. A move changes only the one without a qualifier. */
   parent: Own<ResourceKey, Parent>;
   inherit: Own<ResourceKey, `${boolean}` | null>;
-  /** No grant comes down a link to its parent that is no newer. */
+  /** The parent's key, unless it is about all. No grant comes down a link to it that is no newer. */
   inheritCutoff: Own<ResourceKey>;
   /** Ends every grant on it. */
   grantCutoff: Own<ResourceKey>;
-  /** The era. */
+  /** The era, and then the `parent` fact's qualifier. */
   formerParent: Own<ResourceKey, Parent>;
   /** The era. */
   formerDeletion: Own<ResourceKey>;
@@ -87,8 +97,6 @@ export const UNBLOCKED = 'unblocked';
 export const SUSPENDED = 'suspended';
 export const UNSUSPENDED = 'unsuspended';
 export const DETACHED = '';
-/** The expiry that sorts after every date. */
-export const NEVER = 'never';
 
 export const KEEPS_BLOCKS = 'keepsBlocks';
 
@@ -151,11 +159,14 @@ export function supersedes(value: string | null, stamp: Stamp, incumbent: Fact |
   if (incumbent === undefined) return true;
   if (stamp !== incumbent.stamp) return stamp > incumbent.stamp;
   if (incumbent.value === null) return false;
-  return value === null || compareBytewise(value, incumbent.value) < 0;
+  if (value === null) return true;
+  const rank = canExpire(incumbent) ? rankOf : String;
+  return compareBytewise(rank(value), rank(incumbent.value)) < 0;
 }
 
 const CUTOFFS: ReadonlySet<FactKind> = new Set([
   'soleRole',
+  'roleCutoff',
   SUBTREE_REVOCATION,
   'sessionCutoff',
   'inheritCutoff',
@@ -176,14 +187,38 @@ export function takesAway({ kind, value }: Update): boolean {
   return value === null || CUTOFFS.has(kind) || value === DENYING[kind];
 }
 
-/** Whether its value is an expiry. */
+/** Whether its value is a validity. */
 export function canExpire<Each extends Update>(
   update: Each,
-): update is Each & Update<'grant' | 'membership'> {
-  return update.kind === 'grant' || update.kind === 'membership';
+): update is Each & Update<'grant' | 'membership' | 'link'> {
+  return update.kind === 'grant' || update.kind === 'membership' || update.kind === 'link';
 }
 
-/** No part can hold a control character. */
+type Qualified = Pick<Address, 'qualifier'>;
+
+export function grantQualifier(role: string, label: string | null | undefined): string {
+  return label == null ? role : `${role}\t${label}`;
+}
+
+export function roleOf({ qualifier }: Qualified): string {
+  const end = qualifier.indexOf('\t');
+  return end === -1 ? qualifier : qualifier.slice(0, end);
+}
+
+export function labelOf({ qualifier }: Qualified): string | undefined {
+  return qualifier.includes('\t') ? qualifier.slice(qualifier.indexOf('\t') + 1) : undefined;
+}
+
+/** The name and the far end of what `link.added` or `link.removed` has left, if that is what this is. */
+export function linkIn(
+  fact: Pick<Address, 'kind' | 'target' | 'qualifier'>,
+): { name: string; to: ResourceKey } | undefined {
+  const { kind, target, qualifier } = fact;
+  if (kind === 'link') return { name: qualifier, to: target as ResourceKey };
+  return kind === 'parent' && qualifier !== '' ? { name: PARENT, to: qualifier as ResourceKey } : undefined;
+}
+
+/** No part can hold a line feed. */
 export function addressOf({ owner, target, kind, qualifier }: Address): string {
   return `${owner}\n${target}\n${kind}\n${qualifier}`;
 }

@@ -26,7 +26,7 @@ export const BATCH = LIMITS.defaultListPage + 1;
 /** `candidates` are batches of keys, in order. */
 export async function pageOf(
   view: View,
-  candidates: AsyncIterable<readonly string[]>,
+  candidates: AsyncIterable<readonly string[]> | Iterable<readonly string[]>,
   limit: number,
   isListed: (world: World, id: string) => boolean,
 ): Promise<Page> {

@@ -1,18 +1,29 @@
+import { chunksOf, compareBytewise } from '#api';
+import { updatesOf } from '../events/updates.js';
 import {
   ANYONE,
   EVERYONE,
   type GroupKey,
+  groupKey,
+  idOf,
   isGroupKey,
+  isPrincipalKey,
+  type PrincipalKey,
   principalKey,
+  type RecordKey,
   type ResourceKey,
 } from '../facts/keys.js';
+import { NEVER, validityOf } from '../facts/validity.js';
 import { isOpen } from '../read/access.js';
 import { decide, pathFor } from '../read/decide.js';
+import { groupsAbove } from '../read/groups.js';
+import type { Path } from '../read/path.js';
 import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
-import { grantStands } from '../read/roles.js';
-import { groupsAbove, reachOf } from '../read/walk.js';
-import type { View } from '../view.js';
+import { grantStands, rolesGiving } from '../read/roles.js';
+import { readBy } from '../rules/dependencies.js';
+import { readEach, type View } from '../view.js';
+import { leadsOf, personsLinkedBy, upstreamOf, withFactsOf } from './graph.js';
 import { BATCH, batchesAfter, type Page, pageOf, type Paging, siftedLater } from './page.js';
 
 export type PrincipalQuery = Omit<Question, 'principal'>;
@@ -22,53 +33,129 @@ export interface PrincipalPage extends Page {
   readonly everyone: boolean;
 }
 
+/** Whoever is allowed holds one of `targets` by a role that is not `useless`, or is among `named`. */
+interface Candidates {
+  readonly targets: ReadonlySet<GroupKey | ResourceKey>;
+  readonly useless: readonly string[];
+  /** By a link, or by a fact that was sent. */
+  readonly named: ReadonlySet<PrincipalKey>;
+  /** Given if the check needs no resource beyond it. */
+  readonly path: Path | undefined;
+}
+
 /** The principals who may do the verb on the resource, of those that a live fact names, in the order of their ids. */
 export async function listPrincipals(
-  view: View,
-  query: PrincipalQuery,
+  stored: View,
+  asked: PrincipalQuery,
   { after = '', limit }: Paging,
   now: number,
 ): Promise<PrincipalPage> {
+  const [view, query] = withFactsOf(stored, asked, now);
   const { index } = view;
-  const { verb } = query;
-  const { path, policy } = await view.read((world) => ({
-    path: pathFor(world, query),
-    policy: world('policy'),
-  }));
-  if (!path.intact || !policy.verbs.has(verb)) return { items: [], everyone: false };
-
+  const { targets, useless, named, path } = await candidatesOf(view, asked, now);
   const allows = (world: World, principal: string): boolean =>
     decide(world, { ...query, principal }, now).allowed;
   const leadsOn = (world: World, group: GroupKey): boolean =>
-    isOpen(world, [...groupsAbove(world, group, now).values()], { verb, path, now });
+    !path || isOpen(world, [...groupsAbove(world, group, now).values()], { verb: query.verb, path, now });
   const [everyone, mayBeAnyone] = await view.read(
-    (world) => [allows(world, ANYONE), leadsOn(world, EVERYONE)] as const,
+    (world) => [allows(world, ANYONE), targets.has(EVERYONE) && leadsOn(world, EVERYONE)] as const,
   );
-  if (mayBeAnyone) {
-    const all = batchesAfter(principalKey(after), (last) => index.principals({ after: last, limit: BATCH }));
-    const page = await pageOf(view, all, limit, (world, id) => isNamed(world, id, now) && allows(world, id));
-    return { ...page, everyone };
-  }
+  const inOrder = [...named].sort(compareBytewise);
+  const withNamed = (next: (after: PrincipalKey) => Promise<PrincipalKey[]>): AsyncIterable<PrincipalKey[]> =>
+    batchesAfter(principalKey(after), async (last) => {
+      const merged = new Set([
+        ...(await next(last)),
+        ...inOrder.filter((key) => compareBytewise(key, last) > 0),
+      ]);
+      return [...merged].sort(compareBytewise).slice(0, BATCH);
+    });
 
-  const useless = [...policy.roles].flatMap(([role, powers]) => (powers.has(verb) ? [] : role));
-  const targets = new Set<GroupKey | ResourceKey>(reachOf(path));
-  for (let level = [...targets]; level.length > 0;) {
-    level = (await index.groupsHolding(level, useless)).filter((group) => !targets.has(group));
-    for (const group of level) targets.add(group);
+  if (mayBeAnyone) {
+    const all = withNamed((last) => index.principals({ after: last, limit: BATCH }));
+    const isListed = (world: World, id: string): boolean =>
+      (named.has(principalKey(id)) || isNamed(world, id, now)) && allows(world, id);
+    return { ...(await pageOf(view, all, limit, isListed)), everyone };
   }
-  const narrow = view.narrowedTo([...path.steps.keys()]);
+  const narrow = path ? view.narrowedTo([...path.steps.keys()]) : view;
   const sources = siftedLater(narrow, [...targets], (world, key) => !isGroupKey(key) || leadsOn(world, key));
-  const holders = batchesAfter(principalKey(after), async (last) =>
+  const holders = withNamed(async (last) =>
     index.principalsHolding(await sources(), useless, { after: last, limit: BATCH }),
   );
   return { ...(await pageOf(narrow, holders, limit, allows)), everyone };
+}
+
+/** The groups that a principal need only be in to be allowed, in the order of their ids. If everyone is, only those that would be without group `*`. */
+export async function listGroups(
+  stored: View,
+  asked: PrincipalQuery,
+  { after = '', limit }: Paging,
+  now: number,
+): Promise<PrincipalPage> {
+  const [view, query] = withFactsOf(stored, asked, now);
+  // A group may give only the rest of an `and`, whose first part is everyone's.
+  const { targets } = await candidatesOf(view, asked, now, (world, verb) => ({
+    ...readBy(world('policy'), world('relations'), verb),
+    isTree: false,
+  }));
+  const everyone = await view.read((world) => decide(world, { ...query, principal: ANYONE }, now).allowed);
+  const excludeEveryone = everyone || query.excludeEveryone;
+  const groups = [...targets].filter(
+    (key) => isGroupKey(key) && key !== EVERYONE && compareBytewise(idOf(key), after) > 0,
+  );
+  const nobody = principalKey(ANYONE);
+  const asMember = (world: World, id: string): boolean => {
+    const memberships = [{ group: groupKey(id), stamp: Infinity, validity: validityOf(NEVER) }];
+    const joined = ((key: RecordKey) =>
+      key === nobody ? { ...world(nobody), memberships } : world(key)) as World;
+    return decide(joined, { ...query, principal: ANYONE, excludeEveryone }, now).allowed;
+  };
+  return {
+    ...(await pageOf(view, chunksOf(groups.sort(compareBytewise), BATCH), limit, asMember)),
+    everyone,
+  };
+}
+
+async function candidatesOf(
+  view: View,
+  query: PrincipalQuery,
+  now: number,
+  leadsIn = leadsOf,
+): Promise<Candidates> {
+  const { verb } = query;
+  const { path, leads, useless, isPlain } = await view.read((world) => {
+    const { roles, rules, requirements } = world('policy');
+    const found = leadsIn(world, verb);
+    const useful = rolesGiving(world, found.holdings);
+    return {
+      path: pathFor(world, query),
+      leads: found,
+      useless: [...roles.keys()].filter((role) => !useful.has(role)),
+      isPlain: found.isTree && rules.get(verb)?.kind === 'granted' && requirements.size === 0,
+    };
+  });
+  const places = leads.isTree
+    ? [...path.reach.keys()]
+    : [...(await upstreamOf(view, path.steps.keys(), leads.links))];
+  const linked = await readEach(view, leads.personal.size > 0 ? places : [], (world, place) =>
+    personsLinkedBy(world, place, leads, now),
+  );
+  const senders = (query.facts ?? []).map((fact) => updatesOf(fact)[0]?.owner ?? '');
+  const targets = new Set([...(path.intact ? places : []), ...senders.filter(isGroupKey)]);
+  for (let level = [...targets]; level.length > 0;) {
+    level = (await view.index.groupsHolding(level, useless)).filter((group) => !targets.has(group));
+    for (const group of level) targets.add(group);
+  }
+  const named = new Set([...linked, ...senders.filter(isPrincipalKey)]);
+  return { targets, useless, named, path: isPlain ? path : undefined };
 }
 
 function isNamed(world: World, principal: string, now: number): boolean {
   const { properties, memberships, grants, blocks } = world(principalKey(principal));
   return (
     properties !== undefined ||
-    memberships.some(({ group, stamp, expiresAt }) => now < expiresAt && stamp > world(group).deletedAt) ||
+    memberships.some(
+      ({ group, stamp, validity }) => now < validity.expiresAt && stamp > world(group).deletedAt,
+    ) ||
     [...grants].some(([resource, held]) => held.some((grant) => grantStands(world, grant, resource, now))) ||
     [...blocks].some(([resource, blockedAt]) => blockedAt > world(resource).deletedAt)
   );

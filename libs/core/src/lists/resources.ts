@@ -2,11 +2,14 @@ import { compareBytewise } from '#api';
 import { EVERYTHING, principalKey, type ResourceKey, resourceKey } from '../facts/keys.js';
 import { isOpen } from '../read/access.js';
 import { decide, decideIntent } from '../read/decide.js';
+import { subjectsOf } from '../read/groups.js';
+import { isWithin, pathOf } from '../read/path.js';
 import type { Question } from '../read/question.js';
-import type { SubjectRecord, World } from '../read/records.js';
-import { rolesNamed, termsOf } from '../read/roles.js';
-import { pathOf, subjectsOf } from '../read/walk.js';
+import type { World } from '../read/records.js';
+import { rolesNamed, termsFor } from '../read/roles.js';
+import type { SubjectRecord } from '../read/subject-record.js';
 import { readEach, type View } from '../view.js';
+import { branchesDownstreamOf, type Leads, leadsOf, namedAmong, withFactsOf } from './graph.js';
 import { BATCH, batchesAfter, type Page, pageOf, type Paging, siftedLater } from './page.js';
 
 export interface ResourceQuery extends Omit<Question, 'resource' | 'parent'> {
@@ -19,50 +22,68 @@ const FIRST_BUDGET = 1000;
 
 /** The registered resources on which the principal may do the verb, in the order of their ids. */
 export async function listResources(
-  view: View,
-  query: ResourceQuery,
+  stored: View,
+  { under, ...asked }: ResourceQuery,
   paging: Paging,
   now: number,
 ): Promise<Page> {
-  const { under, ...question } = query;
-  const subjects = await view.read((world) =>
-    decideIntent(world, question).allowed
-      ? [...subjectsOf(world, principalKey(query.principal), now).values()]
-      : [],
+  const [view, question] = withFactsOf(stored, asked, now);
+  const { principal, verb, type } = question;
+  const start = await view.read(
+    (world) =>
+      decideIntent(world, question).allowed && {
+        subjects: [...subjectsOf(world, principalKey(principal), now).values()],
+        leads: leadsOf(world, verb),
+      },
   );
-  const roots = await rootsOf(view, subjects, query, now);
+  if (!start) return { items: [] };
+
+  const { subjects, leads } = start;
+  const roots = await rootsOf(view, subjects, leads, under, now);
+  // A link may point to the principal, and no index has the facts that were sent.
+  const named = [
+    principal,
+    ...(asked.facts ?? []).flatMap(({ data }) => ('resource' in data ? data.resource : [])),
+  ];
+  if (!leads.isTree) for (const id of named) roots.add(resourceKey(id));
   const leadsOn = (world: World, branch: ResourceKey): boolean =>
-    isOpen(world, subjects, { verb: query.verb, path: pathOf(world, branch), now });
-  const candidates = onAndBelow(view, roots, leadsOn, query.type, resourceKey(paging.after ?? ''));
+    !leads.isTree || isOpen(world, subjects, { verb, path: pathOf(world, branch), now });
+  const after = resourceKey(paging.after ?? '');
+  const candidates = downstreamOf(view, [...roots].sort(compareBytewise), leads, leadsOn, type, after);
   return pageOf(view, candidates, paging.limit, (world, resource) => {
     const record = world(resourceKey(resource));
     return (
       record.registered &&
-      (query.type === undefined || record.type === query.type) &&
+      (type === undefined || record.type === type) &&
       (under === undefined || isWithin(world, resourceKey(resource), resourceKey(under))) &&
       decide(world, { ...question, resource }, now).allowed
     );
   });
 }
 
-/** All that is listed lies on or below one of these. They are in order. */
-async function rootsOf(
+/** Where the subjects' grants lead. All that they give is one of these, or depends on one. */
+export async function rootsOf(
   view: View,
   subjects: readonly SubjectRecord[],
-  { verb, under }: ResourceQuery,
+  { holdings, isTree }: Leads,
+  under: string | undefined,
   now: number,
-): Promise<ResourceKey[]> {
+): Promise<Set<ResourceKey>> {
   const held = subjects.flatMap(({ grants }) => [...grants]);
-  const roots = await readEach(view, held, (world, [resource, grants]) =>
-    grants
-      .flatMap(({ role, expiresAt }) => (now < expiresAt ? rolesNamed(world, role) : []))
-      .filter((role) => termsOf(world, role, verb))
-      // Where many customers use the name, to find each one's place would cost more than it saves.
-      .map(({ definition }, _, all) => (all.length > 1 ? undefined : definition?.under))
-      .flatMap((bound) => overlapOf(world, resource, bound))
-      .flatMap((root) => overlapOf(world, root, under === undefined ? undefined : resourceKey(under))),
-  );
-  return [...new Set(roots)].sort(compareBytewise);
+  const roots = await readEach(view, held, (world, [resource, grants]) => {
+    const roles = grants
+      .flatMap(({ role, validity }) => (now < validity.expiresAt ? rolesNamed(world, role) : []))
+      .filter((role) => holdings.some((holding) => termsFor(world, role, holding)));
+    if (!isTree) return roles.length > 0 ? [resource] : [];
+    return (
+      roles
+        // Where many customers use the name, to find each one's place would cost more than it saves.
+        .map(({ definition }, _, all) => (all.length > 1 ? undefined : definition?.under))
+        .flatMap((bound) => overlapOf(world, resource, bound))
+        .flatMap((root) => overlapOf(world, root, under === undefined ? undefined : resourceKey(under)))
+    );
+  });
+  return new Set(roots);
 }
 
 /** The top of what two subtrees have in common, if anything. */
@@ -71,17 +92,14 @@ function overlapOf(world: World, root: ResourceKey, bound: ResourceKey | undefin
   return isWithin(world, bound, root) ? [bound] : [];
 }
 
-function isWithin(world: World, resource: ResourceKey, top: ResourceKey): boolean {
-  return pathOf(world, resource).steps.has(top);
-}
-
 /**
  * Merging the children of each branch is quick if the branches are few, and going through all resources is quick
  * if most are allowed. Which holds is not known beforehand, so the two take turns with a growing budget.
  */
-async function* onAndBelow(
+async function* downstreamOf(
   view: View,
   roots: readonly ResourceKey[],
+  { isTree, links }: Leads,
   leadsOn: (world: World, branch: ResourceKey) => boolean,
   type: string | undefined,
   after: ResourceKey,
@@ -90,14 +108,18 @@ async function* onAndBelow(
   const everything = batchesAfter(after, (last) => index.resources({ type, after: last, limit: BATCH }));
   for (let budget = FIRST_BUDGET; roots.length > 0; budget *= 4) {
     const mayBeDense = budget === FIRST_BUDGET && roots.includes(EVERYTHING);
-    const branches = mayBeDense ? undefined : await index.branches(roots, budget);
+    const branches =
+      !mayBeDense &&
+      (await (isTree ? index.branches(roots, budget) : branchesDownstreamOf(view, roots, links, budget)));
     if (branches) {
       const parents = siftedLater(view, branches, leadsOn);
       let nextRoot = 0;
       yield* batchesAfter(after, async (last) => {
         while (nextRoot < roots.length && compareBytewise(roots[nextRoot] as string, last) <= 0) nextRoot++;
-        const children = await index.children(await parents(), { type, after: last, limit: BATCH });
-        const merged = new Set([...children, ...roots.slice(nextRoot, nextRoot + BATCH)]);
+        const range = { type, after: last, limit: BATCH };
+        const children = await index.children(await parents(), range);
+        const dependents = isTree ? [] : await index.dependents(branches, namedAmong(links), range);
+        const merged = new Set([...children, ...dependents, ...roots.slice(nextRoot, nextRoot + BATCH)]);
         return [...merged].sort(compareBytewise).slice(0, BATCH);
       });
       return;

@@ -7,8 +7,10 @@
  */
 import { chunksOf, LIMITS, type Stamp } from '#api';
 import { EVERYTHING, type ResourceKey } from '../facts/keys.js';
-import type { ResourceRecord, World } from '../read/records.js';
-import { pathOf, reachOf } from '../read/walk.js';
+import { append } from '../read/bare-fact.js';
+import { pathOf } from '../read/path.js';
+import type { World } from '../read/records.js';
+import type { ResourceRecord } from '../read/resource-record.js';
 import { type Kind, Kinds } from './kinds.js';
 import type { Reach } from './reach.js';
 import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';
@@ -87,7 +89,10 @@ export class Area {
     const { index, pause } = this.worlds.view;
     const strays: ResourceKey[] = [];
     for (const parents of chunksOf(branches)) {
-      for await (const leaf of index.leaves(parents, this.kinds.needsProperties)) {
+      for await (const leaf of index.leaves(parents, {
+        properties: this.kinds.needsProperties,
+        relations: false,
+      })) {
         await pause();
         if (this.nodes.has(leaf.key)) continue;
         if (leaf.isTarget && this.reach.reshaped.size > 0) this.exposed.add(leaf.key);
@@ -118,7 +123,10 @@ export class Area {
 
     for (const some of chunksOf(heads)) {
       const sources = await this.worlds.each(some, (both, head) =>
-        [...new Set(both.flatMap((world) => reachOf(pathOf(world, head.key))))].map((key) => ({ key, head })),
+        [...new Set(both.flatMap((world) => [...pathOf(world, head.key).reach.keys()]))].map((key) => ({
+          key,
+          head,
+        })),
       );
       for (const { key, head } of sources) {
         this.spendEntry();
@@ -148,10 +156,4 @@ export class Area {
 /** Below a deleted parent everything is denied, as on the parent, whether or not the link has ended. */
 function isLinked(linkedAt: Stamp | null, { records }: Node): boolean {
   return linkedAt === null || records.every(({ deleted, deletedAt }) => deleted || linkedAt > deletedAt);
-}
-
-function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
-  const list = lists.get(key);
-  if (list) list.push(value);
-  else lists.set(key, [value]);
 }

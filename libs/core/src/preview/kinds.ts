@@ -42,7 +42,8 @@ export class Kinds {
     return kind;
   }
 
-  private traitsOf(key: ResourceKey, { type, properties }: Stored): string {
+  /** All that conditions read of it. */
+  traitsOf(key: ResourceKey, { type, properties }: Stored): string {
     let parsed: Record<string, unknown> | undefined;
     const traits = this.fields.map(([field, name]) => {
       if (field === 'id') return key;

@@ -1,8 +1,8 @@
 import type { Described } from '../conditions/variables.js';
 import { principalKey } from '../facts/keys.js';
+import { subjectsOf } from '../read/groups.js';
 import { describePrincipal } from '../read/judge.js';
-import type { SubjectRecord } from '../read/records.js';
-import { subjectsOf } from '../read/walk.js';
+import type { SubjectRecord } from '../read/subject-record.js';
 import { type Both, onBoth, type Worlds } from './worlds.js';
 
 export interface Person {
@@ -20,7 +20,12 @@ const HOLDINGS_AT_A_TIME = 10_000;
 
 const sizeOf = ({ grants, blocks }: SubjectRecord): number => grants.size + blocks.size;
 
-export function peopleOf(worlds: Worlds, ids: readonly string[], now: number): Promise<Person[]> {
+export function peopleOf(
+  worlds: Worlds,
+  ids: readonly string[],
+  isLinked: (id: string) => boolean,
+  now: number,
+): Promise<Person[]> {
   const hasConditions = worlds.policies.some(({ conditions }) => conditions.length > 0);
   return worlds.each(ids, (both, id): Person[] => {
     const key = principalKey(id);
@@ -35,7 +40,7 @@ export function peopleOf(worlds: Worlds, ids: readonly string[], now: number): P
         subjects: onBoth(holders, (side) => side.map(([, record]) => record)),
         described: onBoth(both, (world) => describePrincipal(world, id)),
         changesProperties: before.properties !== after.properties,
-        likeness: JSON.stringify([holderKeys, hasConditions ? id : null]),
+        likeness: JSON.stringify([holderKeys, hasConditions || isLinked(id) ? id : null]),
       },
     ];
   });

@@ -1,13 +1,14 @@
 /** Bounds whom and what a change can affect. It may name too much, never too little. */
 import { chunksOf, compareBytewise, LIMITS } from '#api';
 import { isSameTerms, type Powers } from '../conditions/condition.js';
-import { type Fact, type FactKind, SELF } from '../facts/fact.js';
+import { type Fact, type FactKind, SELF, SUBTREE_REVOCATION } from '../facts/fact.js';
 import {
   ANYONE,
   EVERYONE,
   type GroupKey,
   idOf,
   isGroupKey,
+  isPrincipalKey,
   isResourceKey,
   isRoleKey,
   isSubjectKey,
@@ -17,8 +18,8 @@ import {
   type SubjectKey,
 } from '../facts/keys.js';
 import { BATCH, batchesAfter } from '../lists/page.js';
+import { groupsAbove } from '../read/groups.js';
 import { powersOf, type Role, rolesNamed } from '../read/roles.js';
-import { groupsAbove } from '../read/walk.js';
 import type { View } from '../view.js';
 import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';
 
@@ -42,6 +43,7 @@ export async function reachOfChange(worlds: Worlds, changed: readonly Fact[], no
   for (const { owner, target, kind } of changed) {
     if (isRoleKey(owner)) roles.add(idOf(owner));
     if (isResourceKey(owner)) for (const set of [reach.tops, reach.reshaped]) set.add(owner);
+    if (kind === SUBTREE_REVOCATION && isPrincipalKey(owner)) reach.subjects.add(owner);
     if (!isSubjectKey(owner) || (kind === 'properties' && !hasConditions)) continue;
     if (target === SELF && !SWEEPING.includes(kind)) continue;
     reach.subjects.add(owner);
@@ -117,5 +119,5 @@ export async function principalsWithin(
       await pause();
     }
   }
-  return [...found].flatMap((key) => (isGroupKey(key) ? [] : idOf(key))).sort(compareBytewise);
+  return [...found].flatMap((key) => (isPrincipalKey(key) ? idOf(key) : [])).sort(compareBytewise);
 }

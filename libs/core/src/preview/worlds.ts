@@ -2,7 +2,8 @@ import { BEFORE_ALL, chunksOf, SaysoError } from '#api';
 import { addressOf, type Fact } from '../facts/fact.js';
 import type { RecordKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
-import { type AnyRecord, buildRecord, KINDS_READ, type World } from '../read/records.js';
+import { KINDS_READ } from '../read/bare-fact.js';
+import { type AnyRecord, buildRecord, type World } from '../read/records.js';
 import { readEach, type View } from '../view.js';
 
 /** Something as it is, and as it would be. */

@@ -1,11 +1,12 @@
-/** What some subjects hold at the end of a path. Checks, lists and previews all go by these. */
+/** What some subjects hold on a path, by their own grants and blocks. */
 import { addPowers, type Powers, type Terms } from '../conditions/condition.js';
-import type { ResourceKey } from '../facts/keys.js';
-import type { Grant, SubjectRecord, World } from './records.js';
+import { isCurrent } from '../facts/validity.js';
+import type { Path } from './path.js';
+import type { World } from './records.js';
 import { powersOf, type Role, roleGranted, termsOf } from './roles.js';
-import { grantHolds, type Path } from './walk.js';
+import type { SubjectRecord } from './subject-record.js';
 
-export function isBlocked(subjects: readonly SubjectRecord[], path: Path): boolean {
+export function isBlocked(subjects: Iterable<SubjectRecord>, path: Path): boolean {
   for (const { blocks } of subjects) {
     if (blocks.size === 0) continue;
     for (const [key, resource] of path.steps) {
@@ -16,55 +17,37 @@ export function isBlocked(subjects: readonly SubjectRecord[], path: Path): boole
   return false;
 }
 
-/** Whether a grant that reaches down the path gives the verb, on terms that `accepts`. Blocks are not looked at. */
-export function isGranted(
-  world: World,
-  subjects: readonly SubjectRecord[],
-  { verb, path, now }: { verb: string; path: Path; now: number },
-  accepts: (terms: Terms) => boolean,
-): boolean {
-  return someGrant(subjects, path, now, (grant, on) => {
-    const role = roleGranted(world, grant, on, path);
-    const terms = role && termsOf(world, role, verb);
-    return terms !== undefined && accepts(terms);
-  });
-}
-
-/** Whether the verb is allowed there if every condition holds. */
+/** Whether a role gives the verb there, if every condition holds. */
 export function isOpen(
   world: World,
   subjects: readonly SubjectRecord[],
-  at: Parameters<typeof isGranted>[2],
+  { verb, path, now }: { verb: string; path: Path; now: number },
 ): boolean {
-  return !isBlocked(subjects, at.path) && isGranted(world, subjects, at, () => true);
+  return rolesAt(world, subjects, path, now).some((role) => termsOf(world, role, verb));
 }
 
+/** What roles give there, if the conditions of their grants hold. */
 export function powersAt(world: World, subjects: readonly SubjectRecord[], path: Path, now: number): Powers {
   const powers = new Map<string, Terms>();
-  if (isBlocked(subjects, path)) return powers;
-  const roles = new Map<string, Role>();
-  someGrant(subjects, path, now, (grant, on) => {
-    const role = roleGranted(world, grant, on, path);
-    if (role) roles.set(role.name, role);
-    return false;
-  });
-  for (const role of roles.values()) addPowers(powers, powersOf(world, role));
+  for (const role of rolesAt(world, subjects, path, now)) addPowers(powers, powersOf(world, role));
   return powers;
 }
 
-function someGrant(
-  subjects: readonly SubjectRecord[],
-  path: Path,
-  now: number,
-  test: (grant: Grant, on: ResourceKey) => boolean,
-): boolean {
-  if (!path.intact) return false;
+function rolesAt(world: World, subjects: readonly SubjectRecord[], path: Path, now: number): Role[] {
+  if (!path.intact || isBlocked(subjects, path)) return [];
+  const { namedConditions } = world('policy');
+  const roles = new Map<unknown, Role>();
   for (const { grants } of subjects) {
     if (grants.size === 0) continue;
-    for (const [key, resource] of path.steps) {
-      if (grants.get(key)?.some((grant) => grantHolds(grant, resource, now) && test(grant, key))) return true;
-      if (!resource.inherit) break;
+    for (const [on, { grantsEndedAt }] of path.reach) {
+      for (const grant of grants.get(on) ?? []) {
+        const { condition } = grant.validity;
+        if (!isCurrent(grant.validity, now) || grant.stamp <= grantsEndedAt) continue;
+        const role =
+          (!condition || namedConditions.has(condition.name)) && roleGranted(world, grant, on, path);
+        if (role) roles.set(role.definition ?? role.name, role);
+      }
     }
   }
-  return false;
+  return [...roles.values()];
 }

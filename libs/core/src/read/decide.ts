@@ -1,12 +1,12 @@
 import type { Reason } from '#api';
-import type { Terms } from '../conditions/condition.js';
 import { type PrincipalKey, principalKey, resourceKey } from '../facts/keys.js';
-import { isBlocked, isGranted } from './access.js';
+import type { Rule } from '../rules/rule.js';
 import { adviceOn, flawOf } from './delegation.js';
-import { type Judge, judgeOf } from './judge.js';
+import { Evaluation } from './evaluation.js';
+import { type Path, pathOf } from './path.js';
 import type { Intent, Question } from './question.js';
 import type { World } from './records.js';
-import { ownSubjectsOf, type Path, pathOf, subjectsOf } from './walk.js';
+import { withSentFacts } from './sent-facts.js';
 
 type DenialReason = Exclude<Reason, 'granted'>;
 
@@ -20,16 +20,11 @@ export function decide(world: World, question: Question, now: number): Decision 
   const reason = denialEverywhere(world, principal, question);
   if (reason) return denial(reason, question);
 
-  const subjects = [...subjectsOf(world, principal, now).values()];
-  const path = pathFor(world, question);
-  if (isBlocked(subjects, path)) return { allowed: false, reason: 'blocked' };
+  const evaluation = new Evaluation(withSentFacts(world, question, now), question, now);
+  if (evaluation.isBlocked(evaluation.start)) return { allowed: false, reason: 'blocked' };
 
-  const holders = question.excludeEveryone ? [...ownSubjectsOf(world, principal, now).values()] : subjects;
-  let judge: Judge | undefined;
-  const areMet = (terms: Terms): boolean =>
-    terms === 'always' || terms.some((condition) => (judge ??= judgeOf(world, question))(condition).holds);
-  return !isOfAnotherType(world, question) &&
-    isGranted(world, holders, { verb: question.verb, path, now }, areMet)
+  const rule = world('policy').rules.get(question.verb) as Rule;
+  return !isOfAnotherType(world, question) && evaluation.allows(rule)
     ? { allowed: true, reason: 'granted' }
     : { allowed: false, reason: 'originator_not_entitled' };
 }

@@ -1,6 +1,7 @@
 import type { Check, Flaw } from '#api';
 import { principalKey, runKey } from '../facts/keys.js';
-import type { SubjectRecord, World } from './records.js';
+import type { World } from './records.js';
+import type { SubjectRecord } from './subject-record.js';
 
 /** An agent acting for a principal. It can only take away from what the principal may do. */
 export interface Delegation extends Omit<NonNullable<Check['delegation']>, 'scopes'> {

@@ -1,50 +1,78 @@
 import { compareBytewise, formatMilliseconds, type Provenance, type SnapshotAnswer } from '#api';
-import { EVERYONE, idOf, isGroupKey, principalKey, type ResourceKey } from '../facts/keys.js';
-import type { Grant, World } from './records.js';
+import {
+  EVERYONE,
+  idOf,
+  isPrincipalKey,
+  principalKey,
+  type ResourceKey,
+  type SubjectKey,
+  subjectOf,
+} from '../facts/keys.js';
+import { subjectsOf } from './groups.js';
+import { isWithin, pathOf } from './path.js';
+import type { World } from './records.js';
 import { grantStands, hasMovedOut, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
-import { pathOf, subjectsOf } from './walk.js';
+import type { Grant } from './subject-record.js';
 
 export type Holdings = Omit<SnapshotAnswer, keyof Provenance>;
 
 type Block = Holdings['blocks'][number];
-type Verbs = Pick<Holdings['grants'][number], 'verbs' | 'conditionalVerbs' | 'under'>;
+type HeldGrant = Holdings['grants'][number];
+type Verbs = Pick<HeldGrant, 'verbs' | 'conditionalVerbs' | 'under'>;
 
 /** All that a principal holds at `now` (in milliseconds), directly or through groups, in a stable order. */
 export function holdingsOf(world: World, principal: string, now: number): Holdings {
   const key = principalKey(principal);
-  const verbLists = new Map<string, Verbs>();
-  const verbsOf = (role: Role): Verbs => {
-    const place = `${role.name}\n${role.definition?.under}`;
-    const verbs = verbLists.get(place) ?? describeRole(world, role);
-    verbLists.set(place, verbs);
-    return verbs;
-  };
-
+  const describe = describer(world, now);
   const holdings: Holdings = { suspended: world(key).suspended, groups: [], grants: [], blocks: [] };
   for (const [subject, { grants, blocks }] of subjectsOf(world, key, now)) {
-    const via = isGroupKey(subject) ? { group: idOf(subject) } : {};
+    const via = viaOf(subject);
     if (via.group !== undefined && subject !== EVERYONE) holdings.groups.push(via.group);
-    for (const [resource, held] of grants) {
-      for (const grant of held.filter((each) => grantStands(world, each, resource, now))) {
-        const { role, expiresAt } = grant;
-        const expiry = expiresAt === Infinity ? {} : { expiresAt: formatMilliseconds(expiresAt) };
-        for (const meaning of meaningsOf(world, grant, resource))
-          holdings.grants.push({ role, resource: idOf(resource), ...verbsOf(meaning), ...via, ...expiry });
-      }
-    }
+    for (const [resource, held] of grants)
+      for (const grant of held) holdings.grants.push(...describe(subject, grant, resource));
     for (const [resource, blockedAt] of blocks) {
       if (blockedAt > world(resource).deletedAt) holdings.blocks.push({ resource: idOf(resource), ...via });
     }
   }
   holdings.groups.sort(compareBytewise);
-  holdings.grants.sort((left, right) => byPlace(left, right) || compareBytewise(left.role, right.role));
+  holdings.grants.sort(byGrant);
   holdings.blocks.sort(byPlace);
   return holdings;
 }
 
+/** Describes a grant once for each meaning that its role has, and not at all if it has ended. */
+export function describer(
+  world: World,
+  now: number,
+): (subject: SubjectKey, grant: Grant, on: ResourceKey) => HeldGrant[] {
+  const verbLists = new Map<string, Verbs>();
+  return (subject, grant, on) => {
+    if (!grantStands(world, grant, on, now)) return [];
+    const { role, label, validity } = grant;
+    const { startsAt, expiresAt, condition } = validity;
+    const details = {
+      ...(label !== undefined && { label }),
+      ...(startsAt > -Infinity && { startsAt: formatMilliseconds(startsAt) }),
+      ...(expiresAt < Infinity && { expiresAt: formatMilliseconds(expiresAt) }),
+      ...(condition && { condition }),
+    };
+    const isSure = startsAt <= now && !condition;
+    return meaningsOf(world, grant, on).map((meaning) => {
+      const name = `${role}\n${meaning.definition?.under}\n${isSure}`;
+      const verbs = verbLists.get(name) ?? describeRole(world, meaning, isSure);
+      verbLists.set(name, verbs);
+      return { role, resource: idOf(on), ...verbs, ...viaOf(subject), ...details };
+    });
+  };
+}
+
+function viaOf(subject: SubjectKey): Pick<HeldGrant, 'group' | 'holders'> {
+  return isPrincipalKey(subject) ? {} : subjectOf(subject);
+}
+
 /** The role where it was granted, or else those of its name that are defined further down. */
 function meaningsOf(world: World, grant: Grant, on: ResourceKey): Role[] {
-  const isAbove = (place = on): boolean => pathOf(world, place).steps.has(on);
+  const isAbove = (place = on): boolean => isWithin(world, place, on);
   if (hasMovedOut(world, grant, () => pathOf(world, on)) && !isAbove(grant.under))
     return [{ name: grant.role }];
   const named = rolesNamed(world, grant.role);
@@ -58,16 +86,26 @@ function meaningsOf(world: World, grant: Grant, on: ResourceKey): Role[] {
   return below.length > 0 ? below : [{ name: grant.role }];
 }
 
-function describeRole(world: World, role: Role): Verbs {
+/** A verb is among `verbs` only if the grant is all that it takes. */
+function describeRole(world: World, role: Role, isSure: boolean): Verbs {
+  const { rules, requirements } = world('policy');
   const powers = powersOf(world, role);
+  const isEnough = (verb: string): boolean =>
+    isSure && requirements.size === 0 && powers.get(verb) === 'always' && rules.get(verb)?.kind === 'granted';
   const all = [...powers.keys()].sort(compareBytewise);
-  const conditionalVerbs = all.filter((verb) => powers.get(verb) !== 'always');
+  const conditionalVerbs = all.filter((verb) => !isEnough(verb));
   const under = role.definition?.under;
   return {
-    verbs: all.filter((verb) => powers.get(verb) === 'always'),
+    verbs: all.filter(isEnough),
     ...(conditionalVerbs.length > 0 && { conditionalVerbs }),
     ...(under && { under: idOf(under) }),
   };
+}
+
+export function byGrant(left: HeldGrant, right: HeldGrant): number {
+  const rest = ({ role, label, holders }: HeldGrant): string =>
+    `${role}\n${label ?? ''}\n${JSON.stringify(holders ?? '')}`;
+  return byPlace(left, right) || compareBytewise(rest(left), rest(right));
 }
 
 function byPlace(left: Block, right: Block): number {

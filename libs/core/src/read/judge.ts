@@ -1,3 +1,4 @@
+import type { ConditionUse } from '#api';
 import type { Condition, Verdict } from '../conditions/condition.js';
 import {
   type Described,
@@ -8,10 +9,11 @@ import {
   type Variables,
 } from '../conditions/variables.js';
 import { ANYONE, principalKey, resourceKey } from '../facts/keys.js';
+import { NONE } from './bare-fact.js';
 import type { Question } from './question.js';
 import type { World } from './records.js';
 
-export type Judge = (condition: Condition) => Verdict;
+export type Judge = (condition: Condition, params?: Sent) => Verdict;
 
 export function describePrincipal(world: World, id: string, sent?: Sent, prevailing?: Prevailing): Described {
   return {
@@ -21,11 +23,13 @@ export function describePrincipal(world: World, id: string, sent?: Sent, prevail
 }
 
 /**
- * Evaluates each condition once, however many grants lead to it.
+ * Evaluates each of the roles' conditions once, however many grants lead to it.
  *
- * Invariant: what a check sends cannot overrule what is stored. Where the two differ, a condition must hold for both.
+ * Invariant: what a check sends cannot overrule what is stored. Where the two differ, a condition must hold for both,
+ * or for neither; and a grant's `params` replace what `context` has under the same names.
  */
-export function judgeOf(world: World, { principal, resource, type, properties, context }: Question): Judge {
+export function judgeOf(world: World, question: Question, now: number): Judge {
+  const { principal, resource, type, properties, context } = question;
   const stored = world(resourceKey(resource));
   const variablesOf = (prevailing: Prevailing): Variables => ({
     principal: describePrincipal(world, principal, properties?.principal, prevailing),
@@ -36,21 +40,41 @@ export function judgeOf(world: World, { principal, resource, type, properties, c
     },
     action: { properties: propertiesOf(undefined, properties?.action) },
     context: propertiesOf(undefined, context),
+    params: NONE,
+    now: new Date(now),
   });
   const isDisputed =
     disagree(stored.properties, properties?.resource) ||
     disagree(world(principalKey(principal)).properties, properties?.principal);
   const [asSent, asStored] = [variablesOf('sent'), isDisputed && variablesOf('stored')];
-  const verdictOn: Judge = (condition) => {
-    const verdict = condition.verdictOn(asSent);
-    if (!verdict.holds || !asStored || condition.verdictOn(asStored).holds) return verdict;
-    return { holds: false, failure: 'it does not hold for the stored properties' };
+  const verdictOn: Judge = (condition, params) => {
+    const verdict = condition.verdictOn(withParams(asSent, params));
+    if (!asStored || verdict.failure !== undefined) return verdict;
+    const other = condition.verdictOn(withParams(asStored, params));
+    if (other.holds === verdict.holds) return other;
+    return {
+      holds: false,
+      failure: `it does not hold for the ${other.holds ? 'sent' : 'stored'} properties`,
+    };
   };
 
   const verdicts = new Map<Condition, Verdict>();
-  return (condition) => {
+  return (condition, params) => {
+    if (params) return verdictOn(condition, params);
     const verdict = verdicts.get(condition) ?? verdictOn(condition);
     verdicts.set(condition, verdict);
     return verdict;
   };
+}
+
+function withParams(variables: Variables, given: Sent): Variables {
+  if (!given) return variables;
+  const params = propertiesOf(undefined, given);
+  return { ...variables, params, context: new Map([...variables.context, ...params]) };
+}
+
+/** For the condition of a grant or link. */
+export function verdictOnUse(world: World, judge: Judge, { name, params }: ConditionUse): Verdict {
+  const condition = world('policy').namedConditions.get(name);
+  return condition ? judge(condition, params) : { holds: false, failure: 'the policy does not define it' };
 }

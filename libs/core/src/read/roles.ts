@@ -4,9 +4,11 @@
  */
 import { either, type Powers, type Terms } from '../conditions/condition.js';
 import { EVERYTHING, type ResourceKey, roleKey } from '../facts/keys.js';
-import type { Grant, World } from './records.js';
+import type { Holding } from '../rules/rule.js';
+import { isWithin, type Path, pathOf } from './path.js';
+import type { World } from './records.js';
 import type { CustomerRole } from './role-record.js';
-import { grantHolds, type Path, pathOf } from './walk.js';
+import type { Grant } from './subject-record.js';
 
 /** A role's name, and the customer's definition that it has in some place. */
 export interface Role {
@@ -20,21 +22,31 @@ export function rolesNamed(world: World, name: string): Role[] {
   return Array.from(world(roleKey(name)).definitions.values(), (definition) => ({ name, definition }));
 }
 
-/** Only a move can put two definitions on one path. */
-export function roleOn(world: World, name: string, path: Path): Role | undefined {
+/**
+ * A move can put two definitions on one line of parents, and then the later counts. Where a path forks, as into
+ * two tenants, only those count that lie above or below `origin`.
+ */
+export function roleOn(world: World, name: string, path: Path, origin = EVERYTHING): Role | undefined {
   if (world('policy').roles.has(name)) return { name };
   const { definitions } = world(roleKey(name));
   let definition: CustomerRole | undefined;
   for (const key of path.steps.keys()) {
     const found = definitions.get(key);
-    if (found && !(definition && definition.definedAt >= found.definedAt)) definition = found;
+    if (!found || (definition && definition.definedAt >= found.definedAt)) continue;
+    if (!path.forks || isAbove(world, key, origin, path) || isAbove(world, origin, key, path))
+      definition = found;
   }
   return definition && { name, definition };
 }
 
+/** Of two steps of the path. Its first may be placed by the check alone. */
+function isAbove(world: World, upper: ResourceKey, lower: ResourceKey, { steps }: Path): boolean {
+  return lower === steps.keys().next().value || isWithin(world, lower, upper);
+}
+
 /** The role that a grant on `on` gives at the end of the path, unless it has ended there or was meant for another. */
 export function roleGranted(world: World, grant: Grant, on: ResourceKey, path: Path): Role | undefined {
-  const role = roleOn(world, grant.role, path);
+  const role = roleOn(world, grant.role, path, grant.under ?? on);
   return role &&
     !hasLostRole(world, grant, () => path) &&
     !hasMovedOut(world, grant, () => path) &&
@@ -61,8 +73,8 @@ export function predates(
   path: Path,
 ): boolean {
   if (!definition || grant.stamp >= definition.definedAt || !world(roleKey(name)).isShared) return false;
-  const steps = [...path.steps.keys()];
-  return steps.indexOf(on) > steps.indexOf(definition.under ?? EVERYTHING);
+  const under = definition.under ?? EVERYTHING;
+  return on !== under && isAbove(world, on, under, path);
 }
 
 /** A customer's role gives a verb on no wider terms than the policy's roles do between them. */
@@ -79,6 +91,21 @@ export function termsOf(world: World, { name, definition }: Role, verb: string):
   return terms;
 }
 
+/** On what terms a grant of the role makes the holding true. */
+export function termsFor(world: World, role: Role, { kind, name }: Holding): Terms | undefined {
+  if (kind === 'granted') return termsOf(world, role, name);
+  const includers = world('policy').rolesIncluding(name);
+  return includers.has(role.name) || role.definition?.includes.some((each) => includers.has(each))
+    ? 'always'
+    : undefined;
+}
+
+/** The policy's roles whose grants make one of the holdings true. */
+export function rolesGiving(world: World, holdings: readonly Holding[]): Set<string> {
+  const roles = [...world('policy').roles.keys()];
+  return new Set(roles.filter((name) => holdings.some((holding) => termsFor(world, { name }, holding))));
+}
+
 export function powersOf(world: World, role: Role): Powers {
   const { roles } = world('policy');
   const verbsOf = (name: string): string[] => [...(roles.get(name)?.keys() ?? [])];
@@ -91,13 +118,21 @@ export function powersOf(world: World, role: Role): Powers {
   return powers;
 }
 
-/** Whether nothing has ended the grant, whatever it may give. */
+/** Whether nothing has ended the grant, whatever it may give and whenever it starts. */
 export function grantStands(world: World, grant: Grant, on: ResourceKey, now: number): boolean {
-  return grantHolds(grant, world(on), now) && !hasLostRole(world, grant, () => pathOf(world, on));
+  return (
+    now < grant.validity.expiresAt &&
+    grant.stamp > world(on).grantsEndedAt &&
+    !hasLostRole(world, grant, () => pathOf(world, on))
+  );
 }
 
 /** Few roles are deleted in one place only, so the path is found only for those. */
-function hasLostRole(world: World, { role, stamp }: Grant, path: () => Path): boolean {
+export function hasLostRole(
+  world: World,
+  { role, stamp }: Pick<Grant, 'role' | 'stamp'>,
+  path: () => Path,
+): boolean {
   const { grantsEndedAt, deletedUnder } = world(roleKey(role));
   if (stamp <= grantsEndedAt) return true;
   return (

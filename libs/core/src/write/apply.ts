@@ -1,16 +1,17 @@
-import { isRevocation, SaysoError, type Stamp } from '#api';
+import { BEFORE_ALL, isRevocation, SaysoError, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import { updatesOf } from '../events/updates.js';
-import { type Fact, SUBTREE_REVOCATION, supersedes, takesAway, type Update } from '../facts/fact.js';
+import { type Fact, roleOf, SUBTREE_REVOCATION, supersedes, takesAway, type Update } from '../facts/fact.js';
 import { resourceKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import { conflictsOf, raisedRepeats, removalsOf, survivorsOf } from './conflicts.js';
 import { confine, overlapping } from './definitions.js';
 import type { Draft } from './draft.js';
-import { endedBy, endersOf, loadSurroundings } from './endings.js';
+import { endedBy, endersOf, labelledGrants, loadSurroundings } from './endings.js';
 import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
+import { deriveFrom, liftsBan } from './relations.js';
 import { isDemotion, isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
 import { earlierTimes, failsToNarrow, stampOfUpdate, stampTimed } from './slow-clocks.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
@@ -83,10 +84,14 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const grant = stated.filter((update) => update.kind === 'grant').find(({ value }) => value !== null);
   const subtreeRevocations = grant ? await subtreeRevocationsCovering(draft, grant) : [];
 
+  const gives = liftsBan(event, policy);
+  const isCopiedLift = gives && event.copied !== undefined && event.copied !== 'export';
   const withheld =
-    isImported(event) && stated.some((update) => isWithheld(draft, event, update, subtreeRevocations));
+    isCopiedLift ||
+    (isImported(event) && stated.some((update) => isWithheld(draft, event, update, subtreeRevocations)));
   const isVoid =
-    withheld && event.type === 'role.changed' && !(await isDemotion(draft, stated[0] as Update, policy));
+    isCopiedLift ||
+    (withheld && event.type === 'role.changed' && !(await isDemotion(draft, stated[0] as Update, policy)));
   const updates = withheld ? stated.filter((update) => takesAway(update) && !isVoid) : stated;
   const stamp =
     event.time === undefined
@@ -94,8 +99,11 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
           event,
           arrival,
           await conflictsOf(draft, updates, subtreeRevocations, earliestStamp(arrival)),
+          !gives && isRevocation(event.type),
         )
-      : await stampTimed(draft, event, updates, event.time);
+      : gives
+        ? event.time
+        : await stampTimed(draft, event, updates, event.time);
   // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
   if (grant && event.type === 'role.changed' && !isVoid) {
     const isOvertaken = (removal: Fact): boolean =>
@@ -123,7 +131,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
   warnings.push(...typos.map(({ message }) => message));
   const accessStands =
-    (await leavesAccess(draft, event, updates, stamp)) ||
+    (!gives && (await leavesAccess(draft, event, updates, stamp))) ||
     updates.some((update) => failsToNarrow(draft, event, update, stampOf(update)));
   if (accessStands) warnings.push(ACCESS_STANDS);
 
@@ -163,12 +171,13 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
       eventId: event.origin.eventId,
       notes,
     } as Fact;
-    if (update === grant && fact.kind === 'grant' && !policy.roles.has(qualifier))
+    if (update === grant && fact.kind === 'grant' && !policy.roles.has(roleOf(fact)))
       confine(draft, fact, event, isRaised);
     putKeepingHistory(draft, fact);
   }
   // Reads know nothing of subtree revocations, so a grant that comes after one that covers it is revoked here.
   if (grant && covering && winners.includes(grant)) draft.put({ ...covering, ...grant, value: null });
+  for (const update of winners) deriveFrom(draft, update);
   if (event.type === 'access.revoked') draft.era++;
 
   const misspelt = typos.some(({ isLikely }) => isLikely);
@@ -207,7 +216,7 @@ async function updatesInState(draft: Draft, event: Event, arrival: Arrival): Pro
       ? []
       : [first, ...replaced.map((fact) => ({ ...fact, value: null }))];
   }
-  const keepsBlocks = 'keepBlocks' in data && data.keepBlocks;
+  const keepsBlocks = type !== 'link.removed' && 'keepBlocks' in data && data.keepBlocks;
   if (!keepsBlocks && type !== 'group.deleted' && type !== 'access.unblocked') return updates;
   const blocks = keepsBlocks
     ? await blocksKeptBy(draft, first, time, earliestStamp(arrival) / 1000)
@@ -235,6 +244,12 @@ async function leavesAccess(
 function isMoot(draft: Draft, update: Update, stamp: Stamp): boolean {
   // A link that has ended still takes its resource away from the parent it had.
   if (update.kind === 'parent') return false;
+  if (update.kind === 'roleCutoff') {
+    const since = draft.get(update)?.stamp ?? BEFORE_ALL;
+    return !labelledGrants(draft, update).some(
+      (grant) => grant.value && since < grant.stamp && grant.stamp <= stamp,
+    );
+  }
   if (update.kind === SUBTREE_REVOCATION) {
     return draft.subtreeRevocationsFrom(update.owner, update.value).some((fact) => fact.stamp >= stamp);
   }

@@ -1,7 +1,15 @@
 /** The stored facts that an event's updates compete with. */
 import { MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
-import { canExpire, type Update, type Fact, supersedes, SUSPENDED, takesAway } from '../facts/fact.js';
+import {
+  canExpire,
+  type Update,
+  type Fact,
+  roleOf,
+  supersedes,
+  SUSPENDED,
+  takesAway,
+} from '../facts/fact.js';
 import type { Policy } from '../policy.js';
 import { liftsAllSuspensions } from '../read/suspension.js';
 import type { Draft } from './draft.js';
@@ -40,7 +48,7 @@ export function removalsOf(
   policy: Policy,
 ): Fact[] {
   const isPromotion = ({ kind, qualifier }: Fact): boolean =>
-    kind === 'soleRole' && covers(policy, qualifier, grant.qualifier);
+    kind === 'soleRole' && covers(policy, qualifier, roleOf(grant));
   return [
     ...contrary(draft, grant).filter((fact) => !supersedes(grant.value, fact.stamp, fact)),
     ...endersOf(draft, grant).filter((fact) => !isPromotion(fact)),
@@ -49,8 +57,14 @@ export function removalsOf(
 }
 
 /** Whether the policy gives `wider` all the verbs of `role`, without conditions. */
-export function covers({ roles }: Policy, wider: string, role: string): boolean {
+export function covers(
+  { roles, rolesIncluding, document: { rules, requires } }: Policy,
+  wider: string,
+  role: string,
+): boolean {
   const powers = roles.get(role);
+  // A rule may name the role itself.
+  if (rules ?? requires) return rolesIncluding(role).has(wider);
   return !!powers && [...powers.keys()].every((verb) => roles.get(wider)?.get(verb) === 'always');
 }
 

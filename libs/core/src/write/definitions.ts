@@ -1,7 +1,7 @@
 /** A role's name means one thing in one place, and takes no grants along when it changes hands. */
 import type { EventBody } from '#api';
 import type { Event } from '../events/parse.js';
-import { type Fact, SELF, type Update } from '../facts/fact.js';
+import { type Fact, roleOf, SELF, type Update } from '../facts/fact.js';
 import { idOf, resourceKey, roleKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
@@ -40,7 +40,7 @@ export function confine(draft: Draft, grant: Fact<'grant'>, { copied }: Event, i
   } else if (copied !== 'export') {
     const places = hasConfined(draft, grant, 'definition') ? [...upwardsFrom(draft, grant.target)] : [];
     const [definition] = places
-      .flatMap((place) => draft.own(roleKey(grant.qualifier), 'definition', idOf(place)) ?? [])
+      .flatMap((place) => draft.own(roleKey(roleOf(grant)), 'definition', idOf(place)) ?? [])
       .filter((fact) => fact.value !== null && !hasEnded(draft, fact))
       .sort((left, right) => right.stamp - left.stamp);
     if (definition ?? tie)

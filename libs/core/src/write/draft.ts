@@ -3,6 +3,7 @@ import {
   type Address,
   type Fact,
   type FactKind,
+  roleOf,
   SELF,
   type Slot,
   SUBTREE_REVOCATION,
@@ -48,7 +49,9 @@ type Index = keyof Indexed;
 /** What each index finds. */
 interface Indexed {
   owner: Fact;
-  target: Fact<'grant' | 'soleRole' | 'confinement' | 'block' | 'membership' | 'listed'>;
+  target: Fact<
+    'grant' | 'roleCutoff' | 'soleRole' | 'confinement' | 'block' | 'membership' | 'link' | 'share' | 'listed'
+  >;
   parent: Fact<'parent'>;
   role: Fact<'grant'>;
   [SUBTREE_REVOCATION]: Fact<typeof SUBTREE_REVOCATION>;
@@ -58,7 +61,7 @@ const INDEXES: readonly Index[] = ['owner', 'target', 'parent', 'role', SUBTREE_
 
 export function keyOf(index: Index, fact: Fact): string | null {
   if (index === 'owner' || index === 'target') return fact[index];
-  if (index === 'role') return fact.kind === 'grant' ? fact.qualifier : null;
+  if (index === 'role') return fact.kind === 'grant' ? roleOf(fact) : null;
   if (fact.kind !== index || !fact.value) return null;
   return index === 'parent' ? fact.value : `${fact.owner}\n${fact.value}`;
 }

@@ -10,7 +10,8 @@ import {
   type Fact,
   type FactKind,
   KEEPS_BLOCKS,
-  NEVER,
+  labelOf,
+  roleOf,
   SELF,
   type Slot,
   SUSPENDED,
@@ -18,24 +19,29 @@ import {
 } from '../facts/fact.js';
 import {
   idOf,
+  isHoldersKey,
   isResourceKey,
   isRoleKey,
   type RecordKey,
   type ResourceKey,
   resourceKey,
   roleKey,
+  shareOf,
 } from '../facts/keys.js';
+import { validityOf } from '../facts/validity.js';
 import { definitionsAmong, endsDefinition } from '../read/role-record.js';
 import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import type { Draft } from './draft.js';
+import { derivedAddressesOf } from './relations.js';
 import { upwardsFrom } from './tree.js';
 
-const RELATIONSHIPS: ReadonlySet<FactKind> = new Set(['grant', 'block', 'membership']);
+const RELATIONSHIPS: ReadonlySet<FactKind> = new Set(['grant', 'block', 'membership', 'link', 'share']);
 const ENDERS: ReadonlySet<FactKind> = new Set([
   'deletion',
   'release',
   'inheritCutoff',
   'grantCutoff',
+  'roleCutoff',
   'soleRole',
   'definition',
 ]);
@@ -53,9 +59,10 @@ export async function loadSurroundings(draft: Draft, updates: readonly Update[])
     const parent = newParentIn(update);
     if (parent) parents.push(parent);
     if (update.kind === 'definition' && update.qualifier !== '') parents.push(resourceKey(update.qualifier));
-    slots.push(update);
+    slots.push(update, ...derivedAddressesOf(update));
+    if (isHoldersKey(update.owner)) slots.push({ owner: shareOf(update.owner).target, target: SELF });
     if (update.kind === 'grant' || update.kind === 'soleRole')
-      slots.push({ owner: roleKey(update.qualifier), target: SELF });
+      slots.push({ owner: roleKey(roleOf(update)), target: SELF });
     if (update.target !== SELF)
       slots.push({ owner: update.owner, target: SELF }, { owner: update.target, target: SELF });
   }
@@ -78,14 +85,14 @@ export function isDefined(draft: Draft, role: RecordKey): boolean {
 
 /** The deletions of a grant's role that are confined to one of these resources. */
 export function deletionsOn(draft: Draft, grant: Update, places: Iterable<ResourceKey>): Fact[] {
-  return [...places].flatMap((place) => draft.own(roleKey(grant.qualifier), 'deletion', idOf(place)) ?? []);
+  return [...places].flatMap((place) => draft.own(roleKey(roleOf(grant)), 'deletion', idOf(place)) ?? []);
 }
 
 /** The facts that end this update unless it is stamped after them. Subtree revocations are found by `subtree-revocations.ts`. */
 export function endersOf(draft: Draft, update: Update): Fact[] {
   const parent = newParentIn(update);
   const enders: (Fact | undefined)[] = parent ? [draft.own(parent, 'deletion')] : [];
-  if (update.kind === 'parent') enders.push(draft.own(update.owner, 'inheritCutoff'));
+  if (update.kind === 'parent') enders.push(...endersOfParent(draft, update));
   if (update.kind === 'definition')
     return factsOfRole(draft, update.owner, update.qualifier).filter((fact) =>
       endsDefinition(fact, update.qualifier),
@@ -98,7 +105,7 @@ export function endersOf(draft: Draft, update: Update): Fact[] {
         draft.own(update.owner, 'deletion', KEEPS_BLOCKS),
         draft.own(update.target, 'deletion', KEEPS_BLOCKS),
       );
-    if (update.kind === 'grant') enders.push(...endersOfRole(draft, update));
+    if (update.kind === 'grant') enders.push(...endersOfGrant(draft, update));
     if (update.kind === 'grant' || update.kind === 'soleRole') {
       enders.push(draft.own(update.target, 'grantCutoff'), ...ofOtherRoles(draft, update, 'soleRole'));
     }
@@ -111,7 +118,7 @@ export function stands(draft: Draft, fact: Fact, now: number): boolean {
   const { kind, value } = fact;
   if (kind === 'suspension') return suspensionsAmong(draft.inSlot(fact, kind)).includes(fact);
   if (value === null || value === DETACHED) return false;
-  return !(canExpire(fact) && value !== NEVER && Date.parse(value) <= now) && !hasEnded(draft, fact);
+  return !(canExpire(fact) && validityOf(value).expiresAt <= now) && !hasEnded(draft, fact);
 }
 
 export function hasEnded(draft: Draft, fact: Fact): boolean {
@@ -120,7 +127,10 @@ export function hasEnded(draft: Draft, fact: Fact): boolean {
 
 /** The facts from `since` on that these updates end if they are stamped no earlier. */
 export async function endedBy(draft: Draft, updates: readonly Update[], since: Stamp): Promise<Fact[]> {
-  if (!updates.some((update) => ENDERS.has(update.kind) || liftsAllSuspensions(update))) return [];
+  if (
+    !updates.some((update) => ENDERS.has(update.kind) || liftsAllSuspensions(update) || removesParent(update))
+  )
+    return [];
   const ownersOf = (kind: FactKind): string[] =>
     updates.filter((update) => update.kind === kind).map((update) => update.owner);
   const deleted = ownersOf('deletion');
@@ -136,14 +146,18 @@ export async function endedBy(draft: Draft, updates: readonly Update[], since: S
   );
   return [
     ...ofDeleted.filter(
-      ({ owner, target, kind }) =>
-        RELATIONSHIPS.has(kind) && (kind !== 'block' || withBlocks.has(owner) || withBlocks.has(target)),
+      ({ owner, target, kind, qualifier }) =>
+        (RELATIONSHIPS.has(kind) || (kind === 'parent' && qualifier !== '')) &&
+        (kind !== 'block' || withBlocks.has(owner) || withBlocks.has(target)),
     ),
     ...(await draft.related('parent', deleted.filter(isResourceKey), since)),
     ...(await withinDeletions(draft, updates, ofRoles)),
-    ...updates.flatMap(
-      (update) => (update.kind === 'inheritCutoff' && draft.own(update.owner, 'parent')) || [],
-    ),
+    ...updates
+      .filter((update) => update.kind === 'inheritCutoff' || removesParent(update))
+      .flatMap(({ owner, qualifier }) =>
+        draft.allOwn(owner, 'parent').filter(({ value }) => qualifier === '' || value === qualifier),
+      ),
+    ...updates.flatMap((update) => (update.kind === 'roleCutoff' ? labelledGrants(draft, update) : [])),
     ...updates
       .filter(({ owner }) => isRoleKey(owner))
       .flatMap((update) =>
@@ -166,8 +180,7 @@ async function withinDeletions(
   grants: Fact<'grant'>[],
 ): Promise<Fact[]> {
   const places = new Set(updates.filter(takesAway).map(({ owner, qualifier }) => `${owner}\n${qualifier}`));
-  const endsAt = ({ qualifier }: Fact, place: string): boolean =>
-    places.has(`${roleKey(qualifier)}\n${place}`);
+  const endsAt = (grant: Fact, place: string): boolean => places.has(`${roleKey(roleOf(grant))}\n${place}`);
   await draft.loadLineages(grants.flatMap((grant) => (endsAt(grant, '') ? [] : grant.target)));
   return grants.filter(
     (grant) =>
@@ -175,10 +188,35 @@ async function withinDeletions(
   );
 }
 
-function endersOfRole(draft: Draft, grant: Update<'grant'>): (Fact | undefined)[] {
-  const role = roleKey(grant.qualifier);
+function endersOfParent(draft: Draft, { owner, qualifier, value }: Update<'parent'>): (Fact | undefined)[] {
+  const removal = value && qualifier === '' ? draft.own(owner, 'parent', value) : undefined;
+  return [
+    draft.own(owner, 'inheritCutoff'),
+    value ? draft.own(owner, 'inheritCutoff', value) : undefined,
+    removal?.value === null ? removal : undefined,
+    qualifier === '' ? undefined : draft.own(owner, 'deletion'),
+  ];
+}
+
+function removesParent({ kind, qualifier, value }: Update): boolean {
+  return kind === 'parent' && qualifier !== '' && value === null;
+}
+
+/** Those of the role that a `roleCutoff` names. The revocation's own tombstone ends the one without a label. */
+export function labelledGrants(draft: Draft, cutoff: Update): Fact[] {
+  return draft
+    .inSlot(cutoff, 'grant')
+    .filter((grant) => labelOf(grant) !== undefined && roleOf(grant) === cutoff.qualifier);
+}
+
+function endersOfGrant(draft: Draft, grant: Update<'grant'>): (Fact | undefined)[] {
+  const role = roleKey(roleOf(grant));
   const release = draft.own(role, 'release');
   return [
+    labelOf(grant) === undefined
+      ? undefined
+      : draft.get({ ...grant, kind: 'roleCutoff', qualifier: roleOf(grant) }),
+    isHoldersKey(grant.owner) ? draft.own(shareOf(grant.owner).target, 'deletion') : undefined,
     draft.own(role, 'deletion'),
     release && isDefined(draft, role) ? release : undefined,
     ...(hasConfined(draft, grant, 'deletion')
@@ -188,8 +226,8 @@ function endersOfRole(draft: Draft, grant: Update<'grant'>): (Fact | undefined)[
 }
 
 /** Whether a grant's role has been defined, or deleted, under some resource. */
-export function hasConfined(draft: Draft, { qualifier }: Update, kind: 'definition' | 'deletion'): boolean {
-  const role = roleKey(qualifier);
+export function hasConfined(draft: Draft, grant: Update, kind: 'definition' | 'deletion'): boolean {
+  const role = roleKey(roleOf(grant));
   return draft.countInSlot({ owner: role, target: SELF }, kind) > (draft.own(role, kind) ? 1 : 0);
 }
 
@@ -207,5 +245,5 @@ function isNamedSuspension({ kind, qualifier, value }: Update): boolean {
 }
 
 function ofOtherRoles(draft: Draft, update: Update, kind: 'grant' | 'soleRole'): Fact[] {
-  return draft.inSlot(update, kind).filter((fact) => fact.qualifier !== update.qualifier);
+  return draft.inSlot(update, kind).filter((fact) => roleOf(fact) !== roleOf(update));
 }

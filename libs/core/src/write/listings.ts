@@ -5,12 +5,13 @@
  * has stopped listing it, and lists it again, has decided to. Only differences reach the store, so absence is
  * inferred: a listing marks what it was refused, and what a whole listing has left unmarked, it lacked.
  */
-import { BEFORE_ALL, canonicalJson, type EventBody, formatStamp, SaysoError, type Stamp } from '#api';
+import { BEFORE_ALL, canonicalJson, type EventBody, formatStamp, PARENT, SaysoError, type Stamp } from '#api';
 import { updatesOf } from '../events/updates.js';
 import type { Event } from '../events/parse.js';
 import { canExpire, type Update, type Fact, MARK, ownUpdate, SELF, supersedes } from '../facts/fact.js';
 import { resourceKey, sourceKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
+import { validityOf } from '../facts/validity.js';
 import { subtreeRevocationsCovering } from './subtree-revocations.js';
 import type { Draft } from './draft.js';
 import { notUndoneBy, takersOf } from './revivals.js';
@@ -69,6 +70,8 @@ export class Listing {
 
   private givingNothing(body: EventBody): EventBody {
     if (body.type === 'member.removed') return { type: body.type, data: { ...body.data, keepBlocks: true } };
+    if (body.type === 'link.removed' && body.data.link === PARENT)
+      return { type: body.type, data: { ...body.data, keepBlocks: true } };
     if (body.type !== 'resource.upserted' || body.data.parent !== null) return body;
     const { resource } = body.data;
     return this.draft.own(resourceKey(resource), 'parent')?.value
@@ -79,7 +82,9 @@ export class Listing {
   private wasLackedSince(removal: Fact, markedAt = BEFORE_ALL): boolean {
     const whole = this.draft.own(sourceKey(this.source), 'listing', WHOLE);
     // Until an earlier expiry took effect, the fact was another's and in force, so nothing was marked.
-    const expiry = canExpire(removal) && removal.value ? Date.parse(removal.value) * 1000 : BEFORE_ALL;
+    // One that was narrowed in another way stays in force, and so never counts as lacked.
+    const expiry =
+      canExpire(removal) && removal.value ? validityOf(removal.value).expiresAt * 1000 : BEFORE_ALL;
     return (
       whole !== undefined &&
       whole.stamp > Math.max(removal.stamp, expiry, markedAt) &&

@@ -4,7 +4,7 @@ import type { Update } from '../facts/fact.js';
 import { idOf, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { definitionsOf, isDefined, newParentIn } from './endings.js';
+import { definitionsOf, isDefined } from './endings.js';
 import { makesCycle } from './tree.js';
 
 /** Something in the present state that makes an event look like a mistake. */
@@ -20,7 +20,7 @@ export async function objectionsTo(
   draft: Draft,
   policy: Policy,
 ): Promise<Objection[]> {
-  const objections = objectionsToRoles(event, draft, policy);
+  const objections = [...objectionsToRoles(event, draft, policy), ...objectionsToNames(event, draft, policy)];
   if (event.type === 'member.removed' && event.data.group === ALL && event.data.principal != null) {
     objections.push({
       message: `data.group: group "${ALL}" holds every principal; block or suspend one instead`,
@@ -28,9 +28,8 @@ export async function objectionsTo(
   }
   for (const update of winners) {
     const name = (): string => quote(idOf(update.owner));
-    const parent = newParentIn(update);
-    if (parent && (await makesCycle(draft, update.owner, parent))) {
-      const message = `moving ${name()} under ${quote(idOf(parent))} makes a cycle`;
+    if (update.kind === 'parent' && (await makesCycle(draft, update))) {
+      const message = `moving ${name()} under ${quote(idOf(String(update.value)))} makes a cycle`;
       objections.push({ message, code: 'resource_cycle' });
     }
     const liveType = update.kind === 'type' ? draft.get(update)?.value : null;
@@ -77,6 +76,29 @@ function objectionsToRoles(event: Event, draft: Draft, policy: Policy): Objectio
   if (policy.roles.has(data.role) || isDefined(draft, roleKey(data.role))) return [];
   const message = `data.role: the policy defines no role ${quote(data.role)}, and no customer does`;
   return [{ message, code: type === 'role.granted' ? 'unknown_role' : undefined }];
+}
+
+/** What the policy does not define gives nothing, and under a `but not` it would exclude nobody. */
+function objectionsToNames({ type, data }: Event, draft: Draft, policy: Policy): Objection[] {
+  if (type !== 'role.granted' && type !== 'role.changed' && type !== 'link.added') return [];
+  const { role, verb } = ('holders' in data && data.holders) || {};
+  const isRole = (name: string): boolean =>
+    policy.roles.has(name) || draft.allOwn(roleKey(name), 'definition').some(({ value }) => value !== null);
+  const unknown = [
+    type === 'link.added' && !policy.links.has(data.link) && ['link', 'link', data.link],
+    data.condition &&
+      !policy.namedConditions.has(data.condition.name) && [
+        'condition.name',
+        'condition',
+        data.condition.name,
+      ],
+    role != null && !isRole(role) && ['holders.role', 'role', role],
+    verb != null && !policy.verbs.has(verb) && ['holders.verb', 'verb', verb],
+  ].filter((each) => Array.isArray(each)) as [string, string, string][];
+  return unknown.map(([field, what, name]) => ({
+    message: `data.${field}: the policy defines no ${what} ${quote(name)}`,
+    code: type === 'role.changed' ? undefined : 'invalid_event',
+  }));
 }
 
 function reservedAmong(verbs: readonly string[], policy: Policy): Objection[] {

@@ -6,7 +6,7 @@ import type { Draft } from './draft.js';
 import { hasEnded, stands } from './endings.js';
 
 /** The kinds that a source can list. */
-export const SYNCED_KINDS: readonly FactKind[] = ['grant', 'membership', 'parent', 'suspension'];
+export const SYNCED_KINDS: readonly FactKind[] = ['grant', 'membership', 'link', 'parent', 'suspension'];
 
 /** Why a sync leaves an event unapplied. */
 export type Restraint = (typeof RESTRAINTS)[number];
@@ -17,7 +17,10 @@ export function restraintOn(
   { updates, origin, time = Infinity }: Event,
   now: number,
 ): Restraint | undefined {
-  const found = updates.map(onHeldFact).map((update) => ({ update, fact: draft.get(update) }));
+  const found = updates
+    .filter(({ kind }) => kind !== 'roleCutoff')
+    .map(onHeldFact)
+    .map((update) => ({ update, fact: draft.get(update) }));
   const isOthers = (fact: Fact): boolean => fact.source !== origin.source;
   const others = found.filter(({ fact }) => fact && isOthers(fact) && stands(draft, fact, now));
   // To repeat another source's grant would make it this one's, to be removed by a later sync.

@@ -1,8 +1,9 @@
 /** A file or a listing repeats what somebody once knew. It is no decision, so it gives back nothing that was taken. */
 import { isRevocation } from '#api';
 import type { Event } from '../events/parse.js';
-import { canExpire, type Fact, type FactKind, NEVER, takesAway, type Update } from '../facts/fact.js';
+import { canExpire, type Fact, type FactKind, roleOf, takesAway, type Update } from '../facts/fact.js';
 import type { Notes } from '../facts/notes.js';
+import { isWithinValidity, NEVER } from '../facts/validity.js';
 import type { Policy } from '../policy.js';
 import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import { covers } from './conflicts.js';
@@ -68,7 +69,7 @@ export async function isDemotion(draft: Draft, change: Update, policy: Policy): 
   await loadSurroundings(draft, grants);
   return grants.some(
     (grant) =>
-      grant.value !== null && !hasEnded(draft, grant) && !covers(policy, change.qualifier, grant.qualifier),
+      grant.value !== null && !hasEnded(draft, grant) && !covers(policy, change.qualifier, roleOf(grant)),
   );
 }
 
@@ -137,7 +138,12 @@ export function hasDegrees(update: Update): boolean {
 /** Of two values at one address. There is no telling for a parent, or for properties. */
 export function narrows(update: Update, other: Update): boolean {
   if (takesAway(update)) return true;
-  if (canExpire(update)) return (update.value as string) < (other.value as string);
+  if (canExpire(update))
+    return (
+      update.value !== other.value &&
+      other.value !== null &&
+      isWithinValidity(update.value as string, other.value)
+    );
   if (update.kind !== 'definition') return false;
   const namesOf = ({ value }: Update): string[] => {
     const { verbs, includes } = JSON.parse(value as string) as { verbs: string[]; includes: string[] };

@@ -4,7 +4,7 @@
  * A record from Kafka may be old, and the facts may have changed since by other ways. Only what takes access
  * away may be raised past such a change, or a late grant would undo a newer revocation.
  */
-import { isRevocation, MAX_SKEW, type Stamp } from '#api';
+import { MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Fact } from '../facts/fact.js';
 import type { Conflicts } from './conflicts.js';
@@ -27,11 +27,16 @@ export function earliestStamp(arrival: Arrival): Stamp {
   return arrival.via === 'feed' ? Math.max(arrival.recorded, arrival.place) : arrival.recorded;
 }
 
-export function stampUntimed(event: Event, arrival: Arrival, { touched, opposing }: Conflicts): Stamp {
+export function stampUntimed(
+  event: Event,
+  arrival: Arrival,
+  { touched, opposing }: Conflicts,
+  isRemoval: boolean,
+): Stamp {
   const after = (facts: readonly Fact[]): Stamp =>
     facts.reduce((stamp, fact) => Math.max(stamp, fact.stamp + 1), earliestStamp(arrival));
   if (arrival.via === 'request') return after(touched);
-  if (isRevocation(event.type) && !(arrival.via === 'retry' && alsoGives(event))) {
+  if (isRemoval && !(arrival.via === 'retry' && alsoGives(event))) {
     const until = arrival.recorded + MAX_SKEW;
     return after(touched.filter((fact) => fact.stamp <= until || isOwn(fact, arrival)));
   }

@@ -1,6 +1,7 @@
 import type { EventBody } from '#api';
-import { BLOCKED, NEVER } from '../facts/fact.js';
+import { BLOCKED } from '../facts/fact.js';
 import { idOf, principalKey } from '../facts/keys.js';
+import { statedIn } from '../facts/validity.js';
 import type { Draft } from './draft.js';
 import { loadSurroundings, stands } from './endings.js';
 import { blocksKeptBy } from './kept-blocks.js';
@@ -30,8 +31,9 @@ export async function successionOf(
     if (kind === 'suspension' && !staysBehind(qualifier))
       events.push({ type: 'principal.suspended', data: { principal, hold: qualifier || undefined } });
     if (kind !== 'membership') continue;
-    const [group, expiresAt] = [idOf(target), value === NEVER ? undefined : value];
-    if (groups.has(group)) events.push({ type: 'member.added', data: { principal, group, expiresAt } });
+    const group = idOf(target);
+    if (groups.has(group))
+      events.push({ type: 'member.added', data: { principal, group, ...statedIn(value) } });
     else for (const block of await blocksKeptBy(draft, fact, Infinity, now)) blocked.add(block.target);
   }
   for (const key of blocked)

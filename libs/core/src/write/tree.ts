@@ -6,7 +6,6 @@
  * So each subtree revocation closes an era, and a link or deletion that is replaced in a later era is kept as a
  * former one. The tree of any era can then be walked again, and both a move and a subtree revocation stay cheap.
  */
-import { BEFORE_ALL } from '#api';
 import { type Update, type Fact, MARK, ownUpdate, SELF } from '../facts/fact.js';
 import { EVERYTHING, isResourceKey, type RecordKey, type ResourceKey } from '../facts/keys.js';
 import type { Draft } from './draft.js';
@@ -14,39 +13,52 @@ import type { Draft } from './draft.js';
 const FORMER = { parent: 'formerParent', deletion: 'formerDeletion' } as const;
 const SHALLOW = 64;
 
+type Shaping = Fact<'parent' | 'deletion' | 'formerParent' | 'formerDeletion'>;
+
+/** What was at the address of `current` in an era. */
 function asOf(
   draft: Draft,
-  resource: RecordKey,
-  kind: keyof typeof FORMER,
+  current: Fact<'parent' | 'deletion'> | undefined,
   era: number,
-): Fact<'parent' | 'deletion' | 'formerParent' | 'formerDeletion'> | undefined {
-  const current = draft.own(resource, kind);
+): Shaping | undefined {
   if (current === undefined || current.era <= era) return current;
   return draft
-    .inSlot({ owner: resource, target: SELF }, FORMER[kind])
-    .filter((former) => former.era <= era)
+    .inSlot(current, FORMER[current.kind])
+    .filter((former) => former.era <= era && former.qualifier === formerQualifier(former.era, current))
     .sort((left, right) => right.era - left.era)[0];
 }
 
-/** Undefined at a root, and where the parent's deletion has ended the link. */
-function parentOf(draft: Draft, resource: RecordKey, era = Infinity): ResourceKey | undefined {
-  const link = asOf(draft, resource, 'parent', era);
-  if (!link?.value) return undefined;
+function formerQualifier(era: number, { qualifier }: Fact): string {
+  return `${era}${qualifier}`;
+}
+
+/** The parent that a fact gives its owner, unless a deletion or a removal has ended that. */
+function parentBy(draft: Draft, fact: Fact<'parent'> | undefined, era = Infinity): ResourceKey | undefined {
+  const link = asOf(draft, fact, era);
+  if (!fact || !link?.value) return undefined;
   const parent = link.value;
-  return link.stamp > (asOf(draft, parent, 'deletion', era)?.stamp ?? BEFORE_ALL) ? parent : undefined;
+  const other =
+    fact.qualifier === '' ? draft.own(fact.owner, 'parent', parent) : draft.own(fact.owner, 'deletion');
+  const enders = [draft.own(parent, 'deletion'), other].map((ender) => asOf(draft, ender, era));
+  return enders.some((ender) => ender && !ender.value && ender.stamp >= link.stamp) ? undefined : parent;
 }
 
-/** Unlike `parentOf`, it needs nothing loaded of any other parent. */
-function isChildOf(draft: Draft, resource: RecordKey, parent: string | null): boolean {
-  return draft.own(resource, 'parent')?.value === parent && parentOf(draft, resource) === parent;
+function parentsOf(draft: Draft, resource: RecordKey, era = Infinity): ResourceKey[] {
+  return draft.allOwn(resource, 'parent').flatMap((fact) => parentBy(draft, fact, era) ?? []);
 }
 
-/** The resource, then each ancestor once. Needs the resource's lineage loaded. */
-export function* upwardsFrom(draft: Draft, resource: ResourceKey, era = Infinity): Generator<ResourceKey> {
-  const seen = new Set<ResourceKey>();
-  for (let at: ResourceKey | undefined = resource; at && !seen.has(at); at = parentOf(draft, at, era)) {
-    seen.add(at);
+/** Whether the fact at the update's address says the same, and stands. It needs nothing loaded of any other parent. */
+function isInPlace(draft: Draft, update: Update<'parent'>): boolean {
+  const fact = draft.get(update);
+  return fact?.value === update.value && parentBy(draft, fact) === update.value;
+}
+
+/** The resource, then each ancestor once, from the nearest on. Needs the resource's lineage loaded. */
+export function* upwardsFrom(draft: Draft, resource: ResourceKey): Generator<ResourceKey> {
+  const found = new Set([resource]);
+  for (const at of found) {
     yield at;
+    for (const parent of parentsOf(draft, at)) found.add(parent);
   }
 }
 
@@ -57,15 +69,17 @@ export function isWithin(
   { root, era, verdicts }: { root: ResourceKey; era: number; verdicts: Map<ResourceKey, boolean> },
 ): boolean {
   if (root === EVERYTHING) return true;
-  const walked: ResourceKey[] = [];
-  let verdict: boolean | undefined;
-  for (const at of upwardsFrom(draft, resource, era)) {
-    verdict = at === root ? true : verdicts.get(at);
-    if (verdict !== undefined) break;
-    walked.push(at);
+  const reachedFrom = new Map<ResourceKey, ResourceKey | undefined>([[resource, undefined]]);
+  for (const at of reachedFrom.keys()) {
+    if (at === root || verdicts.get(at)) {
+      for (let below = reachedFrom.get(at); below; below = reachedFrom.get(below)) verdicts.set(below, true);
+      return true;
+    }
+    for (const parent of verdicts.has(at) ? [] : parentsOf(draft, at, era))
+      if (!reachedFrom.has(parent)) reachedFrom.set(parent, at);
   }
-  for (const at of walked) verdicts.set(at, verdict ?? false);
-  return verdict ?? false;
+  for (const at of reachedFrom.keys()) verdicts.set(at, false);
+  return false;
 }
 
 /** The resource and all that has been above it in any era, or undefined if those are more than `limit`. */
@@ -81,7 +95,7 @@ export function everAbove(draft: Draft, resource: ResourceKey, limit: number): S
 export function loadedBelow(draft: Draft, root: ResourceKey, limit: number): Set<ResourceKey> | undefined {
   if (root === EVERYTHING) return undefined;
   return reachable(root, limit, function* (parent) {
-    for (const { owner } of draft.loaded('parent', parent)) if (parentOf(draft, owner)) yield owner;
+    for (const link of draft.loaded('parent', parent)) if (parentBy(draft, link)) yield link.owner;
   });
 }
 
@@ -97,8 +111,9 @@ function reachable(
   return reached;
 }
 
-export async function makesCycle(draft: Draft, resource: RecordKey, parent: ResourceKey): Promise<boolean> {
-  if (isChildOf(draft, resource, parent)) return false;
+export async function makesCycle(draft: Draft, link: Update<'parent'>): Promise<boolean> {
+  const { owner: resource, value: parent } = link;
+  if (!parent || isInPlace(draft, link)) return false;
   let depth = 0;
   for (const ancestor of upwardsFrom(draft, parent)) {
     if (ancestor === resource) return true;
@@ -124,10 +139,14 @@ export function putKeepingHistory(draft: Draft, fact: Fact): void {
   const shapesTree = kind === 'parent' || (kind === 'deletion' && isResourceKey(fact.owner));
   if (!shapesTree || replaced === undefined || replaced.era === fact.era) {
     draft.put(fact);
-  } else if (kind === 'parent' && isChildOf(draft, fact.owner, fact.value)) {
+  } else if (fact.kind === 'parent' && isInPlace(draft, fact)) {
     draft.put({ ...fact, era: replaced.era }); // The same link again: no era's tree differs.
   } else {
-    draft.put({ ...replaced, kind: FORMER[kind], qualifier: String(replaced.era) } as Fact);
+    draft.put({
+      ...replaced,
+      kind: FORMER[kind],
+      qualifier: formerQualifier(replaced.era, replaced),
+    } as Fact);
     draft.put(fact);
   }
 }
@@ -136,9 +155,9 @@ export function putKeepingHistory(draft: Draft, fact: Fact): void {
 export async function cutoffsBelow(draft: Draft, root: ResourceKey): Promise<Update[]> {
   const reached = new Set([root]);
   for (let level = [root]; level.length > 0;) {
-    const children = (await draft.related('parent', level)).map((link) => link.owner);
-    level = children.filter((child) => !reached.has(child) && parentOf(draft, child) !== undefined);
-    await draft.loadSlots(level.map((owner) => ({ owner, target: SELF })));
+    const links = (await draft.related('parent', level)).filter(({ owner }) => !reached.has(owner));
+    await draft.loadSlots(links);
+    level = [...new Set(links.flatMap((link) => (parentBy(draft, link) ? link.owner : [])))];
     for (const child of level) reached.add(child);
   }
   reached.delete(root);

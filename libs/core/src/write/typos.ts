@@ -1,6 +1,7 @@
 /** A removal of what was never there looks like a success, while what was meant goes on being allowed. */
 import { ALL, isRevocation, quote } from '#api';
 import type { Event } from '../events/parse.js';
+import { labelOf, roleOf, type Update } from '../facts/fact.js';
 import {
   groupKey,
   idOf,
@@ -71,7 +72,7 @@ class Proofreader {
   async typosIn(event: Event, policy: Policy): Promise<Typo[]> {
     const names = this.namesIn(event).filter(({ key }) => !(isRoleKey(key) && policy.roles.has(idOf(key))));
     await this.lookUp(names);
-    const typos: Typo[] = [];
+    const typos = this.misnamedIn(event, policy);
     for (const { field, key } of names) {
       if (this.isStored.get(key) || this.isDrafted(key)) continue;
       const match = await this.nearMatchOf(key, policy);
@@ -82,6 +83,35 @@ class Proofreader {
       });
     }
     return typos;
+  }
+
+  /** The names that are no ids: those of a link, a label, and a subject's holders. */
+  private misnamedIn({ type, data, updates: [update] }: Event, policy: Policy): Typo[] {
+    if (type !== 'link.removed' && type !== 'role.revoked') return [];
+    const met = this.draft.get(update as Update);
+    if (met && !met.notes.unmatched) return [];
+    const likely = (field: string, problem: string): Typo[] => [
+      { message: `data.${field}: ${problem}`, isLikely: true },
+    ];
+    if (type === 'link.removed')
+      return policy.links.has(data.link)
+        ? []
+        : likely('link', `the policy defines no link ${quote(data.link)}`);
+    const others = this.draft
+      .inSlot(update as Update, 'grant')
+      .filter((grant) => roleOf(grant) === data.role && grant.value !== null);
+    if (data.label != null && others.length > 0) {
+      const labels = others
+        .slice(0, 5)
+        .map((grant) => labelOf(grant) ?? '')
+        .map((label) => (label ? quote(label) : 'none'));
+      return likely(
+        'label',
+        `no grant has the label ${quote(data.label)}; those that stand have ${labels.join(', ')}`,
+      );
+    }
+    const isUnheld = data.holders && this.draft.countInSlot(update as Update, 'grant') === 0;
+    return isUnheld ? likely('holders', 'nothing was ever granted to these holders on this resource') : [];
   }
 
   private namesIn({ type, data, updates: [update] }: Event): Name[] {

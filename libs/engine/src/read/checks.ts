@@ -21,8 +21,10 @@ import {
   decideIntent,
   explain,
   holdingsOf,
+  needsIndex,
   overBudget,
   type Question,
+  snapshotOf,
   stepCounter,
   type World,
 } from '#core';
@@ -124,12 +126,15 @@ export class Checks {
 
   async snapshot(caller: ApiKey, input: unknown): Promise<SnapshotAnswer> {
     const request = validate(snapshotSchema, input, 'invalid_request');
-    const { value: holdings, ...provenance } = await this.reads.answer(
-      caller,
-      this.reads.consistencyOf(request),
-      (world) => holdingsOf(world, request.principal, this.clock.now()),
+    const { reads, clock } = this;
+    const consistency = reads.consistencyOf(request);
+    const cached = await reads.answer(caller, consistency, (world) =>
+      needsIndex(world) ? undefined : holdingsOf(world, request.principal, clock.now()),
     );
-    return { ...provenance, ...holdings };
+    const { value, ...provenance } = cached.value
+      ? { ...cached, value: cached.value }
+      : await reads.scan(caller, consistency, ({ view }) => snapshotOf(view, request.principal, clock.now()));
+    return { ...provenance, ...value };
   }
 
   /** A check's decision, with the facts behind it. It spends nothing, and is not audited. */
@@ -161,7 +166,7 @@ function decideEach(
     if (steps() > LIMITS.batchSteps) {
       throw new SaysoError(
         'too_large',
-        `the batch's conditions take over ${LIMITS.batchSteps} steps; send fewer checks`,
+        `the batch's conditions and rules take over ${LIMITS.batchSteps} steps; send fewer checks`,
       );
     }
     const decision = tentative(world, check, decide(world, check, now));

@@ -1,6 +1,7 @@
 import {
   type ConsistencyRequest,
   type Flaw,
+  groupListSchema,
   isFlaw,
   LIMITS,
   type PageAnswer,
@@ -8,6 +9,7 @@ import {
   principalListSchema,
   resourceListSchema,
   SaysoError,
+  validate,
   verbListSchema,
 } from '#api';
 import {
@@ -20,6 +22,7 @@ import {
   type Delegation,
   describeFlaw,
   flawOf,
+  listGroups,
   listPrincipals,
   listResources,
   listVerbs,
@@ -43,7 +46,7 @@ export interface ListPage extends Page {
   readonly flaw?: Flaw | 'approval_required';
 }
 
-/** The three lists, a page at a time. The methods that end in `Page` take and give them as they cross the wire. */
+/** The lists, a page at a time. The methods that end in `Page` take and give them as they cross the wire. */
 export class Lists {
   constructor(
     private readonly reads: Reads,
@@ -64,6 +67,15 @@ export class Lists {
     const query = parseAt(principalListSchema, input, this.clock.now());
     const selection = ['principals', query.verb, query.resource, query.parent];
     return this.paged(query, selection, (paging) => this.principals(caller, query, paging));
+  }
+
+  groupPage(caller: ApiKey, input: unknown): Promise<PageAnswer> {
+    const query = validate(groupListSchema, input, 'invalid_request');
+    return this.paged(query, ['groups', query.verb, query.resource, query.parent], (paging) =>
+      this.reads.scan(caller, this.reads.consistencyOf(query), ({ view }) =>
+        listGroups(view, query, paging, this.clock.now()),
+      ),
+    );
   }
 
   verbPage(caller: ApiKey, input: unknown): Promise<PageAnswer> {

@@ -34,7 +34,7 @@ export class Replay {
           if (event.type === 'policy.applied') {
             await this.apply(events.splice(0));
             await this.write((transaction) => putPolicy(transaction, event, commit));
-          } else if (!onlyGives(event.type, event.data)) events.push(event);
+          } else if (!onlyGives(event.type)) events.push(event);
         }
       }
       await this.apply(events);

@@ -19,6 +19,7 @@ import {
   type ReadSession,
   type WriteSession,
 } from '../ports/sessions.js';
+import { type Exclusions, exclusionsIn } from './exclusions.js';
 import type { OwnCommit } from './witness.js';
 
 /** One write. Nothing of it reaches the store before `flush`. */
@@ -33,6 +34,7 @@ export class Transaction {
   private readonly isStored = new Map<string, boolean>();
   private readonly deadLetters: { id: string; letter: DeadLetter | undefined }[] = [];
   private skippedTo = 0;
+  private excluding: Promise<Exclusions> | undefined;
   private blockedGroup: Promise<boolean> | undefined;
 
   constructor(
@@ -127,6 +129,11 @@ export class Transaction {
     return (this.blockedGroup ??= this.session.hasBlockedGroup());
   }
 
+  /** As they were when this write began. */
+  exclusions(): Promise<Exclusions> {
+    return (this.excluding ??= exclusionsIn(this.session));
+  }
+
   /** Hands everything to `save`, and returns the revision that will reflect it. */
   async flush(save: WriteSession['save']): Promise<number> {
     const { identities, deadLetters, feed } = this;
@@ -166,7 +173,7 @@ export class Transaction {
       changed.filter(({ kind }) => PLACING.includes(kind)).map(({ owner }) => owner as ResourceKey),
     );
     return new Map(
-      Array.from(owners, (owner) => [owner, PLACING.flatMap((kind) => this.draft.own(owner, kind) ?? [])]),
+      Array.from(owners, (owner) => [owner, PLACING.flatMap((kind) => this.draft.allOwn(owner, kind))]),
     );
   }
 

@@ -87,10 +87,11 @@ async function applyOwn(write: Write, part: Part): Promise<SyncReceipt['results'
     if (unapplied) {
       results.push(unapplied);
     } else {
-      const { outcome, warnings } = await write.apply(event, { via: 'request', now });
+      const { outcome, warnings, ...more } = await write.apply(event, { via: 'request', now });
       results.push({
         outcome: outcome === 'applied' ? outcome : 'superseded',
         warning: warnings.join('; ') || undefined,
+        withheld: ('withheld' in more && more.withheld) || undefined,
       });
     }
   }

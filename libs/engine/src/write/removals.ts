@@ -1,14 +1,23 @@
 /** What an event may take away, as far as can be told even from one that is malformed. */
-import { EVENT_DATA, EVENT_TYPES, type EventType, idSchema, isJsonObject, type JsonObject } from '#api';
+import {
+  EVENT_DATA,
+  EVENT_TYPES,
+  type EventType,
+  idSchema,
+  isJsonObject,
+  type JsonObject,
+  PARENT,
+} from '#api';
 import {
   type Affected,
   BLOCKED,
   groupKey,
   nearMatch,
-  NEVER,
   principalKey,
   resourceKey,
   roleKey,
+  roleOf,
+  validityOf,
 } from '#core';
 import type { Transaction } from '../store/transaction.js';
 
@@ -21,22 +30,28 @@ const NOUNS = new Set(EVENT_TYPES.map((type) => type.split('.')[0]));
 const idIn = (value: unknown): string | undefined => idSchema.safeParse(value).data;
 
 /** Whether the event can take nothing away, whatever the store holds. */
-export function onlyGives(type: string, data: JsonObject): boolean {
-  if (type === 'role.granted') return !hasExpiry(data);
+export function onlyGives(type: string): boolean {
   return type === 'access.unblocked' || type === 'principal.reinstated';
 }
 
-/** A grant or membership takes away if it cuts one short, or puts its member under a group's block. */
+/** A grant, membership or link takes away if it narrows one, or brings someone under a block or an exclusion. */
 export async function mayTakeAway(
   transaction: Transaction,
   type: string,
   data: JsonObject,
 ): Promise<boolean> {
-  if (onlyGives(type, data)) return false;
+  if (onlyGives(type)) return false;
   if (type === 'role.defined') return mayRedefine(transaction, idIn(data.role));
-  if (type !== 'role.granted' && type !== 'member.added') return true;
-  if (hasExpiry(data) && (await mayCutShort(transaction, type, data))) return true;
-  return type === 'member.added' && (await mayBeBlocked(transaction, idIn(data.group)));
+  if (type !== 'role.granted' && type !== 'member.added' && type !== 'link.added') return true;
+  if (isLimited(data) && (type === 'link.added' || (await mayCutShort(transaction, type, data)))) return true;
+  if (type === 'member.added') return mayCountAgainst(transaction, idIn(data.group));
+  const [exclusions, name] = [
+    await transaction.exclusions(),
+    idIn(type === 'link.added' ? data.link : data.role),
+  ];
+  // A new parent brings its blocks and its requirement.
+  if (type === 'link.added') return name === undefined || name === PARENT || exclusions.hasLink(name);
+  return name === undefined ? !exclusions.isEmpty : exclusions.hasRole(name);
 }
 
 /** Whom the events of a refused record may have taken access from. */
@@ -72,24 +87,27 @@ function meantType(type: string, data: unknown): EventType | undefined {
 function solePrincipalOf(type: EventType | undefined, data: JsonObject): string | undefined {
   const fields = type && EVENT_DATA[type].shape;
   if (fields && !('principal' in fields)) return undefined;
-  return data[fields && 'subgroup' in fields ? 'subgroup' : 'group'] == null
+  return (data[fields && 'subgroup' in fields ? 'subgroup' : 'group'] ?? data.holders) == null
     ? idIn(data.principal)
     : undefined;
 }
 
 /** Under any spelling. */
-function hasExpiry(data: JsonObject): boolean {
-  return Object.keys(data).some((key) => /^expir/i.test(key) && data[key] != null);
+function isLimited(data: JsonObject, by = /^(expir|start|condition)/i): boolean {
+  return Object.keys(data).some((key) => by.test(key) && data[key] != null);
 }
 
 async function mayCutShort({ draft }: Transaction, type: string, data: JsonObject): Promise<boolean> {
   const isGrant = type === 'role.granted';
   const [principal, group] = [idIn(data.principal), idIn(isGrant ? data.group : data.subgroup)];
   const owner = principal ? principalKey(principal) : group && groupKey(group);
-  if (!owner) return false;
+  if (!owner) return data.holders != null;
   const [on, role] = [idIn(isGrant ? data.resource : data.group), idIn(data.role)];
   const target = on && (isGrant ? resourceKey(on) : groupKey(on));
-  const expiry = typeof data.expiresAt === 'string' ? Date.parse(data.expiresAt) : NaN;
+  const expiry =
+    typeof data.expiresAt === 'string' && !isLimited(data, /^(start|condition)/i)
+      ? Date.parse(data.expiresAt)
+      : NaN;
   const kind = isGrant ? 'grant' : 'membership';
   if (target) await draft.loadSlots([{ owner, target }]);
   const facts = target ? draft.inSlot({ owner, target }, kind) : await draft.related('owner', [owner]);
@@ -97,8 +115,8 @@ async function mayCutShort({ draft }: Transaction, type: string, data: JsonObjec
     (fact) =>
       fact.kind === kind &&
       fact.value !== null &&
-      (!isGrant || role === undefined || fact.qualifier === role) &&
-      (fact.value === NEVER || !(Date.parse(fact.value) <= expiry)),
+      (!isGrant || role === undefined || roleOf(fact) === role) &&
+      !(validityOf(fact.value).expiresAt <= expiry),
   );
 }
 
@@ -108,12 +126,15 @@ async function mayRedefine({ draft }: Transaction, role: string | undefined): Pr
   return facts.some(({ kind, value }) => kind === 'definition' && value !== null);
 }
 
-/** Whether a block is on the group or one above it, or without a group on any. */
-async function mayBeBlocked(transaction: Transaction, group: string | undefined): Promise<boolean> {
-  if (group === undefined) return transaction.hasBlockedGroup();
+/** Whether a block or an exclusion is on the group or one above it, or without a group on any. */
+async function mayCountAgainst(transaction: Transaction, group: string | undefined): Promise<boolean> {
+  const exclusions = await transaction.exclusions();
+  if (group === undefined) return !exclusions.isEmpty || transaction.hasBlockedGroup();
   const groups = new Set<string>([groupKey(group)]);
   for (const key of groups) {
-    for (const { kind, value, target } of await transaction.draft.related('owner', [key])) {
+    for (const fact of await transaction.draft.related('owner', [key])) {
+      const { kind, value, target } = fact;
+      if (kind === 'grant' && value !== null && exclusions.hasRole(roleOf(fact))) return true;
       if (kind === 'block' && value === BLOCKED) return true;
       if (kind === 'membership' && value !== null) groups.add(target);
     }

@@ -14,10 +14,11 @@ import {
   type ResourceKey,
   type ResourceRange,
   type RoleKey,
+  roleOf,
   type SubjectKey,
 } from '#core';
 import { PLACING } from '#engine';
-import { type TreeRow, treeRowOf } from '../tree.js';
+import { sourceIn, type TreeRow, treeRowOf } from '../tree.js';
 import { MemoryFacts } from './facts.js';
 
 function firstOf<Key extends string>(keys: readonly Key[], { after, limit }: Range<Key>): Key[] {
@@ -56,8 +57,30 @@ export class MemoryIndex implements FactIndex {
     const targets = new Set(this.facts.all.map(({ target }) => target));
     for (const row of this.below(parents).filter(({ key }) => !this.tree.has(key))) {
       const properties = this.facts.own(row.key, 'properties')?.value ?? null;
-      yield { ...row, parent: row.parent as ResourceKey, properties, isTarget: targets.has(row.key) ? 1 : 0 };
+      const [isTarget, isRelated] = [
+        targets.has(row.key) ? 1 : 0,
+        this.facts.ownedBy([row.key]).some(sourceIn) ? 1 : 0,
+      ] as const;
+      yield { ...row, parent: row.parent as ResourceKey, properties, isTarget, isRelated };
     }
+  }
+
+  async dependents(
+    sources: readonly ResourceKey[],
+    links: readonly string[],
+    range: ResourceRange,
+  ): Promise<ResourceKey[]> {
+    const isOfType = (key: ResourceKey): boolean =>
+      range.type === undefined || this.facts.own(key, 'type')?.value === range.type;
+    return firstOf(this.dependingOn(sources, links).filter(isOfType), range);
+  }
+
+  async dependentBranches(
+    sources: readonly ResourceKey[],
+    links: readonly string[],
+    limit: number,
+  ): Promise<ResourceKey[]> {
+    return [...new Set(this.dependingOn(sources, links))].filter((key) => this.tree.has(key)).slice(0, limit);
   }
 
   async principals(range: Range<PrincipalKey>): Promise<PrincipalKey[]> {
@@ -81,20 +104,35 @@ export class MemoryIndex implements FactIndex {
   }
 
   async *grantsOf(roles: readonly string[]): AsyncGenerator<Fact<'grant'>> {
-    yield* this.standing('grant').filter(({ qualifier }) => roles.includes(qualifier));
+    yield* this.standing('grant').filter((grant) => roles.includes(roleOf(grant)));
   }
 
   async *customerRoles(): AsyncGenerator<{ owner: RoleKey }> {
     for (const { owner } of this.standing('definition')) yield { owner };
   }
 
-  /** The rows by their parent. */
+  /** The rows by their parent. Every branch has an entry. */
   private get tree(): Map<string, TreeRow[]> {
     if (this.derived) return this.derived;
     const placing = this.facts.all.filter(({ kind }) => PLACING.includes(kind));
-    const keys = this.facts.withAncestors([EVERYTHING, ...placing.map(({ owner }) => owner)], ['parent']);
+    const sources = this.facts.all.flatMap((fact) => sourceIn(fact) ?? []);
+    const keys = this.facts.withAncestors(
+      [EVERYTHING, ...sources, ...placing.map(({ owner }) => owner)],
+      ['parent'],
+    );
     const rows = Array.from(keys, (key) => treeRowOf(key as ResourceKey, this.facts.ownedBy([key])));
-    return (this.derived = groupBy(rows, ({ parent }) => parent));
+    const tree = groupBy(rows, ({ parent }) => parent);
+    for (const source of sources) if (!tree.has(source)) tree.set(source, []);
+    return (this.derived = tree);
+  }
+
+  private dependingOn(sources: readonly ResourceKey[], links: readonly string[]): ResourceKey[] {
+    const wanted = new Set<string | undefined>(sources);
+    return this.facts.all
+      .filter(
+        (fact) => wanted.has(sourceIn(fact)) && (fact.kind !== 'link' || links.includes(fact.qualifier)),
+      )
+      .map(({ owner }) => owner as ResourceKey);
   }
 
   private below(parents: readonly string[]): TreeRow[] {

@@ -10,12 +10,13 @@ import {
   type Relation,
   type ResourceKey,
   roleKey,
+  roleOf,
   SELF,
   type Slot,
 } from '#core';
 
 const keysIn = ({ owner, target, kind, qualifier, value }: Fact): RecordKey[] =>
-  [owner, target, kind === 'grant' ? roleKey(qualifier) : kind === 'parent' && value].filter(
+  [owner, target, kind === 'grant' ? roleKey(roleOf({ qualifier })) : kind === 'parent' && value].filter(
     Boolean,
   ) as RecordKey[];
 

@@ -10,6 +10,7 @@ import {
   SYNCED_KINDS,
   isGroupKey,
   KINDS_READ,
+  TOMBSTONES_READ,
   type Loaded,
   type RecordKey,
   SUBTREE_REVOCATION,
@@ -59,7 +60,7 @@ export class MemorySession implements WriteSession {
 
   readonly load = async (keys: readonly RecordKey[]): Promise<Loaded> => {
     const isRead = ({ kind, value }: Fact): boolean =>
-      KINDS_READ.includes(kind) && (value !== null || kind === 'type');
+      KINDS_READ.includes(kind) && (value !== null || TOMBSTONES_READ.includes(kind));
     const records = Array.from(
       this.facts.withAncestors(keys, ['parent']),
       (key) => [key, this.facts.ownedBy([key]).filter(isRead)] as const,

@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
+import { compareBytewise } from '#api';
 import type {
   FactIndex,
   GroupKey,
@@ -12,6 +13,7 @@ import type {
 } from '#core';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
+import { IS_GRANT_OF_ROLE } from './facts.js';
 
 type Sql = RawBuilder<unknown>;
 
@@ -53,14 +55,47 @@ export class SqlIndex implements FactIndex {
     return branches.length > limit ? undefined : branches;
   }
 
-  leaves(parents: readonly ResourceKey[], withProperties: boolean): AsyncIterable<Leaf> {
+  leaves(parents: readonly ResourceKey[], wanted: Parameters<FactIndex['leaves']>[1]): AsyncIterable<Leaf> {
     const properties = sql`(select value from facts where owner = found.key and target = '' and kind = 'properties')`;
+    const related = sql`(select 1 from facts where owner = found.key and qualifier <> '' and kind in ('link', 'share', 'parent') limit 1)`;
     return this.stream(sql`
       select found.key, found.parent, found.type, found.linked_at as "linkedAt", found.inherits,
-        ${withProperties ? properties : sql`null`} as properties,
+        ${wanted.properties ? properties : sql`null`} as properties,
+        coalesce(${wanted.relations ? related : sql`null`}, 0) as "isRelated",
         coalesce((select 1 from facts where target = found.key and target <> '' limit 1), 0) as "isTarget"
       from ${givenKeys(this.dialect, parents)} ${this.dialect.lookUp('resources', sql`found.parent = given.key`)}
       where found.has_children = 0`);
+  }
+
+  async dependents(
+    sources: readonly ResourceKey[],
+    links: readonly string[],
+    range: ResourceRange,
+  ): Promise<ResourceKey[]> {
+    const { type, after, limit } = range;
+    const isOfType =
+      type === undefined ? sql`true` : sql`(select type from resources where key = found.owner) = ${type}`;
+    const found = new Set<ResourceKey>();
+    for (const depends of this.dependenciesBy(links)) {
+      const ofSource = sql`
+        select distinct found.owner as value from facts as found
+        where ${depends} and found.owner > ${after} and ${isOfType} order by found.owner`;
+      for (const key of await this.merged<ResourceKey>(sources, ofSource, limit)) found.add(key);
+    }
+    return [...found].sort(compareBytewise).slice(0, limit);
+  }
+
+  dependentBranches(
+    sources: readonly ResourceKey[],
+    links: readonly string[],
+    limit: number,
+  ): Promise<ResourceKey[]> {
+    const selects = this.dependenciesBy(links).map(
+      (depends) => sql`
+        select found.owner as value from ${givenKeys(this.dialect, sources)} ${this.dialect.lookUp('facts', depends)}
+        where (select has_children from resources where key = found.owner) = 1`,
+    );
+    return this.keys(sql`${sql.join(selects, sql` union `)} limit ${limit}`);
   }
 
   principals({ after, limit }: Range<PrincipalKey>): Promise<PrincipalKey[]> {
@@ -96,7 +131,7 @@ export class SqlIndex implements FactIndex {
   grantsOf(roles: readonly string[]): ReturnType<FactIndex['grantsOf']> {
     return this.stream(sql`
       select found.owner, found.target from ${givenKeys(this.dialect, roles)}
-      ${this.dialect.lookUp('facts', sql`found.qualifier = given.key and found.kind = 'grant'`)}
+      ${this.dialect.lookUp('facts', IS_GRANT_OF_ROLE)}
       where found.value is not null`);
   }
 
@@ -118,6 +153,15 @@ export class SqlIndex implements FactIndex {
       select distinct next.value from (select key from firsts where place <= ${limit}) as given
       ${this.dialect.eachOf(sql`${ordered} limit ${limit}`)}
       order by next.value limit ${limit}`);
+  }
+
+  /** The facts by which their owner depends on `given.key`. Each kind has an index of its own. */
+  private dependenciesBy(links: readonly string[]): Sql[] {
+    const isFollowed = sql`found.kind = 'link' and found.qualifier in (select given.key from ${givenKeys(this.dialect, links)})`;
+    return [
+      sql`${HOLDS} and found.owner > 'resource:' and found.value is not null and (found.kind = 'share' or ${isFollowed})`,
+      sql`found.value = given.key and found.kind = 'parent' and found.qualifier <> ''`,
+    ];
   }
 
   private byOtherThan(roles: readonly string[]): Sql {

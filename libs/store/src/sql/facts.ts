@@ -12,6 +12,7 @@ import {
   type Relation,
   type ResourceKey,
   type Slot,
+  TOMBSTONES_READ,
 } from '#core';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
@@ -20,12 +21,16 @@ const BARE_FACT = sql`found.owner, found.target, found.kind, found.qualifier, fo
 const WHOLE_FACT = sql`${BARE_FACT}, found.era, found.raised_in as "raisedIn", found.source, found.event_id as "eventId", found.notes`;
 const OWN_FACTS_OF_WANTED = sql`found.owner = wanted.key and found.target = ''`;
 
+/** With any label or none. A line feed is the character after a tab. */
+export const IS_GRANT_OF_ROLE = sql`found.kind = 'grant' and (found.qualifier = given.key
+  or (found.qualifier > given.key || ${sql.lit('\t')} and found.qualifier < given.key || ${sql.lit('\n')}))`;
+
 // The literals let each dialect see that its partial index applies.
 const RELATED: Record<Relation, RawBuilder<unknown>> = {
   owner: sql`found.owner = given.key`,
   target: sql`found.target = given.key and found.target <> ''`,
   parent: sql`found.value = given.key and found.kind = 'parent'`,
-  role: sql`found.qualifier = given.key and found.kind = 'grant'`,
+  role: IS_GRANT_OF_ROLE,
 };
 
 const ROWS_PER_STATEMENT = 10_000;
@@ -33,7 +38,7 @@ const ROWS_PER_STATEMENT = 10_000;
 const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
   sql`found.kind in (${sql.join(kinds.map((kind) => sql.lit(kind)))})`;
 
-const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or found.kind = 'type')`;
+const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or ${kindIn(TOMBSTONES_READ)})`;
 
 function textOf(notes: Notes): string | null {
   const text = JSON.stringify(notes);

@@ -218,6 +218,15 @@ async function confineRoles(database: Database): Promise<void> {
   }
 }
 
+/** A revocation also ends labelled grants, and so has to be remembered past a new grant of the role. */
+const addRelations = statements(() => [
+  sql`create index facts_by_other_parent on facts (value, owner) where kind = 'parent' and qualifier <> ''`,
+  sql`
+    insert into facts (owner, target, kind, qualifier, value, stamp, era, raised_in, source, event_id, notes)
+    select owner, target, 'roleCutoff', qualifier, '', stamp, era, raised_in, source, event_id, notes from facts
+    where kind = 'grant' and value is null`,
+]);
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -230,6 +239,7 @@ const MIGRATIONS: readonly Migration[] = [
   createHolds,
   addNotes,
   confineRoles,
+  addRelations,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { chunksOf } from '#api';
 import { type BareFact, EVERYTHING, type ResourceKey } from '#core';
 import { PLACING } from '#engine';
-import { treeRowOf } from '../tree.js';
+import { sourceIn, treeRowOf } from '../tree.js';
 import type { Dialect, Row } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 
@@ -36,8 +36,28 @@ export async function putResources(
       on conflict (key) do update set
         parent = excluded.parent, type = excluded.type, linked_at = excluded.linked_at, inherits = excluded.inherits
     `.execute(database);
-    // A parent need not be registered. It gets a row all the same, so that every row lies below `*`.
-    const named = Array.from(parents, (key) => [key, treeRowOf(key, []).parent]);
+    await markBranches(dialect, database, parents);
+  }
+}
+
+/** For facts that are being saved. */
+export async function markSources(
+  dialect: Dialect,
+  database: Database,
+  facts: readonly BareFact[],
+): Promise<void> {
+  const sources = facts.flatMap((fact) => sourceIn(fact) ?? []);
+  if (sources.length > 0) await markBranches(dialect, database, new Set([EVERYTHING, ...sources]));
+}
+
+/** A branch need not be registered. It gets a row all the same, so that every row lies below `*`. */
+async function markBranches(
+  dialect: Dialect,
+  database: Database,
+  keys: ReadonlySet<ResourceKey>,
+): Promise<void> {
+  for (const some of chunksOf(keys, ROWS_PER_STATEMENT)) {
+    const named = some.map((key) => [key, treeRowOf(key, []).parent]);
     await sql`
       insert into resources (key, parent, inherits, has_children)
       select given.*, 1, 1 from ${dialect.given({ key: 'text', parent: 'text' }, named)} where true

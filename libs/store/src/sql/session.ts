@@ -18,7 +18,7 @@ import { SqlIndex } from './fact-index.js';
 import { FactTable } from './facts.js';
 import { SqlLineage } from './lineage.js';
 import { keysAround, knownAmong } from './names.js';
-import { putResources } from './resources.js';
+import { markSources, putResources } from './resources.js';
 import { stretchOf } from './sources.js';
 
 /** A write that loads more rows than this at once is given time for them. */
@@ -92,6 +92,7 @@ export class SqlSession implements WriteSession {
     const { dialect, database, head: before } = this;
     await this.table.put(facts);
     await putResources(dialect, database, placings);
+    await markSources(dialect, database, facts);
     if (identities.length > 0) {
       const given = dialect.given(
         { identity: 'text', seen_at: 'bigint' },

@@ -1,20 +1,18 @@
 import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { Controller, Inject } from '@nestjs/common';
-import {
-  type BatchAnswer,
-  type CheckAnswer,
-  type ExplanationAnswer,
-  LIMITS,
-  SaysoError,
-  type SnapshotAnswer,
-} from '#api';
+import { type BatchAnswer, type CheckAnswer, LIMITS, SaysoError } from '#api';
 import type { ApiKey } from '#core';
 import { Checks, Lifetime, type Log } from '#engine';
 import { callerOf } from '../../transport/common/access.guard.js';
 import { problemOf } from '../../transport/common/problems.js';
 import { LOG } from '../../transport/common/tokens.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
-import { questionAsJson, type QuestionMessage } from '../../transport/grpc/messages.js';
+import {
+  explanationAsMessage,
+  questionAsJson,
+  type QuestionMessage,
+  snapshotAsMessage,
+} from '../../transport/grpc/messages.js';
 import { Rpc, StreamRpc } from '../../transport/grpc/rpc.js';
 
 interface StreamRequest {
@@ -54,13 +52,15 @@ export class ChecksGrpcController {
   }
 
   @Rpc('Explain', 'check')
-  explain(request: Incoming<QuestionMessage>): Promise<ExplanationAnswer> {
-    return this.checks.explain(callerOf(request), questionAsJson(request.decode()));
+  explain(request: Incoming<QuestionMessage>): Promise<object> {
+    return this.checks
+      .explain(callerOf(request), questionAsJson(request.decode()))
+      .then(explanationAsMessage);
   }
 
   @Rpc('Snapshot', 'check')
-  snapshot(request: Incoming): Promise<SnapshotAnswer> {
-    return this.checks.snapshot(callerOf(request), request.decode());
+  snapshot(request: Incoming): Promise<object> {
+    return this.checks.snapshot(callerOf(request), request.decode()).then(snapshotAsMessage);
   }
 
   /**

@@ -1,5 +1,6 @@
 import { Controller } from '@nestjs/common';
 import {
+  groupListSchema,
   type PageAnswer,
   pageSchema,
   principalListSchema,
@@ -40,6 +41,16 @@ export class ListsController {
     return this.lists.principalPage(caller, body);
   }
 
+  @Route('POST /v1/list/groups', {
+    summary: 'The groups that a principal need only be in to do the verb on the resource',
+    requires: 'check',
+    body: groupListSchema,
+    answer: principalPageSchema,
+  })
+  listGroups(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<PageAnswer> {
+    return this.lists.groupPage(caller, body);
+  }
+
   @Route('POST /v1/list/verbs', {
     summary: 'The verbs that the principal may do on the resource',
     requires: 'check',
@@ -58,6 +69,11 @@ export class ListsController {
   @Rpc('ListPrincipals', 'check')
   listPrincipalsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
     return this.listPrincipals(callerOf(request), questionAsJson(request.decode()));
+  }
+
+  @Rpc('ListGroups', 'check')
+  listGroupsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
+    return this.listGroups(callerOf(request), questionAsJson(request.decode()));
   }
 
   @Rpc('ListVerbs', 'check')

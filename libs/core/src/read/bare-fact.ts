@@ -1,0 +1,53 @@
+import { type Fact, type FactKind, SUBTREE_REVOCATION } from '../facts/fact.js';
+
+/** What a read needs of a fact. */
+export type BareFact<Kind extends FactKind = FactKind> = {
+  [Each in Kind]: Pick<Fact<Each>, 'target' | 'kind' | 'qualifier' | 'value' | 'stamp'>;
+}[Kind];
+
+/** The kinds that records are built from. */
+export const KINDS_READ: readonly FactKind[] = [
+  'grant',
+  'roleCutoff',
+  'soleRole',
+  'confinement',
+  'block',
+  'membership',
+  SUBTREE_REVOCATION,
+  'suspension',
+  'sessionCutoff',
+  'type',
+  'parent',
+  'link',
+  'share',
+  'inUse',
+  'inherit',
+  'inheritCutoff',
+  'grantCutoff',
+  'properties',
+  'definition',
+  'release',
+  'deletion',
+  'stop',
+  'document',
+  'apiKey',
+];
+
+/** Those of them whose tombstones matter too. */
+export const TOMBSTONES_READ: readonly FactKind[] = ['type', 'parent', 'link', 'membership'];
+
+/** Facts that have taken something away, by the group or resource that they are about. They outweigh facts that a check sends. */
+export type Removals = ReadonlyMap<string, readonly BareFact[]>;
+
+// Most records lack most things, and an empty Map costs as much as the rest of a record.
+export const NONE: ReadonlyMap<never, never> = new Map<never, never>();
+
+export function orNone<Key, Value>(map: ReadonlyMap<Key, Value>): ReadonlyMap<Key, Value> {
+  return map.size > 0 ? map : NONE;
+}
+
+export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}

@@ -1,0 +1,72 @@
+/** What a verb can rest on, as far as the policy tells without any resource. */
+import type { Policy } from '../policy.js';
+import type { Relations } from '../read/relations-record.js';
+import { type Holding, partsOf, type Rule } from './rule.js';
+
+export interface Dependencies {
+  readonly holdings: readonly Holding[];
+  readonly links: ReadonlySet<string>;
+  /** Those of the links that are read as pointing to a principal. */
+  readonly personal: ReadonlySet<string>;
+}
+
+/** Nobody is allowed one of the verbs without one of these. Lists and previews start from them. */
+export function leadsTo(policy: Policy, relations: Relations, verbs: Iterable<string>): Dependencies {
+  const rules = [...verbs].flatMap((verb) => policy.rules.get(verb) ?? []);
+  return dependenciesOf(policy, [...rules, ...relations.holders], (rule) =>
+    rule.kind === 'or' ? rule.operands : [rule.operands[0]],
+  );
+}
+
+/** All that a check of the verb may read. */
+export function readBy(policy: Policy, relations: Relations, verb: string): Dependencies {
+  const rules = [policy.rules.get(verb) ?? [], [...policy.requirements.values()], relations.holders].flat();
+  return dependenciesOf(policy, rules, (rule) => rule.operands);
+}
+
+/** What can count against someone, under a `but not`. To give one of these may take access away. */
+export function exclusionsOf(policy: Policy, relations: Relations): Dependencies {
+  const excluded = [...policy.rules.values(), ...policy.requirements.values()]
+    .flatMap(partsOf)
+    .flatMap((rule) => (rule.kind === 'but not' ? rule.operands.slice(1) : []));
+  const starts = excluded.length > 0 ? [...excluded, ...relations.holders] : [];
+  return dependenciesOf(policy, starts, (rule) => rule.operands);
+}
+
+/** What counts only against someone, so that to take it away can do nothing but give access. */
+export function bansOf(policy: Policy): { roles: ReadonlySet<string>; links: ReadonlySet<string> } {
+  const [bans, others] = [new Set<string>(), new Set<string>()];
+  const visit = (rule: Rule, isExcluded: boolean): void => {
+    if ('name' in rule)
+      (isExcluded ? bans : others).add(`${rule.kind === 'of' ? 'link' : rule.kind} ${rule.name}`);
+    if (!('operands' in rule)) return;
+    for (const [index, operand] of rule.operands.entries())
+      visit(operand, isExcluded !== (rule.kind === 'but not' && index > 0));
+  };
+  for (const rule of [...policy.rules.values(), ...policy.requirements.values()]) visit(rule, false);
+  const isBan = (name: string): boolean => bans.has(name) && !others.has(name);
+  const isBare = (role: string): boolean =>
+    policy.roles.get(role)?.size === 0 && !policy.document.roles[role]?.includes?.length;
+  return {
+    roles: new Set([...policy.roles.keys()].filter((role) => isBan(`role ${role}`) && isBare(role))),
+    links: new Set([...policy.links].filter((link) => isBan(`link ${link}`))),
+  };
+}
+
+function dependenciesOf(
+  { rules }: Policy,
+  starts: readonly Rule[],
+  operandsOf: (rule: Extract<Rule, { operands: unknown }>) => readonly Rule[],
+): Dependencies {
+  const [reached, holdings, links] = [new Set(starts), new Map<string, Holding>(), new Set<string>()];
+  const personal = new Set<string>();
+  for (const rule of reached) {
+    if (rule.kind === 'granted' || rule.kind === 'role') holdings.set(`${rule.kind} ${rule.name}`, rule);
+    if (rule.kind === 'of' || rule.kind === 'link') links.add(rule.name);
+    if (rule.kind === 'link') personal.add(rule.name);
+    const definition = rule.kind === 'verb' && rules.get(rule.name);
+    if (definition) reached.add(definition);
+    if ('operands' in rule) for (const operand of operandsOf(rule)) reached.add(operand);
+  }
+  return { holdings: [...holdings.values()], links, personal };
+}

@@ -1,0 +1,52 @@
+/** The facts that are derived from links and from grants to holders, and what those two change for other rules. */
+import { PARENT } from '#api';
+import type { Event } from '../events/parse.js';
+import { type Address, type Fact, linkIn, MARK, ownUpdate, type Update } from '../facts/fact.js';
+import { isHoldersKey, shareOf } from '../facts/keys.js';
+import { NO_NOTES } from '../facts/notes.js';
+import type { Policy } from '../policy.js';
+import { bansOf } from '../rules/dependencies.js';
+import type { Draft } from './draft.js';
+
+const DERIVED = { raisedIn: null, source: null, eventId: null, notes: NO_NOTES } as const;
+
+function shareFor({ kind, owner, target }: Update): Update<'share'> | undefined {
+  if (kind !== 'grant' || !isHoldersKey(owner)) return undefined;
+  return { kind: 'share', owner: target, ...shareOf(owner), value: MARK };
+}
+
+function useBy(update: Update): Update | undefined {
+  const link = linkIn(update);
+  const name = link ? `link\t${link.name}` : shareFor(update)?.qualifier;
+  return name === undefined ? undefined : ownUpdate('relations', 'inUse', MARK, name);
+}
+
+/** What `deriveFrom` reads. */
+export function derivedAddressesOf(update: Update): Address[] {
+  const use = useBy(update);
+  return use ? [use, shareFor(update) ?? use] : [];
+}
+
+/** For an update that has been put. */
+export function deriveFrom(draft: Draft, update: Update): void {
+  const use = useBy(update);
+  if (!use) return;
+  if (!draft.get(use)) draft.put({ ...use, ...DERIVED, stamp: 0, era: 0 });
+  const share = shareFor(update);
+  if (!share) return;
+  const grants = draft.inSlot(update, 'grant');
+  const value = grants.some((grant) => grant.value !== null) ? MARK : null;
+  // By this stamp, a deletion of the holders' resource finds the grants that it has to come after.
+  const stamp = grants.reduce((latest, grant) => Math.max(latest, grant.stamp), 0);
+  draft.put({ ...share, ...DERIVED, value, stamp, era: 0 } satisfies Fact);
+}
+
+const bans = new WeakMap<Policy, ReturnType<typeof bansOf>>();
+
+/** Whether it ends a role or link that the policy uses only under `but not`. Such a removal gives access. */
+export function liftsBan({ type, data }: Event, policy: Policy): boolean {
+  if (type !== 'role.revoked' && type !== 'link.removed') return false;
+  const { roles, links } = bans.get(policy) ?? bansOf(policy);
+  bans.set(policy, { roles, links });
+  return type === 'role.revoked' ? roles.has(data.role) : data.link !== PARENT && links.has(data.link);
+}
