@@ -1,5 +1,6 @@
 export * from './api-keys.js';
 export * from './budgets.js';
+export { readTyped } from './conditions/typed.js';
 export type { Circumstances } from './conditions/variables.js';
 export * from './events/parse.js';
 export * from './events/restate.js';

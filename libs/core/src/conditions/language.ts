@@ -1,19 +1,21 @@
 /** CEL as a policy may use it. */
 import { type ASTNode, Environment } from '@marcbachmann/cel-js';
+import type { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { RE2JS } from 're2js';
 import { LIMITS, parseInstant } from '#api';
+import { IpAddress } from './ip-address.js';
 import { StepLimiter } from './step-limiter.js';
+import { DURATION, LONGEST_DURATION, readTyped, registerTyped, swapTyped, TIMESTAMP, TYPED_FUNCTIONS } from './typed.js';
 import type { Variables } from './variables.js';
 
 /** `join` can make a text far larger than its operands, and the others are Sayso's own. */
-const WITHHELD = new Set(['join', 'meter', 'matchesLinearly', 'strictTimestamp']);
+const WITHHELD = new Set(['join', 'meter', 'matchesLinearly', 'strictTimestamp', ...TYPED_FUNCTIONS]);
 /** CEL's timestamps run from the year 1 to 9999. */
 const [FIRST_SECOND, LAST_SECOND] = [-62_135_596_800n, 253_402_300_799n];
 /** Looking up a time zone takes as long as this many steps. */
 const STEPS_PER_ZONE = 1000;
-/** The library reads a duration in cubic time. */
-const LONGEST_DURATION = 40;
-const STEPS_PER_DURATION = 100;
+/** Reading a duration, an address or the like from its text. */
+const STEPS_PER_PARSE = 100;
 
 export interface Program {
   /** Throws if the evaluation fails or takes too many steps. */
@@ -46,6 +48,7 @@ export class Compiler {
     for (const node of nodes) nodes.push(...partsOf(node));
     for (const node of nodes) bound(node, this.limiter);
     nodes.forEach(swapTimestamp);
+    nodes.forEach(swapTyped);
     const patternSize = nodes
       .flatMap(swapMatches)
       .reduce((sum, text) => sum + this.patternOf(text).programSize(), 0);
@@ -74,6 +77,9 @@ export class Compiler {
       })
       .registerFunction('strictTimestamp(string): google.protobuf.Timestamp', timeOfText)
       .registerFunction('strictTimestamp(int): google.protobuf.Timestamp', timeOfSeconds);
+    addAddresses(environment);
+    addOmissions(environment);
+    registerTyped(environment, (values) => this.limiter.spend(values * STEPS_PER_PARSE));
     this.limiter.watch(environment);
     return environment;
   }
@@ -83,6 +89,27 @@ export class Compiler {
     this.patterns.set(source, pattern);
     return pattern;
   }
+}
+
+function addAddresses(environment: Environment): void {
+  environment
+    .registerType('ipaddress', { ctor: IpAddress, fields: {} })
+    .registerFunction('ipaddress(string): ipaddress', (text: string) => new IpAddress(text))
+    .registerFunction('string(ipaddress): string', String)
+    .registerFunction('ipaddress.in_cidr(string): bool', (ip: IpAddress, range: string) => ip.isIn(range))
+    .registerOperator('ipaddress == ipaddress', (left: IpAddress, right: IpAddress) => left.equals(right));
+}
+
+/** What CEL defines and the library leaves out. */
+function addOmissions(environment: Environment): void {
+  for (const type of [TIMESTAMP, DURATION, 'ipaddress']) environment.registerOperator(`${type} == null`, () => false);
+  environment
+    .registerFunction(`strictTimestamp(${TIMESTAMP}): ${TIMESTAMP}`, (time: Date) => time)
+    .registerFunction(`duration(${DURATION}): ${DURATION}`, (duration: unknown) => duration)
+    .registerFunction(`int(${TIMESTAMP}): int`, (time: Date) => BigInt(Math.floor(time.getTime() / 1000)))
+    .registerFunction(`string(${TIMESTAMP}): string`, (time: Date) => time.toISOString().replace(/\.?0*Z$/, 'Z'))
+    .registerFunction(`string(${DURATION}): string`, (duration: unknown) => `${Number(duration) / 1000}s`)
+    .registerFunction('int(uint): int', ({ value }: UnsignedInt) => readTyped(String(value), 'int'));
 }
 
 function timeOfText(text: string): Date {
@@ -110,9 +137,8 @@ function bound(node: ASTNode, limiter: StepLimiter): void {
   const [argument] = node.op === 'call' ? node.args[1] : node.args[2];
   if (!argument) return;
   if (name.startsWith('get')) limiter.surcharge(node, STEPS_PER_ZONE);
-  if (name !== 'duration') return;
-  limiter.surcharge(node, STEPS_PER_DURATION);
-  limiter.limitLength(argument, LONGEST_DURATION);
+  if (['duration', 'ipaddress', 'in_cidr'].includes(name)) limiter.surcharge(node, STEPS_PER_PARSE);
+  if (name === 'duration') limiter.limitLength(argument, LONGEST_DURATION);
 }
 
 /** The library's own function refuses microseconds with an offset, and reads a time without a zone in the machine's. */
