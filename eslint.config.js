@@ -55,7 +55,8 @@ export default defineConfig(
         {
           patterns: [
             {
-              regex: '^(?!\\.|(#api|zod|yaml|re2js|fastest-levenshtein|@marcbachmann/cel-js)$)',
+              regex:
+                '^(?!\\.|(#api|zod|yaml|re2js|fastest-levenshtein|ipaddr\\.js|@marcbachmann/cel-js(/evaluator)?)$)',
               message: PURE,
             },
           ],

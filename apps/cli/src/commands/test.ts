@@ -2,14 +2,14 @@ import type { Command } from 'commander';
 import { EXIT } from '../exit.js';
 import { drawExplanation, verdictOf } from '../explanation.js';
 import { counted, note, type OutputFlags, report } from '../output.js';
-import type { Failure, Report } from '../policy-test/run.js';
 import { examples } from '../remote-command.js';
+import type { Failure, Report } from '../test-report.js';
 
 export function addTest(program: Command): void {
   program
     .command('test <file...>')
-    .description('run files of policy, events and expected answers, without a node')
-    .addHelpText('after', examples('test policy.test.yaml'))
+    .description("run files of policy, events and expected answers, or OpenFGA's store files, without a node")
+    .addHelpText('after', examples('test policy.test.yaml', 'test store.fga.yaml'))
     .option('--json', 'print the result as JSON')
     .action(test);
 }
@@ -38,9 +38,11 @@ function describe({ file, tests }: Report): string[] {
   ]);
 }
 
-function describeFailure(file: string, { line, expected, explanation }: Failure): string[] {
+function describeFailure(file: string, failure: Failure): string[] {
+  if ('problems' in failure) return [`${file}:${failure.line}: ${failure.question}`, ...failure.problems];
+  const { line, expected, explanation } = failure;
   const { principal, verb, resource, allowed, reason } = expected;
-  const wanted = reason ? verdictOf({ allowed, reason }) : allowed ? 'allowed' : 'denied';
+  const wanted = reason ? verdictOf({ allowed: allowed ?? false, reason }) : allowed ? 'allowed' : 'denied';
   return [
     `${file}:${line}: ${principal} ${verb} ${resource}`,
     `expected ${wanted}, but got ${verdictOf(explanation)}`,

@@ -1,9 +1,8 @@
 import { dirname, resolve } from 'node:path';
-import { messageOf, type Place, SaysoError, stampOf, validate } from '#api';
+import { isJsonObject, messageOf, type Place, SaysoError, stampOf, validate } from '#api';
 import {
   decide,
   explain,
-  type Explanation,
   parseEvents,
   parsePolicy,
   type Policy,
@@ -14,32 +13,25 @@ import {
 import { createEngine } from '#embedded';
 import { Engine } from '#engine';
 import { MemoryStore } from '#store/memory';
+import type { Failure, Outcome, Report } from '../test-report.js';
 import { chunksOf, textOf } from '../transfer/input.js';
 import { jsonLinesOf } from '../transfer/json-lines.js';
 import { type Expectation, testFileSchema } from './schema.js';
 
-export interface Failure {
-  readonly line: number;
-  readonly expected: Expectation;
-  readonly explanation: Explanation;
-}
-
-export interface Outcome {
-  readonly name: string;
-  readonly checks: number;
-  readonly failures: Failure[];
-}
-
-export interface Report {
-  readonly file: string;
-  readonly warnings: string[];
-  readonly tests: Outcome[];
-}
-
 /** Runs a file of tests on the engine, in memory. It throws if the file itself is at fault. */
-export function runTestFile(file: string): Promise<Report> {
+export async function runTestFile(file: string): Promise<Report> {
+  const yaml = /\.fga\.(ya?ml|json)$/i.test(file)
+    ? undefined
+    : await within(file, async () => new YamlFile(await textOf(file), 'invalid_request', POLICY_LISTS));
+  if (yaml && !isOpenFgaStore(yaml.value)) return runOwn(file, yaml);
+  return (await import('../openfga/run.js')).runStoreFile(file);
+}
+
+const isOpenFgaStore = (value: unknown): boolean =>
+  isJsonObject(value) && !('policy' in value) && ('model' in value || 'model_file' in value);
+
+function runOwn(file: string, yaml: YamlFile): Promise<Report> {
   return within(file, async () => {
-    const yaml = new YamlFile(await textOf(file), 'invalid_request', POLICY_LISTS);
     const written = yaml.naming([], () => validate(testFileSchema, yaml.value, 'invalid_request'));
     const beside = (name: string): string => resolve(dirname(file), name);
     const now = written.now?.milliseconds ?? Date.now();

@@ -9,12 +9,12 @@ export interface BackfillFlags {
   revive?: true;
 }
 
-const POLICY_KEPT =
+export const POLICY_KEPT =
   "the store's policy differs from the file's, may be newer, and is kept. To replace it, pass --revive";
 
 /** Marks each line as what it is: an export's, an event with its own time, or a row of this import. */
 export async function* backfilled(
-  lines: AsyncIterable<Line>,
+  lines: AsyncIterable<Line> | Iterable<Line>,
   { asOf, revive }: BackfillFlags,
   transport: Transport,
 ): AsyncGenerator<Line> {
@@ -43,7 +43,8 @@ function withAttributes(line: Line, attributes: JsonObject): Line {
   return { ...line, event, text: JSON.stringify(event) };
 }
 
-async function policyIn(transport: Transport): Promise<JsonObject | undefined> {
+/** Undefined if the store has none. */
+export async function policyIn(transport: Transport): Promise<JsonObject | undefined> {
   const policy = await transport.json({ method: 'GET', path: '/v1/policy' }, isObject);
-  return isObject(policy.roles) && Object.keys(policy.roles).length === 0 ? undefined : policy;
+  return Object.values(policy).every((part) => Object.keys(part ?? {}).length === 0) ? undefined : policy;
 }

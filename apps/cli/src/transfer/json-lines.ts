@@ -27,7 +27,7 @@ export async function* jsonLinesOf(chunks: AsyncIterable<Uint8Array>, maxLineMib
 }
 
 /** PowerShell writes UTF-16, with a byte-order mark. No UTF-8 starts with either of the mark's bytes. */
-async function* asUtf8(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+export async function* asUtf8(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   let utf16: InstanceType<typeof TextDecoder> | false | undefined;
   for await (const chunk of chunks) {
     const [first = 0] = chunk;

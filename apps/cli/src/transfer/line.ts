@@ -2,7 +2,9 @@ import type { JsonObject } from '#client/http';
 
 /** One event of a file. */
 export interface Line {
-  /** From 1, counting blank lines, as an editor or a spreadsheet does. */
+  /** Given where the events come from several files. */
+  readonly file?: string;
+  /** From 1, counting blank lines, as an editor or a spreadsheet does. 0 for a policy that was translated. */
   readonly number: number;
   readonly text: string;
   readonly event: JsonObject;
@@ -10,12 +12,16 @@ export interface Line {
   readonly headers?: ReadonlyMap<string, string> | undefined;
 }
 
-export type Position = Pick<Line, 'number' | 'headers'>;
+export type Position = Pick<Line, 'file' | 'number' | 'headers'>;
 
 export function span(lines: readonly Position[]): string {
   const [first, last] = [lines.at(0), lines.at(-1)];
-  const unit = first?.headers ? 'row' : 'line';
-  return first === last ? `${unit} ${first?.number}` : `${unit}s ${first?.number} to ${last?.number}`;
+  if (first?.number === 0) return 'the policy';
+  if (first && last && first.file !== last.file) return `${span([first])} to ${span([last])}`;
+  const unit = `${first?.file ? `${first.file}: ` : ''}${first?.headers ? 'row' : 'line'}`;
+  return first?.number === last?.number
+    ? `${unit} ${first?.number}`
+    : `${unit}s ${first?.number} to ${last?.number}`;
 }
 
 /** A message about an event's field, as one about the file. */

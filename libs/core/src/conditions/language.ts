@@ -5,7 +5,15 @@ import { RE2JS } from 're2js';
 import { LIMITS, parseInstant } from '#api';
 import { IpAddress } from './ip-address.js';
 import { StepLimiter } from './step-limiter.js';
-import { DURATION, LONGEST_DURATION, readTyped, registerTyped, swapTyped, TIMESTAMP, TYPED_FUNCTIONS } from './typed.js';
+import {
+  DURATION,
+  LONGEST_DURATION,
+  readTyped,
+  registerTyped,
+  swapTyped,
+  TIMESTAMP,
+  TYPED_FUNCTIONS,
+} from './typed.js';
 import type { Variables } from './variables.js';
 
 /** `join` can make a text far larger than its operands, and the others are Sayso's own. */
@@ -102,12 +110,15 @@ function addAddresses(environment: Environment): void {
 
 /** What CEL defines and the library leaves out. */
 function addOmissions(environment: Environment): void {
-  for (const type of [TIMESTAMP, DURATION, 'ipaddress']) environment.registerOperator(`${type} == null`, () => false);
+  for (const type of [TIMESTAMP, DURATION, 'ipaddress'])
+    environment.registerOperator(`${type} == null`, () => false);
   environment
     .registerFunction(`strictTimestamp(${TIMESTAMP}): ${TIMESTAMP}`, (time: Date) => time)
     .registerFunction(`duration(${DURATION}): ${DURATION}`, (duration: unknown) => duration)
     .registerFunction(`int(${TIMESTAMP}): int`, (time: Date) => BigInt(Math.floor(time.getTime() / 1000)))
-    .registerFunction(`string(${TIMESTAMP}): string`, (time: Date) => time.toISOString().replace(/\.?0*Z$/, 'Z'))
+    .registerFunction(`string(${TIMESTAMP}): string`, (time: Date) =>
+      time.toISOString().replace(/\.?0*Z$/, 'Z'),
+    )
     .registerFunction(`string(${DURATION}): string`, (duration: unknown) => `${Number(duration) / 1000}s`)
     .registerFunction('int(uint): int', ({ value }: UnsignedInt) => readTyped(String(value), 'int'));
 }

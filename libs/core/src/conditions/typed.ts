@@ -47,7 +47,9 @@ function intOf(value: unknown): bigint | undefined {
 
 function uintOf(value: unknown): UnsignedInt | undefined {
   const integer = integerOf(value);
-  return integer !== undefined && integer === BigInt.asUintN(64, integer) ? new UnsignedInt(integer) : undefined;
+  return integer !== undefined && integer === BigInt.asUintN(64, integer)
+    ? new UnsignedInt(integer)
+    : undefined;
 }
 
 function timestampOf(text: string): Date | undefined {

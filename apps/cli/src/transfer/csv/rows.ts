@@ -1,12 +1,20 @@
 import { Readable } from 'node:stream';
 import { CsvError, type Info, parse, Parser } from 'csv-parse';
-import { fieldOf } from './columns.js';
+import { fieldOf as eventFieldOf } from './columns.js';
 
 export interface Row {
   /** From 1, as a spreadsheet counts. */
   readonly number: number;
   readonly cells: readonly string[];
 }
+
+/** What a header is known by. */
+export interface Vocabulary {
+  readonly fieldOf: (header: string) => string | undefined;
+  readonly example: string;
+}
+
+const OF_EVENTS: Vocabulary = { fieldOf: eventFieldOf, example: 'principal,role,resource' };
 
 interface Header {
   /** The number of lines above it. */
@@ -29,12 +37,12 @@ const NO_DATA =
   /^[\s+=:|\x1a-]*$|^\\\.$|^\(\d+ rows?(\(s\))?( affected)?\)$|^\d+ rows? (in set|selected)\b.*$|^(COPY|SELECT) \d+$|^Time: [\d.]+ ms/;
 
 /** The header, and then every row below it that holds data. */
-export async function* rowsOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Row> {
+export async function* rowsOf(chunks: AsyncIterable<Buffer>, vocabulary = OF_EVENTS): AsyncGenerator<Row> {
   const rest = chunks[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);
   for (let next; head.length < HEAD_LENGTH && !(next = await rest.next()).done;)
     head = Buffer.concat([head, next.value]);
-  const { above, offset, separator, encoding } = await findHeader(head);
+  const { above, offset, separator, encoding } = await findHeader(head, vocabulary);
 
   const parser = parse({
     bom: true,
@@ -70,7 +78,7 @@ export async function* rowsOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Row
 }
 
 /** It is the first line that names two columns. Above it may be a title, or Excel's `sep=;`. */
-async function findHeader(head: Buffer): Promise<Header> {
+async function findHeader(head: Buffer, { fieldOf, example }: Vocabulary): Promise<Header> {
   const options = {
     bom: true,
     quote: false,
@@ -99,7 +107,5 @@ async function findHeader(head: Buffer): Promise<Header> {
     passedOver.push(line);
     offset = info.bytes;
   }
-  throw new Error(
-    'no row near the top names the columns, such as: principal,role,resource; is the file UTF-8?',
-  );
+  throw new Error(`no row near the top names the columns, such as: ${example}; is the file UTF-8?`);
 }
