@@ -157,6 +157,7 @@ bot,*,,reader,book,open,below,"{""limit"": 5}"
   it.each([
     ['t.json', JSON.stringify(two).slice(0, -1), 'line 1: the list does not end'],
     ['t.jsonl', '\n{"user": "user:a}\n', 'line 2: starts a tuple that does not end'],
+    ['t.yaml', '', 'is empty'],
     ['t.yaml', 'user: user:a', 'line 1: must be a list'],
     ['t.csv', csv.replace('condition_name', 'conditon_name'), 'row 1, column "conditon_name"'],
     ['t.csv', csv.replace(/,below.*/, ''), 'row 3: has fewer cells'],

@@ -9,8 +9,10 @@ const MAX_LINE_MIB = 64;
 
 /** Files are read more than once, and a pipe would seem empty the second time. */
 export async function* bytesOf(file: string): AsyncGenerator<Buffer> {
-  const isOther = file === '-' || (await stat(file).catch(() => undefined))?.isFile() === false;
-  if (isOther) throw new Error('must be a regular file');
+  const status = await stat(file).catch(() => undefined);
+  if (file === '-' || status?.isFile() === false) throw new Error('must be a regular file');
+  // This is what a failed export leaves.
+  if (status?.size === 0) throw new Error('is empty');
   yield* chunksOf(file);
 }
 
