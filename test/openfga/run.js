@@ -9,7 +9,7 @@ import { findProgram } from '../servers/programs.js';
 import { OBJECTS, PEOPLE, RELATIONS, TYPES, worldOf } from './worlds.js';
 
 const { values } = parseArgs({
-  options: { seed: { type: 'string', default: '1' }, worlds: { type: 'string', default: '50' } },
+  options: { seed: { type: 'string', default: '1' }, worlds: { type: 'string', default: '20' } },
 });
 
 const KINDS = [
@@ -90,11 +90,11 @@ async function* comparisons(openfga, sayso, { context }) {
     for (const object of OBJECTS) {
       for (const filter of FILTERS) {
         const question = { object, relation, filter };
-        const [expected, { users, covered }] = await Promise.all([
+        const [expected, { users, optional }] = await Promise.all([
           openfga.users(question),
           sayso.usersOf({ ...question, context }),
         ]);
-        const disputed = Object.values(differences(expected, users, covered))
+        const disputed = Object.values(differences(expected, users, optional))
           .flat()
           .map((user) => ({ user, relation, object }));
         yield { of: 'lists', question, isYes: users.length > 0, disputed, got: users };

@@ -9,5 +9,5 @@ it("passes every test of OpenFGA's sample stores", async () => {
   expect(stderr).toBe('');
   const tests = JSON.parse(stdout).files.flatMap((report) => report.tests);
   expect(tests.flatMap(({ failures }) => failures)).toEqual([]);
-  expect([code, tests.length, tests.reduce((sum, { checks }) => sum + checks, 0)]).toEqual([0, 0, 0]);
+  expect([code, tests.length, tests.reduce((sum, { checks }) => sum + checks, 0)]).toEqual([0, 102, 363]);
 });

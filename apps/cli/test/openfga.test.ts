@@ -22,7 +22,7 @@ type shelf
     define reader: [user]
 type book
   relations
-    define place: [shelf, book with below, team]
+    define place: [book with below, shelf, team]
     define banned: [user]
     define reader: ([user, user with below, user:*, bot:* with below, team#member] or reader from place) but not banned
 condition below(amount: int, limit: int) {
@@ -84,7 +84,7 @@ describe('the translation of a model', () => {
     expect(rules).toEqual({
       'book:place': 'book.place',
       'book:reader':
-        '(granted or shelf:reader of book.place or book:reader of book.place) but not book:banned',
+        '(granted or book:reader of book.place or shelf:reader of book.place) but not book:banned',
     });
     expect(Object.keys(conditions)).toEqual(['below', 'user:*', 'bot:* with below']);
   });
@@ -110,7 +110,8 @@ describe('the translation of a model', () => {
   it.each([
     ['define banned: [user]', 'define banned [user]', /store\.fga\.yaml: line 15: /],
     ['define banned: [user]', 'define banned: [person]', /line 15: .*person/],
-    ['[shelf, book', '[shelf#reader, book', /line 16: /],
+    ['shelf, team]', 'shelf#reader, team]', /line 16: /],
+    ['book with below', 'book with above', /line 14: there is no condition "above"/],
     ['amount < limit', '"a".matches(string(limit))', /line 17: cannot be translated: .*written out/],
   ])('refuses %s as %s, with its line', async (from, to, message) => {
     await expect(policyIn(inline(MODEL.replace(from, to)))).rejects.toThrow(message);
@@ -272,13 +273,14 @@ describe('sayso import --from openfga', () => {
     const file = await storeOf(TUPLES);
     const { code, stdout } = await runSayso(['import', '--from', 'openfga', '--dry-run', file]);
     expect([code, parse(stdout)]).toEqual([0, (await translate(file)).policy]);
+    expect(stdout).toMatch('below: |-\n    cel.bind(amount, typed(context.amount, "int"),\n');
     expect(stdout).toMatch(/# would import this policy and 9 tuples; nothing was changed\n$/);
   });
 
   it('applies nothing if any tuple is bad', async () => {
     const { code, stderr } = await importing(await storeOf([...TUPLES, tuple('user:ann reader film:1')]));
     expect([code, stderr]).toEqual([2, expect.stringContaining('line 12: the model has no type "film"')]);
-    expect(await node.ok('GET /v1/policy')).toEqual({ roles: {} });
+    expect(await api.ok('GET /v1/policy')).toEqual({ roles: {} });
   });
 
   it('lets nobody past an exclusion that a broken import has not reached, and can be run again', async () => {
@@ -300,7 +302,7 @@ describe('sayso import --from openfga', () => {
       false,
       true,
     ]);
-    expect(await node.ok('GET /v1/policy')).toEqual((await translate(file)).policy);
+    expect(await api.ok('GET /v1/policy')).toEqual((await translate(file)).policy);
   });
 
   it('gives back nothing that was revoked, unless told to', async () => {
@@ -328,14 +330,14 @@ describe('sayso import --from openfga', () => {
     const file = await storeOf(TUPLES);
     const { policy } = await translate(file);
     const edited = { ...policy, roles: { ...policy.roles, auditor: { verbs: ['audit'] } } };
-    await node.applyPolicy(JSON.stringify(edited));
+    await api.ok('PUT /v1/policy', edited);
     expect(await importing(file)).toMatchObject({ code: 0, stderr: expect.stringContaining('is kept') });
     const other = await saved(inline(MODEL.replaceAll('banned', 'barred')));
     expect(await importing(other)).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('without "book:barred"'),
     });
-    expect(await node.ok('GET /v1/policy')).toEqual(edited);
+    expect(await api.ok('GET /v1/policy')).toEqual(edited);
   });
 
   it.each([

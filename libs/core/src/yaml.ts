@@ -44,7 +44,7 @@ export function asYaml(value: unknown): string {
       const text = typeof node.value === 'string' ? node.value : '';
       const isDoubtful =
         text === '<<' || RUN_TOGETHER.test(text) || PITFALLS.some(([token]) => token.test(text));
-      if (isDoubtful) node.type = 'QUOTE_DOUBLE';
+      if (isDoubtful) node.type = /^\S.*\n[^]*\S$/.test(text) ? 'BLOCK_LITERAL' : 'QUOTE_DOUBLE';
     },
   });
   return document.toString({ lineWidth: 0 });

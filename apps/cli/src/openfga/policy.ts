@@ -38,6 +38,8 @@ export function policyOf(model: Model): PolicyDocument {
       const name = restriction.wildcard ? spell(restriction) : restriction.condition;
       if (!name) continue;
       const own = model.conditions.get(restriction.condition ?? '');
+      if (restriction.condition && !own)
+        throw new FileError(`${model.placeOf(part)}: there is no condition ${quote(restriction.condition)}`);
       const ofType =
         restriction.wildcard && `principal.id.startsWith(${JSON.stringify(`${restriction.type}:`)})`;
       conditions.set(name, [ofType, own && celOf(own)].filter(Boolean).join(' &&\n'));

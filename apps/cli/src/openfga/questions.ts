@@ -11,7 +11,7 @@ import { type Entity, verbOf } from './names.js';
 import { inRule, policyOf } from './policy.js';
 import { FileError } from './text.js';
 import type { Item } from './tuple-files.js';
-import { eventsOf, objectIn, registrationOf, relationIn, typeIn, userIn } from './tuples.js';
+import { eventsOf, objectIn, registrationOf, relationIn, userIn } from './tuples.js';
 
 export interface Filter {
   readonly type: string;
@@ -30,8 +30,8 @@ export interface CheckQuestion extends Question {
 
 export interface Users {
   readonly users: string[];
-  /** Those whom a wildcard among `users` allows, and whom OpenFGA may name as well. */
-  readonly covered: string[];
+  /** Allowed too, but whether OpenFGA names them depends on the way that it takes through the model. */
+  readonly optional: string[];
 }
 
 const CLOCK = { now: Date.now };
@@ -113,6 +113,8 @@ export class Questions {
 
   async usersOf({ filter, ...question }: Question & { object: string; filter: Filter }): Promise<Users> {
     const { type, relation } = filter;
+    const wildcard = `${type}:*`;
+    const isOpen = await this.check({ ...question, user: wildcard });
     if (relation) {
       relationIn(this.model, type, relation);
       const object = objectIn(this.model, question.object);
@@ -121,11 +123,10 @@ export class Questions {
         const user = `${id}#${relation}`;
         if (itsType === type && (await this.check({ ...question, user }))) users.push(user);
       }
-      return { users, covered: [] };
+      return { users, optional: isOpen ? [wildcard] : [] };
     }
-    typeIn(this.model, type);
     const { lists, access } = this.#engine;
-    const { verb, resource, context } = this.#checkOf({ ...question, user: `${type}:*` });
+    const { verb, resource, context } = this.#checkOf({ ...question, user: wildcard });
     const list = async (excludeEveryone: boolean): Promise<string[]> =>
       (
         await all((page) =>
@@ -133,14 +134,14 @@ export class Questions {
         )
       ).filter((id) => id.startsWith(`${type}:`));
     const allowed = await list(false);
-    if (!(await this.check({ ...question, user: `${type}:*` }))) return { users: allowed, covered: [] };
+    if (!isOpen) return { users: allowed, optional: [] };
     const named = new Set(await list(true));
     const isUnion = relationsOf(this.model).every(({ rewrite }) =>
       partsOf(rewrite).every(({ intersection, difference }) => !intersection && !difference),
     );
     return {
-      users: [`${type}:*`, ...allowed.filter((id) => named.has(id))],
-      covered: isUnion ? [] : allowed,
+      users: [wildcard, ...allowed.filter((id) => named.has(id))],
+      optional: isUnion ? [] : allowed,
     };
   }
 

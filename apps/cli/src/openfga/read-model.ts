@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { errors, transformer, validator } from '@openfga/syntax-transformer';
 import { isJsonObject, type Place, validate } from '#api';
 import { documentSchema, type Model, type ModelDocument, modelOf, type Part } from './model.js';
+import { spell } from './names.js';
 import { Excerpt, FileError, inFile, wholeOf } from './text.js';
 
 export interface Source {
@@ -18,7 +19,7 @@ interface Fault {
   readonly message: string;
   readonly file?: string;
   readonly line?: { readonly start: number };
-  readonly metadata?: Part & { readonly errorType?: errors.ValidationError };
+  readonly metadata?: Part;
 }
 
 const SHOWN_FAULTS = 3;
@@ -37,7 +38,7 @@ export function readModel(source: Source): Model {
   if (source.text.trimStart().startsWith('{')) return readJson(source);
   const locate = ({ line }: Fault): string => placeIn(source, (line?.start ?? 0) + 1);
   const parsed: unknown = parsing(locate, () => transformer.transformDSLToJSONObject(source.text));
-  parsing(locate, () => validator.validateJSON(parsed, {}, source.text));
+  check(parsed as ModelDocument, locate, source.text);
   return modelOf(parsed as ModelDocument, (part) => placeInDsl([source], part));
 }
 
@@ -60,10 +61,7 @@ function readJson(source: Source): Model {
       index < 0 ? ['conditions', condition ?? ''] : ['type_definitions', index, 'relations', relation];
     return `${source.file}: line ${json.lineOf([...base, ...place])}`;
   };
-  parsing(
-    ({ metadata }) => placeOf(metadata ?? {}),
-    () => validator.validateJSON(document),
-  );
+  check(document, ({ metadata }) => placeOf(metadata ?? {}));
   return modelOf(document, placeOf);
 }
 
@@ -87,19 +85,27 @@ function parsing<Result>(locate: (fault: Fault) => string, parse: () => Result):
   try {
     return parse();
   } catch (cause) {
-    const all = (cause instanceof errors.BaseMultiError ? cause.errors : [cause]) as Fault[];
-    // OpenFGA's server takes a model with an unused condition. Only validation, which has no result, finds one.
-    const faults = all.filter(
-      ({ metadata }) => metadata?.errorType !== errors.ValidationError.ConditionNotUsed,
-    );
-    if (faults.length === 0 && !(cause instanceof errors.ModuleTransformationError))
-      return undefined as Result;
-    const shown = (faults.length > 0 ? faults : all).slice(0, SHOWN_FAULTS);
-    const lines = shown.map(
-      (fault) => `${locate(fault)}: ${(fault.msg ?? fault.message).replace(/\.$/, '')}`,
-    );
+    const faults = (cause instanceof errors.BaseMultiError ? cause.errors : [cause]) as Fault[];
+    const lines = faults
+      .slice(0, SHOWN_FAULTS)
+      .map((fault) => `${locate(fault)}: ${(fault.msg ?? fault.message).replace(/\.$/, '')}`);
     throw new FileError(lines.join('; '), { cause });
   }
+}
+
+/**
+ * The validator gets the model without its conditions. It crashes where a tupleset has one, and refuses one that is
+ * unused, though OpenFGA's server takes both. The translation finds any that is not defined.
+ */
+function check(document: ModelDocument, locate: (fault: Fault) => string, dsl?: string): void {
+  const bare = structuredClone({ ...document, conditions: {} });
+  for (const relation of bare.type_definitions.flatMap(({ metadata }) =>
+    Object.values(metadata?.relations ?? {}),
+  )) {
+    const kinds = relation.directly_related_user_types?.map((kind) => ({ ...kind, condition: undefined }));
+    relation.directly_related_user_types = [...new Map(kinds?.map((kind) => [spell(kind), kind])).values()];
+  }
+  parsing(locate, () => validator.validateJSON(bare, {}, dsl));
 }
 
 /** The parser keeps no positions. */

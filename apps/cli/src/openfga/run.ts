@@ -83,11 +83,11 @@ function* listsIn({ list_objects, list_users }: Test): Generator<Assertion> {
         const answers: Users[] = [];
         for (const filter of user_filter)
           answers.push(await questions.usersOf({ ...about, relation, filter }));
-        const [users, covered] = [
+        const [users, optional] = [
           answers.flatMap((each) => each.users),
-          answers.flatMap((each) => each.covered),
+          answers.flatMap((each) => each.optional),
         ];
-        return describe(differences(expected?.users ?? [], users, covered));
+        return describe(differences(expected?.users ?? [], users, optional));
       };
       yield {
         place: ['list_users', index, 'assertions', relation],

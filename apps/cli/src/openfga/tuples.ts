@@ -112,7 +112,7 @@ class Conditions {
   }
 }
 
-export function typeIn({ types }: Model, type: string): ReadonlyMap<string, Relation> {
+function typeIn({ types }: Model, type: string): ReadonlyMap<string, Relation> {
   const relations = types.get(type);
   if (relations) return relations;
   throw new Error(`the model has no type ${named(type, types.keys())}`);
