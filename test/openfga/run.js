@@ -69,18 +69,15 @@ async function* comparisons(openfga, sayso, { context }) {
     for (const user of USERS) {
       for (const object of OBJECTS) {
         const question = { user, relation, object };
-        const [expected, got] = await Promise.all([
-          openfga.check(question),
-          sayso.check({ ...question, context }),
-        ]);
+        const [expected, got] = [await openfga.check(question), await sayso.check({ ...question, context })];
         yield { of: 'checks', question, isYes: got, disputed: expected === got ? [] : [question] };
       }
       for (const type of TYPES) {
         const question = { user, relation, type };
-        const [expected, got] = await Promise.all([
-          openfga.objects(question),
-          sayso.objectsOf({ ...question, context }),
-        ]);
+        const [expected, got] = [
+          await openfga.objects(question),
+          await sayso.objectsOf({ ...question, context }),
+        ];
         const disputed = Object.values(differences(expected, got))
           .flat()
           .map((object) => ({ user, relation, object }));
@@ -90,10 +87,10 @@ async function* comparisons(openfga, sayso, { context }) {
     for (const object of OBJECTS) {
       for (const filter of FILTERS) {
         const question = { object, relation, filter };
-        const [expected, { users, optional }] = await Promise.all([
-          openfga.users(question),
-          sayso.usersOf({ ...question, context }),
-        ]);
+        const [expected, { users, optional }] = [
+          await openfga.users(question),
+          await sayso.usersOf({ ...question, context }),
+        ];
         const disputed = Object.values(differences(expected, users, optional))
           .flat()
           .map((user) => ({ user, relation, object }));
@@ -117,7 +114,7 @@ async function verdictOn({ disputed, got }, openfga, { mayDeny }) {
 }
 
 async function compare(call, kind) {
-  const row = { worlds: 0, checks: 0, lists: 0, 'yes, or not empty': 0 };
+  const row = { worlds: 0, 'OpenFGA gave up': 0, checks: 0, lists: 0, 'yes, or not empty': 0 };
   Object.assign(row, { agree: 0, 'agree with its checks': 0, 'only Sayso denies': 0, differ: 0 });
   const first = Number(values.seed) * 1_000_000;
   for (let seed = first; row.worlds < Number(values.worlds) && seed < first + 100_000; seed++) {
@@ -125,11 +122,18 @@ async function compare(call, kind) {
     const openfga = await theirs(call, world);
     if (!openfga) continue;
     row.worlds++;
-    for await (const comparison of comparisons(openfga, await ours(world), world)) {
-      const verdict = await verdictOn(comparison, openfga, kind);
-      for (const column of [comparison.of, verdict, ...(comparison.isYes ? ['yes, or not empty'] : [])])
-        row[column]++;
-      if (verdict === 'differ') console.error(`${kind.name}, world ${seed}: ${JSON.stringify(comparison)}`);
+    try {
+      for await (const comparison of comparisons(openfga, await ours(world), world)) {
+        const verdict = await verdictOn(comparison, openfga, kind);
+        for (const column of [comparison.of, verdict, ...(comparison.isYes ? ['yes, or not empty'] : [])])
+          row[column]++;
+        if (verdict === 'differ') console.error(`${kind.name}, world ${seed}: ${JSON.stringify(comparison)}`);
+      }
+    } catch (error) {
+      // Its search of some cyclic worlds outlasts its own deadline.
+      if (!/deadline_exceeded|too_complex/.test(error.message))
+        throw new Error(`${kind.name}, world ${seed}`, { cause: error });
+      row['OpenFGA gave up']++;
     }
   }
   return row;
