@@ -178,6 +178,7 @@ bot,*,,reader,book,open,below,"{""limit"": 5}"
     ],
     [tuple('user:ann reader book:1', 1.5), 'the parameter "limit" must be of type int'],
     [{ ...tuple('user:ann reader book:1'), conditions: {} }, 'unknown key "conditions"'],
+    [{ ...tuple('user:ann reader book:1'), condition: { name: '' } }, 'condition.name: must be 1 to'],
     [tuple('user:eve reader book:1'), 'repeats an earlier tuple, with another condition'],
   ])('are refused if they do not fit: %j', async (bad, message) => {
     const file = await storeOf([tuple('user:eve reader book:1', 5), bad]);
@@ -244,6 +245,19 @@ describe('sayso test, of a store file', () => {
     expect(stdout).toMatch(
       /:28: each reader of book:1\n.* did not get user:zoe\n.* did not expect user:bob\n/,
     );
+  });
+
+  it.each(['context', 'principal', 'now', 'params', 'cel'])('takes a parameter named %s', async (name) => {
+    const check = [4, 5].map((amount) => ({
+      user: 'bot:x',
+      object: 'book:open',
+      context: { [name]: amount },
+      assertions: { reader: amount < 5 },
+    }));
+    const file = await saved(
+      JSON.stringify({ model: MODEL.replaceAll('amount', name), tuples: TUPLES, tests: [{ check }] }),
+    );
+    expect((await runTestFile(file)).tests).toEqual([{ name: 'test 1', checks: 2, failures: [] }]);
   });
 
   it('fails a condition whose parameter is missing or of another type, even where it is not needed', async () => {

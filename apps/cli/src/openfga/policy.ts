@@ -1,5 +1,5 @@
 /** Translates a model into a policy. */
-import { messageOf, type PolicyDocument, quote, SaysoError } from '#api';
+import { compareBytewise, messageOf, type PolicyDocument, quote, SaysoError } from '#api';
 import { readPolicy } from '#core';
 import { type Condition, type Model, type Part, type Relation, relationsOf, type Rewrite } from './model.js';
 import { linkOf, spell, verbOf } from './names.js';
@@ -101,7 +101,9 @@ export const inRule = (name: string): string => (/[\s()"]/.test(name) ? JSON.str
  */
 function celOf({ expression, parameters }: Condition): string {
   const bindings = [...parameters]
-    .sort(([left], [right]) => SHADOWING.indexOf(left) - SHADOWING.indexOf(right))
+    .sort(
+      ([left], [right]) => SHADOWING.indexOf(left) - SHADOWING.indexOf(right) || compareBytewise(left, right),
+    )
     .map(([name, type]) => {
       const [variable, value] = IDENTIFIER.test(name)
         ? [name, `context.${name}`]

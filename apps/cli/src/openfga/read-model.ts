@@ -88,7 +88,7 @@ function parsing<Result>(locate: (fault: Fault) => string, parse: () => Result):
     const faults = (cause instanceof errors.BaseMultiError ? cause.errors : [cause]) as Fault[];
     const lines = faults
       .slice(0, SHOWN_FAULTS)
-      .map((fault) => `${locate(fault)}: ${(fault.msg ?? fault.message).replace(/\.$/, '')}`);
+      .map((fault) => `${locate(fault)}: ${(fault.msg ?? fault.message).replace(/[.:]?(\n[^]*)?$/, '')}`);
     throw new FileError(lines.join('; '), { cause });
   }
 }

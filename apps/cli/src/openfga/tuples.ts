@@ -6,6 +6,7 @@ import {
   ALL,
   canonicalJson,
   EVENT_DATA,
+  idSchema,
   type JsonObject,
   messageOf,
   propertiesSchema,
@@ -23,7 +24,7 @@ const tupleSchema = z.strictObject({
   user: z.string(),
   relation: z.string(),
   object: z.string(),
-  condition: z.strictObject({ name: z.string(), context: propertiesSchema.nullish() }).nullish(),
+  condition: z.strictObject({ name: idSchema, context: propertiesSchema.nullish() }).nullish(),
 });
 
 type Tuple = z.infer<typeof tupleSchema>;
