@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { CheckDetails, Delegation, Properties } from '#client';
+import type { CheckDetails, Delegation, Properties, SentFact } from '#client';
 import { isObject } from '#client/http';
 import type { ReadFlags } from './remote-command.js';
 
@@ -9,6 +9,7 @@ export interface CheckFlags extends ReadFlags, CheckDetails {
   priorActor?: string[];
   run?: string;
   issuedAt?: string;
+  fact?: SentFact[];
 }
 
 export const PARENT = ['--parent <resource>', 'where a resource that was never registered belongs'] as const;
@@ -17,11 +18,24 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 
 /** Adds what a check, a list and an explanation may all say besides their ids. */
 export function withCheckFlags(command: Command): Command {
+  return withDelegation(withCircumstances(command));
+}
+
+export function withCircumstances(command: Command): Command {
   return command
     .option('--exclude-everyone', 'leave out the grants of group *, but not its blocks')
+    .option(
+      '--fact <json>',
+      'a member.added, role.granted or link.added for this question alone; repeat for more',
+      (text, earlier?: object[]) => [...(earlier ?? []), jsonObject(text)],
+    )
     .optionsGroup('For conditions:')
-    .option('--properties <json>', 'an object with any of "principal", "resource" and "action"', object)
-    .option('--context <json>', 'an object', object)
+    .option('--properties <json>', 'an object with any of "principal", "resource" and "action"', jsonObject)
+    .option('--context <json>', 'an object', jsonObject);
+}
+
+function withDelegation(command: Command): Command {
+  return command
     .optionsGroup('Delegation:')
     .option('--actor <id>', 'the agent that acts for the principal')
     .option('--scope <scope>', 'a scope of its token; repeat for more', collect)
@@ -31,8 +45,8 @@ export function withCheckFlags(command: Command): Command {
 }
 
 export function detailsOf(flags: CheckFlags): CheckDetails & { delegation?: Delegation } {
-  const { parent, properties, context, excludeEveryone } = flags;
-  return { parent, properties, context, excludeEveryone, delegation: delegationOf(flags) };
+  const { parent, properties, context, excludeEveryone, fact: facts } = flags;
+  return { parent, properties, context, excludeEveryone, facts, delegation: delegationOf(flags) };
 }
 
 function delegationOf({ actor, scope, priorActor, run, issuedAt }: CheckFlags): Delegation | undefined {
@@ -41,7 +55,7 @@ function delegationOf({ actor, scope, priorActor, run, issuedAt }: CheckFlags): 
   throw new Error('--scope, --prior-actor, --run and --issued-at need --actor');
 }
 
-function object(text: string): Properties {
+export function jsonObject(text: string): Properties {
   try {
     const value: unknown = JSON.parse(text);
     if (isObject(value)) return value;

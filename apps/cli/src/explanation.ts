@@ -6,8 +6,10 @@ import type {
   MembershipStep,
   NearMiss,
   Obstacle,
+  RuleStep,
   Witness,
 } from '#client';
+import { nameOf, termsOf } from './terms.js';
 
 type Reasons = Omit<Explanation, 'revision' | 'allowed' | 'reason'>;
 
@@ -28,7 +30,7 @@ export function drawExplanation(
   { principal, verb }: { principal: string; verb: string },
   reasons: Reasons,
 ): string[] {
-  const { cause, grant, block, memberships, roles, condition, ancestors, nearMisses } = reasons;
+  const { cause, grant, block, memberships, roles, condition, ancestors, nearMisses, steps = [] } = reasons;
   const included = roles.map(({ role, event }, index) => {
     const does = index + 1 < roles.length ? `includes ${roles[index + 1]?.role ?? ''}` : `has ${verb}`;
     const terms = index + 1 === roles.length && condition !== undefined ? ` when ${condition}` : '';
@@ -38,23 +40,58 @@ export function drawExplanation(
   return draw([
     ...(cause ? [{ label: obstacleLine(cause) }] : []),
     ...(held.length > 0 ? chain([principal, ...memberships.map(membershipLine), ...held]) : []),
-    ...chain(placeLines(ancestors)),
+    ...stepsOf(principal, steps),
+    ...(ancestors.some(({ parents }) => parents) ? forksOf(ancestors) : chain(placeLines(ancestors))),
     ...nearMisses.map((miss) => nearMissOf(principal, miss)),
   ]);
 }
 
 function nearMissOf(principal: string, miss: NearMiss): Branch {
-  const [first, ...rest] = [...miss.memberships.map(membershipLine), grantLine(miss.grant)];
-  return { label: `near miss: ${obstacleLine(miss)}`, branches: chain([`${principal}: ${first}`, ...rest]) };
+  return {
+    label: `near miss: ${obstacleLine(miss)}`,
+    branches: routeOf(principal, miss.memberships, miss.grant),
+  };
+}
+
+function routeOf(principal: string, memberships: readonly MembershipStep[], grant: GrantStep): Branch[] {
+  const [first, ...rest] = [...memberships.map(membershipLine), grantLine(grant)];
+  return chain([`${principal}: ${first}`, ...rest]);
+}
+
+function stepsOf(principal: string, steps: readonly RuleStep[]): Branch[] {
+  const top: Branch[] = [];
+  const open: { depth: number; branches: Branch[] }[] = [];
+  for (const { depth, rule, resource, outcome, link, memberships = [], grant, obstacle } of steps) {
+    while ((open.at(-1)?.depth ?? -1) >= depth) open.pop();
+    const branches = [
+      ...(grant ? routeOf(principal, memberships, grant) : []),
+      ...(obstacle ? [{ label: obstacleLine(obstacle) }] : []),
+    ];
+    const way = link ? `, by the link ${link.name}${by(link.event)}` : '';
+    (open.at(-1)?.branches ?? top).push({ label: `${outcome}: ${rule}, on ${resource}${way}`, branches });
+    open.push({ depth, branches });
+  }
+  return top;
+}
+
+/** A line each, since paths that part and meet again would repeat in a tree. */
+function forksOf(ancestors: readonly AncestorStep[]): Branch[] {
+  return ancestors.flatMap(({ resource, inherit, parents = [] }) => {
+    const named = parents.filter((parent) => parent !== '*');
+    const label = `${resource}${inherit ? '' : ', which does not inherit,'} is under ${named.join(' and ')}`;
+    return named.length > 0 ? { label } : [];
+  });
 }
 
 const obstacleLine = ({ message, event }: Obstacle): string => `${message}${by(event)}`;
 
-const membershipLine = ({ group, expiresAt, event }: MembershipStep): string =>
-  `member of ${group}${until(expiresAt)}${by(event)}`;
+const membershipLine = (step: MembershipStep): string =>
+  `member of ${step.group}${termsOf(step)}${by(step.event)}`;
 
-const grantLine = ({ role, resource, expiresAt, event }: GrantStep): string =>
-  `granted ${role} on ${resource}${until(expiresAt)}${by(event)}`;
+function grantLine(grant: GrantStep): string {
+  const { role, resource, holders, event } = grant;
+  return `granted ${role} on ${resource}${holders ? ` to ${nameOf(grant)}` : ''}${termsOf(grant)}${by(event)}`;
+}
 
 const blockLine = ({ resource, event }: BlockStep): string => `blocked on ${resource}${by(event)}`;
 
@@ -65,10 +102,6 @@ function placeLines(ancestors: readonly AncestorStep[]): string[] {
     const name = `${resource}${inherit ? '' : ', which does not inherit'}`;
     return index === 0 ? name : `under ${name}${by(named[index - 1]?.event)}`;
   });
-}
-
-function until(expiresAt: string | undefined): string {
-  return expiresAt === undefined ? '' : ` until ${expiresAt}`;
 }
 
 function by(event: Witness | undefined): string {

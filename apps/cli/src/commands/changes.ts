@@ -1,45 +1,95 @@
 import { type Command, Option } from 'commander';
-import type { EventData, SaysoEvent, Subject } from '#client';
+import type { EventData, Properties, SaysoEvent } from '#client';
+import { jsonObject } from '../check-flags.js';
 import { clientOf } from '../connection.js';
 import { type DryRunFlags, isDryRun, printPreview, withDryRun } from '../dry-run.js';
 import { EXIT } from '../exit.js';
 import { note, report } from '../output.js';
 import { duration, type Help, remoteCommand } from '../remote-command.js';
+import { nameOf, type Terms, termsOf } from '../terms.js';
 
 interface RoleFlags extends DryRunFlags {
   group?: true;
+  holders?: string;
+  whoMay?: string;
+  label?: string;
 }
 
-interface GrantFlags extends RoleFlags {
+interface ValidityFlags extends DryRunFlags {
+  from?: string;
   /** In milliseconds. */
   for?: number;
   until?: string;
+  condition?: string;
+  params?: Properties;
+}
+
+interface UnlinkFlags extends DryRunFlags {
+  keepBlocks?: true;
 }
 
 interface MigrateFlags extends DryRunFlags, Pick<EventData['workspace.migrated'], 'directGrants'> {}
 
-const GROUP_HELP = 'the subject is a group, not a principal';
+type Grantee =
+  | { principal: string }
+  | { group: string }
+  | { holders: { resource: string } & ({ role: string } | { verb: string }) };
+
+function withSubject(command: Command): Command {
+  const theirs = 'the subject is a resource, and stands for whoever';
+  return command
+    .option('--group', 'the subject is a group, not a principal')
+    .addOption(new Option('--holders <role>', `${theirs} has this role on it`).conflicts('group'))
+    .addOption(new Option('--who-may <verb>', `${theirs} may do this on it`).conflicts(['group', 'holders']));
+}
+
+function withValidity(command: Command): Command {
+  return command
+    .option('--from <time>', 'let it start at this RFC 3339 time')
+    .option('--for <duration>', 'let it expire this long after it starts, such as 8h', duration)
+    .addOption(new Option('--until <time>', 'let it expire at this RFC 3339 time').conflicts('for'))
+    .option('--condition <name>', "let it count only while this one of the policy's conditions holds")
+    .option('--params <json>', 'an object, which that condition reads as params', jsonObject);
+}
 
 /** The commands that each send one event. */
 export function addChanges(program: Command): void {
   const changeCommand = (usage: string, help: Help): Command =>
     withDryRun(remoteCommand(program, usage, help));
 
-  changeCommand('grant <subject> <role> <resource>', {
+  const granting = changeCommand('grant <subject> <role> <resource>', {
     summary: 'give a role on a resource and all below it',
-    examples: ['grant u_read editor ws_finance --for 8h', 'grant --group auditors viewer org_acme'],
-  })
-    .option('--group', GROUP_HELP)
-    .option('--for <duration>', 'let it expire after this long, such as 8h', duration)
-    .addOption(new Option('--until <time>', 'let it expire at this RFC 3339 time').conflicts('for'))
+    examples: [
+      'grant u_read editor ws_finance --for 8h',
+      'grant --group auditors viewer org_acme',
+      'grant --holders editor prj_apollo viewer doc_42',
+      'grant u_read editor ws_finance --label on-call --from 2099-01-05T09:00:00Z --for 8h',
+    ],
+  });
+  withValidity(withSubject(granting))
+    .option('--label <label>', 'let it stand beside grants of the role that have another label, or none')
     .action(grant);
 
-  changeCommand('revoke <subject> <role> <resource>', {
+  const revoking = changeCommand('revoke <subject> <role> <resource>', {
     summary: 'take back a role that was granted on a resource',
     examples: ['revoke u_read viewer ws_finance', 'revoke --group auditors viewer org_acme'],
-  })
-    .option('--group', GROUP_HELP)
+  });
+  withSubject(revoking)
+    .option('--label <label>', 'only the grant with this label; by default all')
     .action(revoke);
+
+  const linking = changeCommand('link <resource> <link> <to>', {
+    summary: 'point a link from a resource to another, or to a principal; the link "parent" adds a parent',
+    examples: ['link doc_42 parent prj_apollo', 'link doc_42 owner u_read'],
+  });
+  withValidity(linking).action(addLink);
+
+  changeCommand('unlink <resource> <link> <to>', {
+    summary: 'remove a link, or one parent',
+    examples: ['unlink doc_42 parent prj_apollo', 'unlink doc_42 owner u_read'],
+  })
+    .option('--keep-blocks', "a parent's grants no longer come down, but its blocks do")
+    .action(removeLink);
 
   changeCommand('migrate <workspace> <to>', {
     summary: 'move a resource, with all below it, under another',
@@ -63,17 +113,29 @@ export function addChanges(program: Command): void {
   }).action(adopt);
 }
 
-function grant(id: string, role: string, resource: string, flags: GrantFlags): Promise<void> {
-  const expiresAt = flags.for === undefined ? flags.until : new Date(Date.now() + flags.for).toISOString();
-  const data = { ...subjectOf(id, flags), role, resource, expiresAt };
-  const done = `granted ${role} on ${resource} to ${nameOf(id, flags)}`;
-  return send(flags, { type: 'role.granted', data }, expiresAt ? `${done} until ${expiresAt}` : done);
+function grant(id: string, role: string, resource: string, flags: RoleFlags & ValidityFlags): Promise<void> {
+  const data = { ...granteeOf(id, flags), role, resource, label: flags.label, ...validityOf(flags) };
+  return send(
+    flags,
+    { type: 'role.granted', data },
+    `granted ${role} on ${resource} to ${nameOf(data)}${termsOf(data)}`,
+  );
 }
 
 function revoke(id: string, role: string, resource: string, flags: RoleFlags): Promise<void> {
-  const data = { ...subjectOf(id, flags), role, resource };
-  const done = `revoked ${role} on ${resource} from ${nameOf(id, flags)}`;
+  const data = { ...granteeOf(id, flags), role, resource, label: flags.label };
+  const done = `revoked ${role} on ${resource}${termsOf(data)} from ${nameOf(data)}`;
   return send(flags, { type: 'role.revoked', data }, done);
+}
+
+function addLink(resource: string, link: string, to: string, flags: ValidityFlags): Promise<void> {
+  const data = { resource, link, to, ...validityOf(flags) };
+  return send(flags, { type: 'link.added', data }, `linked ${resource} to its ${link} ${to}${termsOf(data)}`);
+}
+
+function removeLink(resource: string, link: string, to: string, flags: UnlinkFlags): Promise<void> {
+  const data = { resource, link, to, keepBlocks: flags.keepBlocks };
+  return send(flags, { type: 'link.removed', data }, `unlinked ${resource} from its ${link} ${to}`);
 }
 
 function migrate(workspace: string, to: string, flags: MigrateFlags): Promise<void> {
@@ -103,10 +165,25 @@ async function send(flags: DryRunFlags, event: SaysoEvent, done: string): Promis
   if (isMisspelt) process.exitCode = EXIT.failed;
 }
 
-function subjectOf(id: string, { group }: RoleFlags): Subject {
+function granteeOf(id: string, { group, holders, whoMay }: RoleFlags): Grantee {
+  if (holders !== undefined) return { holders: { resource: id, role: holders } };
+  if (whoMay !== undefined) return { holders: { resource: id, verb: whoMay } };
   return group ? { group: id } : { principal: id };
 }
 
-function nameOf(id: string, { group }: RoleFlags): string {
-  return group ? `group ${id}` : id;
+function validityOf({
+  from,
+  for: length,
+  until,
+  condition: name,
+  params,
+}: ValidityFlags): Omit<Terms, 'label'> {
+  if (params && name === undefined) throw new Error('--params needs --condition');
+  const start = from === undefined ? Date.now() : Date.parse(from);
+  if (Number.isNaN(start)) throw new Error('--from must be an RFC 3339 time, such as 2027-01-31T09:00:00Z');
+  return {
+    startsAt: from,
+    expiresAt: length === undefined ? until : new Date(start + length).toISOString(),
+    condition: name === undefined ? undefined : { name, params },
+  };
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { type ListDetails, pagesOf, type PrincipalPage } from '#client';
-import { type CheckFlags, detailsOf, PARENT, withCheckFlags } from '../check-flags.js';
+import { type CheckFlags, detailsOf, PARENT, withCheckFlags, withCircumstances } from '../check-flags.js';
 import { clientOf } from '../connection.js';
 import { note, print } from '../output.js';
 import { count, freshnessOf, readCommand } from '../remote-command.js';
@@ -15,7 +15,7 @@ const PAGE = 1000;
 const LIMIT = ['--limit <count>', 'stop after this many', count] as const;
 
 export function addList(program: Command): void {
-  const list = program.command('list').description('list resources, principals or verbs, one a line');
+  const list = program.command('list').description('list resources, principals, groups or verbs, one a line');
 
   const resources = readCommand(list, 'resources <principal> <verb>', {
     summary: 'the registered resources on which a principal may do something',
@@ -43,6 +43,15 @@ export function addList(program: Command): void {
   withCheckFlags(principals.option(...PARENT).option(...LIMIT)).action(
     (verb: string, resource: string, flags: ListFlags) =>
       printAll(flags, (details) => clientOf(flags).listPrincipals({ verb, resource, ...details }), verb),
+  );
+
+  const groups = readCommand(list, 'groups <verb> <resource>', {
+    summary: 'the groups whose members may do something on a resource',
+    examples: ['list groups documents:read ws_finance'],
+  });
+  withCircumstances(groups.option(...PARENT).option(...LIMIT)).action(
+    (verb: string, resource: string, flags: ListFlags) =>
+      printAll(flags, (details) => clientOf(flags).listGroups({ verb, resource, ...details }), verb),
   );
 
   const verbs = readCommand(list, 'verbs <principal> <resource>', {

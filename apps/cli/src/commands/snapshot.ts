@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
-import type { HeldBlock, Snapshot } from '#client';
+import type { HeldGrant, Snapshot } from '#client';
 import { clientOf } from '../connection.js';
 import { report, table } from '../output.js';
 import { describeProvenance } from '../provenance.js';
 import { freshnessOf, readCommand, type ReadFlags } from '../remote-command.js';
+import { nameOf, termsOf } from '../terms.js';
 
 export function addSnapshot(program: Command): void {
   readCommand(program, 'snapshot <principal>', {
@@ -16,10 +17,10 @@ export function addSnapshot(program: Command): void {
 }
 
 function describe(principal: string, snapshot: Snapshot): string[] {
-  const { suspended, groups, grants, blocks } = snapshot;
+  const { suspended, groups, grants, blocks, links = [] } = snapshot;
   const grantRows = grants.map((grant) => [
     grant.resource,
-    grant.under === undefined ? grant.role : `${grant.role} (under ${grant.under})`,
+    `${grant.role}${grant.under === undefined ? '' : ` (under ${grant.under})`}${termsOf({ ...grant, expiresAt: undefined })}`,
     through(grant),
     grant.expiresAt ?? 'never',
     [...grant.verbs, ...(grant.conditionalVerbs ?? []).map((verb) => `${verb} (on a condition)`)].join(', '),
@@ -27,6 +28,7 @@ function describe(principal: string, snapshot: Snapshot): string[] {
   return [
     `${principal}${suspended ? ' is suspended' : ''} (${describeProvenance(snapshot)})`,
     ...(groups.length > 0 ? [`member of ${groups.join(', ')}`] : []),
+    ...links.map(({ link, resource }) => `${link} of ${resource}`),
     ...blocks.map((block) => `blocked on ${block.resource} (${through(block)})`),
     ...(grants.length > 0
       ? table([['RESOURCE', 'ROLE', 'THROUGH', 'EXPIRES', 'VERBS'], ...grantRows])
@@ -34,6 +36,6 @@ function describe(principal: string, snapshot: Snapshot): string[] {
   ];
 }
 
-function through({ group }: HeldBlock): string {
-  return group === undefined ? 'direct' : `group ${group}`;
+function through({ group, holders }: Pick<HeldGrant, 'group' | 'holders'>): string {
+  return (group ?? holders) === undefined ? 'direct' : nameOf({ group, holders });
 }

@@ -24,11 +24,12 @@ const LABELS: Record<Outcome['action'], string> = {
   superseded: 'newer  ',
   foreign: 'foreign',
   withheld: 'revoked',
+  kept: 'kept   ',
 };
 
 export function addSync(program: Command): void {
   const command = remoteCommand(program, 'sync <file>', {
-    summary: "make one source's grants, memberships and parents equal to a full listing",
+    summary: "make one source's grants, memberships, links and parents equal to a full listing",
     examples: [
       'sync --source hr access.csv --dry-run',
       'sync --source hr --as-of 2027-01-31T02:00:00Z dump.jsonl',
@@ -80,13 +81,16 @@ async function synchronise(file: string, flags: SyncFlags): Promise<void> {
 }
 
 function summaryOf(counts: Counts, asOf: string, dryRun: boolean): string[] {
-  const { add, change, remove, unchanged, superseded, foreign, withheld } = counts;
+  const { add, change, remove, unchanged, superseded, foreign, withheld, kept } = counts;
   return [
     `as of ${asOf}: ${add} added, ${change} changed, ${remove} removed, ${unchanged} unchanged`,
     ...(superseded > 0
       ? [`${superseded} left alone, as something newer than the listing says otherwise`]
       : []),
     ...(withheld > 0 ? [`${withheld} left revoked, until granted again, or dropped and listed anew`] : []),
+    ...(kept > 0
+      ? [`${kept} kept, as to drop what a rule excludes would give access; revoke or unlink to end it`]
+      : []),
     ...(foreign > 0 ? [`${foreign} left alone, as another source's`] : []),
     ...(dryRun ? ['that is the plan; nothing was changed'] : []),
   ];

@@ -1,5 +1,5 @@
 import Sqlite from 'better-sqlite3';
-import { type Statement, subjectOf, textOf } from './statements.js';
+import { type Statement, subjectOf, textOf, twinOf } from './statements.js';
 
 export interface Step {
   /** A Statement, as JSON. */
@@ -43,6 +43,13 @@ export class Difference {
     const isSame = listed.text === textOf(held);
     this.statements.settle.run(isSame ? null : 'change', listed.id);
     return isSame ? 'same' : 'different';
+  }
+
+  /** Whether the listing has this parent too, but stated in the other way. */
+  hasTwinOf(held: Statement): boolean {
+    const twin = twinOf(held);
+    const listed = twin && this.statements.find.get(subjectOf(twin));
+    return listed !== undefined && (JSON.parse(listed.text) as Statement).data.parent === twin?.data.parent;
   }
 
   remove(removal: Statement): void {

@@ -1,13 +1,14 @@
-/** The three things that a listing can state. */
-import { canonicalJson, stampOf, validateEvent } from '#api';
+/** What a listing can state. */
+import { canonicalJson, PARENT, stampOf, validateEvent } from '#api';
 import type { JsonObject } from '#client/http';
+import { nameOf, termsOf } from '../terms.js';
 
 export interface Statement {
   readonly type: string;
   readonly data: JsonObject;
 }
 
-const LISTED = ['role.granted', 'member.added', 'resource.upserted'];
+const LISTED = ['role.granted', 'member.added', 'link.added', 'resource.upserted'];
 
 /** Validates a listing's event, and spells it as the service would. */
 export function statementIn({ type, data, source: named }: JsonObject, source: string): Statement {
@@ -16,31 +17,42 @@ export function statementIn({ type, data, source: named }: JsonObject, source: s
     throw new Error(`a listing says what is, by ${LISTED.join(', ')}; it cannot hold ${event.type}`);
   }
   if (named != null && named !== source) throw new Error(`it is of the source ${JSON.stringify(named)}`);
-  return {
-    type: event.type,
-    data: Object.fromEntries(Object.entries(event.data).filter(([, value]) => value != null)),
-  };
+  const stated = withoutNulls(event.data);
+  for (const field of ['holders', 'condition']) stated[field] &&= withoutNulls(stated[field] as object);
+  return { type: event.type, data: stated };
 }
+
+const withoutNulls = (fields: object): JsonObject =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null));
 
 /** Equal for two statements about one fact, such as a resource's parent. */
 export function subjectOf({ data }: Statement): string {
-  const { principal, group, subgroup, role, resource, workspace, parent, to } = data;
-  return JSON.stringify([
-    principal,
-    group,
-    subgroup,
-    role,
-    resource ?? workspace,
-    (parent ?? to) !== undefined,
-  ]);
+  const { principal, group, subgroup, holders, role, label, resource, workspace, parent, link, to } = data;
+  return canonicalJson({
+    ...{ principal, group, subgroup, holders, role, label, link },
+    resource: resource ?? workspace,
+    to: link === undefined ? (parent ?? to) !== undefined : to,
+  });
+}
+
+/** A parent is stated by an upsert or by a link, and to drop either ends both. This is the other way to state it. */
+export function twinOf({ type, data }: Statement): Statement | undefined {
+  const [resource, parent] = [data.resource ?? data.workspace, data.parent ?? data.to];
+  if (type !== 'link.added')
+    return parent === undefined
+      ? undefined
+      : { type: 'link.added', data: { resource, link: PARENT, to: parent } };
+  return data.link === PARENT ? { type: 'resource.upserted', data: { resource, parent } } : undefined;
 }
 
 export const textOf = ({ type, data }: Statement): string => canonicalJson({ type, data });
 
 export function removalOf({ type, data }: Statement): Statement {
-  const { principal, group, subgroup, role, resource, workspace } = data;
-  if (type === 'role.granted') return { type: 'role.revoked', data: { principal, group, role, resource } };
+  const { principal, group, subgroup, holders, role, label, resource, workspace, link, to } = data;
+  if (type === 'role.granted')
+    return { type: 'role.revoked', data: { principal, group, holders, role, resource, label } };
   if (type === 'member.added') return { type: 'member.removed', data: { group, principal, subgroup } };
+  if (type === 'link.added') return { type: 'link.removed', data: { resource, link, to } };
   // To the service, both mean that the resource inherits no more. An upsert needs a type, which a moved one may lack.
   return type === 'resource.upserted'
     ? { type, data: { resource, type: data.type, parent: null } }
@@ -48,14 +60,14 @@ export function removalOf({ type, data }: Statement): Statement {
 }
 
 export function describe({ type, data }: Statement): string {
-  const { principal, group, subgroup, role, resource, parent, expiresAt } = data as Partial<
+  const { principal, group, subgroup, role, resource, parent, link, to } = data as Partial<
     Record<string, string>
   >;
   if (type === 'inheritance.revoked' || data.parent === null) return `what ${resource} inherits`;
   if (type === 'resource.upserted')
     return parent ? `${resource} under ${parent}` : `${resource} without a parent`;
-  const until = expiresAt ? ` until ${expiresAt}` : '';
+  if (link !== undefined) return `${to} as ${link} of ${resource}${termsOf(data)}`;
   return role === undefined
-    ? `${principal ?? `group ${subgroup}`} in group ${group}${until}`
-    : `${principal ?? `group ${group}`} as ${role} on ${resource}${until}`;
+    ? `${principal ?? `group ${subgroup}`} in group ${group}${termsOf(data)}`
+    : `${nameOf(data)} as ${role} on ${resource}${termsOf(data)}`;
 }

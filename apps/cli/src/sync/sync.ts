@@ -10,7 +10,10 @@ import { removalOf, type Statement, statementIn } from './statements.js';
 
 export interface Outcome {
   readonly action:
-    Step['action'] | Exclude<SyncReceipt['results'][number]['outcome'], 'applied' | 'unchanged'> | 'withheld';
+    | Step['action']
+    | Exclude<SyncReceipt['results'][number]['outcome'], 'applied' | 'unchanged'>
+    | 'withheld'
+    | 'kept';
   readonly statement: Statement;
 }
 
@@ -29,6 +32,7 @@ export class Sync {
     superseded: 0,
     foreign: 0,
     withheld: 0,
+    kept: 0,
   };
   private readonly difference = new Difference();
   private readonly progress = new Progress();
@@ -68,7 +72,7 @@ export class Sync {
       this.progress.show(`compared ${counted(++totals.held, 'fact')}…`);
       const verdict = this.difference.compare(fact);
       if (verdict === 'same') this.counts.unchanged++;
-      if (verdict !== 'absent') continue;
+      if (verdict !== 'absent' || this.difference.hasTwinOf(fact)) continue;
       if (Date.parse(fact.time) > Date.parse(this.asOf)) {
         this.counts.superseded++;
       } else {
@@ -88,8 +92,10 @@ export class Sync {
       const { results } = await this.post(events, { dryRun });
       yield results.flatMap(({ outcome, warning, withheld }, index) => {
         const { action: intended, line } = steps[index] as Step;
-        if (warning) this.progress.warn(line === null ? warning : blame({ number: line, headers }, warning));
-        const action = withheld ? 'withheld' : outcome === 'applied' ? intended : outcome;
+        const isKept = withheld && intended === 'remove';
+        if (warning && !isKept)
+          this.progress.warn(line === null ? warning : blame({ number: line, headers }, warning));
+        const action = isKept ? 'kept' : withheld ? 'withheld' : outcome === 'applied' ? intended : outcome;
         this.counts[action]++;
         return action === 'unchanged' ? [] : [{ action, statement: events[index] as Statement }];
       });

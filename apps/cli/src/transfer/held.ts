@@ -15,7 +15,7 @@ interface Page {
 
 const isPage = (answer: unknown): answer is Page => isObject(answer) && Array.isArray(answer.items);
 
-/** The grants, memberships and parents in force that the source's events made, each as the event that states it. */
+/** The grants, memberships, links and parents in force that the source's events made, each as the event that states it. */
 export async function* factsHeldBy(
   transport: Transport,
   source: string,

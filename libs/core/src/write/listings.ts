@@ -5,15 +5,27 @@
  * has stopped listing it, and lists it again, has decided to. Only differences reach the store, so absence is
  * inferred: a listing marks what it was refused, and what a whole listing has left unmarked, it lacked.
  */
-import { BEFORE_ALL, canonicalJson, type EventBody, formatStamp, PARENT, SaysoError, type Stamp } from '#api';
+import {
+  BEFORE_ALL,
+  canonicalJson,
+  type EventBody,
+  formatMilliseconds,
+  formatStamp,
+  PARENT,
+  SaysoError,
+  type Stamp,
+} from '#api';
 import { updatesOf } from '../events/updates.js';
 import type { Event } from '../events/parse.js';
 import { canExpire, type Update, type Fact, MARK, ownUpdate, SELF, supersedes } from '../facts/fact.js';
-import { resourceKey, sourceKey } from '../facts/keys.js';
+import { idOf, resourceKey, sourceKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
-import { validityOf } from '../facts/validity.js';
+import { statedIn, validityOf } from '../facts/validity.js';
+import type { Policy } from '../policy.js';
 import { subtreeRevocationsCovering } from './subtree-revocations.js';
 import type { Draft } from './draft.js';
+import { endersOf, labelledGrants, stands } from './endings.js';
+import { liftsBan } from './relations.js';
 import { notUndoneBy, takersOf } from './revivals.js';
 
 /** Of the `listing` fact of the last one that was applied to its end. Its value is the revision it was compared with. */
@@ -40,9 +52,12 @@ export class Listing {
   }
 
   /** Leaving a listing gives no access. A detached resource would escape blocks, and so would a group's member. */
-  meaningOf(event: Event): Event {
-    const body = this.givingNothing(event);
-    return { ...event, ...body, updates: updatesOf(body), copied: 'listing' };
+  meaningOf(event: Event, policy: Policy, now: number): Event {
+    const harmless = this.givingNothing(event);
+    const body = liftsBan(event, policy) ? harmless : this.sparingSiblings(harmless, now);
+    const updates = updatesOf(body);
+    const time = this.followsOwnCutoff(body, updates[0] as Update) ? this.asOf + 1 : event.time;
+    return { ...event, ...body, updates, time, copied: 'listing' };
   }
 
   /** Whether the event would give back what somebody else has taken away. If so, it is marked as still listed. */
@@ -77,6 +92,37 @@ export class Listing {
     return this.draft.own(resourceKey(resource), 'parent')?.value
       ? { type: 'inheritance.revoked', data: { resource } }
       : body;
+  }
+
+  /**
+   * A dropped row is one fact, but its removal would also end the role's labelled grants, or the resource's other
+   * parents. Where there are any, it becomes an event that ends that fact alone, and that an export can state.
+   */
+  private sparingSiblings(body: EventBody, now: number): EventBody {
+    const { draft } = this;
+    const first = updatesOf(body)[0] as Update;
+    const isStanding = (fact: Fact): boolean => stands(draft, fact, now);
+    if (body.type === 'role.revoked' && body.data.label == null) {
+      if (!labelledGrants(draft, first).some(isStanding)) return body;
+      const terms = statedIn(draft.get(first)?.value ?? null);
+      const end = Math.min(now, Math.floor(this.asOf / 1000), Date.parse(terms.expiresAt ?? '') || Infinity);
+      return { type: 'role.granted', data: { ...body.data, ...terms, expiresAt: formatMilliseconds(end) } };
+    }
+    if (body.type !== 'inheritance.revoked') return body;
+    const parent = draft.own(first.owner, 'parent')?.value;
+    const hasOthers = draft.allOwn(first.owner, 'parent').some(({ qualifier, value }) => qualifier && value);
+    return parent && hasOthers
+      ? { type: 'link.removed', data: { ...body.data, link: PARENT, to: idOf(parent), keepBlocks: true } }
+      : body;
+  }
+
+  /** Removals go first and win a tie, so the sibling that takes a dropped row's place has to come just after. */
+  private followsOwnCutoff({ type }: EventBody, update: Update): boolean {
+    if (type !== 'role.granted' && type !== 'link.added') return false;
+    return endersOf(this.draft, update).some(
+      ({ kind, source, stamp }) =>
+        (kind === 'roleCutoff' || kind === 'inheritCutoff') && source === this.source && stamp === this.asOf,
+    );
   }
 
   private wasLackedSince(removal: Fact, markedAt = BEFORE_ALL): boolean {

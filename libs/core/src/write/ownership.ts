@@ -19,7 +19,7 @@ export function restraintOn(
 ): Restraint | undefined {
   const found = updates
     .filter(({ kind }) => kind !== 'roleCutoff')
-    .map(onHeldFact)
+    .flatMap((update) => onHeldFacts(draft, update))
     .map((update) => ({ update, fact: draft.get(update) }));
   const isOthers = (fact: Fact): boolean => fact.source !== origin.source;
   const others = found.filter(({ fact }) => fact && isOthers(fact) && stands(draft, fact, now));
@@ -36,6 +36,10 @@ export function restraintOn(
 }
 
 /** To cut a resource off is to take back the link to its parent. */
-function onHeldFact(update: Update): Update {
-  return update.kind === 'inheritCutoff' ? { ...update, kind: 'parent', value: null } : update;
+function onHeldFacts(draft: Draft, update: Update): Update[] {
+  if (update.kind !== 'inheritCutoff') return [update];
+  const removal = { ...update, kind: 'parent', value: null } as const;
+  // A cutoff that names a parent covers the first one too, if that is the same.
+  const isFirst = update.qualifier !== '' && draft.own(update.owner, 'parent')?.value === update.qualifier;
+  return isFirst ? [removal, { ...removal, qualifier: '' }] : [removal];
 }

@@ -10,7 +10,7 @@ export interface SourceFactPage {
   readonly cursor: string | undefined;
 }
 
-/** Lists the grants, memberships, parents and suspensions in force that a source's events made. */
+/** Lists the grants, memberships, links, parents and suspensions in force that a source's events made. */
 export class SourceFacts {
   constructor(
     private readonly reads: Reads,

@@ -78,7 +78,9 @@ async function applyOwn(write: Write, part: Part): Promise<SyncReceipt['results'
   await write.prepare(part.events, now);
   const results: SyncReceipt['results'] = [];
   for (const stated of part.events) {
-    const event = listing.meaningOf(stated);
+    const event = await draft.loadingOnDemand(() =>
+      Promise.resolve(listing.meaningOf(stated, write.policy, now / 1000)),
+    );
     const unapplied = await draft.loadingOnDemand(async () => {
       const restraint = restraintOn(draft, event, now / 1000);
       if (restraint) return { outcome: restraint };

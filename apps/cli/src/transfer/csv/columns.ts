@@ -1,25 +1,47 @@
 /** The columns of a sheet of events. Each is named for the field that it holds. */
 
 export const ENVELOPE: readonly string[] = ['time', 'source', 'id', 'originid'];
-export const TIMES: readonly string[] = ['time', 'expiresAt'];
+export const TIMES: readonly string[] = ['time', 'startsAt', 'expiresAt'];
 export const FLAGS: readonly string[] = ['inherit', 'force', 'revokeOnly', 'keepBlocks', 'revokeSessions'];
 /** These hold JSON. `data` is for any fields that have no column. */
-export const STRUCTURED: readonly string[] = ['properties', 'data'];
+export const STRUCTURED: readonly string[] = ['properties', 'params', 'data'];
+
+/** These hold one part of a field that is an object. */
+export const PARTS: ReadonlyMap<string, readonly [field: string, part: string]> = new Map([
+  ['condition', ['condition', 'name']],
+  ['params', ['condition', 'params']],
+  ['holdersResource', ['holders', 'resource']],
+  ['holdersRole', ['holders', 'role']],
+  ['holdersVerb', ['holders', 'verb']],
+]);
 
 const NAMES = ['principal', 'group', 'subgroup', 'role', 'resource', 'type', 'parent'];
-const RARER = ['resourceType', 'workspace', 'to', 'directGrants', 'hold', 'run', 'under'];
+const RARER = ['resourceType', 'workspace', 'directGrants', 'hold', 'run', 'under'];
 
-export const LISTING_COLUMNS = [...NAMES, 'expiresAt'];
-export const EXPORT_COLUMNS = ['event', ...LISTING_COLUMNS, 'time', 'source', 'originid', 'data'];
+const RELATIONS = ['startsAt', 'label', 'link', 'to', ...PARTS.keys()];
+
+export const LISTING_COLUMNS = [...NAMES, 'expiresAt', ...RELATIONS, 'data'];
+export const EXPORT_COLUMNS = [
+  'event',
+  ...NAMES,
+  'expiresAt',
+  'time',
+  'source',
+  'originid',
+  'data',
+  ...RELATIONS,
+];
 
 /** "Expires At", "expires_at" and "EXPIRESAT" are one name. */
-export const plainName = (header: string): string => header.toLowerCase().replace(/[\s_-]/g, '');
+export const plainName = (header: string): string => header.toLowerCase().replace(/[\s_.-]/g, '');
 
 const FIELDS = new Map([
-  ...['event', ...ENVELOPE, ...TIMES, ...FLAGS, ...STRUCTURED, ...NAMES, ...RARER].map(
+  ...['event', ...ENVELOPE, ...TIMES, ...FLAGS, ...STRUCTURED, ...NAMES, ...RELATIONS, ...RARER].map(
     (field) => [plainName(field), field] as const,
   ),
   ['user', 'principal'],
+  ['start', 'startsAt'],
+  ['starts', 'startsAt'],
   ['expires', 'expiresAt'],
   ['expiry', 'expiresAt'],
 ]);

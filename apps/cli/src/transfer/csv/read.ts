@@ -1,7 +1,7 @@
 import { EVENT_TYPES, isJsonObject, type JsonObject, messageOf, quote } from '#api';
 import type { Line } from '../line.js';
 import { textIn } from './cells.js';
-import { fieldOf, FLAGS, plainName, STRUCTURED, TIMES } from './columns.js';
+import { ENVELOPE, fieldOf, FLAGS, PARTS, plainName, STRUCTURED, TIMES } from './columns.js';
 import { dateReader } from './dates.js';
 import type { CsvFlags } from './flags.js';
 import { type Row, rowsOf } from './rows.js';
@@ -10,6 +10,9 @@ const IGNORED = Symbol('ignored');
 
 /** A column's field. One without a header must stay empty. */
 type Column = string | typeof IGNORED | undefined;
+
+/** A column of such a name is not about the field of that name in `data`. */
+const SHARED = [...ENVELOPE, 'type'];
 
 const familyOf = (type: string): string => type.slice(0, type.indexOf('.') + 1).toLowerCase();
 const EVENT_FAMILIES = new Set([...EVENT_TYPES, 'policy.applied'].map(familyOf));
@@ -46,7 +49,10 @@ export async function* csvLinesOf(chunks: AsyncIterable<Buffer>, flags: CsvFlags
       }
     }
     if (Object.keys(values).length === 0 && !columns.includes(IGNORED)) continue;
-    const event = eventOf(values, headers.has('event'));
+    const stated = joined(values);
+    const twice = Object.keys(stated.data ?? {}).find((field) => field in stated && !SHARED.includes(field));
+    if (twice) throw new Error(`row ${number}: has ${twice} both in a column and in data`);
+    const event = eventOf(stated, headers.has('event'));
     isExport ||= event?.type === 'policy.applied';
     if (!event) throw new Error(`row ${number}: is no grant, membership or resource, and names no event`);
     yield { number, text: JSON.stringify(event), event, headers };
@@ -92,6 +98,14 @@ function valueOf(field: string, text: string, readDate: (text: string) => string
   throw new Error('must be a JSON object');
 }
 
+function joined(values: JsonObject): JsonObject {
+  const fields = Object.fromEntries(Object.entries(values).filter(([column]) => !PARTS.has(column)));
+  for (const [column, [field, part]] of PARTS) {
+    if (column in values) fields[field] = { ...(fields[field] as JsonObject), [part]: values[column] };
+  }
+  return fields;
+}
+
 function eventOf(values: JsonObject, hasEventColumn: boolean): JsonObject | undefined {
   const { event, type, resourceType, data: more, time, source, id, originid, ...fields } = values;
   // In JSON, `type` is both the event's and a resource's. A misspelt event must not pass for the latter.
@@ -104,8 +118,17 @@ function eventOf(values: JsonObject, hasEventColumn: boolean): JsonObject | unde
   return eventType === undefined ? undefined : { type: eventType, data, time, source, id, originid };
 }
 
-function impliedBy({ principal, group, subgroup, role, resource }: JsonObject): string | undefined {
-  if (role ?? (resource && (principal ?? group))) return 'role.granted';
+function impliedBy({
+  principal,
+  group,
+  subgroup,
+  holders,
+  role,
+  resource,
+  link,
+}: JsonObject): string | undefined {
+  if (role ?? holders ?? (resource && (principal ?? group))) return 'role.granted';
+  if (link) return 'link.added';
   if (resource) return 'resource.upserted';
   return (group ?? subgroup) ? 'member.added' : undefined;
 }

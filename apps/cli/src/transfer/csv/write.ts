@@ -2,7 +2,7 @@ import { stringify } from 'csv-stringify/sync';
 import type { JsonObject } from '#client/http';
 import { printable } from '../../output.js';
 import { asCell } from './cells.js';
-import { ENVELOPE } from './columns.js';
+import { ENVELOPE, PARTS, STRUCTURED } from './columns.js';
 
 const ROWS_PER_CHUNK = 500;
 
@@ -28,18 +28,30 @@ function rowOf({ type, data, ...envelope }: JsonObject, columns: readonly string
   const cells: JsonObject = { ...envelope, event: type };
   const rest: [string, unknown][] = [];
   for (const [field, value] of Object.entries(data as JsonObject)) {
+    const own = cellsOf(field, value);
     // A blank cell is an absent field.
-    if (
-      columns.includes(field) &&
-      !ENVELOPE.includes(field) &&
-      typeof value === 'string' &&
-      value.trim() !== ''
-    )
-      cells[field] = value;
+    const fits = own.every(
+      ([column, text]) =>
+        columns.includes(column) &&
+        !ENVELOPE.includes(column) &&
+        typeof text === 'string' &&
+        text.trim() !== '',
+    );
+    if (fits) Object.assign(cells, Object.fromEntries(own));
     else rest.push([field, value]);
   }
   if (rest.length > 0) cells.data = printable(JSON.stringify(Object.fromEntries(rest)));
   return columns.map((column) => asCell((cells[column] as string | undefined) ?? ''));
+}
+
+function cellsOf(field: string, value: unknown): [column: string, text: unknown][] {
+  const parts = [...PARTS].filter(([, [whole]]) => whole === field);
+  if (parts.length === 0) return [[field, value]];
+  return parts.flatMap(([column, [, part]]) => {
+    const held = (value as JsonObject)[part];
+    if (held === undefined) return [];
+    return [[column, STRUCTURED.includes(column) ? printable(JSON.stringify(held)) : held]];
+  });
 }
 
 function textOf(rows: (readonly string[])[]): string {
