@@ -83,6 +83,10 @@ const configSchema = z
     issuer: webUrlSchema,
     audience: idSchema.optional(),
     claims: z.enum(['rfc9068', 'keycloak', 'entra', 'okta', 'auth0']).default('rfc9068'),
+    groups: z
+      .strictObject({ claim: idSchema, prefix: idSchema.optional() })
+      .optional()
+      .describe("The claim that lists a token's groups, which are sent with each check."),
     applicationIdUri: z
       .string()
       .min(1)

@@ -59,10 +59,10 @@ export class Gate {
    * registered id, and this gives nothing if it is the caller's only way to another.
    */
   async asSpelt(
-    { principal, excludeEveryone }: VerifiedCaller,
+    { principal, excludeEveryone, facts }: VerifiedCaller,
     need: Requirement,
   ): Promise<Requirement | undefined> {
-    const asker = { principal, excludeEveryone, waitForFeed: true };
+    const asker = { principal, excludeEveryone, facts, waitForFeed: true };
     // Only an unregistered resource takes this parent, and as its own it denies everyone.
     const ifRegistered = { ...need, parent: need.resource };
     if (need.resource !== ALL && (await this.sayso.check({ ...asker, ...ifRegistered })).allowed)

@@ -38,7 +38,14 @@ export async function runProxy(file: string, flags: ProxyFlags, connect: () => S
 
     const { issuer, audience = url.href, claims } = config;
     const onError = (error: unknown): void => log.warn({ problem: messageOf(error) }, 'a request failed');
-    const guard = new Guard({ sayso, issuer, audience, claims: PRESETS[claims], onError });
+    const guard = new Guard({
+      sayso,
+      issuer,
+      audience,
+      claims: PRESETS[claims],
+      groups: config.groups,
+      onError,
+    });
     const handle = toNodeHandler({ fetch: endpointOf(url, guard, parts) }, { onerror: onError });
     listener.on('request', (request, response) => void handle(request, response).catch(onError));
     log.info({ url: local + url.pathname, audience }, 'listening');

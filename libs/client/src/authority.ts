@@ -5,7 +5,7 @@ import { toJson } from './json.js';
 import type { CallOptions } from './requests.js';
 import type { Sayso } from './sayso.js';
 import { LIMITS } from './vendor/api-values.js';
-import type { Check, CheckDetails, Decision, Delegation, Provenance, Requirement } from './wire.js';
+import type { Check, CheckDetails, Decision, Delegation, Provenance, Requirement, SentFact } from './wire.js';
 
 /**
  * In place of a resource, for a search that filters its results. It is a symbol because no JSON can spell
@@ -31,6 +31,8 @@ export interface Party {
   readonly delegation?: Delegation;
   /** The principal is not known to be a person, and so gets none of the grants of group `*`. */
   readonly excludeEveryone?: boolean;
+  /** They go with each check, such as the groups in a token. */
+  readonly facts?: readonly SentFact[];
 }
 
 export type Verdict = ({ allowed: true; uncounted?: true } & Provenance) | { allowed: false; denial: Denial };
@@ -83,12 +85,13 @@ export type Metering = Pick<Delegation, 'spend' | 'counted' | 'reserveAs' | 'res
 
 /** The party, with checks that spend under this key, or that belong to a use that is counted already. */
 export function metered(
-  { principal, delegation, excludeEveryone }: Party,
+  { principal, delegation, excludeEveryone, facts }: Party,
   { spend, counted, reserveAs, reservation }: Metering,
 ): Party {
   return {
     principal,
     excludeEveryone,
+    facts,
     delegation: delegation && { ...delegation, spend, counted, reserveAs, reservation },
   };
 }
@@ -106,7 +109,7 @@ export function checkOf(party: Party, requirement: Requirement): Check {
     parent,
     properties,
     context,
-    facts,
+    facts: party.facts ? party.facts.concat(facts ?? []) : facts,
     excludeEveryone,
     delegation,
     ...FRESH,
@@ -213,7 +216,14 @@ export async function sift<Row>(
     if (fault) throw new RefusedError('invalid_option', fault);
     const check = checkOf(asker, requirement);
     const key = toJson(
-      [check.resource, check.parent, check.properties, check.context, check.facts, check.excludeEveryone],
+      [
+        check.resource,
+        check.parent,
+        check.properties,
+        check.context,
+        (requirement as CheckDetails).facts,
+        check.excludeEveryone,
+      ],
       'invalid_request',
     );
     if (!distinct.has(key)) distinct.set(key, check);

@@ -1,7 +1,7 @@
 import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
-import type { Delegation } from '../wire.js';
+import type { Delegation, SentFact } from '../wire.js';
 import type { Claims } from './claims.js';
 import { GuardError } from './guard-error.js';
 import type { ClaimedChain } from './headers.js';
@@ -19,13 +19,15 @@ export interface VerifiedCaller {
   readonly delegation?: Delegation;
   /** Nothing in the token says whether a person is behind it, so the grants of group `*` do not count. */
   readonly excludeEveryone?: true;
+  /** They go with each of the caller's checks: the token's groups, if the option `groups` is set. */
+  readonly facts?: readonly SentFact[];
   readonly claims?: Claims;
 }
 
 /** Whom one of the service's own credentials stands for. With a `delegation`, it is in an agent's hands. */
-export type Identity = Pick<VerifiedCaller, 'principal' | 'delegation' | 'expiresAt'>;
+export type Identity = Pick<VerifiedCaller, 'principal' | 'delegation' | 'expiresAt' | 'facts'>;
 
-const IDENTITY_FIELDS = ['principal', 'delegation', 'expiresAt'];
+const IDENTITY_FIELDS = ['principal', 'delegation', 'expiresAt', 'facts'];
 
 export function callerOfIdentity(identity: Identity): VerifiedCaller {
   const fault = faultOf(identity);
@@ -38,7 +40,8 @@ function faultOf(identity: unknown): string | undefined {
   // `scopes` or `actor` beside the principal would look like a limit, and limit nothing.
   const stray = Object.keys(identity).find((name) => !IDENTITY_FIELDS.includes(name));
   if (stray !== undefined) return `${stray} is not one of ${IDENTITY_FIELDS.join(', ')}`;
-  const { delegation, expiresAt } = identity;
+  const { delegation, expiresAt, facts } = identity;
+  if (facts !== undefined && !Array.isArray(facts)) return 'facts must be an array';
   if (expiresAt !== undefined && !(expiresAt instanceof Date)) return 'expiresAt must be a Date';
   if (delegation === undefined) return undefined;
   const isWhole = isObject(delegation) && isId(delegation.actor) && Array.isArray(delegation.scopes);

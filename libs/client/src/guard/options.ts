@@ -31,6 +31,8 @@ export interface GuardOptions {
   machines?: Readonly<Record<string, string>>;
   /** The clients whose word is taken for whom they act, as they resume queued runs. Each can be anyone's agent. */
   trustedWorkers?: readonly string[];
+  /** The claim that lists a token's groups, and what goes before each. They are sent with each check, and never stored. */
+  groups?: { claim: string; prefix?: string };
   /** The middleware and `@Requires` then **enforce nothing**: they only compare Sayso's answers with your own check's. */
   observeOnly?: boolean;
   /** Hears each request on which the two differ. By default `console.warn`. */
@@ -55,7 +57,7 @@ export interface GuardOptions {
   onError?: (error: unknown) => void;
 }
 
-type WithoutDefault = 'authenticate' | 'jwksUri';
+type WithoutDefault = 'authenticate' | 'jwksUri' | 'groups';
 
 export type Settings = Required<Omit<GuardOptions, WithoutDefault>> & Pick<GuardOptions, WithoutDefault>;
 
@@ -64,6 +66,11 @@ type Rule = readonly [holds: (value: unknown) => boolean, expectation: string];
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 const isIds = (value: unknown): value is string[] => Array.isArray(value) && value.every(isId);
 const isUrl = (value: unknown): boolean => typeof value === 'string' && URL.canParse(value);
+const isGroupsClaim = (value: unknown): boolean =>
+  isObject(value) &&
+  isId(value.claim) &&
+  (value.prefix === undefined || isId(value.prefix)) &&
+  Object.keys(value).every((name) => name === 'claim' || name === 'prefix');
 
 const FUNCTION: Rule = [isFunction, 'a function'];
 const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false'];
@@ -78,6 +85,7 @@ const RULES: Record<keyof GuardOptions, Rule> = {
   firstParty: [isIds, 'an array of client ids'],
   machines: [(value) => isObject(value) && isIds(Object.values(value)), 'principals by client id'],
   trustedWorkers: [isIds, 'an array of client ids'],
+  groups: [(value) => value === undefined || isGroupsClaim(value), '{ claim }, or { claim, prefix }'],
   observeOnly: FLAG,
   onDisagreement: FUNCTION,
   authenticate: [(value) => value === undefined || isFunction(value), 'a function'],
@@ -116,6 +124,10 @@ export function settingsOf(options: GuardOptions): Settings {
   const settings: Record<string, unknown> = { ...DEFAULTS, ...Object.fromEntries(given) };
   for (const [name, [holds, expectation]] of Object.entries(RULES)) {
     if (!holds(settings[name])) throw new RefusedError('invalid_option', `${name}: must be ${expectation}`);
+  }
+  if (options.groups && options.trustedWorkers?.length) {
+    const problem = "a worker's token lacks the person's groups, so a block on one would be missed";
+    throw new RefusedError('invalid_option', `groups: does not go with trustedWorkers: ${problem}`);
   }
   return settings as Settings;
 }
