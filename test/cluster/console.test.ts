@@ -4,8 +4,9 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { Locator, Page } from 'playwright-core';
 import { apiOf, eventually, POLICY } from '../support/api.js';
 import { useBrowser } from '../support/browser.js';
-import { createFeed, scratchFolder } from '../support/feed.js';
+import { afterTest, createFeed, scratchFolder } from '../support/feed.js';
 import { startNode } from '../support/node.js';
+import { loadRelations, unlink } from '../support/relations-world.js';
 
 const marked = (name: string) => `<img src=x onerror=alert(1)><b>${name}</b>"&?#/%`;
 const [ADA, AGENT, STAFF, ACME, GLOBEX] = ['ada', 'agent', 'staff', 'acme', 'globex'].map(marked);
@@ -73,6 +74,47 @@ async function confirm(within: Locator | Page, name: string, fill?: (dialog: Loc
 }
 
 describe('the console', () => {
+  it('shows rules, parents, holders, terms and links', async () => {
+    const own = await startNode();
+    afterTest(own.stop);
+    const api = apiOf(own);
+    await loadRelations(api);
+    const page = await signIn(own);
+    await lookUp(page, 'Principal', 'ann');
+    await shows(
+      panel(page, 'Holds'),
+      'owner of doc',
+      'labelled petty from 2020',
+      'if small {"limit":100}',
+      'whoever is editor on project',
+    );
+
+    const explain = async (verb: string) => {
+      for (const [name, value] of Object.entries({ principal: 'ann', verb, resource: 'doc' }))
+        await page.locator(`main input[name=${name}]`).fill(value);
+      await page.keyboard.press('Enter');
+    };
+    await open(page, 'Explain');
+    await explain('publish');
+    await shows(
+      panel(page, 'Rules'),
+      'met editor and member of org on doc',
+      'on acme by the link org',
+      'through staff',
+    );
+    await shows(panel(page, 'Parents'), 'doc', 'folder', 'project');
+    await explain('documents:write');
+    const path = page.getByRole('list', { name: 'Path to the resource' });
+    await shows(path, 'ann', 'editor', 'project', 'holds', 'doc');
+    expect(await path.textContent()).not.toContain('folder');
+
+    await open(page, 'Operations');
+    await eventually(async () => {
+      await api.send(unlink('doc', 'owner', 'ann'));
+      expect(await page.locator('main').textContent()).toMatch('link.removed resource doc link owner to ann');
+    });
+  });
+
   it('is served under a strict policy, and serves no other file', async () => {
     const { headers } = await apiOf(node, '').request('GET /console');
     expect(headers.get('content-security-policy')).toMatch(/^default-src 'none'; script-src 'self';/);

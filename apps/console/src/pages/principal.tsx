@@ -8,6 +8,7 @@ import { useLoad, usePages } from '../ui/load.js';
 import { Heading, Panel } from '../ui/panel.js';
 import { Empty, Listed, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
+import { Terms, Whoever } from '../ui/terms.js';
 import { Badge, Id, Ids, Time } from '../ui/words.js';
 
 export function PrincipalPage({ id, params }: PageProps & { id: string }): VNode {
@@ -30,7 +31,7 @@ export function PrincipalPage({ id, params }: PageProps & { id: string }): VNode
   );
 }
 
-function Entitlements({ groups, grants, blocks }: Snapshot): VNode {
+function Entitlements({ groups, grants, blocks, links = [] }: Snapshot): VNode {
   const rows: (HeldGrant | HeldBlock)[] = [...blocks, ...grants];
   return (
     <>
@@ -39,16 +40,28 @@ function Entitlements({ groups, grants, blocks }: Snapshot): VNode {
           <span class="quiet">Member of</span> <Ids ids={groups} />
         </p>
       )}
+      {links.map(({ link, resource }) => (
+        <p class="line">
+          <Id id={link} /> <span class="quiet">of</span> <Id kind="resource" id={resource} />
+        </p>
+      ))}
       {rows.length === 0 ? (
         <Empty>No grant or block. Ids are case-sensitive.</Empty>
       ) : (
         <Table
           rows={rows}
           columns={{
-            Role: (row) => ('role' in row ? <Id id={row.role} /> : <Badge tone="bad">blocked</Badge>),
+            Role: (row) =>
+              'role' in row ? (
+                <>
+                  <Id id={row.role} />
+                  <Terms {...row} />
+                </>
+              ) : (
+                <Badge tone="bad">blocked</Badge>
+              ),
             'On and below': ({ resource }) => <Id kind="resource" id={resource} />,
-            Through: ({ group }) =>
-              group === undefined ? <span class="quiet">direct</span> : <Id id={group} />,
+            Through: (row) => <Through {...row} />,
             Verbs: (row) => 'role' in row && <Verbs {...row} />,
             Expires: (row) => 'role' in row && row.expiresAt !== undefined && <Time at={row.expiresAt} />,
           }}
@@ -56,6 +69,11 @@ function Entitlements({ groups, grants, blocks }: Snapshot): VNode {
       )}
     </>
   );
+}
+
+function Through({ group, holders }: Pick<HeldGrant, 'group' | 'holders'>): VNode {
+  if (holders) return <Whoever {...holders} />;
+  return group === undefined ? <span class="quiet">direct</span> : <Id id={group} />;
 }
 
 function Verbs({ verbs, conditionalVerbs = [], under }: HeldGrant): VNode {

@@ -9,6 +9,7 @@ import { Heading, Panel } from '../ui/panel.js';
 import { Empty, Listed, Loaded } from '../ui/states.js';
 import { Id } from '../ui/words.js';
 import { Path } from '../why/path.js';
+import { hasForks, Parents } from '../why/parents.js';
 import { lineageOf } from '../why/steps.js';
 
 export function ResourcePage({ id, params }: PageProps & { id: string }): VNode {
@@ -34,6 +35,7 @@ export function ResourcePage({ id, params }: PageProps & { id: string }): VNode 
 }
 
 function Lineage({ ancestors }: Explanation): VNode {
+  if (hasForks(ancestors)) return <Parents ancestors={ancestors} />;
   const steps = lineageOf(ancestors);
   if (steps.length < 2) return <Empty>It has no parent: it is a root, or was never registered.</Empty>;
   return <Path label="From the root" steps={steps} tone="neutral" />;

@@ -41,10 +41,14 @@ function bearsOn(
 ): (event: LoggedEvent) => boolean {
   const people: unknown[] = [entry.principal, ...agentsOf(entry)];
   const circles: unknown[] = ['*', ...groups, ...groupsIn(explanation)];
-  const { ancestors, nearMisses } = explanation;
-  const places: unknown[] = [...ancestors, ...nearMisses.map(({ grant }) => grant)].map(
-    ({ resource }) => resource,
-  );
+  const { ancestors, nearMisses, steps = [] } = explanation;
+  const grants = [...nearMisses, ...steps].flatMap(({ grant }) => grant ?? []);
+  const places: unknown[] = [
+    ...ancestors,
+    ...steps,
+    ...grants,
+    ...grants.flatMap(({ holders }) => holders ?? []),
+  ].map(({ resource }) => resource);
   // The audit log does not say which parent a check gave for a resource that was never registered.
   const isPlaced = ancestors[0]?.event !== undefined;
 
@@ -59,8 +63,10 @@ function bearsOn(
   };
 }
 
-function groupsIn({ memberships, nearMisses }: Explanation): unknown[] {
-  return [...memberships, ...nearMisses.flatMap((miss) => miss.memberships)].map(({ group }) => group);
+function groupsIn({ memberships, nearMisses, steps = [] }: Explanation): unknown[] {
+  return [...memberships, ...[...nearMisses, ...steps].flatMap((each) => each.memberships ?? [])].map(
+    ({ group }) => group,
+  );
 }
 
 /** Of the events that the answer rests on, or that keep a near miss from allowing. */
@@ -71,7 +77,15 @@ function timesIn({
   memberships,
   ancestors,
   nearMisses,
+  steps = [],
 }: Explanation): (string | undefined)[] {
   const witnessed = allowed ? [grant, ...memberships, ...ancestors] : [cause, ...nearMisses];
-  return witnessed.map((step) => step?.event?.time);
+  // Under `but not`, it is a grant or a link that denies.
+  const ofRules = steps.flatMap((step) => [
+    step.link,
+    step.grant,
+    step.obstacle,
+    ...(step.memberships ?? []),
+  ]);
+  return [...witnessed, ...ofRules].map((step) => step?.event?.time);
 }

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import type { ChangeEvent } from '#client';
+import type { ChangeEvent, GrantStep } from '#client';
+import { Whoever } from './terms.js';
 import { Id, type IdKind } from './words.js';
 
 const KIND_OF_FIELD = new Map<string, IdKind>([
@@ -18,15 +19,19 @@ export function EventLine({ event: { type, data } }: { event: ChangeEvent }): VN
       {Object.entries(data).map(([field, value]) => (
         <span>
           {' '}
-          <span class="quiet">{field}</span>{' '}
-          {typeof value === 'string' ? (
-            <Id kind={KIND_OF_FIELD.get(field)} id={value} />
-          ) : (
-            <Id id={abridged(value)} />
-          )}
+          <span class="quiet">{field}</span> <Value field={field} value={value} />
         </span>
       ))}
     </span>
+  );
+}
+
+function Value({ field, value }: { field: string; value: unknown }): VNode {
+  if (field === 'holders' && value) return <Whoever {...(value as NonNullable<GrantStep['holders']>)} />;
+  return typeof value === 'string' ? (
+    <Id kind={KIND_OF_FIELD.get(field)} id={value} />
+  ) : (
+    <Id id={abridged(value)} />
   );
 }
 

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { Terms } from '../ui/terms.js';
 import { Id, Origin, Time, type Tone } from '../ui/words.js';
 import type { Edge, Step } from './steps.js';
 
@@ -20,7 +21,7 @@ export function Path({ label, steps, tone }: { label: string; steps: readonly St
   );
 }
 
-function Arrow({ label, term, expiresAt, event, isBroken }: Edge): VNode {
+function Arrow({ label, term, limits, expiresAt, event, isBroken }: Edge): VNode {
   return (
     <div class={isBroken ? 'edge broken' : 'edge'}>
       <span class="says">
@@ -29,6 +30,7 @@ function Arrow({ label, term, expiresAt, event, isBroken }: Edge): VNode {
       {isBroken ? <span class="arrow" role="img" aria-label="broken here" /> : <span class="arrow" />}
       <span class="since">
         {event && <Origin event={event} />}
+        {limits && <Terms {...limits} />}
         {expiresAt !== undefined && (
           <span class="origin">
             until <Time at={expiresAt} />

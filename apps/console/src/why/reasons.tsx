@@ -2,11 +2,14 @@ import type { VNode } from 'preact';
 import type { Check, Explanation, Obstacle } from '#client';
 import { Panel } from '../ui/panel.js';
 import { Badge, Origin, toneOf, Verdict } from '../ui/words.js';
+import { hasForks, Parents } from './parents.js';
 import { Path } from './path.js';
+import { Rules } from './rules.js';
 import { decisivePath, missedPath, rolePath } from './steps.js';
 
 export function Reasons({ check, explanation }: { check: Check; explanation: Explanation }): VNode {
-  const { cause, roles, nearMisses, revision } = explanation;
+  const { cause, roles, nearMisses, revision, steps, ancestors } = explanation;
+  const path = decisivePath(check, explanation);
   const tone = toneOf(explanation);
   return (
     <div class="stack">
@@ -14,11 +17,13 @@ export function Reasons({ check, explanation }: { check: Check; explanation: Exp
         <p class="line">
           <Verdict decision={explanation} /> {cause && <Because {...cause} />}
         </p>
-        <Path
-          label="Path to the resource"
-          steps={decisivePath(check, explanation)}
-          tone={explanation.grant || explanation.block ? tone : 'neutral'}
-        />
+        {path.length > 0 && (
+          <Path
+            label="Path to the resource"
+            steps={path}
+            tone={explanation.grant || explanation.block ? tone : 'neutral'}
+          />
+        )}
         {roles.length > 0 && (
           <Path label="Path to the verb" steps={rolePath(check, explanation)} tone={tone} />
         )}
@@ -28,6 +33,16 @@ export function Reasons({ check, explanation }: { check: Check; explanation: Exp
           </p>
         )}
       </Panel>
+      {steps && (
+        <Panel title="Rules">
+          <Rules steps={steps} />
+        </Panel>
+      )}
+      {hasForks(ancestors) && (
+        <Panel title="Parents">
+          <Parents ancestors={ancestors} />
+        </Panel>
+      )}
       {nearMisses.length > 0 && (
         <Panel title="Near misses" aside="Each would allow, but for one thing">
           {nearMisses.map((miss) => (

@@ -9,12 +9,14 @@ import type {
   NearMiss,
   Witness,
 } from '#client';
+import type { Limits } from '../ui/terms.js';
 import type { IdKind } from '../ui/words.js';
 
 export interface Edge {
   label: string;
   /** An id that completes the label. */
   term?: string;
+  limits?: Limits;
   expiresAt?: string;
   event?: Witness;
   isBroken?: boolean;
@@ -33,9 +35,15 @@ export function lineageOf(ancestors: readonly AncestorStep[]): Step[] {
   return descent(named).map(({ edge, ...step }, index) => (index === 0 ? step : { edge, ...step }));
 }
 
-export function decisivePath(check: Check, { grant, block, memberships, ancestors }: Explanation): Step[] {
+/** Empty if rules decided, and no one grant or block. */
+export function decisivePath(
+  check: Check,
+  { grant, block, memberships, ancestors, steps }: Explanation,
+): Step[] {
   const held = grant ?? block;
-  if (held) return [...ownersOf(check, memberships), placeOf(held), ...wayDown(held, ancestors)];
+  if (held)
+    return [...ownersOf(check, memberships), ...holdersOf(held), placeOf(held), ...wayDown(held, ancestors)];
+  if (steps) return [];
   return [
     ...ownersOf(check, []),
     { edge: { label: 'no way to', isBroken: true }, kind: 'resource', id: check.resource },
@@ -60,7 +68,10 @@ export function missedPath(
   { ancestors }: Explanation,
   { kind, grant, memberships }: NearMiss,
 ): Step[] {
-  const [owners, place] = [ownersOf({ principal: check.principal }, memberships), placeOf(grant)];
+  const [owners, place] = [
+    [...ownersOf({ principal: check.principal }, memberships), ...holdersOf(grant)],
+    placeOf(grant),
+  ];
   const below: Step[] =
     kind === 'moved'
       ? [{ edge: { label: 'no longer holds' }, kind: 'resource', id: check.resource }]
@@ -73,7 +84,9 @@ export function missedPath(
     if (kind === 'membership_ended') return owners.find(({ edge, id }) => edge && !edge.event && id !== '*');
     if (kind === 'membership_expired')
       return owners.find(({ edge }) => Date.parse(edge?.expiresAt ?? '') <= Date.now());
-    return place;
+    if (kind === 'membership_not_started')
+      return owners.find(({ edge }) => Date.parse(edge?.limits?.startsAt ?? '') > Date.now());
+    return kind === 'not_a_holder' ? owners.at(-1) : place;
   }
   const broken = faulty();
   return [...owners, place, ...below].map((step) =>
@@ -96,23 +109,61 @@ function ownersOf(
     : [person];
   return [
     ...askers,
-    ...memberships.map(({ group, ...made }): Step => ({
-      edge: { label: 'is in', ...made },
+    ...memberships.map(({ group, startsAt, ...made }): Step => ({
+      edge: { label: 'is in', limits: { startsAt }, ...made },
       kind: 'group',
       id: group,
     })),
   ];
 }
 
+function holdersOf({ holders }: BlockStep & Pick<GrantStep, 'holders'>): Step[] {
+  if (!holders) return [];
+  const { resource, role, verb } = holders;
+  return [
+    {
+      edge: { label: role === undefined ? 'may' : 'is', term: role ?? verb },
+      kind: 'resource',
+      id: resource,
+    },
+  ];
+}
+
 function placeOf(held: GrantStep | BlockStep): Step {
   const how =
-    'role' in held ? { label: 'is', term: held.role, expiresAt: held.expiresAt } : { label: 'is blocked on' };
+    'role' in held
+      ? { label: held.holders ? 'and so is' : 'is', term: held.role, limits: held, expiresAt: held.expiresAt }
+      : { label: 'is blocked on' };
   return { edge: { ...how, event: held.event }, kind: 'resource', id: held.resource };
 }
 
 function wayDown({ resource }: BlockStep, ancestors: readonly AncestorStep[]): Step[] {
   const height = ancestors.findIndex((ancestor) => ancestor.resource === resource);
-  return descent(ancestors.slice(0, Math.max(height, 0)));
+  const below = ancestors.slice(0, Math.max(height, 0));
+  if (!ancestors.some(({ parents }) => parents)) return descent(below);
+
+  // Each ancestor comes after the child through which it was reached.
+  const way: AncestorStep[] = [];
+  let top = resource;
+  for (
+    let child;
+    (child = childOf(top, below.slice(0, way[0] ? below.indexOf(way[0]) : undefined)));
+    top = child.resource
+  )
+    way.unshift(child);
+  // The event is that of the link to the first parent.
+  return descent(
+    way.map((step, index) =>
+      step.parents?.[0] === (way[index + 1]?.resource ?? resource) ? step : { ...step, event: undefined },
+    ),
+  );
+}
+
+function childOf(parent: string, among: readonly AncestorStep[]): AncestorStep | undefined {
+  const children = among.filter(
+    ({ parents = [] }) => parents.includes(parent) || (parent === '*' && parents.length === 0),
+  );
+  return children.find(({ inherit }) => inherit) ?? children[0];
 }
 
 function descent(ancestors: readonly AncestorStep[]): Step[] {
