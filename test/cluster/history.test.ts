@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Cluster } from '../faults/cluster.js';
 import { FAULTS } from '../faults/faults.js';
+import { SUBJECTS } from '../faults/scripts.js';
 import { switchedOff } from '../faults/switched-off/index.js';
 import { raceAcrossNodes, raceThroughFault, raceThroughKafka } from '../faults/trials.js';
 import { startPostgres, startRedis, testServers } from '../servers/index.js';
@@ -59,11 +60,11 @@ describe('the checker', () => {
     ['store-barrier', raceAcrossNodes],
     ['feed-barrier', raceThroughKafka],
   ] as const)(
-    'finds stale allows with the %s switched off',
+    'finds stale allows by the tree, a link and an intersection with the %s switched off',
     async (protection, trial) => {
       const cluster = await Cluster.start(servers, { nodeArgs: switchedOff(protection) });
       const { violations } = await trial(cluster, { ...SHORT, races: 80 }).finally(() => cluster.close());
-      expect(violations.staleAllows.length).toBeGreaterThan(0);
+      expect(new Set(violations.staleAllows.map(({ about }) => about))).toEqual(new Set(SUBJECTS));
     },
     TIMEOUT_MS,
   );

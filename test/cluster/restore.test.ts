@@ -6,6 +6,7 @@ import { startPostgres, startTcpProxy, testServers } from '../servers/index.js';
 import { apiOf, eventually, POLICY } from '../support/api.js';
 import { afterTest, createFeed, scratchFolder } from '../support/feed.js';
 import { grant, read, revoke } from '../support/grants.js';
+import { link, RELATIONS_POLICY, unlink } from '../support/relations-world.js';
 
 let postgres;
 beforeAll(async () => (postgres = await startPostgres()));
@@ -86,6 +87,22 @@ describe('a database that is restored from a backup', () => {
       expect((await apiOf(node, key).request('GET /v1/keys')).status).toBe(401);
       expect((await node.feed()).bypassUntil).toBeUndefined();
     }
+  });
+
+  it('gets back a lost ban and the removal of a link', async () => {
+    const { feed, start } = await cluster();
+    const node = await start();
+    await node.applyPolicy(RELATIONS_POLICY);
+    await node.send(...['kept', 'banned'].map((id) => grant(id)), link('ws', 'owner', 'kept'));
+    const backup = await postgres.dump(feed.database.url);
+    await node.send(grant('banned', 'ws', 'banned'), unlink('ws', 'owner', 'kept'));
+    await postgres.restore(feed.database.url, backup);
+
+    const comment = { verb: 'comment' };
+    await eventually(async () => expect(await node.ask('banned', plain)).toMatchObject(HELD));
+    expect(await firstAnswer(node, 'banned', comment)).toBe(false);
+    expect(await node.allows('kept', comment)).toBe(true);
+    expect(await node.allows('kept', { verb: 'archive' })).toBe(false);
   });
 
   it('stays held for an operator if a lost commit was made by a node that is gone', async () => {

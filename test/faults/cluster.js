@@ -7,6 +7,7 @@ import { apiOf } from '../support/api.js';
 import { kafkaClients } from '../support/kafka.js';
 import { ADMIN_KEY } from '../support/node.js';
 import { Member } from './member.js';
+import { RACED_POLICY } from './scripts.js';
 
 const MAPPER = fileURLToPath(new URL('../../examples/mappers/home-grown.js', import.meta.url));
 
@@ -66,7 +67,7 @@ export class Cluster {
     });
     this.#undoings.push(() => Promise.all(this.nodes.map((node) => node.close())));
     await Promise.all(this.nodes.map((node) => node.start()));
-    await apiOf(this.nodes[0].process).applyPolicy();
+    await apiOf(this.nodes[0].process).applyPolicy(RACED_POLICY);
   }
 
   /** As a load balancer would choose, which takes a node out a moment after it fails. */

@@ -1,5 +1,3 @@
-import { QUESTIONS } from './scripts.js';
-
 const SOURCE = 'identity';
 
 /** One run of a script under ids of its own, and the record of every call about it. */
@@ -12,7 +10,7 @@ export class Story {
 
   constructor(name, script, { channel, timed }) {
     Object.assign(this, { name, script, channel, timed });
-    this.questions = this.#named(QUESTIONS);
+    this.questions = this.#named(script.questions);
   }
 
   idsOf(index) {

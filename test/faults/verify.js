@@ -33,7 +33,13 @@ export function verify(stories, log) {
     }
     for (const check of story.checks) {
       const kind = faultIn(check, story, revisions);
-      if (kind) violations[kind].push({ story: story.name, channel: story.channel, ...check });
+      if (kind)
+        violations[kind].push({
+          story: story.name,
+          about: story.script.about,
+          channel: story.channel,
+          ...check,
+        });
     }
   }
   return violations;
