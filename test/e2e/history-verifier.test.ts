@@ -14,6 +14,7 @@ function kindsFoundIn(
 ) {
   const script = {
     writes: [[{}], [{}]],
+    questions: [],
     answers: [
       [YES, YES],
       [NO, NO],

@@ -7,6 +7,7 @@ import { grant } from '../support/grants.js';
 import { fromStruct, grpcOf, toStruct } from '../support/grpc.js';
 import { startGuardedWorld } from '../support/guarded.js';
 import { EDITORS, event, link, loadRelations, SMALL, unlink } from '../support/relations-world.js';
+import { membersOf, newDirectory } from '../support/scim.js';
 
 const READ = 'documents:read';
 let world, api, grpc;
@@ -147,6 +148,28 @@ it('AuthZEN goes by rules in evaluations and searches', async () => {
     await found('resource', { subject, action: { name: 'comment' }, resource: { type: 'doc' } }),
   ).toEqual(['memo']);
   expect(await found('action', { subject, resource })).toEqual([READ, 'documents:write']);
+});
+
+it("SCIM's removals end what comes by a link or to holders", async () => {
+  const scim = await newDirectory(world.node);
+  const user = await scim.user();
+  const group = await scim.group({ members: membersOf(user) });
+  const principal = user.saysoId;
+  await api.send(
+    link('deed', 'owner', principal),
+    event('role.granted', { group: group.saysoId, role: 'editor', resource: 'site' }),
+    event('role.granted', {
+      holders: { resource: 'site', role: 'editor' },
+      role: 'viewer',
+      resource: 'deed',
+    }),
+  );
+  const verbs = async () => (await api.ok('POST /v1/list/verbs', { principal, resource: 'deed' })).items;
+  expect(await verbs()).toEqual(['archive', 'comment', READ]);
+  await scim.patch(group, { op: 'remove', path: 'members' });
+  expect(await verbs()).toEqual(['archive']);
+  await scim.patch(user, { op: 'replace', path: 'active', value: false });
+  expect((await api.check(principal, 'archive', 'deed')).allowed).toBe(false);
 });
 
 describe('a running call', () => {

@@ -69,7 +69,7 @@ describe('in front of the published filesystem server', () => {
       mkdirSync(folder);
       writeFileSync(join(folder, 'notes.txt'), folder === finance ? 'figures' : 'secret');
     }
-    proxy = await startProxy(saved(example()), world, env);
+    proxy = await startProxy(saved(`${example()}\ngroups: { claim: groups }`), world, env);
     viewer = await proxy.connect('u_read');
   });
   afterAll(async () => expect(await proxy.stop()).toBe(0));
@@ -81,6 +81,17 @@ describe('in front of the published filesystem server', () => {
       refusal(`does not have the permission ${WRITE}`),
     );
     expect(existsSync(`${finance}/by-viewer`)).toBe(false);
+  });
+
+  it("goes by a token's groups", async () => {
+    await world.api.send({
+      type: 'role.granted',
+      data: { group: 'clerks', role: 'viewer', resource: 'ws_finance' },
+    });
+    const readAs = async (groups) =>
+      read(await proxy.connect('u_clerk', undefined, 'auto', { groups }), `${finance}/notes.txt`);
+    expect(await readAs(['clerks'])).toMatchObject({ content: [{ text: 'figures' }] });
+    expect(await readAs([])).toMatchObject(refusal(READ));
   });
 
   it('lets an editor write until revoked, and audits both', async () => {

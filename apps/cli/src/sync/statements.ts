@@ -18,7 +18,7 @@ export function statementIn({ type, data, source: named }: JsonObject, source: s
   }
   if (named != null && named !== source) throw new Error(`it is of the source ${JSON.stringify(named)}`);
   const stated = withoutNulls(event.data);
-  for (const field of ['holders', 'condition']) stated[field] &&= withoutNulls(stated[field] as object);
+  for (const field of ['holders', 'condition']) stated[field] &&= withoutNulls(stated[field]);
   return { type: event.type, data: stated };
 }
 
