@@ -34,7 +34,7 @@ const REQUESTS = {
     [],
     'An agent acting for the principal, as a token that you verified has it.',
   ],
-  DelegatedDetails: [pick(check, 'delegation', 'recheck')],
+  DelegatedDetails: [pick(check, 'delegation', 'recheck', 'arguments')],
   Check: [check, ['Requirement', 'DelegatedDetails', 'Freshness']],
   DelegationCheck: [
     api.delegationCheckSchema,
@@ -49,6 +49,8 @@ const REQUESTS = {
   AuditQuery: [api.auditQuerySchema, [], 'An entry has to pass every filter that is given.'],
   Account: [pick(api.approvalSchema, 'principal', 'actor', 'verb'), [], 'What a budget is counted for.'],
   Approval: [api.approvalSchema, ['Account']],
+  Settlement: [api.settlementSchema, [], "A person's answer about one call."],
+  TaskLimit: [api.taskLimitSchema, [], api.taskLimitSchema.description],
   Proposal: [api.describedProposalSchema, ['Freshness'], 'Events, a policy or both.'],
   Envelope: [api.envelopeSchema.omit({ type: true, originid: true })],
   EventData: [z.object(api.EVENT_DATA), [], 'The `data` of each event type.'],
@@ -90,6 +92,11 @@ const ANSWERS = {
     ['Account'],
     'A budget that has refused a use, and still would.',
   ],
+  CallApproval: [api.callApprovalSchema, [], 'One call that needed approval, and what has become of it.'],
+  Awaiting: [api.awaitingSchema],
+  OpenRun: [itemOf(itemOf(api.agentsSchema.shape.items).shape.runs)],
+  ActingAgent: [itemOf(api.agentsSchema.shape.items)],
+  AgentList: [api.agentsSchema, ['Provenance']],
   EventResult: [itemOf(api.receiptSchema.shape.results)],
   Receipt: [api.receiptSchema],
   Shift: [
@@ -114,6 +121,7 @@ const commentOf = (text) => (text ? `/** ${text} */\n` : '');
 const SPELLINGS = new Map([
   ...Object.entries(DECLARED).map(([name, [schema]]) => [schema, name]),
   [api.propertiesSchema, 'Properties'],
+  [api.argumentsSchema, 'Properties'],
   [api.holdersSchema, 'Holders'],
   [api.sentFactSchema, 'SentFact'],
   [api.timeSchema, 'Time'],

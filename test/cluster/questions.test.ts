@@ -2,6 +2,7 @@ import { describe } from '@jest/globals';
 import { createDatabase } from '../servers/index.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
 import { compareRelationsWithModel } from '../support/relations-suite.js';
+import { describeTasks } from '../support/tasks-suite.js';
 
 async function emptyPlace() {
   const { url, drop } = await createDatabase();
@@ -11,4 +12,5 @@ async function emptyPlace() {
 describe('on PostgreSQL, Sayso', () => {
   compareQuestionsWithModel(emptyPlace, 15);
   compareRelationsWithModel(emptyPlace, 8, 200);
+  describeTasks(emptyPlace);
 });

@@ -110,7 +110,7 @@ describe('scopes', () => {
       'POST /v1/events',
       'POST /v1/sync',
     ]);
-    expect(linesOf('approve')).toEqual(['GET /v1/approvals', 'POST /v1/approvals']);
+    expect(linesOf('approve')).toEqual(['GET /v1/approvals', 'GET /v1/approvals/{id}', 'POST /v1/approvals', 'POST /v1/approvals/{id}']);
     expect(linesOf('audit')).toEqual(['GET /v1/audit']);
     expect(linesOf('check')).toEqual([
       'GET /v1/policy',
@@ -122,12 +122,14 @@ describe('scopes', () => {
       'POST /v1/check/batch',
       'POST /v1/check/delegation',
       'POST /v1/explain',
+      'POST /v1/list/agents',
       'POST /v1/list/facts',
       'POST /v1/list/groups',
       'POST /v1/list/principals',
       'POST /v1/list/resources',
       'POST /v1/list/verbs',
       'POST /v1/preview',
+      'POST /v1/runs',
       'POST /v1/snapshot',
     ]);
   });

@@ -154,7 +154,9 @@ export class Model {
     if (suspended) return deny('principal_suspended');
 
     const { line, deniesAll } = lineOf(this.#events, resource, parent);
-    if (line.some(({ id }) => blocks.some((block) => block.resource === id))) return deny('blocked');
+    const agents = delegation ? [delegation.actor, ...(delegation.priorActors ?? [])] : [];
+    const all = blocks.concat(...agents.map((agent) => this.snapshot(agent, nowMs).blocks));
+    if (line.some(({ id }) => all.some((block) => block.resource === id))) return deny('blocked');
     const variables = {
       principal: { properties: this.#propertiesOf(principal) ?? {} },
       resource: descriptionOf(this.#events, resource),

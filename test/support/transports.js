@@ -108,6 +108,7 @@ export function overGrpc(node, key = node.adminKey) {
 
   async function call(method, message) {
     const { feedBypassed, ...answer } = await grpc.call(method, message);
+    for (const each of [answer, answer.results ?? [], answer.items ?? []].flat()) if (each.approval === null) delete each.approval;
     return feedBypassed ? { ...answer, feedBypassed } : answer;
   }
 

@@ -16,6 +16,7 @@ import { KeysController } from './api/keys/keys.controller.js';
 import { ListsController } from './api/lists/lists.controller.js';
 import { PolicyController } from './api/policy/policy.controller.js';
 import { PreviewController } from './api/preview/preview.controller.js';
+import { RunsController } from './api/runs/runs.controller.js';
 import { RecoveryController } from './api/store/recovery.controller.js';
 import { SyncController } from './api/sync/sync.controller.js';
 import { WatchController } from './api/watch/watch.controller.js';
@@ -58,6 +59,7 @@ export interface Node {
     ...[ChecksController, ChecksGrpcController, ListsController, PreviewController],
     ...[
       AuditController,
+      RunsController,
       ApprovalsController,
       EventsController,
       SyncController,

@@ -2,6 +2,7 @@
 export * from './events/catalog.js';
 export * from './events/receipts.js';
 export * from './events/validate.js';
+export * from './messages/agents.js';
 export * from './messages/approvals.js';
 export * from './messages/audit.js';
 export * from './messages/checks.js';

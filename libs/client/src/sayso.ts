@@ -3,10 +3,12 @@ import { Transport } from './http/transport.js';
 import { toJson } from './json.js';
 import type { BatchOptions, CallOptions, ReadOptions, SaysoOptions, WatchOptions } from './requests.js';
 import {
+  isAgentList,
   isApproved,
   isAuditPage,
   isAwaitingList,
   isBatchAnswerTo,
+  isCallApproval,
   isCheckAnswer,
   isExplanation,
   isPage,
@@ -18,17 +20,20 @@ import {
 import { SharedChecks } from './shared-checks.js';
 import { watch } from './watch.js';
 import type {
+  AgentList,
   Approval,
   Approved,
   AuditPage,
   AuditQuery,
-  AwaitingApproval,
+  Awaiting,
   BatchAnswer,
+  CallApproval,
   Check,
   CheckAnswer,
   CheckDetails,
   DelegatedDetails,
   DelegationCheck,
+  EventType,
   Explanation,
   GroupQuery,
   Page,
@@ -39,6 +44,7 @@ import type {
   Receipt,
   ResourceQuery,
   SaysoEvent,
+  Settlement,
   Snapshot,
   VerbQuery,
   WatchMessage,
@@ -149,14 +155,42 @@ export class Sayso {
     );
   }
 
-  /** The budgets that have refused a use and still would, newest first. */
-  async listAwaitingApproval(options: CallOptions = {}): Promise<{
-    items: AwaitingApproval[];
-  }> {
+  /** Approves or denies one call. The first decision stands. It needs the scope `approve`. */
+  async settleApproval(id: string, settlement: Settlement, options: CallOptions = {}): Promise<CallApproval> {
+    const [path, body] = [`/v1/approvals/${encodeURIComponent(id)}`, toJson(settlement, 'invalid_request')];
+    return this.#transport.json({ method: 'POST', path, body, ...callOptionsOf(options) }, isCallApproval);
+  }
+
+  /** One call that needed approval, with the arguments to show the person. It needs the scope `approve`. */
+  async getApproval(id: string, options: CallOptions = {}): Promise<CallApproval> {
+    const path = `/v1/approvals/${encodeURIComponent(id)}`;
+    return this.#transport.json({ method: 'GET', path, ...callOptionsOf(options) }, isCallApproval);
+  }
+
+  /** The calls that await a person, and the budgets that have refused a use and still would. Newest first. */
+  async listAwaitingApproval({
+    principal,
+    ...options
+  }: CallOptions & { principal?: string } = {}): Promise<Awaiting> {
+    const path = `/v1/approvals${principal === undefined ? '' : `?principal=${encodeURIComponent(principal)}`}`;
+    return this.#transport.json({ method: 'GET', path, ...callOptionsOf(options) }, isAwaitingList);
+  }
+
+  /** As `send`, for events about runs. It needs only the scope `check`. */
+  async sendRunEvents(
+    events: readonly SaysoEvent<Extract<EventType, `run.${string}`>>[],
+    options: CallOptions = {},
+  ): Promise<Receipt> {
+    const body = toJson(events, 'invalid_event');
     return this.#transport.json(
-      { method: 'GET', path: '/v1/approvals', ...callOptionsOf(options) },
-      isAwaitingList,
+      { method: 'POST', path: '/v1/runs', body, ...callOptionsOf(options) },
+      isReceiptFor(events.length),
     );
+  }
+
+  /** The agents that have acted for a principal, with their open runs and last use. */
+  async listAgents(principal: string, options: ReadOptions = {}): Promise<AgentList> {
+    return this.#read('/v1/list/agents', { principal }, options, isAgentList);
   }
 
   /**

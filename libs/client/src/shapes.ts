@@ -1,10 +1,12 @@
 /** What each answer has to look like before it is believed. Fields that later servers add are let through. */
 import { isObject, type JsonObject } from './json.js';
 import type {
+  AgentList,
   Approved,
   AuditPage,
-  AwaitingApproval,
+  Awaiting,
   BatchAnswer,
+  CallApproval,
   Change,
   CheckAnswer,
   Explanation,
@@ -78,8 +80,18 @@ export function isApproved(value: unknown): value is Approved {
   return isObject(value) && typeof value.remaining === 'number' && typeof value.expiresAt === 'string';
 }
 
-export function isAwaitingList(value: unknown): value is { items: AwaitingApproval[] } {
-  return isObject(value) && Array.isArray(value.items) && value.items.every(isObject);
+const isObjects = (value: unknown): boolean => Array.isArray(value) && value.every(isObject);
+
+export function isAwaitingList(value: unknown): value is Awaiting {
+  return isObject(value) && isObjects(value.items) && isObjects(value.calls);
+}
+
+export function isCallApproval(value: unknown): value is CallApproval {
+  return isObject(value) && typeof value.id === 'string' && typeof value.state === 'string';
+}
+
+export function isAgentList(value: unknown): value is AgentList {
+  return isRevised(value) && isObjects(value.items);
 }
 
 export function isChange(value: unknown): value is Omit<Change, 'type'> {

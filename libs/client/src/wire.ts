@@ -45,6 +45,10 @@ export interface Delegation {
   /** The token's auth_time, else its iat. Without it, the delegation is refused once the principal's sessions have been revoked. */
   issuedAt?: Time;
   run?: string;
+  /** Its digest. If it is bound to a run, `run` must be that one. */
+  token?: string;
+  /** Nothing is done on this answer, so it uses up no approval and does not count as a use by the run. */
+  look?: boolean;
   /** With it, an allow uses a unit of the verb's budget, once for each key and resource. */
   spend?: string;
   /** The check belongs to a use that has had its unit, so it needs none. */
@@ -62,6 +66,8 @@ export interface DelegatedDetails {
   delegation?: Delegation;
   /** Repeats a check that allowed work still in progress. The audit log takes it only if it denies. */
   recheck?: boolean;
+  /** What a person is shown, and approves, if the call needs that. By default `context` and the sent properties. */
+  arguments?: Properties;
 }
 
 export interface Check extends Requirement, DelegatedDetails, Freshness {
@@ -151,6 +157,19 @@ export interface Account {
 
 export interface Approval extends Account {
   count: number;
+}
+
+/** A person's answer about one call. */
+export interface Settlement {
+  decision: 'approve' | 'deny';
+  /** The person who decided. The key's id is recorded either way. */
+  by?: string;
+}
+
+/** These verbs, on that resource or below it. */
+export interface TaskLimit {
+  verbs: readonly string[];
+  resource: string;
 }
 
 /** Events, a policy or both. */
@@ -279,7 +298,31 @@ export interface EventData {
     keepBlocks?: boolean;
   };
   'sessions.revoked': { principal: string };
-  'run.stopped': { run: string };
+  /** Cuts off one agent, wherever it is in a chain, for one principal. */
+  'delegation.revoked': { principal: string; actor: string };
+  'delegation.allowed': { principal: string; actor: string };
+  /** Starting a run again can only narrow it. Two starts that name different principals stop it. */
+  'run.started': {
+    run: string;
+    principal: string;
+    actor: string;
+    expiresAt?: Time;
+    limits?: readonly TaskLimit[];
+  };
+  /** The token counts in this run alone. */
+  'run.bound': {
+    run: string;
+    token: string;
+    /** The token's. */
+    expiresAt: Time;
+  };
+  /** Sayso records this itself, for a verb that an approval rule names in `after`. */
+  'run.used': { run: string; verb: string };
+  'run.stopped': {
+    run: string;
+    /** In an export: the run ended by its `expiresAt`. */
+    expired?: boolean;
+  };
   /** A listing of the source from before the event's time is refused. A sync records this itself. */
   'source.synced': { source: string };
 }
@@ -297,6 +340,12 @@ export type Decision = ({ allowed: true; reason: 'granted' } | { allowed: false;
   message?: string;
   /** The verb has a budget, and this allow took no unit: the check had no `spend`. */
   uncounted?: true;
+  /** With `approval_required`, what a person can approve. With an allow, what they did approve. */
+  approval?: {
+    id: string;
+    /** The person has said no. */
+    denied?: true;
+  };
 };
 
 export type CheckAnswer = Decision & Provenance;
@@ -475,6 +524,55 @@ export interface AwaitingApproval extends Account {
   run?: string;
 }
 
+/** One call that needed approval, and what has become of it. */
+export interface CallApproval {
+  id: string;
+  state: 'pending' | 'approved' | 'denied' | 'used' | 'lapsed';
+  principal: string;
+  actor: string;
+  run?: string;
+  verb: string;
+  /** Absent for a search. */
+  resource?: string;
+  /** Show these as text: a model wrote them. */
+  arguments: Record<string, unknown>;
+  /** Why it needs approval. */
+  cause: string;
+  requestedAt: string;
+  expiresAt: string;
+  settled?: { at: string; key: string; by?: string };
+}
+
+export interface Awaiting {
+  items: AwaitingApproval[];
+  /** The single calls that await a person, newest first. */
+  calls: CallApproval[];
+}
+
+export interface OpenRun {
+  run: string;
+  startedAt: string;
+  expiresAt?: string;
+  /** Those of each start that had any. A call must fall within every one of these lists. */
+  limits: { verbs: string[]; resource: string }[][];
+}
+
+export interface ActingAgent {
+  actor: string;
+  /** When it was last allowed anything, by the audit log. */
+  lastUsedAt?: string;
+  /** Whether `delegation.revoked` has cut it off. */
+  revoked: boolean;
+  /** Those that were started and have not ended, newest first. */
+  runs: OpenRun[];
+}
+
+export interface AgentList extends Provenance {
+  items: ActingAgent[];
+  /** False if there are too many agents or runs, and the oldest were left out. */
+  complete: boolean;
+}
+
 export interface EventResult {
   /** `superseded`: a later event had already settled the matter. `duplicate`: its source and id were seen before. */
   outcome: 'applied' | 'superseded' | 'duplicate';
@@ -565,6 +663,11 @@ export type DenialReason =
   | 'actor_suspended'
   | 'run_stopped'
   | 'session_revoked'
+  | 'delegation_revoked'
+  | 'run_expired'
+  | 'run_mismatch'
+  | 'run_required'
+  | 'outside_task'
   | 'principal_suspended'
   | 'blocked'
   | 'originator_not_entitled'
@@ -589,8 +692,15 @@ export type RefusalCode =
   | 'actor_suspended'
   | 'run_stopped'
   | 'session_revoked'
+  | 'delegation_revoked'
+  | 'run_expired'
+  | 'run_mismatch'
+  | 'run_required'
+  | 'outside_task'
   | 'approval_required'
   | 'not_found'
+  | 'already_settled'
+  | 'approval_lapsed'
   | 'revision_gone'
   | 'precondition_failed'
   | 'too_large'

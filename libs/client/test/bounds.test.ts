@@ -42,7 +42,7 @@ it.each<[string, () => unknown]>([
   ],
   ['scopes', () => harness.tool({ audience: { ...audience, scopes: [] }, requires: () => [], execute() {} })],
   ['dryRun', () => kit.sayso.send([], { dryRun: true })],
-  ['principal', () => kit.sayso.listAwaitingApproval(ann)],
+  ['actor', () => kit.sayso.listAwaitingApproval({ actor: 'bot' })],
   ['actor', () => kit.sayso.audit({}, { actor: 'assistant' })],
   ['from', () => kit.sayso.watch({ from: '1' })],
   ['scope', () => kit.tokenFor('ann', { scope: READ })],

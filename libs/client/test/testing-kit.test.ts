@@ -175,7 +175,7 @@ describe.each(Object.keys(SERVICES))('%s', (name) => {
       { ...granted, uncounted: true },
       granted,
       granted,
-      { allowed: false, reason: 'approval_required' },
+      { allowed: false, reason: 'approval_required', approval: { id: expect.any(String) } },
     ]);
   });
 

@@ -30,7 +30,8 @@ function verdictOf(judge: () => { warnings: readonly string[] }) {
 function validData(type: string) {
   const fields = Object.entries(EVENT_DATA[type].shape);
   const needed = fields.filter(([field, schema]) => field === 'principal' || !schema.isOptional());
-  return Object.fromEntries(needed.map(([field]) => [field, { properties: {}, verbs: [] }[field] ?? field]));
+  const others = { properties: {}, verbs: [], token: 'a'.repeat(43), expiresAt: '2031-01-01T00:00:00Z' };
+  return Object.fromEntries(needed.map(([field]) => [field, others[field] ?? field]));
 }
 
 describe("the publisher's validation", () => {

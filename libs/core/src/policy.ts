@@ -13,6 +13,7 @@ import {
   SaysoError,
   validate,
 } from '#api';
+import { type ApprovalRules, compileApprovals } from './approval-rules.js';
 import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
 import { Compiler } from './conditions/language.js';
@@ -20,11 +21,11 @@ import { compileRules, type Rules } from './rules/compile.js';
 import { asYaml, YamlFile } from './yaml.js';
 
 /** The keys that hold lists of names. */
-export const POLICY_LISTS = ['verb', 'verbs', 'reservedVerbs', 'links'];
+export const POLICY_LISTS = ['verb', 'verbs', 'reservedVerbs', 'links', 'after', 'requireRun'];
 
 export const NO_POLICY: PolicyDocument = { roles: {} };
 
-export interface Policy extends Rules {
+export interface Policy extends Rules, ApprovalRules {
   readonly document: PolicyDocument;
   /** Each role's verbs, with those of the roles that it includes. */
   readonly roles: ReadonlyMap<string, Powers>;
@@ -40,6 +41,7 @@ export interface Policy extends Rules {
   readonly compiler: Compiler;
   /** By verb. */
   readonly budgets: ReadonlyMap<string, Budget>;
+  readonly requireRun: ReadonlySet<string>;
 }
 
 /** Tells how many steps the policy's conditions and rules have taken since this call. For work that decides much in one go. */
@@ -69,7 +71,7 @@ export function readPolicy(input: unknown): Policy {
   const requires = section('requires', ruleSchema, LIMITS.policyRules);
   const conditions = section('conditions', celSchema, LIMITS.policyConditions);
   const whole = validate(policySchema, input, 'invalid_policy');
-  const { links, reservedVerbs, budgets } = whole;
+  const { links, reservedVerbs, approvals, requireRun, budgets } = whole;
   return compilePolicy({
     roles,
     ...(links && { links }),
@@ -77,6 +79,8 @@ export function readPolicy(input: unknown): Policy {
     ...(whole.requires && { requires }),
     ...(whole.conditions && { conditions }),
     ...(reservedVerbs && { reservedVerbs }),
+    ...(approvals && { approvals }),
+    ...(requireRun && { requireRun }),
     ...(budgets && { budgets }),
   });
 }
@@ -126,6 +130,8 @@ export function compilePolicy(document: PolicyDocument): Policy {
   const reserved = reservedAmong(verbs, document.reservedVerbs ?? []);
   return {
     ...rules,
+    ...compileApprovals(document, verbs, (source, place) => conditionOf(source, conditions, compiler, place)),
+    requireRun: new Set(document.requireRun),
     document,
     compiler,
     roles,

@@ -1,7 +1,7 @@
 /** What lists, explanations and previews read through: the whole store, held still at one revision. */
 import { chunksOf, type Stamp } from '#api';
 import type { Fact } from './facts/fact.js';
-import type { GroupKey, PrincipalKey, ResourceKey, RoleKey, SubjectKey } from './facts/keys.js';
+import type { GroupKey, PrincipalKey, RecordKey, ResourceKey, RoleKey, SubjectKey } from './facts/keys.js';
 import type { World } from './read/records.js';
 import type { FactSource } from './write/draft.js';
 
@@ -71,6 +71,11 @@ export interface FactIndex {
     exceptRoles: readonly string[],
   ): Promise<GroupKey[]>;
   holders(targets: readonly (GroupKey | ResourceKey)[]): AsyncIterable<{ owner: SubjectKey }>;
+
+  /** The starts of the principal's runs that have not ended by `time`, newest first. */
+  openStarts(principal: PrincipalKey, time: string, limit: number): Promise<Pick<Fact<'start'>, 'owner'>[]>;
+  /** Some of the runs and tokens that have a start or a binding which expired before `time`. */
+  expiredBefore(time: string, limit: number): Promise<RecordKey[]>;
 
   grantsOf(roles: readonly string[]): AsyncIterable<Pick<Fact<'grant'>, 'owner' | 'target'>>;
   customerRoles(): AsyncIterable<{ owner: RoleKey }>;

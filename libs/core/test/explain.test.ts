@@ -32,6 +32,7 @@ const POLICY = compilePolicy({
     author: { verbs: [{ verb: 'read', when: 'context.mine' }] },
     signer: { verbs: ['sign'] },
   },
+  requireRun: ['strict'],
   links: ['firm'],
   rules: { sign: 'granted and guest of firm' },
   requires: { vault: 'guest' },
@@ -40,6 +41,8 @@ const POLICY = compilePolicy({
 const PAST = { expiresAt: '2001-01-01T00:00:00.000Z' };
 const FUTURE = { startsAt: '2099-01-01T00:00:00.000Z' };
 const delegation = { actor: 'bot', priorActors: ['boss'], scopes: ['read'], run: 'r', issuedAt: 0 };
+
+const started = (more) => event('run.started', { run: 'r', principal: 'ann', actor: 'bot', ...more });
 
 /** The n-th event has the id n. */
 const witness = (n: number) => ({ time: formatStamp(NOW - 3600 * SECOND + n), source: 'hr', id: String(n) });
@@ -91,6 +94,11 @@ const CAUSES = [
   ],
   ['run_stopped', [event('run.stopped', { run: 'r' })], { delegation }, 1],
   ['session_revoked', [event('sessions.revoked', { principal: 'ann' })], { delegation }, 1],
+  ['delegation_revoked', [event('delegation.revoked', { principal: 'ann', actor: 'boss' })], { delegation }, 1],
+  ['run_expired', [started(PAST)], { delegation }, 1],
+  ['run_mismatch', [started({ principal: 'bo' })], { delegation }, 1],
+  ['run_required', [], { delegation: { ...delegation, actor: 'strict' } }],
+  ['outside_task', [started({ limits: [{ verbs: ['read'], resource: 'globex' }] })], { delegation }, 1],
   ['principal_suspended', [suspend('ann')], {}, 1],
   [
     'blocked',

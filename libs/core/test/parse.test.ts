@@ -28,6 +28,8 @@ const TAKING = {
   'principal.suspended': { principal: 'ann' },
   'principal.deleted': { principal: 'ann' },
   'sessions.revoked': { principal: 'ann' },
+  'delegation.revoked': { principal: 'ann', actor: 'bot' },
+  'run.used': { run: 'run_1', verb: 'read' },
   'run.stopped': { run: 'run_1' },
 };
 const GIVING = {
@@ -40,6 +42,9 @@ const GIVING = {
   'access.unblocked': onDoc,
   'principal.upserted': { principal: 'ann', properties: {} },
   'principal.reinstated': { principal: 'ann' },
+  'delegation.allowed': { principal: 'ann', actor: 'bot' },
+  'run.started': { run: 'run_1', principal: 'ann', actor: 'bot' },
+  'run.bound': { run: 'run_1', token: 'a'.repeat(43), expiresAt: '2031-01-01T00:00:00.000Z' },
   'source.synced': { source: 'hr' },
 };
 const EXAMPLES: Record<EventType, object> = { ...TAKING, ...GIVING };

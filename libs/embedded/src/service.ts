@@ -6,9 +6,9 @@ import { createEngine } from './engine.js';
 /** The client's routes as a `fetch` handler, over an engine in memory. `@sayso/client/testing` has it bundled. */
 export function createService(now: () => number): (request: Request) => Promise<Response> {
   const engine = createEngine({ now });
-  const { checks, lists, writer, policies, approvals, audit } = engine;
+  const { checks, lists, writer, policies, approvals, runs, audit } = engine;
   const caller = engine.access.adminKey;
-  const routes: Record<string, (input: unknown) => Promise<unknown>> = {
+  const routes: Record<string, (input: unknown, id?: string) => Promise<unknown>> = {
     'POST /v1/check': (input) => checks.one(caller, input),
     'POST /v1/check/delegation': (input) => checks.delegation(caller, input),
     'POST /v1/check/batch': (input) => checks.batch(caller, input),
@@ -18,23 +18,29 @@ export function createService(now: () => number): (request: Request) => Promise<
     'POST /v1/list/principals': (input) => lists.principalPage(caller, input),
     'POST /v1/list/groups': (input) => lists.groupPage(caller, input),
     'POST /v1/list/verbs': (input) => lists.verbPage(caller, input),
+    'POST /v1/list/agents': (input) => runs.agentsOf(caller, input),
+    'POST /v1/runs': (input) => runs.send(caller, input),
     'POST /v1/events': (input) => writer.send(caller, input),
     'POST /v1/approvals': (input) => approvals.approve(caller, input),
+    'GET /v1/approvals': (input) => approvals.awaiting(caller, input),
+    'GET /v1/approvals/{id}': (_, id) => approvals.describe(id),
+    'POST /v1/approvals/{id}': (input, id) => approvals.settle(caller, id, input),
     'PUT /v1/policy': (input) => policies.replace(caller, input as string, undefined),
     'GET /v1/audit': (input) => audit.page(validate(auditParametersSchema, input, 'invalid_request')),
   };
 
   return async (request) => {
     const { pathname, searchParams } = new URL(request.url);
-    const line = `${request.method} ${pathname}`;
+    const id = /^\/v1\/approvals\/(.+)/.exec(pathname)?.[1];
+    const line = `${request.method} ${id === undefined ? pathname : '/v1/approvals/{id}'}`;
     try {
       if (line === 'GET /v1/watch') return watch(engine, searchParams.get('since') ?? undefined, request);
       const route = routes[line];
       if (!route) throw new SaysoError('not_found', `the testing kit does not offer ${line}`);
-      if (request.method === 'GET') return Response.json(await route(Object.fromEntries(searchParams)));
+      if (request.method === 'GET') return Response.json(await route(Object.fromEntries(searchParams), id));
       // Not `request.json()`: under Jest its arrays are of another realm, which conditions do not take for lists.
       const text = await request.text();
-      return Response.json(await route(request.method === 'POST' ? JSON.parse(text) : text));
+      return Response.json(await route(request.method === 'POST' ? JSON.parse(text) : text, id));
     } catch (error) {
       if (!(error instanceof SaysoError)) throw error;
       const { code, message: detail, index } = error;

@@ -26,6 +26,7 @@ import { Reads } from './read/reads.js';
 import { Watches } from './read/watches.js';
 import { Recovery } from './recovery/recovery.js';
 import { Replay } from './recovery/replay.js';
+import { Runs } from './runs.js';
 import { Lifetime } from './runtime/lifetime.js';
 import type { Runtime } from './runtime/runtime.js';
 import { Changes, type Peers } from './store/changes.js';
@@ -66,6 +67,7 @@ export class Engine {
   readonly previews: Previews;
   readonly watches: Watches;
   readonly approvals: Approvals;
+  readonly runs: Runs;
   readonly audit: AuditLog;
 
   readonly writer: Writer;
@@ -113,7 +115,9 @@ export class Engine {
       store,
       runtime,
     );
-    this.checks = new Checks(this.reads, budgets, this.audit, runtime);
+    const { access, writer, reads, audit } = this;
+    this.runs = new Runs({ store, cache, changes, access, writer, reads, audit }, runtime);
+    this.checks = new Checks(this.reads, budgets, this.runs, this.audit, runtime);
     this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
     this.previews = new Previews(this.reads, clock);
     this.watches = new Watches(cache, store, changes, this.access, this.feedBarrier, lifetime, metrics);
@@ -123,7 +127,7 @@ export class Engine {
     this.sourceFacts = new SourceFacts(this.reads, store.cursorKey, clock);
 
     const retention = new Retention(store, this.hold, auditStore, runtime);
-    this.#background = [changes, this.recovery, this.feedBarrier, this.topics, retention];
+    this.#background = [changes, this.recovery, this.feedBarrier, this.topics, retention, this.runs];
   }
 
   /** Starts the work in the background. An engine that has no feed, and its store to itself, answers without. */

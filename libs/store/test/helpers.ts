@@ -59,6 +59,7 @@ const ADDED = [
   ['facts.notes'],
   [],
   ['index facts_by_other_parent'],
+  ['index open_runs', 'index facts_by_expiry', 'table call_requests', 'audit.approval', 'table agent_uses'],
 ];
 
 const dropOf = (added: string) =>
@@ -67,6 +68,8 @@ const dropOf = (added: string) =>
 /** The statements that take a store back to an earlier format. */
 export const backToFormat = (format: number) =>
   [
-    ...ADDED.slice(format - 1).flatMap((added) => added.map(dropOf)),
+    ...ADDED.slice(format - 1)
+      .reverse()
+      .flatMap((added) => added.map(dropOf)),
     `delete from schema_versions where version > ${format}`,
   ].join('; ');

@@ -3,6 +3,7 @@ import { SYSTEM_CLOCK } from '#engine';
 import { MemoryStore } from '#store/memory';
 import { compareQuestionsWithModel } from '../../../test/support/questions-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
+import { describeLapsing, describeTasks } from '../../../test/support/tasks-suite.js';
 import { describeStoreContract } from './contract.js';
 
 const emptyPlace = async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remove: async () => undefined });
@@ -11,4 +12,6 @@ describe('the store in memory', () => {
   describeStoreContract(emptyPlace);
   compareQuestionsWithModel(emptyPlace, 30);
   compareRelationsWithModel(emptyPlace, 50);
+  describeTasks(emptyPlace);
+  describeLapsing();
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
+import { describeTasks } from '../../../test/support/tasks-suite.js';
 import { describeSqlContract } from './sql-contract.js';
 
 async function emptyPlace() {
@@ -18,4 +19,5 @@ async function emptyPlace() {
 describe('the store on SQLite', () => {
   describeSqlContract(emptyPlace);
   compareRelationsWithModel(emptyPlace, 12, 100);
+  describeTasks(emptyPlace);
 });

@@ -10,13 +10,14 @@ import {
   storedPropertiesSchema,
   textOfAtMost,
   timeSchema,
+  tokenDigestSchema,
 } from '../values/validation.js';
 
 // Serializers write null for a field that was not set, so null counts as absent, except in `parent`.
 const subject = { principal: id.nullish(), group: id.nullish() };
 const member = { group: id, principal: id.nullish(), subgroup: id.nullish() };
-const moment = timeSchema.transform((time) => formatMilliseconds(time.milliseconds)).nullish();
-const period = { startsAt: moment, expiresAt: moment };
+const moment = timeSchema.transform((time) => formatMilliseconds(time.milliseconds));
+const period = { startsAt: moment.nullish(), expiresAt: moment.nullish() };
 
 function exactlyOneOf<Key extends string>(...keys: Key[]): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
   return z.refine(
@@ -60,6 +61,17 @@ const onResource = z.object({ ...subject, resource: id }).check(oneSubject);
 const keepBlocks = z.boolean().nullish().describe('What was blocked stays blocked.');
 const ofResource = z.object({ resource: id });
 const ofPrincipal = z.object({ principal: id });
+
+const ofAgent = ofPrincipal.extend({ actor: id });
+
+export const taskLimitSchema = named(
+  'TaskLimit',
+  z
+    .strictObject({ verbs: idsUpTo(LIMITS.scopes), resource: id })
+    .describe('These verbs, on that resource or below it.'),
+);
+
+export type TaskLimit = z.infer<typeof taskLimitSchema>;
 
 /** The `data` of each event type. */
 export const EVENT_DATA = {
@@ -148,7 +160,29 @@ export const EVENT_DATA = {
   }),
   'principal.deleted': z.object({ principal: id, keepBlocks }),
   'sessions.revoked': ofPrincipal,
-  'run.stopped': z.object({ run: id }),
+  'delegation.revoked': ofAgent.describe('Cuts off one agent, wherever it is in a chain, for one principal.'),
+  'delegation.allowed': ofAgent,
+  'run.started': z
+    .object({
+      run: id,
+      ...ofAgent.shape,
+      expiresAt: period.expiresAt,
+      limits: z
+        .array(taskLimitSchema)
+        .max(LIMITS.taskLimits, `must hold at most ${LIMITS.taskLimits}`)
+        .nullish(),
+    })
+    .describe('Starting a run again can only narrow it. Two starts that name different principals stop it.'),
+  'run.bound': z
+    .object({ run: id, token: tokenDigestSchema, expiresAt: moment.describe("The token's.") })
+    .describe('The token counts in this run alone.'),
+  'run.used': z
+    .object({ run: id, verb: id })
+    .describe('Sayso records this itself, for a verb that an approval rule names in `after`.'),
+  'run.stopped': z.object({
+    run: id,
+    expired: z.boolean().nullish().describe('In an export: the run ended by its `expiresAt`.'),
+  }),
   'source.synced': z
     .object({ source: textOfAtMost(LIMITS.originBytes) })
     .describe("A listing of the source from before the event's time is refused. A sync records this itself."),
@@ -179,6 +213,8 @@ const REVOCATIONS: ReadonlySet<EventType> = new Set([
   'principal.suspended',
   'principal.deleted',
   'sessions.revoked',
+  'delegation.revoked',
+  'run.used',
   'run.stopped',
 ]);
 

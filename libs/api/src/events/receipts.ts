@@ -32,6 +32,8 @@ const eventSchema = named('Event', z.union(EVENT_TYPES.map(schemaOf)).meta({ all
 /** For the OpenAPI document. `parseEvents` validates with the same parts, and words its refusals better. */
 export const eventsSchema = z.union([eventSchema, z.array(eventSchema).max(LIMITS.eventsPerRequest)]);
 
+export const RUN_EVENTS: readonly EventType[] = EVENT_TYPES.filter((type) => type.startsWith('run.'));
+
 export const flag = (meaning: string): z.ZodOptional<z.ZodLiteral<true>> =>
   z.literal(true).optional().describe(meaning);
 

@@ -58,6 +58,8 @@ export function validateEvent(input: unknown, now: Stamp, clock?: string): Valid
   );
   const remedy =
     type === 'role.changed' ? 'the other roles are revoked, and this one is not granted' : 'ignored';
+  if (type === 'sessions.revoked' && strayData.includes('actor'))
+    warnings.push('this cuts off every agent of the principal; "delegation.revoked" cuts off one');
   if (strayKeys.length > 0) objectTo(describeUnknownKeys(strayKeys), remedy);
   if (strayData.length > 0) objectTo(`data: ${describeUnknownKeys(strayData)}`, remedy);
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { named } from '../values/components.js';
 import { LIMITS } from '../values/limits.js';
 import { idSchema } from '../values/validation.js';
 
@@ -16,6 +17,31 @@ export const approvedSchema = z.object({
   expiresAt: z.iso.datetime().describe('When those of this approval that are unused lapse.'),
 });
 
+export const settlementSchema = z.strictObject({
+  decision: z.enum(['approve', 'deny']),
+  by: idSchema.nullish().describe("The person who decided. The key's id is recorded either way."),
+});
+
+export const callApprovalSchema = named(
+  'CallApproval',
+  z.object({
+    id: z.string(),
+    state: z.enum(['pending', 'approved', 'denied', 'used', 'lapsed']),
+    principal: z.string(),
+    actor: z.string(),
+    run: z.string().optional(),
+    verb: z.string(),
+    resource: z.string().optional().describe('Absent for a search.'),
+    arguments: z.record(z.string(), z.unknown()).describe('Show these as text: a model wrote them.'),
+    cause: z.string().describe('Why it needs approval.'),
+    requestedAt: z.iso.datetime(),
+    expiresAt: z.iso.datetime(),
+    settled: z.object({ at: z.iso.datetime(), key: z.string(), by: z.string().optional() }).optional(),
+  }),
+);
+
+export const awaitingQuerySchema = z.strictObject({ principal: idSchema.optional() });
+
 export const awaitingSchema = z.object({
   items: z.array(
     z.object({
@@ -30,7 +56,9 @@ export const awaitingSchema = z.object({
       run: z.string().optional(),
     }),
   ),
+  calls: z.array(callApprovalSchema).describe('The single calls that await a person, newest first.'),
 });
 
+export type CallApproval = z.infer<typeof callApprovalSchema>;
 export type Approved = z.infer<typeof approvedSchema>;
 export type Awaiting = z.infer<typeof awaitingSchema>;

@@ -14,6 +14,7 @@ const itemSchema = z.object({
   resource: z.string().nullable().describe('Null for a delegation check.'),
   allowed: z.boolean(),
   reason: z.enum(REASONS),
+  approval: z.object({ id: z.string() }).optional().describe('The one that it asked for, or used.'),
   revision: revisionSchema,
   feedBypassed: z.literal(true).optional(),
 });

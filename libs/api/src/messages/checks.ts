@@ -4,7 +4,14 @@ import { named, revisionSchema } from '../values/components.js';
 import { SaysoError } from '../values/errors.js';
 import { LIMITS } from '../values/limits.js';
 import { REASONS } from '../values/reasons.js';
-import { idSchema, parseEach, propertiesSchema, timeSchema, validate } from '../values/validation.js';
+import {
+  argumentsSchema,
+  idSchema,
+  parseEach,
+  propertiesSchema,
+  timeSchema,
+  validate,
+} from '../values/validation.js';
 import { delegationSchema, parseAt } from './delegation.js';
 
 export const consistencyShape = {
@@ -67,6 +74,12 @@ const recheckSchema = z
   .nullish()
   .describe('Repeats a check that allowed work still in progress. The audit log takes it only if it denies.');
 
+const callArguments = argumentsSchema
+  .nullish()
+  .describe(
+    'What a person is shown, and approves, if the call needs that. By default `context` and the sent properties.',
+  );
+
 // Strict, because a misspelt field could be the one that would have denied.
 export const checkSchema = named(
   'Check',
@@ -79,6 +92,7 @@ export const checkSchema = named(
       .nullish()
       .describe('Makes the check wait for the feed, unless it says otherwise, and puts it in the audit log.'),
     recheck: recheckSchema,
+    arguments: callArguments,
     ...circumstancesShape,
     ...consistencyShape,
   }),
@@ -93,6 +107,7 @@ export const delegationCheckSchema = z.strictObject({
   verb: idSchema,
   delegation: delegationSchema,
   recheck: recheckSchema,
+  arguments: callArguments,
   ...consistencyShape,
 });
 
@@ -124,6 +139,10 @@ export const decisionSchema = z.object({
     .literal(true)
     .optional()
     .describe('The verb has a budget, and this allow took no unit: the check had no `spend`.'),
+  approval: z
+    .object({ id: z.string(), denied: z.literal(true).optional().describe('The person has said no.') })
+    .optional()
+    .describe('With `approval_required`, what a person can approve. With an allow, what they did approve.'),
 });
 const heldShape = {
   resource: z.string(),

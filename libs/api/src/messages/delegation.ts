@@ -3,7 +3,7 @@ import { named } from '../values/components.js';
 import { type Place, quote, SaysoError } from '../values/errors.js';
 import { LIMITS } from '../values/limits.js';
 import { parseInstant, type Stamp, stampOf } from '../values/time.js';
-import { idSchema, validate } from '../values/validation.js';
+import { idSchema, tokenDigestSchema, validate } from '../values/validation.js';
 
 /** An identity provider's clock may be this far ahead. A later time would escape every `sessions.revoked`. */
 const MAX_MINUTES_AHEAD = 5;
@@ -68,6 +68,15 @@ export const delegationSchema = named(
           "The token's auth_time, else its iat. Without it, the delegation is refused once the principal's sessions have been revoked.",
         ),
       run: idSchema.nullish(),
+      token: tokenDigestSchema
+        .nullish()
+        .describe('Its digest. If it is bound to a run, `run` must be that one.'),
+      look: z
+        .boolean()
+        .nullish()
+        .describe(
+          'Nothing is done on this answer, so it uses up no approval and does not count as a use by the run.',
+        ),
       spend: idSchema
         .nullish()
         .describe("With it, an allow uses a unit of the verb's budget, once for each key and resource."),
@@ -87,6 +96,7 @@ export const delegationSchema = named(
           '`spend` takes over a unit that is kept under this name, if there is one, in place of a new unit.',
         ),
     })
+    .refine(({ spend, look }) => spend == null || !look, { path: ['look'], error: 'cannot go with spend' })
     .refine(({ spend, counted }) => spend == null || !counted, {
       path: ['counted'],
       error: 'cannot go with spend',

@@ -31,10 +31,12 @@ export const newKeySchema = z
     error: 'is for a key with the scope "write" alone',
   })
   .refine(
-    ({ scopes, eventTypes }) => !eventTypes || (scopes.includes('write') && !scopes.includes('admin')),
+    ({ scopes, eventTypes }) =>
+      !eventTypes ||
+      (scopes.some((scope) => scope === 'write' || scope === 'check') && !scopes.includes('admin')),
     {
       path: ['eventTypes'],
-      error: 'is for a key with the scope "write" and without "admin"',
+      error: 'is for a key with the scope "write" or "check", and without "admin"',
     },
   );
 

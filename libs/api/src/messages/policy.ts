@@ -36,6 +36,16 @@ export const ruleSchema = textUpTo(LIMITS.ruleLength).describe(
 
 const conditionalVerbSchema = z.strictObject({ verb: idSchema, when: celSchema });
 
+export const approvalRuleSchema = z.strictObject({
+  verbs: z.array(idSchema).min(1, 'must name a verb'),
+  when: celSchema.optional(),
+  after: z
+    .array(idSchema)
+    .min(1, 'must name a verb')
+    .optional()
+    .describe('Only once the run has used one of these verbs.'),
+});
+
 export const roleSchema = z.strictObject({
   includes: z.array(idSchema).optional().describe('The roles whose verbs this one also has.'),
   verbs: z
@@ -56,6 +66,17 @@ export const policySchema = z.strictObject({
     .describe('By type: nothing is allowed on or below such a resource unless the rule holds on it.'),
   conditions: z.record(idSchema, celSchema).optional().describe('By name, for grants and links.'),
   reservedVerbs: z.array(idSchema).optional().describe("Verbs that no customer's role gives."),
+  approvals: z
+    .array(approvalRuleSchema)
+    .max(LIMITS.policyApprovals, `must hold at most ${LIMITS.policyApprovals}`)
+    .optional()
+    .describe(
+      "Each asks for a person's approval of an agent's call, unless its `when` is false or its `after` has not happened.",
+    ),
+  requireRun: z
+    .array(idSchema)
+    .optional()
+    .describe('The agents that act only inside a started run, or "*" for all.'),
   budgets: z.array(budgetSchema).optional().describe('Limits on how often an agent may use a verb.'),
 });
 

@@ -45,6 +45,16 @@ export const LIMITS = {
   budgetDays: 30,
   /** A refusal awaits approval for its budget's window, and at least this long. */
   refusalShownMs: 3_600_000,
+  taskLimits: 1000,
+  /** Starts of one run with different limits or actors. One more stops it. */
+  startsPerRun: 16,
+  policyApprovals: 1000,
+  argumentsBytes: 64 * KIB,
+  /** Calls that await one person, for one agent and verb. Another takes the place of the oldest. */
+  pendingApprovals: 100,
+  approvalPendingMs: 24 * 3_600_000,
+  /** How long a person's decision stands. */
+  approvalSettledMs: 3_600_000,
   defaultListPage: 100,
   listPage: 1000,
   /** After this many, a page ends with what it has found, and a cursor. */

@@ -4,6 +4,11 @@ export const DELEGATION_FLAWS = [
   'actor_suspended',
   'run_stopped',
   'session_revoked',
+  'delegation_revoked',
+  'run_expired',
+  'run_mismatch',
+  'run_required',
+  'outside_task',
 ] as const;
 
 export type Flaw = (typeof DELEGATION_FLAWS)[number];
@@ -19,7 +24,6 @@ export const REASONS = [
   'principal_suspended',
   'blocked',
   'originator_not_entitled',
-  // Never from `decide`: it replaces an allow, when the store finds the budget used up.
   'approval_required',
   'granted',
 ] as const;
@@ -30,10 +34,7 @@ export type Reason = (typeof REASONS)[number];
 export const OBSTACLES = [
   // Of the question as a whole.
   'unknown_verb',
-  'scope_missing',
-  'actor_suspended',
-  'run_stopped',
-  'session_revoked',
+  ...DELEGATION_FLAWS,
   'principal_suspended',
   'blocked',
   'resource_deleted',

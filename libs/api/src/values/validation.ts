@@ -34,22 +34,28 @@ export const timeSchema = z
 export const INEXACT = 'holds a number of 2^53 or more, which cannot be kept exactly; send it as a string';
 
 // Not z.record, which drops a key named __proto__.
-export const storedPropertiesSchema = z
-  .unknown()
-  .refine(isJsonObject, { error: 'must be an object', abort: true })
-  .refine((value) => !nestsDeeperThan(value, LIMITS.propertiesDepth), {
-    error: `must nest at most ${LIMITS.propertiesDepth} levels`,
-    abort: true,
-  })
-  .refine(
-    (value) => utf8Length(JSON.stringify(value)) <= LIMITS.propertiesBytes,
-    `must be at most ${LIMITS.propertiesBytes} bytes as JSON`,
-  )
-  .meta({ type: 'object' }) as z.ZodType<JsonObject>;
+function objectOfAtMost(bytes: number): z.ZodType<JsonObject> {
+  return z
+    .unknown()
+    .refine(isJsonObject, { error: 'must be an object', abort: true })
+    .refine((value) => !nestsDeeperThan(value, LIMITS.propertiesDepth), {
+      error: `must nest at most ${LIMITS.propertiesDepth} levels`,
+      abort: true,
+    })
+    .refine((value) => utf8Length(JSON.stringify(value)) <= bytes, `must be at most ${bytes} bytes as JSON`)
+    .meta({ type: 'object' }) as z.ZodType<JsonObject>;
+}
 
-export const propertiesSchema = storedPropertiesSchema
-  .refine((value) => !holdsInexactInteger(value), INEXACT)
-  .meta({ type: 'object' });
+function exact(schema: z.ZodType<JsonObject>): z.ZodType<JsonObject> {
+  return schema.refine((value) => !holdsInexactInteger(value), INEXACT).meta({ type: 'object' });
+}
+
+export const storedPropertiesSchema = objectOfAtMost(LIMITS.propertiesBytes);
+export const propertiesSchema = exact(storedPropertiesSchema);
+export const argumentsSchema = exact(objectOfAtMost(LIMITS.argumentsBytes));
+
+/** Never the token itself, which would be stored and shown to watchers. */
+export const tokenDigestSchema = z.string().regex(/^[\w-]{43}$/, "must be a token's SHA-256, in base64url");
 
 export function describeUnknownKeys(keys: readonly string[]): string {
   return `unknown key${keys.length > 1 ? 's' : ''} ${keys.slice(0, 5).map(quote).join(', ')}`;

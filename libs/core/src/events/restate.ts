@@ -2,6 +2,7 @@ import { type CloudEvent, type EventType, formatStamp, type JsonObject, PARENT }
 import {
   BLOCKED,
   DETACHED,
+  EXPIRED,
   type Fact,
   KEEPS_BLOCKS,
   labelOf,
@@ -124,7 +125,23 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
     case 'listing':
       return fact.qualifier === '' ? ['source.synced', { source: owner }] : undefined;
     case 'stop':
-      return ['run.stopped', { run: owner }];
+      return ['run.stopped', { run: owner, expired: value === EXPIRED || undefined }];
+    case 'start':
+      return ['run.started', { run: owner, principal: target, actor: qualifier, ...statedIn(value) }];
+    case 'limits':
+      return [
+        'run.started',
+        { run: owner, principal: target, actor: qualifier.split('\t')[0], limits: JSON.parse(value) },
+      ];
+    case 'use':
+      return ['run.used', { run: owner, verb: qualifier }];
+    case 'binding':
+      return ['run.bound', { run: qualifier, token: owner, expiresAt: value }];
+    case 'agentBlock':
+      return [
+        value === BLOCKED ? 'delegation.revoked' : 'delegation.allowed',
+        { ...subject, actor: qualifier },
+      ];
     case 'definition':
       return ['role.defined', { role: owner, ...(JSON.parse(value) as JsonObject) }];
     case 'link':

@@ -3,6 +3,7 @@ import {
   BLOCKED,
   confinementOf,
   DETACHED,
+  EXPIRED,
   grantQualifier,
   KEEPS_BLOCKS,
   MARK,
@@ -22,6 +23,7 @@ import {
   runKey,
   sourceKey,
   type SubjectKey,
+  tokenKey,
 } from '../facts/keys.js';
 import { valueOf } from '../facts/validity.js';
 
@@ -133,8 +135,29 @@ export function updatesOf({ type, data }: EventBody): Update[] {
     }
     case 'sessions.revoked':
       return [ownUpdate(principalKey(data.principal), 'sessionCutoff', MARK)];
+    case 'delegation.revoked':
+      return [ownUpdate(principalKey(data.principal), 'agentBlock', BLOCKED, data.actor)];
+    case 'delegation.allowed':
+      return [ownUpdate(principalKey(data.principal), 'agentBlock', UNBLOCKED, data.actor)];
+    case 'run.started': {
+      const address = {
+        owner: runKey(data.run),
+        target: principalKey(data.principal),
+        qualifier: data.actor,
+      };
+      const start: Update = { ...address, kind: 'start', value: valueOf(data) };
+      if (!data.limits) return [start];
+      const limits = data.limits.map(({ verbs, resource }) =>
+        canonicalJson({ resource, verbs: inOrder(verbs) }),
+      );
+      return [start, { ...address, kind: 'limits', value: `[${inOrder(limits).join()}]` }];
+    }
+    case 'run.bound':
+      return [ownUpdate(tokenKey(data.token), 'binding', data.expiresAt, data.run)];
+    case 'run.used':
+      return [ownUpdate(runKey(data.run), 'use', MARK, data.verb)];
     case 'run.stopped':
-      return [ownUpdate(runKey(data.run), 'stop', MARK)];
+      return [ownUpdate(runKey(data.run), 'stop', data.expired ? EXPIRED : MARK)];
     case 'source.synced':
       return [ownUpdate(sourceKey(data.source), 'listing', MARK)];
   }

@@ -1,21 +1,24 @@
 import { quote, type Reason } from '#api';
 import { type FactKind, SELF } from '../facts/fact.js';
 import { principalKey, type RecordKey, runKey } from '../facts/keys.js';
+import { chainOf } from '../read/delegation.js';
 import type { Question } from '../read/question.js';
 import { suspensionsAmong } from '../read/suspension.js';
 import type { Path } from '../read/path.js';
 import type { Draft } from '../write/draft.js';
 import { obstacle, type Obstacle } from './explanation.js';
+import { boundOf } from './bounds.js';
 import { nameOf } from './lapses.js';
 import { breakIn } from './places.js';
 
 /** What lies behind a denial's reason. */
 export async function causeOf(
-  reason: Exclude<Reason, 'granted' | 'blocked'>,
-  { principal, verb, resource, delegation }: Question,
+  reason: Exclude<Reason, 'granted' | 'blocked' | 'approval_required'>,
+  question: Question,
   draft: Draft,
   path: Path,
 ): Promise<Obstacle> {
+  const { principal, verb, resource, delegation } = question;
   const found = async (kind: FactKind, owners: RecordKey[], predicate: string): Promise<Obstacle> => {
     await draft.loadSlots(owners.map((owner) => ({ owner, target: SELF })));
     const [fact] = owners
@@ -30,11 +33,7 @@ export async function causeOf(
     case 'scope_missing':
       return obstacle(reason, `no scope of the delegation equals ${quote(verb)}`);
     case 'actor_suspended':
-      return found(
-        'suspension',
-        [delegation?.actor ?? [], delegation?.priorActors ?? []].flat().map(principalKey),
-        'is suspended',
-      );
+      return found('suspension', (delegation ? chainOf(delegation) : []).map(principalKey), 'is suspended');
     case 'run_stopped':
       return found('stop', [runKey(delegation?.run ?? '')], 'was stopped');
     case 'session_revoked':
@@ -45,6 +44,12 @@ export async function causeOf(
           ? 'has been signed out, and the delegation has no issuedAt'
           : 'has been signed out since the delegation was issued',
       );
+    case 'delegation_revoked':
+    case 'run_expired':
+    case 'run_mismatch':
+    case 'run_required':
+    case 'outside_task':
+      return obstacle(reason, ...(await boundOf(reason, question, draft, path)));
     case 'principal_suspended':
       return found('suspension', [principalKey(principal)], 'is suspended');
     default:

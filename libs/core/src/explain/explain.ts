@@ -1,8 +1,9 @@
 /** The decision is `decide`'s. The rest is read from the facts themselves, which keep what has ended and why. */
+import { quote } from '#api';
 import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
 import { principalKey, resourceKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
-import { decide, pathFor } from '../read/decide.js';
+import { blockedAgentOf, decide, pathFor } from '../read/decide.js';
 import type { Path } from '../read/path.js';
 import type { Question } from '../read/question.js';
 import { type SentUpdate, sentUpdatesOf, withSentFacts } from '../read/sent-facts.js';
@@ -41,7 +42,8 @@ export async function explain(stored: Reader, asked: Question, now: number): Pro
   const ties = await tiesOf(draft, principalKey(principal), now, Boolean(excludeEveryone));
   const inquiry = { reader, question: asked, now, draft, ties };
   const routes = await routesTo(inquiry, { kind: 'granted', name: verb, text: verb }, resourceKey(resource));
-  const wasEvaluated = decision.allowed || decision.reason === 'originator_not_entitled';
+  const isEntitled = decision.allowed || decision.reason === 'approval_required';
+  const wasEvaluated = isEntitled || decision.reason === 'originator_not_entitled';
   const { cause, ...evaluated } = rule && wasEvaluated ? await stepsOfRule(inquiry, rule) : {};
 
   const bare = {
@@ -52,11 +54,14 @@ export async function explain(stored: Reader, asked: Question, now: number): Pro
     nearMisses: [],
     ...evaluated,
   };
-  if (decision.allowed) {
+  if (isEntitled) {
     const [open] = routes;
-    if (open?.line) return { ...bare, ...open.line, memberships: open.memberships, grant: open.grant };
-    if (!bare.steps) throw new Error('A check allows, but no grant explains it');
-    return bare;
+    if (!open?.line && !bare.steps) throw new Error('A check allows, but no grant explains it');
+    return {
+      ...bare,
+      ...(open?.line && { ...open.line, memberships: open.memberships, grant: open.grant }),
+      ...(!decision.allowed && { cause: obstacle('approval_required', String(decision.message)) }),
+    };
   }
 
   const nearMisses = routes.map(({ obstacle = OVERRIDDEN, memberships, grant }) => ({
@@ -69,10 +74,13 @@ export async function explain(stored: Reader, asked: Question, now: number): Pro
 }
 
 async function blockOn(
-  { draft, ties }: Inquiry,
-  { steps }: Path,
+  inquiry: Inquiry,
+  path: Path,
 ): Promise<Pick<Explanation, 'cause' | 'memberships' | 'block'>> {
-  const blocks = [...steps.keys()].flatMap((target) =>
+  const { reader, question, now, draft } = inquiry;
+  const agent = await reader.read((world) => blockedAgentOf(world, question, path, now));
+  const ties = agent === undefined ? inquiry.ties : await tiesOf(draft, principalKey(agent), now, true);
+  const blocks = [...path.steps.keys()].flatMap((target) =>
     [...ties.values()]
       .filter(({ lapse, isDoubted }) => !lapse || isDoubted)
       .flatMap(({ subject }) => draft.inSlot({ owner: subject, target }, 'block')),
@@ -81,7 +89,11 @@ async function blockOn(
   const block = blocks.find((fact) => fact.value === BLOCKED && !enderOf(draft, fact));
   if (!block) throw new Error('A check is blocked, but no block explains it');
   return {
-    cause: obstacle('blocked', `${nameOf(block.owner)} is blocked on ${nameOf(block.target)}`, block),
+    cause: obstacle(
+      'blocked',
+      `${nameOf(block.owner)} is blocked on ${nameOf(block.target)}${agent === undefined ? '' : `, which keeps out the agent ${quote(agent)}`}`,
+      block,
+    ),
     memberships: stepsOf(ties.get(block.owner)),
     block: placeStepOf(block),
   };

@@ -8,6 +8,7 @@ import {
   type RunKey,
   type SourceKey,
   type SubjectKey,
+  type TokenKey,
 } from './keys.js';
 import type { Notes } from './notes.js';
 import { rankOf } from './validity.js';
@@ -83,7 +84,18 @@ interface Kinds {
   listing: Own<SourceKey, string>;
   listed: Shape<RecordKey, Slot['target'], string | null>;
 
-  stop: Own<RunKey>;
+  /** The agent. */
+  agentBlock: Own<PrincipalKey, typeof BLOCKED | typeof UNBLOCKED>;
+  /** The agent. The value is the expiry. This and the next three are merged, by `write/runs.ts`. */
+  start: Shape<RunKey, PrincipalKey, Validity | null>;
+  /** The agent, a tab and a number. */
+  limits: Shape<RunKey, PrincipalKey, Json | null>;
+  /** The verb. */
+  use: Own<RunKey, typeof MARK | null>;
+  /** The run. The value is the token's expiry. */
+  binding: Own<TokenKey, Validity | null>;
+  stop: Own<RunKey, typeof MARK | typeof EXPIRED>;
+
   document: Own<'policy', Json>;
   /** The key's id. */
   apiKey: Own<'keyring', Json | null>;
@@ -96,6 +108,7 @@ export const BLOCKED = 'blocked';
 export const UNBLOCKED = 'unblocked';
 export const SUSPENDED = 'suspended';
 export const UNSUSPENDED = 'unsuspended';
+export const EXPIRED = 'expired';
 export const DETACHED = '';
 
 export const KEEPS_BLOCKS = 'keepsBlocks';
@@ -109,7 +122,7 @@ export const SELF = '';
 /** The facts of one owner about one target: the unit that a write reads. */
 export interface Slot {
   readonly owner: RecordKey;
-  readonly target: GroupKey | ResourceKey | typeof SELF;
+  readonly target: GroupKey | ResourceKey | PrincipalKey | typeof SELF;
 }
 
 export interface Address extends Slot {
@@ -178,6 +191,7 @@ const CUTOFFS: ReadonlySet<FactKind> = new Set([
 
 const DENYING: Partial<Record<FactKind, string>> = {
   block: BLOCKED,
+  agentBlock: BLOCKED,
   suspension: SUSPENDED,
   inherit: 'false',
 };
@@ -185,6 +199,11 @@ const DENYING: Partial<Record<FactKind, string>> = {
 /** Whether it is there to end or deny something, and gives nothing. */
 export function takesAway({ kind, value }: Update): boolean {
   return value === null || CUTOFFS.has(kind) || value === DENYING[kind];
+}
+
+/** Whether a store may forget the fact, as a run's stop says all there is to say, or a token has expired. */
+export function isSpent({ kind, value }: Update): boolean {
+  return value === null && (kind === 'start' || kind === 'limits' || kind === 'use' || kind === 'binding');
 }
 
 /** Whether its value is a validity. */

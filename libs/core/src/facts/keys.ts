@@ -11,12 +11,13 @@ export type HoldersKey = `holders:${string}`;
 export type SubjectKey = PrincipalKey | GroupKey | HoldersKey;
 export type ResourceKey = `resource:${string}`;
 export type RunKey = `run:${string}`;
+export type TokenKey = `token:${string}`;
 export type RoleKey = `role:${string}`;
 export type SourceKey = `source:${string}`;
 
 /** Names a record: the facts that are loaded, cached and evicted together. */
 export type RecordKey =
-  SubjectKey | ResourceKey | RunKey | RoleKey | SourceKey | 'policy' | 'keyring' | 'relations';
+  SubjectKey | ResourceKey | RunKey | TokenKey | RoleKey | SourceKey | 'policy' | 'keyring' | 'relations';
 
 export const principalKey = (id: string): PrincipalKey => `principal:${id}`;
 export const groupKey = (id: string): GroupKey => `group:${id}`;
@@ -24,6 +25,7 @@ export const holdersKey = ({ resource, role, verb }: Holders): HoldersKey =>
   `holders:${resource}\t${role == null ? `verb\t${String(verb)}` : `role\t${role}`}`;
 export const resourceKey = (id: string): ResourceKey => `resource:${id}`;
 export const runKey = (id: string): RunKey => `run:${id}`;
+export const tokenKey = (digest: string): TokenKey => `token:${digest}`;
 export const roleKey = (name: string): RoleKey => `role:${name}`;
 export const sourceKey = (name: string): SourceKey => `source:${name}`;
 
@@ -36,6 +38,7 @@ export const isPrincipalKey = (key: string): key is PrincipalKey => key.startsWi
 export const isResourceKey = (key: string): key is ResourceKey => key.startsWith('resource:');
 export const isRoleKey = (key: string): key is RoleKey => key.startsWith('role:');
 export const isRunKey = (key: string): key is RunKey => key.startsWith('run:');
+export const isTokenKey = (key: string): key is TokenKey => key.startsWith('token:');
 export const isSubjectKey = (key: string): key is SubjectKey =>
   isPrincipalKey(key) || isGroupKey(key) || isHoldersKey(key);
 

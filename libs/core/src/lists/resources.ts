@@ -2,6 +2,7 @@ import { compareBytewise } from '#api';
 import { EVERYTHING, principalKey, type ResourceKey, resourceKey } from '../facts/keys.js';
 import { isOpen } from '../read/access.js';
 import { decide, decideIntent } from '../read/decide.js';
+import { limitsOf } from '../read/delegation.js';
 import { subjectsOf } from '../read/groups.js';
 import { isWithin, pathOf } from '../read/path.js';
 import type { Question } from '../read/question.js';
@@ -31,15 +32,18 @@ export async function listResources(
   const { principal, verb, type } = question;
   const start = await view.read(
     (world) =>
-      decideIntent(world, question).allowed && {
+      decideIntent(world, question, now).allowed && {
         subjects: [...subjectsOf(world, principalKey(principal), now).values()],
         leads: leadsOf(world, verb),
+        task: limitsOf(world, question.delegation)[0]?.get(verb),
       },
   );
   if (!start) return { items: [] };
 
-  const { subjects, leads } = start;
-  const roots = await rootsOf(view, subjects, leads, under, now);
+  const { subjects, leads, task } = start;
+  // What a task names is usually far less than what its principal holds.
+  const isBounded = task !== undefined && !task.has(EVERYTHING);
+  const roots = isBounded ? new Set(task) : await rootsOf(view, subjects, leads, under, now);
   // A link may point to the principal, and no index has the facts that were sent.
   const named = [
     principal,
@@ -47,7 +51,7 @@ export async function listResources(
   ];
   if (!leads.isTree) for (const id of named) roots.add(resourceKey(id));
   const leadsOn = (world: World, branch: ResourceKey): boolean =>
-    !leads.isTree || isOpen(world, subjects, { verb, path: pathOf(world, branch), now });
+    isBounded || !leads.isTree || isOpen(world, subjects, { verb, path: pathOf(world, branch), now });
   const after = resourceKey(paging.after ?? '');
   const candidates = downstreamOf(view, [...roots].sort(compareBytewise), leads, leadsOn, type, after);
   return pageOf(view, candidates, paging.limit, (world, resource) => {

@@ -1,7 +1,8 @@
-import type { Check, Flaw } from '#api';
-import { principalKey, runKey } from '../facts/keys.js';
+import { ALL, type Check, type Flaw } from '#api';
+import { principalKey, runKey, tokenKey } from '../facts/keys.js';
+import type { Path } from './path.js';
 import type { World } from './records.js';
-import type { SubjectRecord } from './subject-record.js';
+import type { Limits } from './run-record.js';
 
 /** An agent acting for a principal. It can only take away from what the principal may do. */
 export interface Delegation extends Omit<NonNullable<Check['delegation']>, 'scopes'> {
@@ -9,20 +10,49 @@ export interface Delegation extends Omit<NonNullable<Check['delegation']>, 'scop
   readonly scopes: readonly string[] | 'unscoped';
 }
 
+export function chainOf({ actor, priorActors }: Pick<Delegation, 'actor' | 'priorActors'>): string[] {
+  return priorActors ? [actor, ...priorActors] : [actor];
+}
+
 /** The first reason why the delegation does not stand for this verb, or without one for any, if there is one. */
 export function flawOf(
   world: World,
-  { actor, scopes, priorActors, issuedAt, run }: Delegation,
-  { sessionsEndedAt }: SubjectRecord,
-  verb: string | undefined,
+  delegation: Delegation,
+  { principal, verb }: { readonly principal: string; readonly verb?: string },
+  now: number,
 ): Flaw | undefined {
-  const isSuspended = (agent: string): boolean => world(principalKey(agent)).suspended;
+  const { scopes, issuedAt, token } = delegation;
+  const { sessionsEndedAt, revokedAgents } = world(principalKey(principal));
+  const chain = chainOf(delegation);
+  const run = delegation.run == null ? undefined : world(runKey(delegation.run));
   if (verb !== undefined && scopes !== 'unscoped' && !scopes.includes(verb)) return 'scope_missing';
-  if (isSuspended(actor) || priorActors?.some(isSuspended)) return 'actor_suspended';
-  if (run != null && world(runKey(run)).stopped) return 'run_stopped';
+  if (chain.some((agent) => world(principalKey(agent)).suspended)) return 'actor_suspended';
+  if (run?.stopped) return 'run_stopped';
   if (sessionsEndedAt !== undefined && (issuedAt == null || issuedAt <= sessionsEndedAt))
     return 'session_revoked';
-  return undefined;
+  if (revokedAgents && chain.some((agent) => revokedAgents.has(agent))) return 'delegation_revoked';
+  if (run && run.expiresAt <= now) return 'run_expired';
+  if (token != null && world(tokenKey(token)).runs.some((bound) => bound !== delegation.run))
+    return 'run_mismatch';
+  if (run?.principal === undefined) {
+    const { requireRun } = world('policy');
+    return requireRun.has(ALL) || chain.some((agent) => requireRun.has(agent)) ? 'run_required' : undefined;
+  }
+  if (run.principal !== principal || !run.actors.every((agent) => chain.includes(agent)))
+    return 'run_mismatch';
+  return verb === undefined || run.limits.every((limits) => limits.has(verb)) ? undefined : 'outside_task';
+}
+
+export function limitsOf(world: World, delegation: Delegation | null | undefined): readonly Limits[] {
+  return delegation?.run == null ? [] : world(runKey(delegation.run)).limits;
+}
+
+export function isWithinLimits(all: readonly Limits[], verb: string, { steps }: Path): boolean {
+  return all.every((limits) => {
+    const resources = limits.get(verb);
+    for (const step of steps.keys()) if (resources?.has(step)) return true;
+    return false;
+  });
 }
 
 /** What the caller has to mend, where the reason alone would send them the wrong way. */

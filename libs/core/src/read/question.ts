@@ -5,6 +5,8 @@ export interface Intent {
   readonly principal: string;
   readonly verb: string;
   readonly delegation?: Delegation | null;
+  /** It repeats a check that allowed work still in progress. */
+  readonly recheck?: boolean | null;
 }
 
 export interface Question extends Intent, Circumstances {

@@ -5,41 +5,40 @@ import {
   isRoleKey,
   isRunKey,
   isSubjectKey,
+  isTokenKey,
   type RecordKey,
   type ResourceKey,
   type RoleKey,
   type RunKey,
   type SubjectKey,
+  type TokenKey,
 } from '../facts/keys.js';
 import { compilePolicy, NO_POLICY, type Policy } from '../policy.js';
 import type { BareFact } from './bare-fact.js';
 import { buildRelations, type Relations } from './relations-record.js';
 import { buildResource, parentsOf, type ResourceRecord } from './resource-record.js';
 import { buildRole, type RoleRecord } from './role-record.js';
+import { buildRun, buildToken, type RunRecord, type TokenRecord } from './run-record.js';
 import { buildSubject, type SubjectRecord } from './subject-record.js';
 
-export interface RunRecord {
-  readonly stopped: boolean;
-}
+/** The record that each kind of key names. */
+type Named =
+  | [SubjectKey, SubjectRecord]
+  | [ResourceKey, ResourceRecord]
+  | [RoleKey, RoleRecord]
+  | [RunKey, RunRecord]
+  | [TokenKey, TokenRecord]
+  | ['policy', Policy]
+  | ['keyring', Keyring]
+  | ['relations', Relations];
 
-export type AnyRecord =
-  SubjectRecord | ResourceRecord | RoleRecord | RunRecord | Policy | Keyring | Relations;
+export type AnyRecord = Named[1];
 
-export type RecordOf<Key extends RecordKey> = Key extends SubjectKey
-  ? SubjectRecord
-  : Key extends ResourceKey
-    ? ResourceRecord
-    : Key extends RoleKey
-      ? RoleRecord
-      : Key extends RunKey
-        ? RunRecord
-        : Key extends 'policy'
-          ? Policy
-          : Key extends 'keyring'
-            ? Keyring
-            : Key extends 'relations'
-              ? Relations
-              : never;
+export type RecordOf<Key extends RecordKey, Each = Named> = Each extends [infer Keys, infer Record]
+  ? Key extends Keys
+    ? Record
+    : never
+  : never;
 
 /** Every record as it stood at one revision. A key that no fact names has an empty record. */
 export type World = <Key extends RecordKey>(key: Key) => RecordOf<Key>;
@@ -48,7 +47,8 @@ export function buildRecord(key: RecordKey, facts: readonly BareFact[]): AnyReco
   if (isSubjectKey(key)) return buildSubject(facts);
   if (isResourceKey(key)) return buildResource(facts);
   if (isRoleKey(key)) return buildRole(facts);
-  if (isRunKey(key)) return { stopped: facts.some((fact) => fact.kind === 'stop') };
+  if (isRunKey(key)) return buildRun(facts);
+  if (isTokenKey(key)) return buildToken(facts);
   if (key === 'relations') return buildRelations(facts);
   const documents = facts.flatMap(({ value }) => (value === null ? [] : [JSON.parse(value) as unknown]));
   if (key === 'policy') return compilePolicy((documents[0] as PolicyDocument | undefined) ?? NO_POLICY);

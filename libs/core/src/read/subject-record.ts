@@ -30,6 +30,8 @@ export interface SubjectRecord {
   readonly suspended: boolean;
   /** Outlasts a deletion, as a suspension does. */
   readonly sessionsEndedAt: Stamp | undefined;
+  /** Those that `delegation.revoked` has cut off. This outlasts a deletion too. */
+  readonly revokedAgents: ReadonlySet<string> | undefined;
   readonly deletedAt: Stamp;
   readonly memberships: readonly Membership[];
   readonly grants: ReadonlyMap<ResourceKey, readonly Grant[]>;
@@ -90,12 +92,14 @@ export function buildSubject(facts: readonly BareFact[]): SubjectRecord {
   }
   const suspensions = suspensionsAmong(facts);
   const signOut = facts.find((fact) => fact.kind === 'sessionCutoff');
+  const agents = facts.filter(({ kind, value }) => kind === 'agentBlock' && value === BLOCKED);
   return {
     suspended: suspensions.length > 0,
     // While the suspension that came with it stands, that is the reason to give: to sign in again would not help.
     sessionsEndedAt: suspensions.some(({ qualifier }) => signOut?.value === SUSPENDED + qualifier)
       ? undefined
       : signOut?.stamp,
+    revokedAgents: agents.length > 0 ? new Set(agents.map(({ qualifier }) => qualifier)) : undefined,
     deletedAt,
     memberships,
     grants: orNone(grants),

@@ -1,7 +1,11 @@
 /** What a verb can rest on, as far as the policy tells without any resource. */
 import type { Policy } from '../policy.js';
-import type { Relations } from '../read/relations-record.js';
 import { type Holding, partsOf, type Rule } from './rule.js';
+
+/** The roles and verbs whose holders have been granted something, and which any grant may therefore lead to. */
+interface Relations {
+  readonly holders: readonly Rule[];
+}
 
 export interface Dependencies {
   readonly holdings: readonly Holding[];

@@ -2,7 +2,7 @@ import { BEFORE_ALL, isRevocation, SaysoError, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import { updatesOf } from '../events/updates.js';
 import { type Fact, roleOf, SUBTREE_REVOCATION, supersedes, takesAway, type Update } from '../facts/fact.js';
-import { resourceKey } from '../facts/keys.js';
+import { resourceKey, runKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import { conflictsOf, raisedRepeats, removalsOf, survivorsOf } from './conflicts.js';
@@ -13,6 +13,7 @@ import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
 import { deriveFrom, liftsBan } from './relations.js';
 import { isDemotion, isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
+import { isMerged, mergeIntoRun, runsIn, shrinkRun } from './runs.js';
 import { earlierTimes, failsToNarrow, stampOfUpdate, stampTimed } from './slow-clocks.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
 import {
@@ -50,7 +51,9 @@ export async function prepareFor(
 ): Promise<void> {
   const timed: Update[] = [];
   const untimed: Update[] = [];
-  for (const { time, updates } of events) (time === undefined ? untimed : timed).push(...updates);
+  await draft.related('owner', runsIn(events));
+  for (const { time, updates } of events.filter((event) => !isMerged(event)))
+    (time === undefined ? untimed : timed).push(...updates);
   const updates = timed.concat(untimed);
   await loadSurroundings(draft, updates);
   // Apart, so that one old `time` does not make an untimed deletion load all that it ends.
@@ -75,7 +78,20 @@ export function applyEvent(
   arrival: Arrival,
   policy: Policy,
 ): Promise<Application> {
-  return draft.loadingOnDemand(() => apply(draft, event, arrival, policy));
+  return draft.loadingOnDemand(() => (isMerged(event) ? merge : apply)(draft, event, arrival, policy));
+}
+
+async function merge(draft: Draft, event: Event, arrival: Arrival, policy: Policy): Promise<Application> {
+  const stamp = event.time ?? earliestStamp(arrival);
+  const { tookEffect, warnings } = await mergeIntoRun(draft, event, stamp, policy);
+  const unflagged = { accessStands: false, misspelt: false, withheld: false };
+  return {
+    event,
+    outcome: tookEffect ? 'applied' : 'superseded',
+    ...unflagged,
+    stamp,
+    warnings: [...event.warnings, ...warnings],
+  };
 }
 
 async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Policy): Promise<Application> {
@@ -178,6 +194,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   // Reads know nothing of subtree revocations, so a grant that comes after one that covers it is revoked here.
   if (grant && covering && winners.includes(grant)) draft.put({ ...covering, ...grant, value: null });
   for (const update of winners) deriveFrom(draft, update);
+  if (event.type === 'run.stopped') await shrinkRun(draft, runKey(event.data.run));
   if (event.type === 'access.revoked') draft.era++;
 
   const misspelt = typos.some(({ isLikely }) => isLikely);

@@ -50,7 +50,17 @@ type Index = keyof Indexed;
 interface Indexed {
   owner: Fact;
   target: Fact<
-    'grant' | 'roleCutoff' | 'soleRole' | 'confinement' | 'block' | 'membership' | 'link' | 'share' | 'listed'
+    | 'grant'
+    | 'roleCutoff'
+    | 'soleRole'
+    | 'confinement'
+    | 'block'
+    | 'membership'
+    | 'link'
+    | 'share'
+    | 'start'
+    | 'limits'
+    | 'listed'
   >;
   parent: Fact<'parent'>;
   role: Fact<'grant'>;

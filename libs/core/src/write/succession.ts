@@ -30,6 +30,8 @@ export async function successionOf(
     if (kind === 'block' && value === BLOCKED) blocked.add(target);
     if (kind === 'suspension' && !staysBehind(qualifier))
       events.push({ type: 'principal.suspended', data: { principal, hold: qualifier || undefined } });
+    if (kind === 'agentBlock' && value === BLOCKED)
+      events.push({ type: 'delegation.revoked', data: { principal, actor: qualifier } });
     if (kind !== 'membership') continue;
     const group = idOf(target);
     if (groups.has(group))

@@ -11,7 +11,7 @@ import {
 import { Barrier } from '#cache';
 import type { Decision, Intent } from '#core';
 import { Trouble } from '#log';
-import type { AuditEntry, AuditQuery, AuditStore } from '../ports/audit-store.js';
+import type { AgentUse, AuditEntry, AuditQuery, AuditStore } from '../ports/audit-store.js';
 import type { Counter } from '../ports/telemetry.js';
 import { pause, within } from '../runtime/lifetime.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -19,8 +19,9 @@ import { auditIds, timeOfAuditId } from './ids.js';
 
 export interface Audited extends Intent {
   readonly resource?: string;
-  readonly recheck?: boolean | null;
 }
+
+type Answered = Decision & { readonly approval?: { readonly id: string } };
 
 const GATHER_MS = 100;
 const RETRY_MS = 500;
@@ -86,7 +87,7 @@ export class AuditLog {
 
   /** Takes all of one answer's decisions. The answer must wait for this, and must not be given if it fails. */
   record(
-    decided: readonly (readonly [Audited, Decision])[],
+    decided: readonly (readonly [Audited, Answered])[],
     { revision, feedBypassed }: Provenance,
   ): Promise<void> | undefined {
     if (this.closed) throw new SaysoError('unavailable', 'this node is stopping');
@@ -102,7 +103,7 @@ export class AuditLog {
     const waits =
       !this.runtime.settings.auditBuffered &&
       decided.some(([{ delegation }, { allowed }]) => delegation && allowed);
-    for (const [{ principal, verb, resource, delegation }, { reason }] of decided) {
+    for (const [{ principal, verb, resource, delegation }, { reason, approval }] of decided) {
       const entry: AuditEntry = {
         id: this.nextId(now),
         principal,
@@ -112,6 +113,7 @@ export class AuditLog {
         verb,
         resource: resource ?? null,
         reason,
+        approval: approval?.id ?? null,
         revision: Number(revision),
         feedBypassed: feedBypassed ?? false,
       };
@@ -128,6 +130,11 @@ export class AuditLog {
     await this.flush();
     const { entries, cursor } = await this.store.searchAudit(query);
     return { items: entries.map(describeEntry), cursor };
+  }
+
+  async agentsOf(principal: string, limit: number): Promise<AgentUse[]> {
+    await this.flush();
+    return this.store.agentsOf(principal, limit);
   }
 
   /** Resolves once the store holds all that was recorded before this call. */
@@ -204,6 +211,7 @@ function describeEntry(entry: AuditEntry): AuditItem {
   return {
     time: formatMilliseconds(timeOfAuditId(id)),
     ...{ principal, actor, priorActors, run, verb, resource, allowed: reason === 'granted', reason },
+    ...(entry.approval !== null && { approval: { id: entry.approval } }),
     revision: String(revision),
     feedBypassed: feedBypassed || undefined,
   };

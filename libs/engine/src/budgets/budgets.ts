@@ -1,31 +1,16 @@
-import { type Account, accountOf, type Decision, type Intent, type World } from '#core';
+import type { CheckAnswer } from '#api';
+import type { Account, ApiKey, Decision } from '#core';
 import { LoadShedder } from '../runtime/load-shedder.js';
 import type { Runtime } from '../runtime/runtime.js';
+import type { Draw, Tentative } from './draw.js';
 import { Ledger } from './ledger.js';
-import type { Draw, Drawing } from './plan.js';
+import type { Answer, Drawing } from './plan.js';
 
-/** A decision by the facts alone. An allow with a `draw` stands only if the budget has a unit for it. */
-export type Tentative = Decision & { readonly draw?: Draw };
+export type Settled = Decision & Pick<CheckAnswer, 'uncounted' | 'approval'>;
 
-/** `uncounted` marks an allow that only looked at a budget. */
-export type Settled = Decision & { readonly uncounted?: true };
-
-const OVER_BUDGET: Decision = { allowed: false, reason: 'approval_required' };
 const MAX_IN_PROGRESS = 2000;
 
-export function tentative(
-  world: World,
-  check: Intent & { resource?: string },
-  decision: Decision,
-): Tentative {
-  const account = decision.allowed && accountOf(world, check);
-  if (!account) return decision;
-  const { resource, delegation } = check;
-  const { spend, reserveAs, reservation, run } = delegation ?? {};
-  return { ...decision, draw: { ...account, resource, spend, reserveAs, reservation, run } };
-}
-
-/** The last step of a check on a verb that has a budget. No other check comes here. */
+/** The last step of a check on a verb that has a budget, or needs approval. No other check comes here. */
 export class Budgets {
   private readonly shedder: LoadShedder;
 
@@ -40,18 +25,26 @@ export class Budgets {
     );
   }
 
-  /** With `allOrNothing`, one denial leaves every unit unspent. */
-  async settle(decisions: readonly Tentative[], drawing: Drawing = {}): Promise<Settled[]> {
-    const onlyLooks = drawing.allOrNothing && decisions.some(({ allowed }) => !allowed);
-    const draws = decisions.flatMap(({ draw }) =>
-      draw && onlyLooks ? { ...draw, spend: null } : (draw ?? []),
-    );
-    const granted = (await this.shedder.run(() => this.ledger.draw(draws, drawing), draws.length)).values();
-    return decisions.map(({ draw, ...decision }) => {
+  /** With `allOrNothing`, one denial leaves every unit unspent, and asks nobody. */
+  async settle(caller: ApiKey, decisions: readonly Tentative[], drawing: Drawing = {}): Promise<Settled[]> {
+    const isVoid = drawing.allOrNothing && decisions.some(({ allowed, draw }) => !allowed && !draw);
+    const draws = decisions.flatMap(({ draw }) => draw ?? []);
+    const settling = (): Promise<Answer[]> =>
+      isVoid ? this.ledger.peek(draws) : this.ledger.draw(draws, drawing, caller.id);
+    const answers = (await this.shedder.run(settling, draws.length)).values();
+    return decisions.map((decision): Settled => {
+      const { draw } = decision;
       if (!draw) return decision;
-      if (!granted.next().value) return OVER_BUDGET;
-      return draw.spend == null ? { ...decision, uncounted: true } : decision;
+      const { granted, approval } = answers.next().value ?? {};
+      if (!granted) return { allowed: false, reason: 'approval_required', message: draw.cause, approval };
+      const isUncounted = isVoid || (draw.spend == null && (!approval || draw.look));
+      return { allowed: true, reason: 'granted', uncounted: isUncounted || undefined, approval };
     });
+  }
+
+  /** What a draw would get. It spends nothing, and asks nobody. */
+  async peek(draw: Draw): Promise<Answer> {
+    return (await this.ledger.peek([draw]))[0] as Answer;
   }
 
   /** Those of the accounts that have nothing left. It spends nothing. */

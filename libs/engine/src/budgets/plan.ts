@@ -1,45 +1,68 @@
-import type { Account } from '#core';
-import type { BudgetReader } from '../ports/budget-store.js';
+import { randomBytes } from 'node:crypto';
+import { LIMITS } from '#api';
+import type { BudgetReader, OpenCall } from '../ports/budget-store.js';
 import { accountIdOf, type Balance, digestOf, readBalances } from './balance.js';
-
-/** A check that is allowed if its account has a unit. Without `spend`, it takes none. */
-export interface Draw extends Account {
-  readonly spend?: string | null;
-  readonly reserveAs?: string | null;
-  readonly reservation?: string | null;
-  readonly resource?: string;
-  readonly run?: string | null;
-}
+import { digestOfCall, type Draw, outlineOf } from './draw.js';
 
 /** How the draws of one batch bear on each other. */
 export interface Drawing {
-  /** One refusal leaves every unit unspent. */
+  /** One refusal leaves every unit and approval unspent. */
   readonly allOrNothing?: boolean | null;
   /** The draws after the first with this answer are not made. */
   readonly ending?: boolean;
 }
 
+export interface Answer {
+  readonly granted: boolean;
+  readonly approval?: { readonly id: string; readonly denied?: true };
+}
+
 /** The answers to some draws, and what has to be written for them to hold. */
 export interface Plan {
-  readonly granted: boolean[];
+  readonly answers: Answer[];
   readonly spends: { readonly id: string; readonly balance: Balance; readonly approved: boolean }[];
   /** Reserved units, each with the id of the use that takes it over. */
   readonly handovers: { readonly from: string; readonly id: string; readonly balance: Balance }[];
   /** With the units that would have had to remain. */
   readonly refusals: Map<Balance, Draw & { readonly wanted: number }>;
+  /** The ids of the approvals that are used up, and of the requests that make room. */
+  readonly used: string[];
+  readonly evicted: string[];
+  readonly requests: { readonly id: string; readonly draw: Draw; readonly balance: Balance }[];
+}
+
+/**
+ * A draw is paid for by a unit of its account, or by the approval of its call. `id` is that of its spend,
+ * and it may take over a reserved one whose id starts with `claims`.
+ */
+interface Payment {
+  readonly id: string | undefined;
+  readonly claims: string | undefined;
+  readonly windowMs: number;
 }
 
 /** An agent that keeps on asking then costs reads, and few writes. */
 const REFUSAL_NOTED_EVERY_MS = 1000;
 
-/** The id of a reserved unit starts with this. No other id is longer than one digest. */
-const prefixOf = (account: Account, reservation: string | null | undefined): string =>
-  reservation == null ? '' : `${digestOf(accountIdOf(account), reservation)}:`;
+/** `scope` is how far a reserved spend may be handed on, and `use` tells it from others under one `spend` key. */
+function paymentOf(
+  { spend, reserveAs, reservation }: Draw,
+  scope: string,
+  use: unknown,
+  windowMs: number,
+): Payment {
+  const prefixOf = (name: string | null | undefined): string | undefined =>
+    name == null || spend == null ? undefined : `${digestOf(scope, name)}:`;
+  const id = spend == null ? undefined : (prefixOf(reserveAs) ?? '') + digestOf(scope, spend, use);
+  return { id, claims: prefixOf(reservation), windowMs };
+}
 
-const spendIdOf = (draw: Draw): string | undefined =>
-  draw.spend == null
-    ? undefined
-    : prefixOf(draw, draw.reserveAs) + digestOf(accountIdOf(draw), draw.spend, draw.resource);
+/** The approved one comes first. Unlike a unit, it is handed on only for the same run and resource. */
+function paymentsOf(draw: Draw): [Payment, Payment?] {
+  const approved = paymentOf(draw, outlineOf(draw), digestOfCall(draw), LIMITS.approvalSettledMs);
+  if (draw.cause !== undefined) return [approved];
+  return [approved, paymentOf(draw, accountIdOf(draw), draw.resource, draw.budget.windowMs)];
+}
 
 /** Takes the draws in their order. It writes nothing. */
 export async function planFor(
@@ -47,57 +70,98 @@ export async function planFor(
   draws: readonly Draw[],
   { allOrNothing, ending }: Drawing,
 ): Promise<Plan> {
-  const ids = draws.map(spendIdOf);
-  // In this order, a key that takes the last unit between the two reads is still found to be spent.
+  const payments = draws.map(paymentsOf);
+  const all = payments.flat().filter((payment) => payment !== undefined);
+  // In this order, a key that takes the last unit or an approval between the reads is still found to be spent.
   const balances = await readBalances(reader, draws);
-  const reserved = await reservedFor(reader, draws);
-  const spending = ids.filter((id) => id !== undefined);
+  const short = new Set(balances.filter(({ remaining }) => remaining < draws.length).map(({ id }) => id));
+  for (const draw of draws) if (draw.cause !== undefined) short.add(accountIdOf(draw));
+  const calls = short.size > 0 ? await reader.openCalls([...short]) : [];
+  const reserved = new Map<string | undefined, string[]>();
+  for (const { claims, windowMs } of all)
+    if (claims !== undefined && !reserved.has(claims))
+      reserved.set(claims, await reader.spendsUnder(claims, windowMs));
+  const spending = all.flatMap(({ id }) => id ?? []);
   const spent = new Set(spending.length > 0 ? await reader.spentAmong(spending) : []);
 
-  const spends: Plan['spends'] = [];
+  const plan: Plan = {
+    answers: [],
+    spends: [],
+    handovers: [],
+    refusals: new Map(),
+    used: [],
+    evicted: [],
+    requests: [],
+  };
   const wanted = new Map<Balance, number>();
   const refused = new Map<Balance, Draw>();
-  const handovers: Plan['handovers'] = [];
-  const answerTo = (draw: Draw, index: number): boolean => {
-    const [id, balance] = [ids[index], balances[index] as Balance];
-    if (id !== undefined && spent.has(id)) return true;
-    const from = reserved.get(prefixOf(draw, draw.reservation))?.pop();
-    if (id !== undefined && from !== undefined) {
-      handovers.push({ from, id, balance });
-      spent.add(id);
-      return true;
-    }
-    wanted.set(balance, allOrNothing ? (wanted.get(balance) ?? 0) + 1 : 1);
-    if (balance.remaining === 0) {
-      refused.set(balance, draw);
-      return false;
-    }
-    if (id !== undefined) {
-      spends.push({ id, balance, approved: balance.take() });
-      spent.add(id);
-    }
-    return true;
+
+  const isPaid = (payment: Payment | undefined, balance: Balance): boolean => {
+    const id = payment?.id;
+    if (id === undefined) return false;
+    const from = spent.has(id) ? undefined : reserved.get(payment?.claims)?.pop();
+    if (from !== undefined) plan.handovers.push({ from, id, balance });
+    return (from === undefined ? spent : spent.add(id)).has(id);
   };
-  const answers: boolean[] = [];
+  const pay = ({ id }: Payment, balance: Balance, take: () => boolean): void => {
+    if (id === undefined) return;
+    plan.spends.push({ id, balance, approved: take() });
+    spent.add(id);
+  };
+
+  const answerTo = (draw: Draw, balance: Balance, [byApproval, byUnit]: [Payment, Payment?]): Answer => {
+    if (isPaid(byApproval, balance) || isPaid(byUnit, balance)) return { granted: true };
+    if (byUnit) wanted.set(balance, allOrNothing ? (wanted.get(balance) ?? 0) + 1 : 1);
+    if (byUnit && balance.remaining > 0) {
+      pay(byUnit, balance, () => balance.take());
+      return { granted: true };
+    }
+    const digest = digestOfCall(draw);
+    const call = calls.find((each) => each.digest === digest);
+    if (call?.state === 'approved') {
+      if (!draw.look) {
+        plan.used.push(...calls.splice(calls.indexOf(call), 1).map(({ id }) => id));
+        pay(byApproval, balance, () => true);
+      }
+      return { granted: true, approval: { id: call.id } };
+    }
+    if (byUnit) refused.set(balance, draw);
+    const id = call?.id ?? request(plan, calls, draw, balance);
+    return {
+      granted: false,
+      approval: id === undefined ? undefined : { id, ...(call?.state === 'denied' && { denied: true }) },
+    };
+  };
   for (const [index, draw] of draws.entries()) {
-    answers.push(answerTo(draw, index));
-    if (answers[index] === ending) break;
+    const answer = answerTo(draw, balances[index] as Balance, payments[index] as [Payment]);
+    plan.answers.push(answer);
+    if (answer.granted === ending) break;
   }
 
-  const refusals: Plan['refusals'] = new Map();
   for (const [balance, draw] of refused) {
     const isNews = balance.now - (balance.refusedAt ?? 0) >= REFUSAL_NOTED_EVERY_MS;
-    if (isNews) refusals.set(balance, { ...draw, wanted: wanted.get(balance) ?? 1 });
+    if (isNews) plan.refusals.set(balance, { ...draw, wanted: wanted.get(balance) ?? 1 });
   }
-  if (!allOrNothing || refused.size === 0) return { granted: answers, spends, handovers, refusals };
-  return { granted: balances.map((balance) => !refused.has(balance)), spends: [], handovers: [], refusals };
+  if (!allOrNothing || plan.answers.every(({ granted }) => granted)) return plan;
+  const answers = plan.answers.map((answer, index) =>
+    answer.granted && refused.has(balances[index] as Balance) ? { granted: false } : answer,
+  );
+  return { ...plan, answers, spends: [], handovers: [], used: [] };
 }
 
-/** The ids of the units under each reservation that a spending draw names. One that has left its window is gone. */
-async function reservedFor(reader: BudgetReader, draws: readonly Draw[]): Promise<Map<string, string[]>> {
-  const named = draws.filter(({ spend, reservation }) => spend != null && reservation != null);
-  const reserved = new Map<string, string[]>();
-  for (const [prefix, draw] of new Map(named.map((each) => [prefixOf(each, each.reservation), each])))
-    reserved.set(prefix, await reader.spendsUnder(prefix, draw.budget.windowMs));
-  return reserved;
+/** Gives no id to a batch that would push out its own requests. */
+function request(
+  { requests, evicted }: Plan,
+  calls: OpenCall[],
+  draw: Draw,
+  balance: Balance,
+): string | undefined {
+  const pending = calls.filter(({ account, state }) => account === balance.id && state === 'pending');
+  const oldest = pending.length < LIMITS.pendingApprovals ? undefined : pending[0];
+  if (requests.some(({ id }) => id === oldest?.id)) return undefined;
+  if (oldest) evicted.push(...calls.splice(calls.indexOf(oldest), 1).map(({ id }) => id));
+  const id = `apr_${randomBytes(16).toString('base64url')}`;
+  calls.push({ id, account: balance.id, digest: digestOfCall(draw), state: 'pending' });
+  requests.push({ id, draw, balance });
+  return id;
 }

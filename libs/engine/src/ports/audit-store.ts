@@ -11,6 +11,8 @@ export interface AuditEntry {
   readonly verb: string;
   readonly resource: string | null;
   readonly reason: Reason;
+  /** The id of the one that it asked for, or used. */
+  readonly approval: string | null;
   readonly revision: number;
   readonly feedBypassed: boolean;
 }
@@ -37,12 +39,19 @@ export interface AuditPage {
   readonly cursor?: string;
 }
 
+export interface AgentUse {
+  readonly actor: string;
+  readonly at: number;
+}
+
 /** Keeps decisions. It makes no revision. */
 export interface AuditStore {
   /** After a failure, the same entries can be appended again. */
   appendAudit(entries: readonly AuditEntry[]): Promise<void>;
   /** Newest first. */
   searchAudit(query: AuditQuery): Promise<AuditPage>;
+  /** The agents that were allowed something for the principal, the latest first, each with that time in milliseconds. */
+  agentsOf(principal: string, limit: number): Promise<AgentUse[]>;
   /** Deletes some of the entries from before `cutoff`, in milliseconds. True if there may be more. */
   pruneAudit(cutoff: number): Promise<boolean>;
 }

@@ -15,7 +15,6 @@ import {
 } from '#api';
 import type { Computation } from '#cache';
 import {
-  accountOf,
   type ApiKey,
   decide,
   decideIntent,
@@ -28,10 +27,12 @@ import {
   stepCounter,
   type World,
 } from '#core';
-import { type Audited, AuditLog } from '../audit/audit-log.js';
-import { Budgets, type Settled, tentative, type Tentative } from '../budgets/budgets.js';
+import { AuditLog } from '../audit/audit-log.js';
+import { Budgets, type Settled } from '../budgets/budgets.js';
+import { type Asked, tentative, type Tentative } from '../budgets/draw.js';
 import type { Clock } from '../ports/clock.js';
 import type { Counter } from '../ports/telemetry.js';
+import { Runs } from '../runs.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Consistency } from './barriers.js';
 import { Reads } from './reads.js';
@@ -44,6 +45,7 @@ export class Checks {
   constructor(
     private readonly reads: Reads,
     private readonly budgets: Budgets,
+    private readonly runs: Runs,
     private readonly audit: AuditLog,
     { clock, metrics }: Runtime,
   ) {
@@ -63,25 +65,29 @@ export class Checks {
 
   delegation(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
     const check = parseAt(delegationCheckSchema, input, this.clock.now());
-    return this.answer(caller, check, (world) => tentative(world, check, decideIntent(world, check)));
+    return this.answer(caller, check, (world) =>
+      tentative(world, check, decideIntent(world, check, this.clock.now())),
+    );
   }
 
   private async answer(
     caller: ApiKey,
-    check: Audited & ConsistencyRequest,
+    check: Asked & ConsistencyRequest,
     compute: Computation<Tentative>,
   ): Promise<CheckAnswer> {
     const { reads, budgets, audit } = this;
     // 1. Wait until the cache is proven fresh, and decide from it.
     const { value, revision, feedBypassed } = await reads.answer(caller, reads.consistencyOf(check), compute);
-    // 2. An allow of a verb with a budget stands only if there is a unit for it.
-    const decision: Settled = value.draw ? ((await budgets.settle([value]))[0] as Settled) : value;
-    // 3. An agent's allow is given only once the audit log has it.
+    // 2. A verb with a budget needs a unit, and one with an approval rule needs a person's yes to this call.
+    const decision: Settled = value.draw ? ((await budgets.settle(caller, [value]))[0] as Settled) : value;
+    // 3. If a rule asks for approval after this verb, every node knows of the use before the agent does.
+    if (value.isFirstUse && decision.allowed) await this.runs.recordUses([check]);
+    // 4. An agent's allow is given only once the audit log has it.
     if (audit.takes(check, decision)) await audit.record([[check, decision]], { revision, feedBypassed });
     this.count(1, decision.reason);
     // A spread here, and reading the object that it makes, costs several percent of a check.
-    const { allowed, reason, message, uncounted } = decision;
-    return { allowed, reason, message, uncounted, revision, feedBypassed };
+    const { allowed, reason, message, uncounted, approval } = decision;
+    return { allowed, reason, message, uncounted, approval, revision, feedBypassed };
   }
 
   batch(caller: ApiKey, input: unknown): Promise<BatchAnswer> {
@@ -111,17 +117,19 @@ export class Checks {
       (world) => decideEach(world, checks, this.clock.now(), ending),
       Math.max(checks.length, 1),
     );
-    const settled = value.some(({ draw }) => draw)
-      ? await budgets.settle(value, { allOrNothing: batch.allOrNothing, ending })
+    const settled: Settled[] = value.some(({ draw }) => draw)
+      ? await budgets.settle(caller, value, { allOrNothing: batch.allOrNothing, ending })
       : value;
     const last = settled.findIndex(({ allowed }) => allowed === ending);
     const results = last === -1 ? settled : settled.slice(0, last + 1);
+    const firstUses = checks.filter((_, index) => value[index]?.isFirstUse && results[index]?.allowed);
+    if (firstUses.length > 0) await this.runs.recordUses(firstUses);
     const audited = results
       .map((decision, index) => [checks[index] as Question, decision] as const)
       .filter(([check, decision]) => audit.takes(check, decision));
     if (audited.length > 0) await audit.record(audited, provenance);
     for (const { reason } of results) this.count(1, reason);
-    return { ...provenance, results };
+    return { ...provenance, results: results.map(onTheWire) };
   }
 
   async snapshot(caller: ApiKey, input: unknown): Promise<SnapshotAnswer> {
@@ -145,12 +153,17 @@ export class Checks {
       this.reads.consistencyOf(check),
       async ({ view }) => ({
         explanation: await explain(view, check, this.clock.now()),
-        account: await view.read((world) => accountOf(world, check)),
+        draw: await view.read(
+          (world) => tentative(world, check, decide(world, check, this.clock.now())).draw,
+        ),
       }),
     );
-    const { explanation, account } = value;
-    const [usedUp] = await this.budgets.usedUpAmong(explanation.allowed && account ? [account] : []);
-    return { ...(usedUp ? overBudget(explanation, usedUp) : explanation), ...provenance };
+    const { explanation, draw } = value;
+    if (!draw) return { ...explanation, ...provenance };
+    const { granted, approval } = await this.budgets.peek(draw);
+    const allow = { allowed: true, reason: 'granted', message: undefined, cause: undefined } as const;
+    const outcome = granted ? allow : draw.cause === undefined && overBudget(explanation, draw);
+    return { ...explanation, ...outcome, approval, ...provenance };
   }
 }
 
@@ -174,6 +187,16 @@ function decideEach(
     if (decision.allowed === ending && !decision.draw) break;
   }
   return decisions;
+}
+
+function onTheWire({
+  allowed,
+  reason,
+  message,
+  uncounted,
+  approval,
+}: Settled): BatchAnswer['results'][number] {
+  return { allowed, reason, message, uncounted, approval };
 }
 
 /** A batch has one revision, so it is as fresh as its most demanding check. */

@@ -28,11 +28,9 @@ import {
   listVerbs,
   type Page,
   type Paging,
-  principalKey,
   type PrincipalQuery,
   type ResourceQuery,
   type VerbQuery,
-  type World,
 } from '#core';
 import { AuditLog } from '../audit/audit-log.js';
 import { Budgets } from '../budgets/budgets.js';
@@ -99,7 +97,7 @@ export class Lists {
       this.reads.consistencyOf(query),
       async ({ view }) => {
         const [intent, account] = await view.read(
-          (world) => [decideIntent(world, query), accountOf(world, query)] as const,
+          (world) => [decideIntent(world, query, this.clock.now()), accountOf(world, query)] as const,
         );
         const isUsedUp = intent.allowed && account && (await this.budgets.usedUpAmong([account])).length > 0;
         const decision: Decision = isUsedUp ? { allowed: false, reason: 'approval_required' } : intent;
@@ -122,8 +120,11 @@ export class Lists {
     paging: Paging,
   ): Promise<Proven<ListPage>> {
     return this.reads.scan(caller, this.reads.consistencyOf(query), async ({ view }) => {
-      const { reason } = await view.read((world) => decideIntent(world, { ...query, principal: ANYONE }));
-      if (isFlaw(reason)) return { items: [], flaw: reason };
+      const { reason } = await view.read((world) =>
+        decideIntent(world, { ...query, principal: ANYONE }, this.clock.now()),
+      );
+      // A started run is one principal's, whom the checks will find.
+      if (isFlaw(reason) && reason !== 'run_mismatch') return { items: [], flaw: reason };
       const page = await listPrincipals(view, query, paging, this.clock.now());
       const accounts = await view.read((world) =>
         page.items.flatMap((principal) => accountOf(world, { ...query, principal }) ?? []),
@@ -141,7 +142,7 @@ export class Lists {
       caller,
       this.reads.consistencyOf(query),
       (world) => {
-        const flaw = query.delegation && flawForEveryVerb(world, query.delegation, query.principal);
+        const flaw = query.delegation && flawOf(world, query.delegation, query, this.clock.now());
         const page: ListPage = flaw ? { items: [], flaw } : listVerbs(world, query, paging, this.clock.now());
         return { page, accounts: page.items.flatMap((verb) => accountOf(world, { ...query, verb }) ?? []) };
       },
@@ -178,8 +179,4 @@ export class Lists {
     const usedUp = new Set((await this.budgets.usedUpAmong(accounts)).map((account) => account[item]));
     return { ...page, items: page.items.filter((id) => !usedUp.has(id)) };
   }
-}
-
-function flawForEveryVerb(world: World, delegation: Delegation, principal: string): Flaw | undefined {
-  return flawOf(world, delegation, world(principalKey(principal)), undefined);
 }

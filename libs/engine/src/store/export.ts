@@ -33,8 +33,9 @@ const PASSES: readonly (readonly FactKind[])[] = [
     'block',
     'suspension',
     'sessionCutoff',
+    'agentBlock',
   ],
-  ['stop', 'release', 'listing', 'confinement'],
+  ['stop', 'limits', 'start', 'use', 'binding', 'release', 'listing', 'confinement'],
   ['definition'],
   ['membership'],
 ];

@@ -31,7 +31,7 @@ const idIn = (value: unknown): string | undefined => idSchema.safeParse(value).d
 
 /** Whether the event can take nothing away, whatever the store holds. */
 export function onlyGives(type: string): boolean {
-  return type === 'access.unblocked' || type === 'principal.reinstated';
+  return type === 'access.unblocked' || type === 'principal.reinstated' || type === 'delegation.allowed';
 }
 
 /** A grant, membership or link takes away if it narrows one, or brings someone under a block or an exclusion. */

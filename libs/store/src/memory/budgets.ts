@@ -6,7 +6,10 @@ import type {
   BudgetReader,
   BudgetStore,
   BudgetWriter,
+  CallRequest,
   Clock,
+  Locked,
+  OpenCall,
   RefusedUse,
   Spend,
 } from '#engine';
@@ -21,11 +24,12 @@ export class MemoryBudgets implements BudgetStore, BudgetWriter {
   readonly reader = this;
   private readonly accounts = new Map<string, Kept>();
   private readonly spends = new Map<string, Spend>();
+  private readonly calls = new Map<string, CallRequest>();
   private lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly clock: Clock) {}
 
-  locking<Result>(accounts: Accounts, work: (writer: BudgetWriter) => Promise<Result>): Promise<Result> {
+  locking<Result>(accounts: Locked, work: (writer: BudgetWriter) => Promise<Result>): Promise<Result> {
     for (const [id, { principal, actor, verb }] of accounts)
       if (!this.accounts.has(id)) this.accounts.set(id, { principal, actor, verb, approvals: [] });
     const turn = this.lastTurn.then(() => work(this));
@@ -35,6 +39,8 @@ export class MemoryBudgets implements BudgetStore, BudgetWriter {
 
   async prune(ageMs: number): Promise<boolean> {
     for (const { id, at } of this.spends.values()) if (at < this.clock.now() - ageMs) this.spends.delete(id);
+    for (const { id, expiresAt } of this.calls.values())
+      if (expiresAt < this.clock.now() - ageMs) this.calls.delete(id);
     return false;
   }
 
@@ -62,8 +68,25 @@ export class MemoryBudgets implements BudgetStore, BudgetWriter {
     return this.within(windowMs).flatMap(({ id }) => (id.startsWith(prefix) ? id : []));
   }
 
-  async refusals(limit: number): ReturnType<BudgetReader['refusals']> {
+  async openCalls(accounts: readonly string[]): Promise<OpenCall[]> {
+    return this.unexpired.filter(({ account, state }) => accounts.includes(account) && state !== 'used');
+  }
+
+  async call(id: string): ReturnType<BudgetReader['call']> {
+    const call = this.calls.get(id);
+    return call && { ...call, now: this.clock.now() };
+  }
+
+  async pendingCalls(limit: number, only: string | undefined): Promise<CallRequest[]> {
+    const pending = this.unexpired.filter(
+      ({ state, principal }) => state === 'pending' && principal === (only ?? principal),
+    );
+    return pending.reverse().slice(0, limit);
+  }
+
+  async refusals(limit: number, only: string | undefined): ReturnType<BudgetReader['refusals']> {
     return [...this.accounts.values()]
+      .filter(({ principal }) => principal === (only ?? principal))
       .flatMap(({ principal, actor, verb, refusal }) =>
         refusal ? { principal, actor, verb, ...refusal } : [],
       )
@@ -87,6 +110,22 @@ export class MemoryBudgets implements BudgetStore, BudgetWriter {
 
   async setRefusal(account: string, refusal: RefusedUse): Promise<void> {
     Object.assign(this.accounts.get(account) as Kept, { refusal });
+  }
+
+  async addCalls(requests: readonly CallRequest[]): Promise<void> {
+    for (const request of requests) this.calls.set(request.id, request);
+  }
+
+  async updateCall(id: string, change: Partial<CallRequest>): Promise<void> {
+    this.calls.set(id, { ...(this.calls.get(id) as CallRequest), ...change });
+  }
+
+  async deleteCalls(ids: readonly string[]): Promise<void> {
+    for (const id of ids) this.calls.delete(id);
+  }
+
+  private get unexpired(): CallRequest[] {
+    return [...this.calls.values()].filter(({ expiresAt }) => expiresAt > this.clock.now());
   }
 
   private within(windowMs: number): Spend[] {

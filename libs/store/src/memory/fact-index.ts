@@ -11,6 +11,7 @@ import {
   type Leaf,
   type PrincipalKey,
   type Range,
+  type RecordKey,
   type ResourceKey,
   type ResourceRange,
   type RoleKey,
@@ -101,6 +102,18 @@ export class MemoryIndex implements FactIndex {
 
   async *holders(targets: readonly string[]): AsyncGenerator<{ owner: SubjectKey }> {
     for (const owner of this.holding(targets, [])) yield { owner };
+  }
+
+  async openStarts(principal: PrincipalKey, time: string, limit: number): Promise<Fact<'start'>[]> {
+    const starts = this.standing('start').filter(
+      ({ target, value }) => target === principal && String(value) > time,
+    );
+    return starts.sort((left, right) => right.stamp - left.stamp).slice(0, limit);
+  }
+
+  async expiredBefore(time: string, limit: number): Promise<RecordKey[]> {
+    const expired = this.standing('start', 'binding').filter(({ value }) => String(value) < time);
+    return expired.slice(0, limit).map(({ owner }) => owner);
   }
 
   async *grantsOf(roles: readonly string[]): AsyncGenerator<Fact<'grant'>> {

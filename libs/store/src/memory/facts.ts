@@ -5,6 +5,7 @@ import {
   type FactKind,
   type FactSource,
   groupBy,
+  isSpent,
   keyOf,
   type RecordKey,
   type Relation,
@@ -33,11 +34,14 @@ export class MemoryFacts implements FactSource {
 
   with(facts: readonly Fact[]): MemoryFacts {
     const records = new Map(this.records);
-    for (const [owner, changed] of groupBy(facts, ({ owner }) => owner))
-      records.set(
-        owner,
-        new Map([...(records.get(owner) ?? []), ...changed.map((fact) => [addressOf(fact), fact] as const)]),
-      );
+    for (const [owner, changed] of groupBy(facts, ({ owner }) => owner)) {
+      const record = new Map(records.get(owner));
+      for (const fact of changed) {
+        if (isSpent(fact)) record.delete(addressOf(fact));
+        else record.set(addressOf(fact), fact);
+      }
+      records.set(owner, record);
+    }
     return new MemoryFacts(records);
   }
 

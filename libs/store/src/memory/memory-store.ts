@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { type CloudEvent, compareBytewise } from '#api';
 import { type Change, type Loaded, type News, NO_FEED, type RecordKey, type Version } from '#core';
 import {
+  type AgentUse,
   type AuditEntry,
   type AuditPage,
   type AuditQuery,
@@ -126,6 +127,16 @@ export class MemoryStore extends Store implements AuditStore {
     );
     const entries = found.sort((left, right) => compareBytewise(right.id, left.id)).slice(0, limit);
     return found.length > limit ? { entries, cursor: entries.at(-1)?.id } : { entries };
+  }
+
+  async agentsOf(principal: string, limit: number): Promise<AgentUse[]> {
+    const { entries } = await this.searchAudit({ principal, allowed: true, limit: Infinity });
+    const uses = new Map<string, AgentUse>();
+    for (const { id, actor: first, priorActors } of entries) {
+      for (const actor of first === null ? [] : [first, ...priorActors])
+        if (!uses.has(actor)) uses.set(actor, { actor, at: timeOfAuditId(id) });
+    }
+    return [...uses.values()].slice(0, limit);
   }
 
   async pruneAudit(cutoff: number): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type SelectQueryBuilder, sql } from 'kysely';
 import type {
   Accounts,
   AccountState,
@@ -6,6 +6,9 @@ import type {
   BudgetReader,
   BudgetStore,
   BudgetWriter,
+  CallRequest,
+  Locked,
+  OpenCall,
   RefusedUse,
   Spend,
 } from '#engine';
@@ -23,7 +26,7 @@ export class SqlBudgets implements BudgetStore {
     this.reader = new BudgetTables(dialect, dialect.reader);
   }
 
-  locking<Result>(accounts: Accounts, work: (writer: BudgetWriter) => Promise<Result>): Promise<Result> {
+  locking<Result>(accounts: Locked, work: (writer: BudgetWriter) => Promise<Result>): Promise<Result> {
     const { dialect } = this;
     const given = dialect.given(
       { id: 'text', principal: 'text', actor: 'text', verb: 'text' },
@@ -46,6 +49,7 @@ export class SqlBudgets implements BudgetStore {
       for (const [table, time] of [
         ['budget_spends', 'spent_at'],
         ['budget_accounts', 'touched_at'],
+        ['call_requests', 'expiresAt'],
       ] as const) {
         const isOld = sql`${sql.id(time)} < ${this.dialect.now()} - ${ageMs}`;
         // Said twice, so that an account that is touched meanwhile stays.
@@ -104,11 +108,40 @@ class BudgetTables implements BudgetWriter {
     return rows.map(({ id }) => id);
   }
 
-  refusals(limit: number): ReturnType<BudgetReader['refusals']> {
+  openCalls(accounts: readonly string[]): Promise<OpenCall[]> {
+    return this.unexpired()
+      .select(['id', 'account', 'digest', 'state'])
+      .where('account', 'in', accounts)
+      .where('state', '<>', 'used')
+      .orderBy('requestedAt')
+      .execute();
+  }
+
+  call(id: string): ReturnType<BudgetReader['call']> {
+    return this.database
+      .selectFrom('call_requests')
+      .selectAll()
+      .select(this.dialect.now().as('now'))
+      .where('id', '=', id)
+      .executeTakeFirst();
+  }
+
+  pendingCalls(limit: number, principal: string | undefined): Promise<CallRequest[]> {
+    return this.unexpired()
+      .selectAll()
+      .where('state', '=', sql.lit('pending'))
+      .$if(principal !== undefined, (query) => query.where('principal', '=', String(principal)))
+      .orderBy('expiresAt', 'desc')
+      .limit(limit)
+      .execute();
+  }
+
+  refusals(limit: number, principal: string | undefined): ReturnType<BudgetReader['refusals']> {
     return this.database
       .selectFrom('budget_accounts')
       .select(['principal', 'actor', 'verb', 'resource', 'run', 'wanted', 'refused_at as refusedAt'])
       .where('refused_at', 'is not', null)
+      .$if(principal !== undefined, (query) => query.where('principal', '=', String(principal)))
       .orderBy('refused_at', 'desc')
       .limit(limit)
       .$narrowType<{ refusedAt: number; wanted: number }>()
@@ -137,6 +170,22 @@ class BudgetTables implements BudgetWriter {
 
   setRefusal(account: string, { refusedAt, ...refusal }: RefusedUse): Promise<void> {
     return this.update(account, { ...refusal, refused_at: refusedAt });
+  }
+
+  async addCalls(requests: readonly CallRequest[]): Promise<void> {
+    await this.database.insertInto('call_requests').values(requests).execute();
+  }
+
+  async updateCall(id: string, change: Partial<CallRequest>): Promise<void> {
+    await this.database.updateTable('call_requests').set(change).where('id', '=', id).execute();
+  }
+
+  async deleteCalls(ids: readonly string[]): Promise<void> {
+    await this.database.deleteFrom('call_requests').where('id', 'in', ids).execute();
+  }
+
+  private unexpired(): SelectQueryBuilder<Tables, 'call_requests', object> {
+    return this.database.selectFrom('call_requests').where('expiresAt', '>', this.dialect.now());
   }
 
   private async update(account: string, columns: Partial<Tables['budget_accounts']>): Promise<void> {

@@ -6,9 +6,11 @@ import type {
   Leaf,
   PrincipalKey,
   Range,
+  RecordKey,
   ResourceKey,
   ResourceRange,
   RoleKey,
+  RunKey,
   SubjectKey,
 } from '#core';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
@@ -126,6 +128,22 @@ export class SqlIndex implements FactIndex {
   holders(targets: readonly string[]): AsyncIterable<{ owner: SubjectKey }> {
     return this.stream(sql`
       select found.owner from ${givenKeys(this.dialect, targets)} ${this.dialect.lookUp('facts', HOLDS)} where ${IS_HOLDING}`);
+  }
+
+  async openStarts(
+    principal: PrincipalKey,
+    time: string,
+    limit: number,
+  ): ReturnType<FactIndex['openStarts']> {
+    const runs = await this.keys<RunKey>(sql`
+      select owner as value from facts where kind = 'start' and target = ${principal} and facts.value > ${time}
+      order by stamp desc limit ${limit}`);
+    return runs.map((owner) => ({ owner }));
+  }
+
+  expiredBefore(time: string, limit: number): Promise<RecordKey[]> {
+    return this.keys(sql`
+      select owner as value from facts where kind in ('start', 'binding') and facts.value < ${time} limit ${limit}`);
   }
 
   grantsOf(roles: readonly string[]): ReturnType<FactIndex['grantsOf']> {

@@ -1,9 +1,10 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Stamp } from '#api';
+import { chunksOf, type Stamp } from '#api';
 import {
   type BareFact,
   type Fact,
   type FactKind,
+  isSpent,
   KINDS_READ,
   type Loaded,
   NO_NOTES,
@@ -108,7 +109,9 @@ export class FactTable {
     return loaded;
   }
 
-  async put(facts: readonly Fact[]): Promise<void> {
+  async put(changed: readonly Fact[]): Promise<void> {
+    await this.forget(changed.filter(isSpent));
+    const facts = changed.filter((fact) => !isSpent(fact));
     const columns = {
       owner: 'text',
       target: 'text',
@@ -146,6 +149,16 @@ export class FactTable {
           value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
           source = excluded.source, event_id = excluded.event_id, notes = excluded.notes
       `.execute(this.database);
+    }
+  }
+
+  private async forget(spent: readonly Fact[]): Promise<void> {
+    for (const some of chunksOf(spent)) {
+      const addresses = some.map(
+        ({ owner, target, kind, qualifier }) =>
+          sql`(owner = ${owner} and target = ${target} and kind = ${kind} and qualifier = ${qualifier})`,
+      );
+      await sql`delete from facts where ${sql.join(addresses, sql` or `)}`.execute(this.database);
     }
   }
 

@@ -227,6 +227,45 @@ const addRelations = statements(() => [
     where kind = 'grant' and value is null`,
 ]);
 
+const addTasks = statements(({ key, clustered }) => [
+  sql`create index open_runs on facts (target, stamp) where kind = 'start'`,
+  sql`create index facts_by_expiry on facts (value) where kind in ('start', 'binding')`,
+  sql`create table call_requests (
+    id ${key} primary key,
+    account ${key} not null,
+    digest text not null,
+    state text not null,
+    principal ${key} not null,
+    actor text not null,
+    run text,
+    verb text not null,
+    resource text,
+    arguments text not null,
+    cause text not null,
+    "requestedAt" bigint not null,
+    "requestedWith" text not null,
+    "expiresAt" bigint not null,
+    "settledAt" bigint,
+    "settledWith" text,
+    "settledBy" text
+  )`,
+  sql`create index calls_by_account on call_requests (account, "expiresAt")`,
+  sql`create index calls_by_expiry on call_requests ("expiresAt")`,
+  sql`create index pending_calls on call_requests (principal, "expiresAt") where state = 'pending'`,
+  sql`alter table audit add column approval text`,
+  sql`create table agent_uses (
+    principal ${key} not null,
+    actor ${key} not null,
+    entry ${key} not null,
+    primary key (principal, actor)
+  ) ${clustered}`,
+  sql`create index agent_uses_by_entry on agent_uses (entry)`,
+  sql`
+    insert into agent_uses
+    select audit.principal, audit_actors.actor, max(audit.id) from audit join audit_actors on audit_actors.id = audit.id
+    where audit.reason = 'granted' group by audit.principal, audit_actors.actor`,
+]);
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -240,6 +279,7 @@ const MIGRATIONS: readonly Migration[] = [
   addNotes,
   confineRoles,
   addRelations,
+  addTasks,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

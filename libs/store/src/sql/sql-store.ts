@@ -5,6 +5,7 @@ import { sql } from 'kysely';
 import { SaysoError } from '#api';
 import type { Change, Loaded, News, RecordKey, Version } from '#core';
 import {
+  type AgentUse,
   type AuditEntry,
   type AuditPage,
   type AuditQuery,
@@ -22,6 +23,7 @@ import {
   type Whereabouts,
   type WriteSession,
 } from '#engine';
+import { AgentUses } from './audit/agents.js';
 import { searchAudit } from './audit/search.js';
 import { appendAudit, pruneAudit } from './audit/write.js';
 import { FileBookmark } from './bookmark.js';
@@ -43,6 +45,7 @@ export class SqlStore extends Store implements AuditStore {
   readonly kind: Dialect['name'];
   private readonly facts: FactTable;
   private readonly changeLog: ChangeLog;
+  private readonly agentUses: AgentUses;
 
   private constructor(
     private readonly dialect: Dialect,
@@ -53,6 +56,7 @@ export class SqlStore extends Store implements AuditStore {
     this.kind = dialect.name;
     this.facts = new FactTable(dialect, dialect.reader);
     this.changeLog = new ChangeLog(dialect);
+    this.agentUses = new AgentUses(dialect);
   }
 
   /** Creates or migrates the tables first. Any number of nodes may do so at once. */
@@ -159,7 +163,12 @@ export class SqlStore extends Store implements AuditStore {
   }
 
   appendAudit(entries: readonly AuditEntry[]): Promise<void> {
-    return orUnavailable('the store did not confirm audit entries', appendAudit(this.dialect, entries));
+    const appending = this.agentUses.noting(entries, (beside) => appendAudit(this.dialect, entries, beside));
+    return orUnavailable('the store did not confirm audit entries', appending);
+  }
+
+  agentsOf(principal: string, limit: number): Promise<AgentUse[]> {
+    return orUnavailable(READ_FAILED, this.agentUses.of(principal, limit));
   }
 
   searchAudit(query: AuditQuery): Promise<AuditPage> {

@@ -1,4 +1,4 @@
-import { issuedAtSchema, type Stamp, validate } from '#api';
+import { idSchema, issuedAtSchema, type Stamp, validate } from '#api';
 import type { Circumstances, Intent } from '#core';
 import { agentSchema, type Evaluation } from './schemas.js';
 
@@ -21,8 +21,17 @@ export function circumstancesOf({
   return {
     properties: { principal: subject.properties, resource: resource.properties, action: action?.properties },
     context,
-    delegation: actor == null ? undefined : { actor, scopes: 'unscoped', issuedAt: issuedAtIn(context) },
+    delegation:
+      actor == null
+        ? undefined
+        : { actor, scopes: 'unscoped', issuedAt: issuedAtIn(context), run: runIn(context) },
   };
+}
+
+function runIn(context: Request['context']): string | undefined {
+  return context?.run == null
+    ? undefined
+    : validate(idSchema, context.run, 'invalid_request', ['context', 'run']);
 }
 
 function issuedAtIn(context: Request['context']): Stamp | undefined {

@@ -6,6 +6,7 @@ export interface QuestionMessage {
   delegation?: { scopes?: string[] };
   properties?: Partial<Record<'principal' | 'resource' | 'action', Struct>>;
   context?: Struct;
+  arguments?: Struct;
   facts?: { data?: Struct }[];
 }
 
@@ -17,6 +18,7 @@ export function questionAsJson(question: QuestionMessage = {}): object {
   const { delegation, properties: given, context, facts } = question;
   // On the wire, an empty list is an absent one.
   if (delegation) delegation.scopes ??= [];
+  if (question.arguments) Object.assign(question, { arguments: fromStruct(question.arguments) });
   if (!given && !context && !facts) return question;
   const properties = given && {
     principal: fromStruct(given.principal),

@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import { type AuditEntry, firstAuditIdAt } from '#engine';
 import type { Dialect, Row } from '../dialects/dialect.js';
 
@@ -13,6 +13,7 @@ const COLUMNS = {
   reason: 'text',
   revision: 'bigint',
   feed_bypassed: 'bigint',
+  approval: 'text',
 } as const;
 
 const PRUNED_AT_A_TIME = 2000;
@@ -20,14 +21,30 @@ const PRUNED_AT_A_TIME = 2000;
 function rowOf(entry: AuditEntry): Row {
   const { id, principal, actor, priorActors, run, verb, resource, reason, revision, feedBypassed } = entry;
   const chain = JSON.stringify(priorActors);
-  return [id, principal, actor, chain, run, verb, resource, reason, revision, Number(feedBypassed)];
+  return [
+    id,
+    principal,
+    actor,
+    chain,
+    run,
+    verb,
+    resource,
+    reason,
+    revision,
+    Number(feedBypassed),
+    entry.approval,
+  ];
 }
 
 function actorRowsOf({ id, actor, priorActors }: AuditEntry): Row[] {
   return actor === null ? [] : [actor, ...priorActors].map((agent) => [id, agent]);
 }
 
-export function appendAudit(dialect: Dialect, entries: readonly AuditEntry[]): Promise<void> {
+export function appendAudit(
+  dialect: Dialect,
+  entries: readonly AuditEntry[],
+  beside: readonly RawBuilder<unknown>[],
+): Promise<void> {
   const names = sql.join(Object.keys(COLUMNS).map((name) => sql.id(name)));
   const actors = dialect.given({ id: 'text', actor: 'text' }, entries.flatMap(actorRowsOf));
   // Without a `where`, SQLite takes `on conflict` for a join condition.
@@ -35,6 +52,7 @@ export function appendAudit(dialect: Dialect, entries: readonly AuditEntry[]): P
     sql`insert into audit (${names}) select * from ${dialect.given(COLUMNS, entries.map(rowOf))}
         where true on conflict do nothing`,
     sql`insert into audit_actors (id, actor) select * from ${actors} where true on conflict do nothing`,
+    ...beside,
   ]);
 }
 
@@ -52,6 +70,7 @@ export async function pruneAudit(dialect: Dialect, cutoff: number): Promise<bool
   await dialect.writingAside([
     sql`delete from audit where id <= ${last}`,
     sql`delete from audit_actors where id <= ${last}`,
+    sql`delete from agent_uses where entry <= ${last}`,
   ]);
   return oldest.length === PRUNED_AT_A_TIME;
 }

@@ -1,6 +1,7 @@
 import type { Kysely } from 'kysely';
 import type { Reason } from '#api';
 import type { Fact, FactKind } from '#core';
+import type { CallRequest } from '#engine';
 
 /** One row, whose lock puts all writes in order. */
 interface HeadTable {
@@ -90,6 +91,7 @@ interface AuditTable {
   resource: string | null;
   reason: Reason;
   revision: number;
+  approval: string | null;
   feed_bypassed: 0 | 1;
 }
 
@@ -141,6 +143,8 @@ export interface Tables {
   scim_leavers: { directory: string; sayso_id: string; external_id: string | null };
   budget_accounts: BudgetAccountsTable;
   /** `id` is a digest of the account, the key and the resource. */
+  call_requests: CallRequest;
+  agent_uses: { principal: string; actor: string; entry: string };
   budget_spends: { id: string; account: string; approved: 0 | 1; spent_at: number };
 }
 
