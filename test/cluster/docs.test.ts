@@ -96,6 +96,37 @@ it.each(GENERATED_PAGES)('%s is as `npm run generate` writes it', async (page) =
   expect(read(page)).toBe(await regenerate(page));
 });
 
+/** A table of HTTP statuses repeats them by design. */
+const REPEATING_CELL = /^\d{3}$/;
+
+/** What a merge leaves when it keeps both sides: rows with one first cell, or bullets with mostly the same words. */
+function doublesIn(text: string) {
+  const wordsOf = (item) => new Set(item.toLowerCase().match(/\w+/g));
+  const cellOf = (row) => row.split('|')[1].trim();
+  function isDouble(one, other) {
+    if (one[0] !== other[0]) return false;
+    if (one[0] === '|')
+      return one === other || (cellOf(one) === cellOf(other) && !REPEATING_CELL.test(cellOf(one)));
+    const [words, others] = [wordsOf(one), wordsOf(other)];
+    return [...words].filter((word) => others.has(word)).length > new Set([...words, ...others]).size / 2;
+  }
+  return text
+    .replaceAll(FENCED, '')
+    .split('\n\n')
+    .map((block) => block.match(/^(\| |- ).*(\n {2}.*)*/gm) ?? [])
+    .flatMap((items) =>
+      items.filter((item, index) => items.slice(0, index).some((earlier) => isDouble(earlier, item))),
+    );
+}
+
+it('no page has a table row or a bullet twice', () => {
+  expect(
+    doublesIn('| a | b |\n| a | c |\n\n- Keep it fixed.\n- Other.\n- Keep it\n  fixed, too.'),
+  ).toHaveLength(2);
+  const pages = ['README.md', 'CHANGELOG.md', ...PAGES];
+  expect(pages.flatMap((page) => doublesIn(read(page)).map((item) => `${page}: ${item}`))).toEqual([]);
+});
+
 function anchorsIn(file) {
   const headings =
     read(file)
