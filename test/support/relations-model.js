@@ -64,7 +64,8 @@ export class RelationsModel {
 
   /** The holders that have a grant, and that the principal is among. */
   holdersAmong(principal) {
-    const shares = this.#grants().filter(
+    const bans = this.#grants(true).filter(({ role }) => this.#isBan(role));
+    const shares = [...this.#grants(), ...bans].filter(
       ({ holders, expiresAt }) => holders && isCurrent({ expiresAt }, this.now),
     );
     return new Set(
@@ -199,8 +200,28 @@ export class RelationsModel {
     return groups;
   }
 
-  #grants() {
+  /** A role that gives nothing, and that the rules name only under an odd number of negations. */
+  #isBan(role) {
+    const signs = ([kind, ...operands], sign) => {
+      if (kind === 'role') return operands[0] === role ? [sign] : [];
+      return operands
+        .filter(Array.isArray)
+        .flatMap((each, index) => signs(each, kind === 'but not' && index > 0 ? -sign : sign));
+    };
+    const { roles, rules, requires } = this.policy;
+    const found = Object.values({ ...rules, ...requires }).flatMap((rule) => signs(rule, 1));
+    return Object.keys(roles[role]).length === 0 && found.length > 0 && !found.includes(1);
+  }
+
+  /** `asBans` takes in those that were only ended in bulk. */
+  #grants(asBans = false) {
     const ends = (grant, later) => {
+      if (later.type === 'access.revoked' && this.#isBan(grant.role)) return false;
+      if (
+        asBans &&
+        (later.type === 'grants.revoked' || (later.type === 'role.changed' && later.role !== grant.role))
+      )
+        return false;
       if (later.type === 'resource.deleted')
         return [grant.resource, grant.holders?.resource].includes(later.resource);
       if (later.type === 'grants.revoked') return later.resource === grant.resource;
@@ -212,7 +233,7 @@ export class RelationsModel {
       if (later.role !== grant.role) return later.type === 'role.changed';
       return later.label === grant.label || (later.type === 'role.revoked' && !later.label);
     };
-    return this.#remember('grants', () =>
+    return this.#remember(`grants ${asBans}`, () =>
       ['role.granted', 'role.changed'].flatMap((type) => this.#standing(type, ends)),
     );
   }
@@ -256,10 +277,13 @@ export class RelationsModel {
       Object.keys(roles).some((other) => includes(role, other) && roles[other].verbs?.includes(verb));
     const elsewhere = (rule, id) =>
       Math.min(truthOf(rule, id), this.#isClear(asker, exempt, id) ? YES : UNKNOWN);
-    const isHeld = (id, gives) =>
+    const isHeld = (id, gives, asBans) =>
       any(
-        this.#grants()
-          .filter((grant) => gives(grant.role) && this.#reach(id).has(grant.resource))
+        this.#grants(asBans)
+          .filter(
+            (grant) =>
+              gives(grant.role) && (asBans ? this.#above(id).add('*') : this.#reach(id)).has(grant.resource),
+          )
           .map((grant) => {
             const { principal, group, holders } = grant;
             let is = principal && principal === asker.principal ? YES : NO;
@@ -303,11 +327,11 @@ export class RelationsModel {
       before = table.size;
       const note = (key, truth) => truth !== UNKNOWN && table.set(key, truth);
       for (const id of this.#named()) {
-        for (const role of Object.keys(roles))
-          note(
-            `role ${role} ${id}`,
-            isHeld(id, (held) => includes(held, role)),
-          );
+        for (const role of Object.keys(roles)) {
+          const gives = (held) => includes(held, role);
+          const lingers = this.#isBan(role) ? Math.min(isHeld(id, gives, true), UNKNOWN) : NO;
+          note(`role ${role} ${id}`, Math.max(isHeld(id, gives), lingers));
+        }
         for (const verb of this.policy.verbs)
           note(`verb ${verb} ${id}`, truthOf(rules[verb] ?? ['granted', verb], id));
       }

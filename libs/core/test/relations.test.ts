@@ -1,9 +1,10 @@
 import { describe, expect, it } from '@jest/globals';
 import { formatMilliseconds, LIMITS, parseCheck } from '#api';
-import { decide, explain, parsePolicy } from '#core';
+import { decide, explain, parsePolicy, successionOf } from '#core';
 import {
   at,
   block,
+  change,
   event,
   grant,
   join,
@@ -224,6 +225,20 @@ describe('a condition on a grant', () => {
 describe('an exclusion', () => {
   const RULE = 'rules: { read: granted but not banned }';
   const viewer = grant('ann', 'viewer', 'ws');
+  const KEEP = { keepBlocks: true };
+
+  it('that has outlasted a change of role is shown, goes with a new id, and can be revoked', async () => {
+    const { ledger, may } = await worldOf(RULE, grant('ann', 'banned', 'ws'), change('ann', 'editor', 'ws'));
+    expect(ledger.holdings('ann').grants.map(({ role }) => role)).toEqual(['banned', 'editor']);
+    const { steps } = await explain(ledger, { principal: 'ann', verb: 'read', resource: 'doc' }, MS);
+    expect(steps.at(-1).obstacle.message).toMatch(/a ban counts until it is revoked/);
+    const succession = { from: 'ann', to: 'anne', groups: new Set(), staysBehind: () => false };
+    expect(await successionOf(ledger.draft(), ledger.policy, succession, MS)).toMatchObject([
+      grant('anne', 'banned', 'ws'),
+    ]);
+    await ledger.send(revoke('ann', 'banned', 'ws'));
+    expect(may('ann', 'read', 'doc')).toBe(true);
+  });
 
   it.each([
     ['a condition that fails', [grant('ann', 'banned', 'ws', { condition: { name: 'small' } })], {}],
@@ -248,6 +263,38 @@ describe('an exclusion', () => {
       { properties: { resource: { locked: false } } },
     ],
     ['an import', [grant('ann', 'banned', 'ws'), { ...revoke('ann', 'banned', 'ws'), importid: 'file' }], {}],
+    ['a change of role', [grant('ann', 'banned', 'ws'), change('ann', 'editor', 'ws')], {}],
+    ['leaving and coming back', [grant('ann', 'banned', 'ws'), leave('ann', 'acme'), viewer], {}],
+    [
+      'having left before it arrives',
+      [leave('ann', 'acme'), at(1, grant('ann', 'banned', 'ws')), viewer],
+      {},
+    ],
+    [
+      'a move that revokes grants',
+      [grant('ann', 'banned', 'doc'), move('ws', 'globex', 'revoke-subtree'), viewer],
+      {},
+    ],
+    ['inherit: false', [grant('ann', 'banned', 'acme'), place('ws', 'acme', { inherit: false })], {}],
+    [
+      'a parent that a listing drops',
+      [
+        grant('ann', 'banned', 'globex'),
+        link('doc', 'parent', 'globex'),
+        unlink('doc', 'parent', 'globex', KEEP),
+      ],
+      {},
+    ],
+    ...[
+      event('member.removed', { principal: 'ann', group: 'temps', ...KEEP }),
+      event('group.deleted', { group: 'temps', ...KEEP }),
+      event('group.deleted', { group: 'outside', ...KEEP }),
+      event('principal.deleted', { principal: 'ann', ...KEEP }),
+    ].map((removal) => [
+      `${removal.type} with keepBlocks`,
+      [grant('@outside', 'banned', 'ws'), join('@temps', 'outside'), join('ann', 'temps'), removal, viewer],
+      {},
+    ]),
     [
       'an older revocation that arrives late',
       [grant('ann', 'banned', 'ws'), stamped(NOW - 2 * SECOND, revoke('ann', 'banned', 'ws'))],

@@ -65,6 +65,18 @@ async function detailsOf(inquiry: Inquiry, { node, parent, isCycle }: Visit): Pr
     const { memberships, grant, obstacle: inTheWay } = route ?? {};
     if (route && inTheWay?.kind !== 'role_lacks_verb')
       Object.assign(details, { memberships, grant }, inTheWay && { obstacle: inTheWay });
+    const isBan =
+      rule.kind === 'role' &&
+      (await inquiry.reader.read((world) => world('policy').bans.roles.has(rule.name)));
+    if (
+      isBan &&
+      truth === UNKNOWN &&
+      (inTheWay?.kind === 'grant_ended' || inTheWay?.kind === 'not_inherited')
+    )
+      details.obstacle = {
+        ...inTheWay,
+        message: `${inTheWay.message}, but a ban counts until it is revoked`,
+      };
   } else if (rule.kind === 'of' || rule.kind === 'link') {
     const to = rule.kind === 'link' ? resourceKey(inquiry.question.principal) : undefined;
     const links = await linksOf(inquiry, key, rule.name, to);

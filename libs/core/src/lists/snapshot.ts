@@ -3,7 +3,7 @@ import { type HoldersKey, holdersKey, idOf, principalKey, resourceKey, shareOf }
 import type { Policy } from '../policy.js';
 import { Evaluation, hasOutlivedHolders } from '../read/evaluation.js';
 import { subjectsOf } from '../read/groups.js';
-import { byGrant, describer, type Holdings, holdingsOf } from '../read/holdings.js';
+import { byGrant, describer, grantsIn, type Holdings, holdingsOf } from '../read/holdings.js';
 import type { World } from '../read/records.js';
 import { shareIn } from '../read/resource-record.js';
 import { leadsTo } from '../rules/dependencies.js';
@@ -32,8 +32,8 @@ export async function snapshotOf(view: View, principal: string, now: number): Pr
     );
     if (!evaluation.isAmong(share)) return [];
     const describe = describer(world, now);
-    return [...world(key).grants].flatMap(([on, grants]) =>
-      grants.flatMap((grant) => (hasOutlivedHolders(world, grant, share) ? [] : describe(key, grant, on))),
+    return [...grantsIn(world, world(key))].flatMap(([on, grant]) =>
+      hasOutlivedHolders(world, grant, share) ? [] : describe(key, grant, on),
     );
   });
 

@@ -18,7 +18,8 @@ export interface Person {
 /** What is worked out at once, unless one person holds more. */
 const HOLDINGS_AT_A_TIME = 10_000;
 
-const sizeOf = ({ grants, blocks }: SubjectRecord): number => grants.size + blocks.size;
+const sizeOf = ({ grants, displaced, blocks }: SubjectRecord): number =>
+  grants.size + displaced.size + blocks.size;
 
 export function peopleOf(
   worlds: Worlds,

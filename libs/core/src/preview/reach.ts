@@ -55,8 +55,9 @@ export async function reachOfChange(worlds: Worlds, changed: readonly Fact[], no
   const above = await worlds.each(holders, (both, holder) =>
     both.flatMap((world) => [...groupsAbove(world, holder, now).values()]),
   );
-  for (const { grants, blocks } of new Set(above)) {
-    for (const resource of [...grants.keys(), ...blocks.keys()]) reach.tops.add(resource);
+  for (const { grants, displaced, blocks } of new Set(above)) {
+    for (const resource of [...grants.keys(), ...displaced.keys(), ...blocks.keys()])
+      reach.tops.add(resource);
   }
   for (const some of chunksOf(roles)) {
     for await (const { owner, target } of worlds.view.index.grantsOf(some)) {

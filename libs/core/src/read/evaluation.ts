@@ -13,7 +13,7 @@ import type { Question } from './question.js';
 import type { World } from './records.js';
 import type { Link, ResourceRecord, Share } from './resource-record.js';
 import { hasLostRole, roleGranted, termsFor } from './roles.js';
-import { type Grant, hasLeft } from './subject-record.js';
+import { type Grant, grantsOn, hasLeft } from './subject-record.js';
 import { and, every, NO, not, or, some, type Truth, truthOfVerdict, UNKNOWN, YES } from './truth.js';
 
 /** A resource that an evaluation has come to. */
@@ -219,7 +219,20 @@ export class Evaluation {
       );
       if (truth === YES) break;
     }
-    return truth;
+    const mayBeBanned = truth === NO && holding.kind === 'role' && this.policy.bans.roles.has(holding.name);
+    return mayBeBanned ? and(this.wasBanned(holding, place), UNKNOWN) : truth;
+  }
+
+  /** A ban counts wherever a block would: past `inherit: false`, and after what ends grants in bulk. */
+  private wasBanned(ban: Holding, place: Place): Truth {
+    return some(place.path.steps, ([on, record]) => {
+      const resource = { ...record, grantsEndedAt: record.deletedAt };
+      const held = [...this.subjects.values()].flatMap((subject) => grantsOn(subject, on, true));
+      return or(
+        some(held, (grant) => this.gives(grant, on, resource, ban, place)),
+        some(resource.shares, (share) => this.isSharedBy(share, on, resource, ban, place, true)),
+      );
+    });
   }
 
   private isSharedBy(
@@ -228,9 +241,10 @@ export class Evaluation {
     resource: ResourceRecord,
     holding: Holding,
     place: Place,
+    withDisplaced = false,
   ): Truth {
     this.step();
-    const given = some(this.world(share.subject).grants.get(on) ?? [], (grant) => {
+    const given = some(grantsOn(this.world(share.subject), on, withDisplaced), (grant) => {
       const truth = this.gives(grant, on, resource, holding, place);
       return truth === NO || hasOutlivedHolders(this.world, grant, share) ? NO : truth;
     });

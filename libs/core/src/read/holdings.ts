@@ -12,7 +12,7 @@ import { subjectsOf } from './groups.js';
 import { isWithin, pathOf } from './path.js';
 import type { World } from './records.js';
 import { grantStands, hasMovedOut, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
-import type { Grant } from './subject-record.js';
+import type { Grant, SubjectRecord } from './subject-record.js';
 
 export type Holdings = Omit<SnapshotAnswer, keyof Provenance>;
 
@@ -25,12 +25,12 @@ export function holdingsOf(world: World, principal: string, now: number): Holdin
   const key = principalKey(principal);
   const describe = describer(world, now);
   const holdings: Holdings = { suspended: world(key).suspended, groups: [], grants: [], blocks: [] };
-  for (const [subject, { grants, blocks }] of subjectsOf(world, key, now)) {
+  for (const [subject, record] of subjectsOf(world, key, now)) {
     const via = viaOf(subject);
     if (via.group !== undefined && subject !== EVERYONE) holdings.groups.push(via.group);
-    for (const [resource, held] of grants)
-      for (const grant of held) holdings.grants.push(...describe(subject, grant, resource));
-    for (const [resource, blockedAt] of blocks) {
+    for (const [resource, grant] of grantsIn(world, record))
+      holdings.grants.push(...describe(subject, grant, resource));
+    for (const [resource, blockedAt] of record.blocks) {
       if (blockedAt > world(resource).deletedAt) holdings.blocks.push({ resource: idOf(resource), ...via });
     }
   }
@@ -38,6 +38,16 @@ export function holdingsOf(world: World, principal: string, now: number): Holdin
   holdings.grants.sort(byGrant);
   holdings.blocks.sort(byPlace);
   return holdings;
+}
+
+/** With the bans that have outlasted a change of role. */
+export function* grantsIn(
+  world: World,
+  { grants, displaced }: SubjectRecord,
+): Generator<[ResourceKey, Grant]> {
+  for (const [on, held] of grants) for (const grant of held) yield [on, grant];
+  for (const [on, held] of displaced)
+    for (const grant of held) if (world('policy').bans.roles.has(grant.role)) yield [on, grant];
 }
 
 /** Describes a grant once for each meaning that its role has, and not at all if it has ended. */

@@ -122,7 +122,7 @@ export function powersOf(world: World, role: Role): Powers {
 export function grantStands(world: World, grant: Grant, on: ResourceKey, now: number): boolean {
   return (
     now < grant.validity.expiresAt &&
-    grant.stamp > world(on).grantsEndedAt &&
+    grant.stamp > world(on)[world('policy').bans.roles.has(grant.role) ? 'deletedAt' : 'grantsEndedAt'] &&
     !hasLostRole(world, grant, () => pathOf(world, on))
   );
 }

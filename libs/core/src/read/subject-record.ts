@@ -35,6 +35,8 @@ export interface SubjectRecord {
   readonly deletedAt: Stamp;
   readonly memberships: readonly Membership[];
   readonly grants: ReadonlyMap<ResourceKey, readonly Grant[]>;
+  /** Those that only a change of role, or a deletion that keeps blocks, has ended. A ban among them still counts. */
+  readonly displaced: ReadonlyMap<ResourceKey, readonly Grant[]>;
   readonly blocks: ReadonlyMap<ResourceKey, Stamp>;
   readonly removals: Removals;
   /** As JSON. */
@@ -52,7 +54,8 @@ export function buildSubject(facts: readonly BareFact[]): SubjectRecord {
   const confinements: BareFact<'confinement'>[] = [];
   for (const fact of facts) {
     const { kind, target, value, stamp } = fact;
-    if (stamp <= (kind === 'block' ? blocksEndedAt : deletedAt)) continue;
+    if (stamp <= (kind === 'block' || kind === 'grant' || kind === 'roleCutoff' ? blocksEndedAt : deletedAt))
+      continue;
     if (kind === 'soleRole' || kind === 'roleCutoff' || (kind === 'membership' && value === null)) {
       append(removals, target, fact);
     } else if (kind === SUBTREE_REVOCATION) {
@@ -80,15 +83,19 @@ export function buildSubject(facts: readonly BareFact[]): SubjectRecord {
       ?.find(({ role, label }) => role === roleOf(tie) && label === labelOf(tie));
     if (grant && grant.stamp <= tie.stamp) Object.assign(grant, { under: tie.value });
   }
-  for (const [target, enders] of removals) {
-    const held = grants.get(target as ResourceKey);
-    const isEnded = ({ role, stamp }: Grant): boolean =>
-      enders.some((ender) => ender.stamp >= stamp && endsGrantOf(role, ender));
-    if (held)
-      grants.set(
-        target as ResourceKey,
-        held.filter((grant) => !isEnded(grant)),
-      );
+  const displaced = new Map<ResourceKey, Grant[]>();
+  for (const target of (deletedAt > blocksEndedAt
+    ? [...grants.keys()]
+    : removals.keys()) as Iterable<ResourceKey>) {
+    const held = grants.get(target) ?? [];
+    grants.delete(target);
+    for (const grant of held) {
+      const enders =
+        removals.get(target)?.filter((each) => each.stamp >= grant.stamp && endsGrantOf(grant.role, each)) ??
+        [];
+      if (enders.some(({ kind }) => kind === 'roleCutoff')) continue;
+      append(enders.length > 0 || grant.stamp <= deletedAt ? displaced : grants, target, grant);
+    }
   }
   const suspensions = suspensionsAmong(facts);
   const signOut = facts.find((fact) => fact.kind === 'sessionCutoff');
@@ -103,10 +110,20 @@ export function buildSubject(facts: readonly BareFact[]): SubjectRecord {
     deletedAt,
     memberships,
     grants: orNone(grants),
+    displaced: orNone(displaced),
     blocks: orNone(blocks),
     removals: orNone(removals),
     properties: facts.find((fact) => fact.kind === 'properties')?.value ?? undefined,
   };
+}
+
+export function grantsOn(
+  { grants, displaced }: SubjectRecord,
+  on: ResourceKey,
+  withDisplaced: boolean,
+): readonly Grant[] {
+  const held = grants.get(on) ?? [];
+  return withDisplaced ? held.concat(displaced.get(on) ?? []) : held;
 }
 
 /** For a fact about the grant's resource. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { messageOf, PARENT, type Place, type PolicyDocument, quote, SaysoError } from '#api';
 import { nearMatch } from '../spelling.js';
+import { type Bans, bansAmong } from './bans.js';
 import { parseRule } from './parse.js';
 import { partsOf, type Rule } from './rule.js';
 
@@ -10,6 +11,7 @@ export interface Rules {
   /** By the type of resource. */
   readonly requirements: ReadonlyMap<string, Rule>;
   readonly links: ReadonlySet<string>;
+  readonly bans: Bans;
 }
 
 /** `inRoles` are the verbs that roles list. */
@@ -56,7 +58,8 @@ export function compileRules(document: PolicyDocument, inRoles: ReadonlySet<stri
   const requirements = Object.entries(document.requires ?? {}).map(
     ([type, source]) => [type, ruleOf(source, undefined, ['requires', type])] as const,
   );
-  return { rules, requirements: new Map(requirements), links };
+  const bans = bansAmong([...rules.values(), ...requirements.map(([, rule]) => rule)], document);
+  return { rules, requirements: new Map(requirements), links, bans };
 }
 
 function unknown(name: string, what: string, known: Iterable<string>): Error {

@@ -37,26 +37,6 @@ export function exclusionsOf(policy: Policy, relations: Relations): Dependencies
   return dependenciesOf(policy, starts, (rule) => rule.operands);
 }
 
-/** What counts only against someone, so that to take it away can do nothing but give access. */
-export function bansOf(policy: Policy): { roles: ReadonlySet<string>; links: ReadonlySet<string> } {
-  const [bans, others] = [new Set<string>(), new Set<string>()];
-  const visit = (rule: Rule, isExcluded: boolean): void => {
-    if ('name' in rule)
-      (isExcluded ? bans : others).add(`${rule.kind === 'of' ? 'link' : rule.kind} ${rule.name}`);
-    if (!('operands' in rule)) return;
-    for (const [index, operand] of rule.operands.entries())
-      visit(operand, isExcluded !== (rule.kind === 'but not' && index > 0));
-  };
-  for (const rule of [...policy.rules.values(), ...policy.requirements.values()]) visit(rule, false);
-  const isBan = (name: string): boolean => bans.has(name) && !others.has(name);
-  const isBare = (role: string): boolean =>
-    policy.roles.get(role)?.size === 0 && !policy.document.roles[role]?.includes?.length;
-  return {
-    roles: new Set([...policy.roles.keys()].filter((role) => isBan(`role ${role}`) && isBare(role))),
-    links: new Set([...policy.links].filter((link) => isBan(`link ${link}`))),
-  };
-}
-
 function dependenciesOf(
   { rules }: Policy,
   starts: readonly Rule[],

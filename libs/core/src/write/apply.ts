@@ -11,7 +11,7 @@ import type { Draft } from './draft.js';
 import { endedBy, endersOf, labelledGrants, loadSurroundings } from './endings.js';
 import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
-import { deriveFrom, liftsBan } from './relations.js';
+import { deriveFrom, isBan, liftsBan } from './relations.js';
 import { isDemotion, isImported, isStanding, isWithheld, notesAgainstRevival } from './revivals.js';
 import { isMerged, mergeIntoRun, runsIn, shrinkRun } from './runs.js';
 import { earlierTimes, failsToNarrow, stampOfUpdate, stampTimed } from './slow-clocks.js';
@@ -96,9 +96,10 @@ async function merge(draft: Draft, event: Event, arrival: Arrival, policy: Polic
 
 async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Policy): Promise<Application> {
   await loadSurroundings(draft, event.updates);
-  const stated = isAboutPolicyRole(event, policy) ? [] : await updatesInState(draft, event, arrival);
+  const stated = isAboutPolicyRole(event, policy) ? [] : await updatesInState(draft, event, arrival, policy);
   const grant = stated.filter((update) => update.kind === 'grant').find(({ value }) => value !== null);
-  const subtreeRevocations = grant ? await subtreeRevocationsCovering(draft, grant) : [];
+  const subtreeRevocations =
+    grant && !isBan(grant, policy) ? await subtreeRevocationsCovering(draft, grant) : [];
 
   const gives = liftsBan(event, policy);
   const isCopiedLift = gives && event.copied !== undefined && event.copied !== 'export';
@@ -215,13 +216,21 @@ function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {
 }
 
 /** The event's updates, with those that go by the state as it stands. */
-async function updatesInState(draft: Draft, event: Event, arrival: Arrival): Promise<readonly Update[]> {
+async function updatesInState(
+  draft: Draft,
+  event: Event,
+  arrival: Arrival,
+  policy: Policy,
+): Promise<readonly Update[]> {
   const { type, data, updates, time = Infinity } = event;
   const first = updates[0] as Update;
   if (type === 'workspace.migrated' && data.directGrants === 'revoke-subtree')
     return updates.concat(await cutoffsBelow(draft, resourceKey(data.workspace)));
   if (first.kind === SUBTREE_REVOCATION)
-    return [{ ...first, qualifier: String(draft.era) }, ...(await revocationsWithin(draft, first))];
+    return [
+      { ...first, qualifier: String(draft.era) },
+      ...(await revocationsWithin(draft, first)).filter((grant) => !isBan(grant, policy)),
+    ];
   // An export may hold two definitions that a move has brought together.
   if (
     type === 'role.defined' &&
@@ -236,7 +245,7 @@ async function updatesInState(draft: Draft, event: Event, arrival: Arrival): Pro
   const keepsBlocks = type !== 'link.removed' && 'keepBlocks' in data && data.keepBlocks;
   if (!keepsBlocks && type !== 'group.deleted' && type !== 'access.unblocked') return updates;
   const blocks = keepsBlocks
-    ? await blocksKeptBy(draft, first, time, earliestStamp(arrival) / 1000)
+    ? await blocksKeptBy(draft, policy, first, time, earliestStamp(arrival) / 1000)
     : await copiesLiftedBy(
         draft,
         first,

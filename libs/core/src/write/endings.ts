@@ -121,6 +121,16 @@ export function stands(draft: Draft, fact: Fact, now: number): boolean {
   return !(canExpire(fact) && validityOf(value).expiresAt <= now) && !hasEnded(draft, fact);
 }
 
+/** As `stands`, for the grant of a ban. That outlasts what takes the subject's grants in bulk, as a block does. */
+export function banStands(draft: Draft, ban: Fact, now: number): boolean {
+  const endsIt = ({ kind, qualifier, stamp }: Fact): boolean =>
+    stamp >= ban.stamp &&
+    kind !== 'soleRole' &&
+    kind !== 'grantCutoff' &&
+    !(kind === 'deletion' && qualifier === KEEPS_BLOCKS);
+  return ban.value !== null && now < validityOf(ban.value).expiresAt && !endersOf(draft, ban).some(endsIt);
+}
+
 export function hasEnded(draft: Draft, fact: Fact): boolean {
   return endersOf(draft, fact).some(({ stamp }) => stamp >= fact.stamp);
 }

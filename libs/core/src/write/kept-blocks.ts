@@ -1,53 +1,84 @@
 import type { Stamp } from '#api';
-import { BLOCKED, type Update, type Fact, KEEPS_BLOCKS, UNBLOCKED } from '../facts/fact.js';
+import {
+  addressOf,
+  BLOCKED,
+  type Fact,
+  grantQualifier,
+  KEEPS_BLOCKS,
+  roleOf,
+  UNBLOCKED,
+  type Update,
+} from '../facts/fact.js';
 import { EVERYONE, isGroupKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
+import { NEVER } from '../facts/validity.js';
+import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { loadSurroundings, stands } from './endings.js';
+import { banStands, loadSurroundings, stands } from './endings.js';
+import { isBan } from './relations.js';
 
 export type KeptBlock = Update & Pick<Notes, 'keptFrom'>;
 
 /**
- * Blocks of the subject's own, in place of those that reach it through the membership that `removal` ends, or
+ * Blocks and bans of the subject's own, in place of those that reach it through the membership that `removal` ends, or
  * through any of its memberships if that is its deletion. A deleted group's members get all that reached them through it.
  */
 export async function blocksKeptBy(
   draft: Draft,
+  policy: Policy,
   removal: Update,
   stamp: Stamp,
   now: number,
 ): Promise<KeptBlock[]> {
   const { owner } = removal;
   const inForce = async (facts: readonly Fact[]): Promise<Fact[]> => {
-    const ties = facts.filter(({ kind, value }) => kind === 'membership' || value === BLOCKED);
+    const ties = facts.filter((fact) => fact.kind === 'membership' || isObstacle(fact, policy));
     await loadSurroundings(draft, ties);
-    return ties.filter((fact) => stands(draft, fact, now));
+    return ties.filter((fact) => (fact.kind === 'grant' ? banStands : stands)(draft, fact, now));
   };
   const first =
     removal.kind === 'deletion' ? await draft.related('owner', [owner]) : [draft.get(removal) ?? []].flat();
   const reached = new Set<string>([owner, EVERYONE]);
-  const blocks = new Map<string, Update>();
+  const kept = new Map<string, KeptBlock>();
+  const keep = (fact: Fact, notes?: Pick<Notes, 'keptFrom'>): void => {
+    const copy = copyOf(fact, owner);
+    const other = kept.get(addressOf(copy));
+    // Two bans with different times or conditions become one with none.
+    if (other && other.value !== copy.value)
+      kept.set(addressOf(copy), { ...other, value: NEVER } as KeptBlock);
+    if (!other) kept.set(addressOf(copy), { ...copy, ...notes });
+  };
   for (let level = await inForce(first.filter((fact) => fact.stamp <= stamp)); level.length > 0;) {
     const groups = level.flatMap(({ kind, target }) =>
       kind === 'membership' && !reached.has(target) ? target : [],
     );
     for (const group of groups) reached.add(group);
     level = await inForce(await draft.related('owner', groups));
-    for (const { kind, target } of level) if (kind === 'block') blocks.set(target, blockOf(owner, target));
+    for (const fact of level) if (fact.kind !== 'membership') keep(fact);
   }
-  const kept = [...blocks.values()];
-  if (removal.kind !== 'deletion' || !isGroupKey(owner)) return kept;
-  const own = (await inForce(first)).filter(({ kind, target }) => kind === 'block' && !blocks.has(target));
-  const passed: KeptBlock[] = [
-    ...kept,
-    ...own.map(({ target }) => ({ ...blockOf(owner, target), keptFrom: owner })),
-  ];
-  const members = passed.length > 0 ? await inForce(await draft.related('target', [owner])) : [];
-  return kept.concat(
+  const own = [...kept.values()];
+  if (removal.kind !== 'deletion' || !isGroupKey(owner)) return own;
+  for (const fact of await inForce(first))
+    if (fact.kind !== 'membership') keep(fact, fact.kind === 'block' ? { keptFrom: owner } : {});
+  const members = kept.size > 0 ? await inForce(await draft.related('target', [owner])) : [];
+  return own.concat(
     members
       .filter((member) => member.stamp <= stamp && member.owner !== owner)
-      .flatMap((member) => passed.map((block) => ({ ...block, ...blockOf(member.owner, block.target) }))),
+      .flatMap((member) =>
+        Array.from(kept.values(), (block) => ({ ...block, owner: member.owner }) as KeptBlock),
+      ),
   );
+}
+
+export function isObstacle(fact: Fact, policy: Policy): boolean {
+  return (fact.kind === 'block' && fact.value === BLOCKED) || isBan(fact, policy);
+}
+
+/** A ban's copy has a label, so that it replaces none that the subject has. */
+function copyOf(fact: Fact, owner: Update['owner']): Update {
+  if (fact.kind !== 'grant') return blockOf(owner, fact.target);
+  const { target, kind, value } = fact;
+  return { owner, target, kind, qualifier: grantQualifier(roleOf(fact), 'kept'), value } as Update;
 }
 
 /** The unblocks for the members' copies of the blocks that `lifting`, a group's unblock or deletion, ends at `stamp`. */

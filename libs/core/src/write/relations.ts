@@ -1,11 +1,9 @@
 /** The facts that are derived from links and from grants to holders, and what those two change for other rules. */
-import { PARENT } from '#api';
 import type { Event } from '../events/parse.js';
-import { type Address, type Fact, linkIn, MARK, ownUpdate, type Update } from '../facts/fact.js';
+import { type Address, type Fact, linkIn, MARK, ownUpdate, roleOf, type Update } from '../facts/fact.js';
 import { isHoldersKey, shareOf } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
-import { bansOf } from '../rules/dependencies.js';
 import type { Draft } from './draft.js';
 
 const DERIVED = { raisedIn: null, source: null, eventId: null, notes: NO_NOTES } as const;
@@ -41,12 +39,13 @@ export function deriveFrom(draft: Draft, update: Update): void {
   draft.put({ ...share, ...DERIVED, value, stamp, era: 0 } satisfies Fact);
 }
 
-const bans = new WeakMap<Policy, ReturnType<typeof bansOf>>();
+/** Such a removal gives access. */
+export function liftsBan({ type, data }: Event, { bans }: Policy): boolean {
+  return type === 'role.revoked'
+    ? bans.roles.has(data.role)
+    : type === 'link.removed' && bans.links.has(data.link);
+}
 
-/** Whether it ends a role or link that the policy uses only under `but not`. Such a removal gives access. */
-export function liftsBan({ type, data }: Event, policy: Policy): boolean {
-  if (type !== 'role.revoked' && type !== 'link.removed') return false;
-  const { roles, links } = bans.get(policy) ?? bansOf(policy);
-  bans.set(policy, { roles, links });
-  return type === 'role.revoked' ? roles.has(data.role) : data.link !== PARENT && links.has(data.link);
+export function isBan(update: Update, { bans }: Policy): boolean {
+  return update.kind === 'grant' && bans.roles.has(roleOf(update));
 }

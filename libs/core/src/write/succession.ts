@@ -1,10 +1,12 @@
 import type { EventBody } from '#api';
-import { BLOCKED } from '../facts/fact.js';
+import { addressOf, BLOCKED, labelOf, roleOf, type Update } from '../facts/fact.js';
 import { idOf, principalKey } from '../facts/keys.js';
 import { statedIn } from '../facts/validity.js';
+import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { loadSurroundings, stands } from './endings.js';
-import { blocksKeptBy } from './kept-blocks.js';
+import { banStands, loadSurroundings, stands } from './endings.js';
+import { blocksKeptBy, isObstacle } from './kept-blocks.js';
+import { isBan } from './relations.js';
 
 export interface Succession {
   readonly from: string;
@@ -18,16 +20,17 @@ export interface Succession {
 /** The events by which a person's new id escapes nothing that was taken from the old one. `now` is in milliseconds. */
 export async function successionOf(
   draft: Draft,
+  policy: Policy,
   { from, to: principal, groups, staysBehind }: Succession,
   now: number,
 ): Promise<EventBody[]> {
   const facts = await draft.related('owner', [principalKey(from)]);
   await loadSurroundings(draft, facts);
   const events: EventBody[] = [];
-  const blocked = new Set<string>();
-  for (const fact of facts.filter((each) => stands(draft, each, now))) {
+  const obstacles: Update[] = [];
+  for (const fact of facts.filter((each) => (isBan(each, policy) ? banStands : stands)(draft, each, now))) {
     const { kind, target, qualifier, value } = fact;
-    if (kind === 'block' && value === BLOCKED) blocked.add(target);
+    if (isObstacle(fact, policy)) obstacles.push(fact);
     if (kind === 'suspension' && !staysBehind(qualifier))
       events.push({ type: 'principal.suspended', data: { principal, hold: qualifier || undefined } });
     if (kind === 'agentBlock' && value === BLOCKED)
@@ -36,9 +39,18 @@ export async function successionOf(
     const group = idOf(target);
     if (groups.has(group))
       events.push({ type: 'member.added', data: { principal, group, ...statedIn(value) } });
-    else for (const block of await blocksKeptBy(draft, fact, Infinity, now)) blocked.add(block.target);
+    else obstacles.push(...(await blocksKeptBy(draft, policy, fact, Infinity, now)));
   }
-  for (const key of blocked)
-    events.push({ type: 'access.blocked', data: { principal, resource: idOf(key) } });
+  for (const each of new Map(obstacles.map((obstacle) => [addressOf(obstacle), obstacle])).values()) {
+    const data = { principal, resource: idOf(each.target) };
+    events.push(
+      each.kind === 'block'
+        ? { type: 'access.blocked', data }
+        : {
+            type: 'role.granted',
+            data: { ...data, role: roleOf(each), label: labelOf(each), ...statedIn(each.value) },
+          },
+    );
+  }
   return events;
 }

@@ -136,7 +136,7 @@ export class Directories {
     const { result } = await this.writer.commit('request', [], (facts) =>
       this.store.withScim(facts.transaction, directoryOf(caller), async (records) => {
         const preferred = type === USER ? this.settings.scimPrincipal : this.settings.scimGroup;
-        const identities = new Identities(records, facts.transaction.draft, type, {
+        const identities = new Identities(records, facts.transaction.draft, facts.policy, type, {
           prefix: directoryOf(caller),
           preferred,
         });

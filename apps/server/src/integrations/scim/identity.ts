@@ -1,7 +1,7 @@
 /** Which principal or group a record stands for. A rename does not change that, so it loses no grants. */
 import { randomUUID } from 'node:crypto';
 import { ALL, type EventBody, idSchema, type JsonObject, LIMITS, quote } from '#api';
-import { type Draft, successionOf } from '#core';
+import { type Draft, type Policy, successionOf } from '#core';
 import type { ScimReader, ScimRecord } from '#store';
 import { idOfPushedGroup } from '../common/directory-groups.js';
 import { ScimError } from './errors.js';
@@ -29,6 +29,7 @@ export class Identities {
   constructor(
     private readonly records: ScimReader,
     private readonly draft: Draft,
+    private readonly policy: Policy,
     private readonly type: ResourceType,
     private readonly naming: Naming,
   ) {}
@@ -96,7 +97,12 @@ export class Identities {
     const { prefix } = this.naming;
     const staysBehind = (hold: string): boolean =>
       hold === `${prefix}scim` || hold.startsWith(`${prefix}okta:`);
-    return successionOf(this.draft, { from, to, groups: new Set(groups), staysBehind }, Date.now());
+    return successionOf(
+      this.draft,
+      this.policy,
+      { from, to, groups: new Set(groups), staysBehind },
+      Date.now(),
+    );
   }
 
   /** The inactive user that a directory means when it creates one with this `externalId`. */
