@@ -11,6 +11,6 @@ async function emptyPlace() {
 
 describe('on PostgreSQL, Sayso', () => {
   compareQuestionsWithModel(emptyPlace, 15);
-  compareRelationsWithModel(emptyPlace, 8, 200);
+  compareRelationsWithModel(emptyPlace, 8, 300);
   describeTasks(emptyPlace);
 });

@@ -11,7 +11,7 @@ const emptyPlace = async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remov
 describe('the store in memory', () => {
   describeStoreContract(emptyPlace);
   compareQuestionsWithModel(emptyPlace, 30);
-  compareRelationsWithModel(emptyPlace, 50);
+  compareRelationsWithModel(emptyPlace, 50, 200);
   describeTasks(emptyPlace);
   describeLapsing();
 });

@@ -92,11 +92,7 @@ export async function listGroups(
   now: number,
 ): Promise<PrincipalPage> {
   const [view, query] = withFactsOf(stored, asked, now);
-  // A group may give only the rest of an `and`, whose first part is everyone's.
-  const { targets } = await candidatesOf(view, asked, now, (world, verb) => ({
-    ...readBy(world('policy'), world('relations'), verb),
-    isTree: false,
-  }));
+  const { targets } = await candidatesOf(view, asked, now);
   const everyone = await view.read((world) => decide(world, { ...query, principal: ANYONE }, now).allowed);
   const excludeEveryone = everyone || query.excludeEveryone;
   const groups = [...targets].filter(
@@ -115,11 +111,22 @@ export async function listGroups(
   };
 }
 
-async function candidatesOf(
+async function candidatesOf(view: View, query: PrincipalQuery, now: number): Promise<Candidates> {
+  const found = await candidatesBy(leadsOf, view, query, now);
+  if (found.path || !found.targets.has(EVERYONE)) return found;
+  // Where the first part of an `and` is everyone's, it is the rest that tells people apart.
+  const allOf: typeof leadsOf = (world, verb) => ({
+    ...readBy(world('policy'), world('relations'), verb),
+    isTree: false,
+  });
+  return candidatesBy(allOf, view, query, now);
+}
+
+async function candidatesBy(
+  leadsIn: typeof leadsOf,
   view: View,
   query: PrincipalQuery,
   now: number,
-  leadsIn = leadsOf,
 ): Promise<Candidates> {
   const { verb } = query;
   const { path, leads, useless, isPlain } = await view.read((world) => {
