@@ -16,14 +16,12 @@ import {
   type SubjectKey,
 } from '../facts/keys.js';
 import { branchesDownstreamOf, namedAmong, personsLinkedBy, sourcesOf } from '../lists/graph.js';
-import { BATCH, batchesAfter } from '../lists/page.js';
 import { append } from '../read/bare-fact.js';
 import { decide } from '../read/decide.js';
 import type { World } from '../read/records.js';
 import { leavesTree } from '../read/relations-record.js';
-import { grantStands } from '../read/roles.js';
-import { type Dependencies, leadsTo } from '../rules/dependencies.js';
-import type { ResourceRange } from '../view.js';
+import { grantStands, rolesGiving } from '../read/roles.js';
+import { leadsTo } from '../rules/dependencies.js';
 import { Kinds } from './kinds.js';
 import type { Person } from './people.js';
 import type { Reach } from './reach.js';
@@ -37,11 +35,12 @@ interface Cohort {
   size: number;
 }
 
-export async function hasRelations(worlds: Worlds): Promise<boolean> {
-  const [found] = await worlds.each([0], (both) => [both.some((world) => leavesTree(world('relations')))]);
-  return (
-    found === true ||
-    worlds.policies.some(({ document }) => document.rules ?? document.requires ?? document.conditions)
+export function hasRelations(worlds: Worlds): Promise<boolean> {
+  return worlds.read((both) =>
+    both.some((world) => {
+      const { rules, requires, conditions } = world('policy').document;
+      return (rules ?? requires ?? conditions) !== undefined || leavesTree(world('relations'));
+    }),
   );
 }
 
@@ -53,6 +52,8 @@ export class GraphSurvey implements Survey {
   /** What a resource leads to, on the way to those. */
   private readonly dependents = new Map<ResourceKey, ResourceKey[]>();
   private readonly linked = new Set<PrincipalKey>();
+  /** The policy's roles that lead to no verb, before or after, such as one that is only required. */
+  private idle = new Set<string>();
   private readonly verbs: readonly string[];
   private checks = 0;
 
@@ -128,7 +129,10 @@ export class GraphSurvey implements Survey {
   }
 
   private reachedBy({ id, subjects }: Person): ResourceKey[] {
-    const held = new Set(subjects.flat().flatMap(({ grants }) => [...grants.keys()]));
+    const grants = subjects.flat().flatMap((subject) => [...subject.grants]);
+    const held = new Set(
+      grants.flatMap(([on, some]) => (some.every(({ role }) => this.idle.has(role)) ? [] : on)),
+    );
     const reached = new Set([...held, ...(this.isLinked(id) ? [resourceKey(id)] : [])]);
     for (const key of reached) for (const dependent of this.dependents.get(key) ?? []) reached.add(dependent);
     // No index has a resource that was only granted.
@@ -151,13 +155,8 @@ export class GraphSurvey implements Survey {
 
     const kinds = new Kinds(policies);
     for (const some of chunksOf(branches ?? [])) {
-      const range = (after: ResourceKey): ResourceRange => ({ type: undefined, after, limit: BATCH });
-      for await (const batch of batchesAfter(resourceKey(''), (last) =>
-        view.index.dependents(some, namedAmong(links), range(last)),
-      )) {
-        for (const key of batch) add(key);
-        await view.pause();
-      }
+      const range = { type: undefined, after: resourceKey(''), limit: LIMITS.previewNodes + 1 };
+      for (const key of await view.index.dependents(some, namedAmong(links), range)) add(key);
       const alike = new Map<string, Cohort>();
       const deletions = new Map(
         await this.worlds.each(some, (both, key) => [
@@ -186,9 +185,16 @@ export class GraphSurvey implements Survey {
 
   /** All that the cohorts depend on. */
   private async findSources(isForAnyone: boolean): Promise<void> {
-    const [leads] = (await this.worlds.each([0], (both) => [
+    const leads = await this.worlds.read((both) =>
       onBoth(both, (world) => leadsTo(world('policy'), world('relations'), this.verbs)),
-    ])) as [Both<Dependencies>];
+    );
+    const useful = await this.worlds.read((both) =>
+      onBoth(both, (world, side) => rolesGiving(world, leads[side].holdings)),
+    );
+    const [before, after] = this.worlds.policies;
+    const isIdle = (role: string): boolean =>
+      after.roles.has(role) && !useful.some((roles) => roles.has(role));
+    this.idle = new Set([...before.roles.keys()].filter(isIdle));
     const found = new Set(this.cohorts.keys());
     for (let level = [...found]; level.length > 0;) {
       const steps = await this.worlds.each(level, (both, key) => [

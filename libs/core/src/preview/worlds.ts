@@ -42,6 +42,10 @@ export class Worlds {
     return new Worlds(view, [current, policy ?? current], altered);
   }
 
+  async read<Value>(compute: (worlds: Both<World>) => Value): Promise<Value> {
+    return (await this.each([0], (both) => [compute(both)]))[0] as Value;
+  }
+
   /** As `readEach`, over the two worlds. */
   each<Item, Value>(
     items: Iterable<Item>,
