@@ -47,6 +47,8 @@ export interface Delegation {
   run?: string;
   /** Its digest. If it is bound to a run, `run` must be that one. */
   token?: string;
+  /** Whether `run` must be one that was started. By default the policy's `requireRun` says. */
+  requireRun?: boolean;
   /** Nothing is done on this answer, so it uses up no approval and does not count as a use by the run. */
   look?: boolean;
   /** With it, an allow uses a unit of the verb's budget, once for each key and resource. */
@@ -340,6 +342,8 @@ export type Decision = ({ allowed: true; reason: 'granted' } | { allowed: false;
   message?: string;
   /** The verb has a budget, and this allow took no unit: the check had no `spend`. */
   uncounted?: true;
+  /** With an allow of a `look`: the run was started, so its tokens are to be bound to it. */
+  started?: true;
   /** With `approval_required`, what a person can approve. With an allow, what they did approve. */
   approval?: {
     id: string;

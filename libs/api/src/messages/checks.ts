@@ -139,6 +139,10 @@ export const decisionSchema = z.object({
     .literal(true)
     .optional()
     .describe('The verb has a budget, and this allow took no unit: the check had no `spend`.'),
+  started: z
+    .literal(true)
+    .optional()
+    .describe('With an allow of a `look`: the run was started, so its tokens are to be bound to it.'),
   approval: z
     .object({ id: z.string(), denied: z.literal(true).optional().describe('The person has said no.') })
     .optional()

@@ -71,6 +71,10 @@ export const delegationSchema = named(
       token: tokenDigestSchema
         .nullish()
         .describe('Its digest. If it is bound to a run, `run` must be that one.'),
+      requireRun: z
+        .boolean()
+        .nullish()
+        .describe("Whether `run` must be one that was started. By default the policy's `requireRun` says."),
       look: z
         .boolean()
         .nullish()

@@ -36,7 +36,9 @@ export function flawOf(
     return 'run_mismatch';
   if (run?.principal === undefined) {
     const { requireRun } = world('policy');
-    return requireRun.has(ALL) || chain.some((agent) => requireRun.has(agent)) ? 'run_required' : undefined;
+    const isRequired =
+      delegation.requireRun ?? (requireRun.has(ALL) || chain.some((agent) => requireRun.has(agent)));
+    return isRequired ? 'run_required' : undefined;
   }
   if (run.principal !== principal || !run.actors.every((agent) => chain.includes(agent)))
     return 'run_mismatch';

@@ -6,7 +6,7 @@ import type { Draw, Tentative } from './draw.js';
 import { Ledger } from './ledger.js';
 import type { Answer, Drawing } from './plan.js';
 
-export type Settled = Decision & Pick<CheckAnswer, 'uncounted' | 'approval'>;
+export type Settled = Decision & Pick<CheckAnswer, 'uncounted' | 'started' | 'approval'>;
 
 const MAX_IN_PROGRESS = 2000;
 
@@ -33,12 +33,12 @@ export class Budgets {
       isVoid ? this.ledger.peek(draws) : this.ledger.draw(draws, drawing, caller.id);
     const answers = (await this.shedder.run(settling, draws.length)).values();
     return decisions.map((decision): Settled => {
-      const { draw } = decision;
+      const { draw, started } = decision;
       if (!draw) return decision;
       const { granted, approval } = answers.next().value ?? {};
       if (!granted) return { allowed: false, reason: 'approval_required', message: draw.cause, approval };
       const isUncounted = isVoid || (draw.spend == null && (!approval || draw.look));
-      return { allowed: true, reason: 'granted', uncounted: isUncounted || undefined, approval };
+      return { allowed: true, reason: 'granted', uncounted: isUncounted || undefined, started, approval };
     });
   }
 

@@ -9,6 +9,7 @@ import {
   type Intent,
   isFirstTrackedUse,
   type Question,
+  runKey,
   type World,
 } from '#core';
 import { accountIdOf, digestOf } from './balance.js';
@@ -24,7 +25,11 @@ export interface Draw
 }
 
 /** A decision by the facts alone. With a `draw`, the ledger has the last word. */
-export type Tentative = Decision & { readonly draw?: Draw; readonly isFirstUse?: boolean };
+export type Tentative = Decision & {
+  readonly draw?: Draw;
+  readonly isFirstUse?: boolean;
+  readonly started?: true;
+};
 
 const NO_BUDGET: Budget = { max: 0, per: '0s', windowMs: 0 };
 
@@ -36,14 +41,16 @@ export function tentative(world: World, check: Asked, decision: Decision): Tenta
   if (!decision.allowed && !isAsking) return decision;
   const isFirstUse = isFirstTrackedUse(world, check);
   const { actor, budgetOf, spend, reserveAs, reservation, run, look } = delegation;
+  const started = (look && run != null && world(runKey(run)).principal !== undefined) || undefined;
   const account = isAsking
     ? { principal, actor: budgetOf ?? actor, verb, budget: NO_BUDGET }
     : accountOf(world, check);
-  if (!account) return isFirstUse ? { ...decision, isFirstUse } : decision;
+  if (!account) return isFirstUse || started ? { ...decision, isFirstUse, started } : decision;
   const metering = { spend, reserveAs, reservation, run, look: look ?? check.recheck };
   return {
     ...decision,
     isFirstUse,
+    started,
     draw: { ...account, ...metering, resource, cause: decision.message, check },
   };
 }

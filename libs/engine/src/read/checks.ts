@@ -86,8 +86,8 @@ export class Checks {
     if (audit.takes(check, decision)) await audit.record([[check, decision]], { revision, feedBypassed });
     this.count(1, decision.reason);
     // A spread here, and reading the object that it makes, costs several percent of a check.
-    const { allowed, reason, message, uncounted, approval } = decision;
-    return { allowed, reason, message, uncounted, approval, revision, feedBypassed };
+    const { allowed, reason, message, uncounted, started, approval } = decision;
+    return { allowed, reason, message, uncounted, started, approval, revision, feedBypassed };
   }
 
   batch(caller: ApiKey, input: unknown): Promise<BatchAnswer> {
@@ -194,9 +194,10 @@ function onTheWire({
   reason,
   message,
   uncounted,
+  started,
   approval,
 }: Settled): BatchAnswer['results'][number] {
-  return { allowed, reason, message, uncounted, approval };
+  return { allowed, reason, message, uncounted, started, approval };
 }
 
 /** A batch has one revision, so it is as fresh as its most demanding check. */

@@ -43,6 +43,6 @@ export class CheckRoute implements Shortcut {
 /** No part of an answer comes from the request, so none needs escaping. */
 function jsonOf(answer: CheckAnswer): string {
   const { allowed, reason, revision, feedBypassed } = answer;
-  if (answer.message ?? answer.uncounted ?? answer.approval) return JSON.stringify(answer);
+  if (answer.message ?? answer.uncounted ?? answer.started ?? answer.approval) return JSON.stringify(answer);
   return `{"allowed":${allowed},"reason":"${reason}","revision":"${revision}"${feedBypassed ? ',"feedBypassed":true' : ''}}`;
 }
