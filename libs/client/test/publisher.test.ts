@@ -61,6 +61,18 @@ describe('Publisher', () => {
     expect(keys()).toEqual(['principal:x', 'principal:x', 'group:x', 'group:x', 'resource:x']);
   });
 
+  it('keys all events of one run alike', async () => {
+    const { publisher, keys } = recording();
+    await publisher.publish([
+      { type: 'run.started', data: { run: 'r', principal: 'x', actor: 'bot' } },
+      { type: 'run.bound', data: { run: 'r', token: 'a'.repeat(43), expiresAt: '2099-01-01T00:00:00Z' } },
+      { type: 'run.used', data: { run: 'r', verb: 'browse' } },
+      { type: 'run.stopped', data: { run: 'r' } },
+      { type: 'delegation.revoked', data: { principal: 'x', actor: 'bot' } },
+    ]);
+    expect(keys()).toEqual([...Array(4).fill('run:r'), 'principal:x']);
+  });
+
   it('sends nothing of a call with an invalid event', async () => {
     const { publisher, keys } = recording();
     await expect(publisher.publish([suspension('ann'), suspension('')])).rejects.toMatchObject({

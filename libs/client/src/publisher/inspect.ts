@@ -2,6 +2,7 @@ import { stampOf, validateEvent } from '../vendor/api.js';
 
 /** The first of these fields that an event has names what it is about. Events about one thing share a partition. */
 const NAMESPACES = Object.entries({
+  run: 'run',
   principal: 'principal',
   holders: 'holders',
   subgroup: 'group',
@@ -9,7 +10,6 @@ const NAMESPACES = Object.entries({
   workspace: 'resource',
   resource: 'resource',
   role: 'role',
-  run: 'run',
   source: 'source',
 });
 
