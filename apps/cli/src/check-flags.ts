@@ -9,6 +9,7 @@ export interface CheckFlags extends ReadFlags, CheckDetails {
   priorActor?: string[];
   run?: string;
   issuedAt?: string;
+  tokenDigest?: string;
   fact?: SentFact[];
 }
 
@@ -41,6 +42,7 @@ function withDelegation(command: Command): Command {
     .option('--scope <scope>', 'a scope of its token; repeat for more', collect)
     .option('--prior-actor <id>', 'another agent in the chain, the latest first; repeat for more', collect)
     .option('--run <id>', 'the run that it acts in')
+    .option('--token-digest <digest>', "its token's SHA-256, in base64url")
     .option('--issued-at <time>', 'when the principal signed in, in RFC 3339');
 }
 
@@ -49,10 +51,13 @@ export function detailsOf(flags: CheckFlags): CheckDetails & { delegation?: Dele
   return { parent, properties, context, excludeEveryone, facts, delegation: delegationOf(flags) };
 }
 
-function delegationOf({ actor, scope, priorActor, run, issuedAt }: CheckFlags): Delegation | undefined {
-  if (actor !== undefined) return { actor, scopes: scope ?? [], priorActors: priorActor, run, issuedAt };
-  if ([scope, priorActor, run, issuedAt].every((flag) => flag === undefined)) return undefined;
-  throw new Error('--scope, --prior-actor, --run and --issued-at need --actor');
+function delegationOf(flags: CheckFlags): Delegation | undefined {
+  const { actor, scope: scopes, priorActor: priorActors, run, issuedAt, tokenDigest: token } = flags;
+  const details = { scopes, priorActors, run, issuedAt, token };
+  // A command only asks, so it must not use up an approval, or count as a use by the run.
+  if (actor !== undefined) return { actor, ...details, scopes: scopes ?? [], look: true };
+  if (Object.values(details).every((flag) => flag === undefined)) return undefined;
+  throw new Error('--scope, --prior-actor, --run, --token-digest and --issued-at need --actor');
 }
 
 export function jsonObject(text: string): Properties {

@@ -4,8 +4,16 @@
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
 /** The escapes are JSON's, so a line of JSON keeps its meaning. */
+const escaped = (text: string): string =>
+  text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 export function printable(line: string): string {
-  return line.replace(UNPRINTABLE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return line.replace(UNPRINTABLE, escaped);
+}
+
+/** For what a person approves: no character of it may be drawn as nothing. */
+export function visibleJson(value: unknown): string {
+  return JSON.stringify(value).replace(/\p{Default_Ignorable_Code_Point}/gu, escaped);
 }
 
 export function printableLines(text: string): string {

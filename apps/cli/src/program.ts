@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '#settings/version';
+import { addAgents } from './commands/agents.js';
 import { addApprovals } from './commands/approvals.js';
 import { addAudit } from './commands/audit.js';
 import { addChanges } from './commands/changes.js';
@@ -14,6 +15,7 @@ import { addList } from './commands/list.js';
 import { addMcpProxy } from './commands/mcp-proxy.js';
 import { addPolicy } from './commands/policy.js';
 import { addPreview } from './commands/preview.js';
+import { addRuns } from './commands/runs.js';
 import { addServe } from './commands/serve.js';
 import { addSnapshot } from './commands/snapshot.js';
 import { addStatus } from './commands/status.js';
@@ -54,6 +56,8 @@ export function createProgram(): Command {
   addSnapshot(program);
   addAudit(program);
   addChanges(program);
+  addAgents(program);
+  addRuns(program);
   addApprovals(program);
   addPreview(program);
   addPolicy(program);

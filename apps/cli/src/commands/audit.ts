@@ -68,8 +68,10 @@ function tableOf(entries: readonly AuditEntry[]): string[] {
     ...[time, principal, [actor ?? '-', ...priorActors].join(' < '), run ?? '-', verb, resource ?? '-'],
     decision.reason,
     decision.feedBypassed ? `${decision.revision}, feed bypassed` : decision.revision,
+    decision.approval?.id ?? '',
   ]);
-  return rows.length > 0 ? table([HEADING, ...rows]) : [];
+  const heading = entries.some(({ approval }) => approval) ? [...HEADING, 'APPROVAL'] : HEADING;
+  return rows.length > 0 ? table([heading, ...rows]) : [];
 }
 
 /** Whatever starts like a date is left for the server to judge. */

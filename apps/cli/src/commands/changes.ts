@@ -154,7 +154,7 @@ async function adopt(group: string, flags: DryRunFlags): Promise<void> {
 }
 
 /** The event has no time, so the server stamps it after every fact that it touches, and it always applies. */
-async function send(flags: DryRunFlags, event: SaysoEvent, done: string): Promise<void> {
+export async function send(flags: DryRunFlags, event: SaysoEvent, done: string): Promise<void> {
   if (isDryRun(flags)) return printPreview(flags, { events: [event] });
   const receipt = await clientOf(flags).send(event);
   for (const { warning } of receipt.results) if (warning) note(`warning: ${warning}`);

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Check, CheckAnswer } from '#client';
-import { type CheckFlags, detailsOf, PARENT, withCheckFlags } from '../check-flags.js';
+import { type CheckFlags, detailsOf, jsonObject, PARENT, withCheckFlags } from '../check-flags.js';
 import { clientOf } from '../connection.js';
 import { EXIT } from '../exit.js';
 import { drawExplanation, verdictOf } from '../explanation.js';
@@ -36,15 +36,31 @@ export function addCheck(program: Command): void {
 }
 
 function addCheckCommand(program: Command, name: string, help: Help, ask: Ask): void {
-  const command = readCommand(program, `${name} <principal> <verb> <resource>`, help).option(...PARENT);
+  const command = readCommand(program, `${name} <principal> <verb> <resource>`, help)
+    .option(...PARENT)
+    .option(
+      '--arguments <json>',
+      'an object: what a person is shown, if the call needs approval',
+      jsonObject,
+    );
   withCheckFlags(command).action(
-    async (principal: string, verb: string, resource: string, flags: CheckFlags) => {
+    async (
+      principal: string,
+      verb: string,
+      resource: string,
+      flags: CheckFlags & Pick<Check, 'arguments'>,
+    ) => {
       const [answer, details] = await ask(
-        { principal, verb, resource, ...detailsOf(flags), ...freshnessOf(flags) },
+        { principal, verb, resource, arguments: flags.arguments, ...detailsOf(flags), ...freshnessOf(flags) },
         flags,
       );
       process.exitCode = answer.allowed ? EXIT.ok : EXIT.denied;
-      report(flags, answer, [`${verdictOf(answer)} (${describeProvenance(answer)})`, ...details]);
+      const { approval } = answer;
+      report(flags, answer, [
+        `${verdictOf(answer)} (${describeProvenance(answer)})`,
+        ...details,
+        ...(approval ? [`approval: ${approval.id}${approval.denied ? ', which was denied' : ''}`] : []),
+      ]);
     },
   );
 

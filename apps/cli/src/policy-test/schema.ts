@@ -1,33 +1,23 @@
 import { z } from 'zod';
 import {
+  argumentsSchema,
   circumstancesShape,
+  delegationSchema,
   envelopeSchema,
   EVENT_DATA,
   EVENT_TYPES,
   idSchema,
   policySchema,
   REASONS,
-  stampOf,
   timeSchema,
 } from '#api';
 
 const events = z.array(z.unknown());
 
-const delegationSchema = z.strictObject({
-  actor: idSchema,
-  scopes: z.array(z.string()),
-  priorActors: z.array(idSchema).optional(),
-  issuedAt: z
-    .union(
-      [
-        timeSchema.transform((time) => stampOf(time.milliseconds, time.microseconds)),
-        z.number().transform((seconds) => Math.floor(seconds * 1_000_000)),
-      ],
-      'must be an RFC 3339 time or a number of seconds since 1970',
-    )
-    .optional(),
-  run: idSchema.optional(),
-});
+/** A test goes by the facts alone, so it takes none of the fields that spend. */
+const delegation = z
+  .strictObject(delegationSchema.shape)
+  .omit({ spend: true, budgetOf: true, reserveAs: true, reservation: true });
 
 const expectationSchema = z
   .strictObject({
@@ -35,7 +25,8 @@ const expectationSchema = z
     verb: idSchema,
     resource: idSchema,
     parent: idSchema.optional().describe('Places a resource that was never registered.'),
-    delegation: delegationSchema.optional(),
+    delegation: delegation.optional(),
+    arguments: argumentsSchema.optional(),
     ...circumstancesShape,
     allowed: z.boolean(),
     reason: z.enum(REASONS).optional(),

@@ -2,9 +2,16 @@
 
 export const ENVELOPE: readonly string[] = ['time', 'source', 'id', 'originid'];
 export const TIMES: readonly string[] = ['time', 'startsAt', 'expiresAt'];
-export const FLAGS: readonly string[] = ['inherit', 'force', 'revokeOnly', 'keepBlocks', 'revokeSessions'];
+export const FLAGS: readonly string[] = [
+  'inherit',
+  'force',
+  'revokeOnly',
+  'keepBlocks',
+  'revokeSessions',
+  'expired',
+];
 /** These hold JSON. `data` is for any fields that have no column. */
-export const STRUCTURED: readonly string[] = ['properties', 'params', 'data'];
+export const STRUCTURED: readonly string[] = ['properties', 'params', 'limits', 'data'];
 
 /** These hold one part of a field that is an object. */
 export const PARTS: ReadonlyMap<string, readonly [field: string, part: string]> = new Map([
@@ -16,7 +23,7 @@ export const PARTS: ReadonlyMap<string, readonly [field: string, part: string]> 
 ]);
 
 const NAMES = ['principal', 'group', 'subgroup', 'role', 'resource', 'type', 'parent'];
-const RARER = ['resourceType', 'workspace', 'directGrants', 'hold', 'run', 'under'];
+const RARER = ['resourceType', 'workspace', 'directGrants', 'hold', 'run', 'under', 'actor', 'verb', 'token'];
 
 const RELATIONS = ['startsAt', 'label', 'link', 'to', ...PARTS.keys()];
 

@@ -94,8 +94,9 @@ function valueOf(field: string, text: string, readDate: (text: string) => string
   }
   if (!STRUCTURED.includes(field)) return text;
   const value: unknown = JSON.parse(text);
-  if (isJsonObject(value)) return value;
-  throw new Error('must be a JSON object');
+  const isList = field === 'limits';
+  if (isList ? Array.isArray(value) : isJsonObject(value)) return value;
+  throw new Error(`must be a JSON ${isList ? 'array' : 'object'}`);
 }
 
 function joined(values: JsonObject): JsonObject {
