@@ -7,7 +7,7 @@ const entity = named('AuthZenEntity', z.object({ type: idSchema, id: idSchema, p
 const sought = named('AuthZenEntityType', z.object({ type: idSchema, properties }));
 const action = named('AuthZenAction', z.object({ name: idSchema, properties }));
 const context = properties.describe(
-  "For conditions. `agent` is an agent's id, or an object with an `id`, and `issuedAt` is when its subject signed in.",
+  "For conditions. `agent` is an agent's id, or an object with an `id`, `run` is its run, and `issuedAt` is when its subject signed in.",
 );
 
 /** A field that cannot be read is refused, since to ignore it would let a suspended agent through. */
@@ -44,6 +44,7 @@ export const actionSearchSchema = z.object({ subject: entity, resource: entity, 
 const details = z.object({
   reason: z.string().optional(),
   message: z.string().optional(),
+  approval: z.object({ id: z.string(), denied: z.literal(true).optional() }).optional(),
   revision: z.string().optional(),
   feedBypassed: z.literal(true).optional(),
   everyone: z.literal(true).optional(),
