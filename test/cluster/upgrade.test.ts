@@ -100,6 +100,22 @@ describe.each(['sqlite', 'postgres'] as const)('a %s store of the last release',
     expect(await Promise.all(statuses)).toEqual([200, 403, 401]);
   });
 
+  it('lists the agents of its audit log', async () => {
+    const node = await start((await PLACES[kind](file)).env);
+    const { items } = await node.ok('GET /v1/audit?limit=1000');
+    const uses = items.filter(({ actor, allowed }) => actor && allowed);
+    expect(uses).not.toEqual([]);
+    for (const principal of new Set(items.map((entry) => entry.principal))) {
+      const lastUses = uses
+        .filter((use) => use.principal === principal)
+        .flatMap(({ actor, priorActors, time }) => [actor, ...priorActors].map((agent) => [agent, time]));
+      const agents = (await node.ok('POST /v1/list/agents', { principal })).items;
+      expect(new Map(agents.map(({ actor, lastUsedAt }) => [actor, lastUsedAt]))).toEqual(
+        new Map(lastUses.toReversed()),
+      );
+    }
+  });
+
   it("gives a customer none of a dropped role's grants, and keeps a confined role to its place", async () => {
     const { env, query } = await PLACES[kind](file);
     await query(
