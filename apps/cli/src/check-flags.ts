@@ -10,6 +10,7 @@ export interface CheckFlags extends ReadFlags, CheckDetails {
   run?: string;
   issuedAt?: string;
   tokenDigest?: string;
+  requireRun?: true;
   fact?: SentFact[];
 }
 
@@ -42,6 +43,7 @@ function withDelegation(command: Command): Command {
     .option('--scope <scope>', 'a scope of its token; repeat for more', collect)
     .option('--prior-actor <id>', 'another agent in the chain, the latest first; repeat for more', collect)
     .option('--run <id>', 'the run that it acts in')
+    .option('--require-run', 'refuse unless that run was started')
     .option('--token-digest <digest>', "its token's SHA-256, in base64url")
     .option('--issued-at <time>', 'when the principal signed in, in RFC 3339');
 }
@@ -52,12 +54,22 @@ export function detailsOf(flags: CheckFlags): CheckDetails & { delegation?: Dele
 }
 
 function delegationOf(flags: CheckFlags): Delegation | undefined {
-  const { actor, scope: scopes, priorActor: priorActors, run, issuedAt, tokenDigest: token } = flags;
-  const details = { scopes, priorActors, run, issuedAt, token };
+  const {
+    actor,
+    scope: scopes,
+    priorActor: priorActors,
+    run,
+    requireRun,
+    issuedAt,
+    tokenDigest: token,
+  } = flags;
+  const details = { scopes, priorActors, run, requireRun, issuedAt, token };
   // A command only asks, so it must not use up an approval, or count as a use by the run.
   if (actor !== undefined) return { actor, ...details, scopes: scopes ?? [], look: true };
   if (Object.values(details).every((flag) => flag === undefined)) return undefined;
-  throw new Error('--scope, --prior-actor, --run, --token-digest and --issued-at need --actor');
+  throw new Error(
+    '--scope, --prior-actor, --run, --require-run, --token-digest and --issued-at need --actor',
+  );
 }
 
 export function jsonObject(text: string): Properties {

@@ -67,6 +67,8 @@ describe('one call', () => {
 
 it('starts a run with limits, lists it, and stops it', async () => {
   expect((await sayso('run start r ann bot --limit a')).code).toBe(2);
+  const asked = await sayso('check ann read a --actor bot --scope read --run r --require-run');
+  expect(asked.stdout).toContain('run_required');
   await sayso('run start r ann bot --limit read,browse=a --limit send=b --for 1h');
   await sayso('check ann browse a --actor bot --scope browse --run r');
   const inRun = (verb, resource) => reason(verb, resource, { run: 'r' });
