@@ -7,6 +7,7 @@ import { useBrowser } from '../support/browser.js';
 import { afterTest, createFeed, scratchFolder } from '../support/feed.js';
 import { startNode } from '../support/node.js';
 import { loadRelations, unlink } from '../support/relations-world.js';
+import { asBot, event, startReading, TASKS_POLICY, TASKS_WORLD } from '../support/tasks-world.js';
 
 const marked = (name: string) => `<img src=x onerror=alert(1)><b>${name}</b>"&?#/%`;
 const [ADA, AGENT, STAFF, ACME, GLOBEX] = ['ada', 'agent', 'staff', 'acme', 'globex'].map(marked);
@@ -113,6 +114,43 @@ describe('the console', () => {
       await api.send(unlink('doc', 'owner', 'ann'));
       expect(await page.locator('main').textContent()).toMatch('link.removed resource doc link owner to ann');
     });
+  });
+
+  it("settles single calls, and shows a person's agents", async () => {
+    const own = await startNode();
+    afterTest(own.stop);
+    const api = apiOf(own);
+    await api.applyPolicy(TASKS_POLICY);
+    await api.send(
+      ...TASKS_WORLD,
+      startReading('r'),
+      startReading('old', { expiresAt: '2020-01-01T00:00:00Z' }),
+      event('delegation.revoked', { principal: 'ann', actor: AGENT }),
+    );
+    const wipe = (note) => api.ok('POST /v1/check', asBot('wipe', 'a', {}, { arguments: { note } }));
+    const notes = ['<b>first</b>\u202e', 'second'];
+    for (const note of notes) await wipe(note);
+    await api.ok('POST /v1/check', asBot('read', 'b', { run: 'r' }));
+
+    const page = await signIn(own);
+    await open(page, 'Operations');
+    const awaiting = panel(page, 'Awaiting approval');
+    const rowOf = (text) => awaiting.getByRole('row').filter({ hasText: text });
+    await shows(rowOf('first'), 'bot', 'ann', 'wipe', '"note": "<b>first</b>\\u202e"');
+    await confirm(rowOf('first'), 'Approve');
+    await rowOf('first').waitFor({ state: 'detached' });
+    await confirm(rowOf('second'), 'Deny');
+    await shows(awaiting, 'No agent is held up');
+    expect(await Promise.all(notes.map(wipe))).toMatchObject([
+      { allowed: true },
+      { approval: { denied: true } },
+    ]);
+
+    await lookUp(page, 'Principal', 'ann');
+    await shows(panel(page, 'Agents'), AGENT, 'cut off', 'bot', 'limited to read on a');
+    await shows(panel(page, 'Recent decisions'), 'outside_task', 'not started for this');
+    await lookUp(page, 'Run', 'old');
+    await shows(page.getByRole('status').filter({ hasText: 'expired' }), 'expired');
   });
 
   it('is served under a strict policy, and serves no other file', async () => {
@@ -223,8 +261,9 @@ describe('the console', () => {
     expect([await remove(), await remove()]).toEqual(['granted', 'approval_required']);
     const awaiting = panel(page, 'Awaiting approval');
     await shows(awaiting, AGENT, ADA, REMOVE, '1 per 10m');
-    await confirm(awaiting, 'Approve', (dialog) => dialog.getByLabel('Uses').fill('2'));
-    await shows(awaiting, 'No agent is held up');
+    const budget = awaiting.getByRole('row').filter({ hasText: '1 per 10m' });
+    await confirm(budget, 'Approve', (dialog) => dialog.getByLabel('Uses').fill('2'));
+    await budget.waitFor({ state: 'detached' });
     expect([await remove(), await remove(), await remove()]).toEqual([
       'granted',
       'granted',

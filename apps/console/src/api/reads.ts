@@ -1,5 +1,6 @@
 import type { PolicyDocument } from '#api';
 import type {
+  AgentList,
   AuditPage,
   Check,
   Explanation,
@@ -22,6 +23,9 @@ export const explain = (body: Check): Promise<Explanation> => call('POST /v1/exp
 
 export const snapshot = (principal: string): Promise<Snapshot> =>
   call('POST /v1/snapshot', { body: { principal } });
+
+export const listAgents = (principal: string): Promise<AgentList> =>
+  call('POST /v1/list/agents', { body: { principal } });
 
 export const listResources = (body: ResourceQuery): Promise<Page> =>
   call('POST /v1/list/resources', { body });

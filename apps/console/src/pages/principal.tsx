@@ -3,6 +3,7 @@ import type { HeldBlock, HeldGrant, Snapshot } from '#client';
 import { listResources, snapshot } from '../api/reads.js';
 import { RecentDecisions } from '../decisions/decision-list.js';
 import { linkTo, type PageProps } from '../routes.js';
+import { Agents } from '../run/agents.js';
 import { ByVerb } from '../ui/by-verb.js';
 import { useLoad, usePages } from '../ui/load.js';
 import { Heading, Panel } from '../ui/panel.js';
@@ -26,6 +27,7 @@ export function PrincipalPage({ id, params }: PageProps & { id: string }): VNode
           {(verb) => <Reach principal={id} verb={verb} />}
         </ByVerb>
       </Panel>
+      <Agents principal={id} />
       <RecentDecisions filter={{ principal: id }} />
     </>
   );

@@ -10,11 +10,15 @@ import { Listed } from '../ui/states.js';
 import { Badge, Id, Origin } from '../ui/words.js';
 
 const POLL_MS = 2000;
+const ENDINGS: Partial<Record<Explanation['reason'], string>> = {
+  run_stopped: 'stopped',
+  run_expired: 'expired',
+};
 
 export function RunPage({ id }: { id: string }): VNode {
   const calls = usePages((cursor) => audit({ run: id, limit: 200, cursor }), POLL_MS);
   const standing = useLoad(() => standingOf(id), POLL_MS);
-  const stop = standing.value?.reason === 'run_stopped' ? standing.value.cause : undefined;
+  const ending = standing.value && ENDINGS[standing.value.reason];
 
   async function stopRun(): Promise<void> {
     await call('POST /v1/events', { body: { type: 'run.stopped', source: 'console', data: { run: id } } });
@@ -24,9 +28,9 @@ export function RunPage({ id }: { id: string }): VNode {
   return (
     <>
       <Heading kind="Run" title={id}>
-        {stop ? (
+        {ending ? (
           <p class="line" role="status">
-            <Badge tone="bad">stopped</Badge> <Origin event={stop.event ?? {}} />
+            <Badge tone="bad">{ending}</Badge> <Origin event={standing.value?.cause?.event ?? {}} />
           </p>
         ) : (
           <Confirm label="Stop run" question="Stop this run?" danger act={stopRun}>
@@ -34,7 +38,9 @@ export function RunPage({ id }: { id: string }): VNode {
               Every later call of <Id id={id} /> is denied, and those that are running are told to stop. It
               cannot be undone.
             </p>
-            <p class="quiet">An agent can start another run. To stop it for good, suspend it.</p>
+            <p class="quiet">
+              An agent can start another run. To stop it for good, cut it off for this person, or suspend it.
+            </p>
           </Confirm>
         )}
       </Heading>
@@ -47,7 +53,7 @@ export function RunPage({ id }: { id: string }): VNode {
   );
 }
 
-/** Any known verb will do: a stopped run denies before a grant is looked for. */
+/** Any known verb will do: an ended run denies before a grant is looked for. */
 async function standingOf(run: string): Promise<Explanation> {
   const [verb = NOBODY] = await policyVerbs();
   const delegation = { actor: NOBODY, scopes: [verb], run };

@@ -10,7 +10,15 @@ export interface Moment {
 }
 
 /** Any other reason denies every resource, and so overturns an allow of any. */
-const ABOUT_ONE_QUESTION = ['granted', 'blocked', 'originator_not_entitled', 'unknown_verb', 'scope_missing'];
+const ABOUT_ONE_QUESTION = [
+  'granted',
+  'blocked',
+  'originator_not_entitled',
+  'unknown_verb',
+  'scope_missing',
+  'outside_task',
+  'approval_required',
+];
 
 const questionOf = ({ principal, verb, resource }: AuditEntry): string =>
   JSON.stringify([principal, verb, resource]);

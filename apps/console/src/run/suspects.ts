@@ -55,6 +55,7 @@ function bearsOn(
   return ({ data }) => {
     const [group, place] = [data.subgroup ?? data.group, data.resource ?? data.workspace];
     if (data.run !== undefined) return data.run === entry.run;
+    if (data.actor !== undefined && !people.includes(data.actor)) return false;
     const isTheirs =
       data.principal === undefined
         ? group === undefined || circles.includes(group)

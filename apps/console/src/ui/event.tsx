@@ -5,6 +5,7 @@ import { Id, type IdKind } from './words.js';
 
 const KIND_OF_FIELD = new Map<string, IdKind>([
   ['principal', 'principal'],
+  ['actor', 'agent'],
   ['run', 'run'],
   ...['resource', 'workspace', 'to', 'parent', 'under'].map((field) => [field, 'resource'] as const),
 ]);

@@ -36,10 +36,27 @@ export function toneOf({ allowed, reason }: Decision): Tone {
   return reason === 'approval_required' ? 'warn' : 'bad';
 }
 
-export function Verdict({ decision }: { decision: Decision & { feedBypassed?: true } }): VNode {
+/** The reasons about an agent whose names do not say enough. */
+const MEANINGS: Partial<Record<Decision['reason'], string>> = {
+  outside_task: 'the run was not started for this',
+  run_expired: 'the run is past its expiry',
+  run_mismatch: 'the run is for another person, agent or token',
+  run_required: 'the agent may act only in a started run',
+  delegation_revoked: 'the agent is cut off for this person',
+};
+
+export function Verdict({
+  decision,
+  isExplained,
+}: {
+  decision: Decision & { feedBypassed?: true };
+  isExplained?: boolean;
+}): VNode {
+  const meaning = !isExplained && MEANINGS[decision.reason];
   return (
     <>
       <Badge tone={toneOf(decision)}>{decision.allowed ? '✓ allowed' : `✕ ${decision.reason}`}</Badge>
+      {meaning && <span class="quiet"> {meaning} </span>}
       {decision.feedBypassed && <Badge tone="warn">feed bypassed</Badge>}
     </>
   );

@@ -15,7 +15,7 @@ export function Reasons({ check, explanation }: { check: Check; explanation: Exp
     <div class="stack">
       <Panel title="Decision" aside={`revision ${revision}`}>
         <p class="line">
-          <Verdict decision={explanation} /> {cause && <Because {...cause} />}
+          <Verdict decision={explanation} isExplained /> {cause && <Because {...cause} />}
         </p>
         {path.length > 0 && (
           <Path

@@ -1,0 +1,62 @@
+import type { VNode } from 'preact';
+import type { AgentList } from '#client';
+import { listAgents } from '../api/reads.js';
+import { useLoad } from '../ui/load.js';
+import { Panel } from '../ui/panel.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { Table } from '../ui/table.js';
+import { Badge, Id, Ids, Time } from '../ui/words.js';
+
+type OpenRun = AgentList['items'][number]['runs'][number];
+
+export function Agents({ principal }: { principal: string }): VNode {
+  const agents = useLoad(() => listAgents(principal));
+  return (
+    <Panel title="Agents" aside={agents.value?.complete === false && 'The oldest are left out'}>
+      <Loaded load={agents}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty>No agent has acted for them.</Empty>
+          ) : (
+            <Table
+              rows={items}
+              columns={{
+                Agent: ({ actor, revoked }) => (
+                  <>
+                    <Id kind="agent" id={actor} /> {revoked && <Badge tone="bad">cut off</Badge>}
+                  </>
+                ),
+                'Last use': ({ lastUsedAt }) => lastUsedAt !== undefined && <Time at={lastUsedAt} />,
+                'Open runs': ({ runs }) => runs.map((run) => <Run {...run} />),
+              }}
+            />
+          )
+        }
+      </Loaded>
+    </Panel>
+  );
+}
+
+function Run({ run, expiresAt, limits }: OpenRun): VNode {
+  return (
+    <div>
+      <Id kind="run" id={run} />{' '}
+      {expiresAt !== undefined && (
+        <span class="quiet">
+          until <Time at={expiresAt} />
+        </span>
+      )}
+      {limits.map((ofStart) => (
+        <p>
+          <span class="quiet">limited to</span> {ofStart.length === 0 && 'nothing'}
+          {ofStart.map(({ verbs, resource }, index) => (
+            <>
+              {index > 0 && '; '}
+              <Ids ids={verbs} /> <span class="quiet">on</span> <Id kind="resource" id={resource} />
+            </>
+          ))}
+        </p>
+      ))}
+    </div>
+  );
+}
