@@ -26,6 +26,14 @@ const seed = Number(process.env.SAYSO_TEST_SEED ?? 1);
 const DOCUMENTS = ['doc', 'doc 2', '\u{1f4c4}', '\uff44oc', 'zz'];
 const DELEGATION = { actor: PRINCIPALS[1], scopes: ['read', 'write'], run: 'run' };
 
+/** These histories have no relations and no tasks, which have suites of their own. */
+const ELSEWHERE = [
+  ...['rule_unmet', 'requirement_unmet', 'not_a_holder', 'membership_not_started', 'grant_not_started'],
+  ...['link_ended', 'link_expired', 'link_not_started', 'approval_required'],
+  ...['delegation_revoked', 'run_expired', 'run_mismatch', 'run_required', 'outside_task'],
+];
+const POSSIBLE = OBSTACLES.filter((kind) => !ELSEWHERE.includes(kind));
+
 const anyOf = (...values) => fc.noBias(fc.constantFrom(...values));
 const history = (maxLength) =>
   histories({ maxLength, definable: [CUSTOMERS_ROLE, CUSTOMERS_ROLE, 'auditor', 'viewer'] });
@@ -206,7 +214,7 @@ export function compareQuestionsWithModel(emptyStore, histories: number) {
       );
       await fc.assert(property, { seed, numRuns });
       // Some kinds are rare here. `explain.test.ts` has a case of each.
-      expect(OBSTACLES.filter((kind) => reached.has(kind)).length).toBeGreaterThan(OBSTACLES.length / 2);
+      expect(POSSIBLE.filter((kind) => reached.has(kind)).length).toBeGreaterThan(POSSIBLE.length / 2);
       expect(reached).toContain('granted');
     },
     timeoutMs,
