@@ -19,17 +19,19 @@ import { lists } from './sections/lists.js';
 import { move } from './sections/move.js';
 import { preview } from './sections/preview.js';
 import { quiet } from './sections/quiet.js';
+import { relations } from './sections/relations.js';
 import { roles } from './sections/roles.js';
 import { soak } from './sections/soak.js';
 import { stale } from './sections/stale.js';
 import { sync } from './sections/sync.js';
+import { tasks } from './sections/tasks.js';
 import { tenfold } from './sections/tenfold.js';
 import { Stage } from './stage.js';
 import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
-  ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync },
+  ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync, relations, tasks },
   ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak, against },
 };
 

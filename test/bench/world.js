@@ -35,7 +35,11 @@ export const asAgent = (questions) =>
 /** The world that all systems share, or one `multiple` times its size. */
 export function worldOf(stage, multiple = 1) {
   const { scale } = stage.options;
-  return stage.once(`world ${multiple}`, () => buildWorld(scale * multiple, QUESTIONS * scale));
+  return stage.once(`world ${multiple}`, () => ({
+    name: `plain ${multiple}`,
+    model: 'plain',
+    ...buildWorld(scale * multiple, QUESTIONS * scale),
+  }));
 }
 
 function buildWorld(scale, questionCount) {

@@ -9,12 +9,13 @@ const written = new WeakMap();
 
 /**
  * Runs `work` while the users who are asked about gain a role in turn, and then lose it in turn. It is on a
- * workspace that no question concerns, so each write is a real change and every answer stays as verified.
+ * resource that no question concerns, so each write is a real change and every answer stays as verified.
+ * `prefix` starts that resource's id, and so gives its type.
  * Adds `writeRate` to the result: a system that cannot keep up is sent fewer.
  */
-export async function whileWriting({ name, endpoint, write }, questions, work) {
-  // Two modes may share a store, so each has a workspace of its own.
-  const workspace = `ws_spare_${name.replace(/\W+/g, '_')}`;
+export async function whileWriting({ name, endpoint, write }, questions, work, prefix = 'ws') {
+  // Two modes may share a store, so each has a resource of its own.
+  const spare = `${prefix}_spare_${name.replace(/\W+/g, '_')}`;
   const inFlight = new Set();
   const startedAt = performance.now();
   let [isOver, acknowledged, failure] = [false, 0, undefined];
@@ -23,7 +24,7 @@ export async function whileWriting({ name, endpoint, write }, questions, work) {
     const count = written.get(endpoint) ?? 0;
     written.set(endpoint, count + 1);
     const change = Math.floor(count / questions.length) % 2 === 0 ? grant : revoke;
-    const sending = write(change(questions[count % questions.length].check.principal, workspace))
+    const sending = write(change(questions[count % questions.length].check.principal, spare))
       .then(
         () => acknowledged++,
         (error) => (failure ??= error),

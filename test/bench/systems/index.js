@@ -21,6 +21,7 @@ import { startSpiceDb } from './spicedb.js';
  */
 
 const PEERS = { opa: startOpa, spicedb: startSpiceDb, openfga: startOpenFga };
+const ZANZIBARS = ['spicedb', 'openfga'];
 export const SYSTEM_NAMES = ['sayso', 'floor', ...Object.keys(PEERS)];
 
 /** How many answers are verified of a peer that reads PostgreSQL. They include the hot ones. */
@@ -45,30 +46,40 @@ export const sharedSayso = (stage) =>
 export const floors = (stage) =>
   stage.once('floor', async () => (stage.options.systems.includes('floor') ? [await startFloor(stage)] : []));
 
+const available = ({ options }, names) =>
+  names.filter((name) => options.systems.includes(name) && findProgram(name));
+
 /** Each mode of the named peers that were chosen and are installed. */
 export async function peers(stage, names = Object.keys(PEERS)) {
   const systems = [];
-  for (const name of names.filter((each) => stage.options.systems.includes(each) && findProgram(each))) {
-    systems.push(...(await stage.once(name, () => startPeer(stage, name))));
+  for (const name of available(stage, names)) {
+    systems.push(...(await stage.once(name, () => startPeer(stage, name, worldOf(stage)))));
   }
   return systems;
 }
 
 export async function freshPeers(stage) {
-  return (await peers(stage, ['spicedb', 'openfga'])).filter(({ kind }) => kind === 'fresh peer');
+  return (await peers(stage, ZANZIBARS)).filter(({ kind }) => kind === 'fresh peer');
 }
 
-async function startPeer(stage, name) {
+/** The fresh peers, on another world. They last for the section. */
+export async function freshPeersOn(stage, world) {
+  const systems = [];
+  for (const name of available(stage, ZANZIBARS)) systems.push(...(await startPeer(stage, name, world)));
+  for (const server of new Set(systems.map((system) => system.server))) stage.afterSection(server.stop);
+  return systems;
+}
+
+async function startPeer(stage, name, world) {
   progress(`Loading the world into ${name}`);
-  const modes = await PEERS[name](stage);
+  const modes = await PEERS[name](stage, world);
   for (const { server } of modes) server.pause();
-  for (const mode of modes) mode.endpoint = await awake(mode, () => warmUp(stage, mode));
+  for (const mode of modes) mode.endpoint = await awake(mode, () => warmUp(stage, mode, world));
   return modes;
 }
 
 /** Verifies and warms a mode, and gives its faster endpoint. */
-async function warmUp(stage, { name, kind, endpoints }) {
-  const { wide, hot } = worldOf(stage);
+async function warmUp(stage, { name, kind, endpoints }, { wide, hot }) {
   const seconds = stage.options.quick ? 1 : 2;
   await load(endpoints[0], wide, { seconds: 2 * seconds });
   const rates = [];

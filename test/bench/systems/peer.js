@@ -13,7 +13,7 @@ export const freeAddress = async () => `${LOOPBACK}:${await freePort()}`;
 
 export const flagsOf = (flags) => Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
 
-/** Runs a peer until the run ends. It inherits no variable, so none can turn on telemetry or a port. */
+/** Runs a peer until the run ends, unless it is stopped before. It inherits no variable, so none can turn on telemetry or a port. */
 export async function startPeerServer(stage, name, args, probe) {
   const server = await launchInFolder(name, async (folder) => {
     // A server is recognised by the folder on its command line.
@@ -35,11 +35,13 @@ export async function startPeerServer(stage, name, args, probe) {
 }
 
 /** What an event is about, as Zanzibar's descendants say it. A group as a subject stands for its members. */
-export function tupleOf({ type, data: { principal, group, role, resource, parent } }) {
+export function tupleOf({ type, data: { principal, group, subgroup, role, resource, parent, link, to } }) {
   const named = (id) => ({ type: typeOf(id), id });
   if (type === 'resource.upserted')
     return parent && { object: named(resource), relation: 'parent', subject: named(parent) };
-  if (type === 'member.added') return { object: named(group), relation: 'member', subject: named(principal) };
+  if (type === 'member.added')
+    return { object: named(group), relation: 'member', subject: named(principal ?? subgroup) };
+  if (type === 'link.added') return { object: named(resource), relation: link, subject: named(to) };
   return { object: named(resource), relation: role, subject: named(principal ?? group) };
 }
 

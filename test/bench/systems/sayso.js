@@ -43,15 +43,15 @@ export function bulkApiOf(node) {
 }
 
 /** A database that holds the world, loaded by a node that has since stopped. */
-export function loadedWorld(stage, multiple = 1, checkout = undefined) {
-  return stage.once(`${checkout ?? 'sayso'}'s world ${multiple}`, async () => {
+export function loadedWorld(stage, multiple = 1, checkout = undefined, world = worldOf(stage, multiple)) {
+  return stage.once(`${checkout ?? 'sayso'}'s world ${world.name}`, async () => {
     const url = await stage.database();
-    const nodeArgs = profileArgs(stage, `load-${multiple}`);
+    const nodeArgs = profileArgs(stage, `load-${world.name.replace(' ', '-')}`);
     const loader = await startNode({ env: { SAYSO_DATABASE_URL: url }, nodeArgs, checkout });
     progress('Loading the world into Sayso');
-    await apiOf(loader).applyPolicy();
+    await apiOf(loader).applyPolicy(world.policy);
     const { key } = await apiOf(loader).ok('POST /v1/keys', { name: 'bench', scopes: ['check'] });
-    const events = worldOf(stage, multiple).events();
+    const events = world.events();
     const startedAt = performance.now();
     await bulkApiOf(loader).sendAll(events);
     const loading = { seconds: (performance.now() - startedAt) / 1000, peakMb: peakMbOf(loader.pid) };
@@ -77,15 +77,16 @@ export async function copyOf(stage, url) {
  * @param {object} options
  * @param {string} options.profile The name of its profile.
  * @param {number} [options.multiple] The size of its world.
+ * @param {object} [options.world] Another world than the plain one.
  * @param {boolean} [options.isShared] Makes it last for the run.
  * @param {string} [options.checkout] Runs the build there, in place of this one.
  * @returns {Promise<import('./index.js').System>} Also with its `api`, `key` and `databaseUrl`.
  */
 export async function warmSayso(
   stage,
-  { profile, env, nodeArgs = [], multiple = 1, isShared = false, checkout },
+  { profile, env, nodeArgs = [], multiple = 1, world = worldOf(stage, multiple), isShared = false, checkout },
 ) {
-  const { url, key } = await loadedWorld(stage, multiple, checkout);
+  const { url, key } = await loadedWorld(stage, multiple, checkout, world);
   // To copy another build's store would migrate it.
   const databaseUrl = checkout ? url : await copyOf(stage, url);
   const node = await startNode({
@@ -105,7 +106,7 @@ export async function warmSayso(
   const write = (event) => api.call('POST /v1/events', event);
   const system = { name: 'Sayso', kind: 'sayso', server: node, endpoint, write, api, key, databaseUrl };
 
-  const { wide } = worldOf(stage, multiple);
+  const { wide } = world;
   await awake(system, async () => {
     await verify(endpoint, wide);
     await load(endpoint, wide, { seconds: stage.options.quick ? 1 : 2 });

@@ -4,10 +4,9 @@ import { encodeMessage, numberField } from '../load/grpc.js';
 import { jsonCaller, jsonHeaders } from '../load/http.js';
 import { chunksOf } from '../numbers.js';
 import { settle } from '../stage.js';
-import { worldOf } from '../world.js';
 import { flagsOf, freeAddress, startPeerServer, tupleOf, tuplesOf } from './peer.js';
 
-const SCHEMA = `
+const PLAIN = `
 definition user {}
 
 definition group {
@@ -32,6 +31,30 @@ definition doc {
   permission read = parent->read
 }`;
 
+const RELATIONS = `
+definition user {}
+
+definition group {
+  relation member: user | group#member
+}
+
+definition org {
+  relation member: user
+}
+
+definition folder {
+  relation parent: folder
+  relation viewer: user | group#member
+  permission view = viewer + parent->view
+}
+
+definition doc {
+  relation parent: folder
+  relation org: org
+  relation banned: user
+  permission read = (org->member & parent->view) - banned
+}`;
+
 const RELATIONSHIPS_PER_IMPORT = 10_000;
 const HAS_PERMISSION = 2;
 
@@ -41,6 +64,11 @@ const MODES = [
   { name: 'SpiceDB, default', kind: 'cached peer', consistency: ['minimizeLatency', 1] },
 ];
 
+const MODELS = {
+  plain: { schema: PLAIN, modes: MODES },
+  relations: { schema: RELATIONS, modes: MODES.slice(0, 1) },
+};
+
 const reference = (objectType, objectId) => ({ objectType, objectId });
 
 const relationshipOf = ({ object, relation, subject: { type, id } }) => ({
@@ -49,7 +77,8 @@ const relationshipOf = ({ object, relation, subject: { type, id } }) => ({
   subject: { object: reference(type, id), ...(type === 'group' && { optionalRelation: 'member' }) },
 });
 
-export async function startSpiceDb(stage) {
+export async function startSpiceDb(stage, world) {
+  const { schema, modes } = MODELS[world.model];
   const [database, grpc, http, key] = [
     await stage.database(),
     await freeAddress(),
@@ -77,9 +106,9 @@ export async function startSpiceDb(stage) {
     'enable-revision-heartbeat': false,
   });
   const call = jsonCaller(`http://${http}`, key);
-  const writeSchema = () => call('POST /v1/schema/write', { schema: SCHEMA });
+  const writeSchema = () => call('POST /v1/schema/write', { schema });
   const server = await startPeerServer(stage, 'spicedb', ['serve', ...flags], writeSchema);
-  for (const chunk of chunksOf(tuplesOf(worldOf(stage)), RELATIONSHIPS_PER_IMPORT)) {
+  for (const chunk of chunksOf(tuplesOf(world), RELATIONSHIPS_PER_IMPORT)) {
     await call('POST /v1/relationships/importbulk', { relationships: chunk.map(relationshipOf) });
   }
   await settle(database);
@@ -118,7 +147,7 @@ export async function startSpiceDb(stage) {
       updates: [{ operation, relationship: relationshipOf(tupleOf(event)) }],
     });
   }
-  return MODES.map(({ consistency, ...mode }) => ({
+  return modes.map(({ consistency, ...mode }) => ({
     ...mode,
     server,
     endpoints: endpointsOf(consistency),
