@@ -13,6 +13,8 @@ import { GENERATED_PAGES, PAGES, regenerate } from '../support/reference.js';
 const MAP = 'docs/README.md';
 const TUTORIAL = 'docs/start/tutorial.md';
 const FENCED = /^```(\w*)\n(.*?)^```$/gms;
+/** How a page shows that a command fails. As written, it would also pass if the command succeeded. */
+const EXPECTED_FAILURE = /\|\| test \$\? = \d+/g;
 
 const read = (file) => readFileSync(file, 'utf8');
 /** Without times and revisions, which differ from run to run. */
@@ -46,7 +48,7 @@ async function readersMachine() {
   };
   const run = (program, ...args) => runProgram(program, args, { cwd, env, timeout: 60_000 });
   return {
-    sh: (code) => run('bash', '-euo', 'pipefail', '-c', code),
+    sh: (code) => run('bash', '-euo', 'pipefail', '-c', code.replaceAll(EXPECTED_FAILURE, '&& exit 1 $&')),
     js(code) {
       const [, file] = /^\/\/ (\w+\.mjs)\n/.exec(code) ?? [];
       return file ? writeFile(join(cwd, file), code) : run('node', '--input-type=module', '--eval', code);
