@@ -18,7 +18,10 @@ export interface SearchRequirement {
   resource: typeof NO_RESOURCE;
 }
 
-export type Need = Requirement | SearchRequirement;
+export type Need = (Requirement | SearchRequirement) & {
+  /** For a guard: what a person is shown, and approves, if the request needs that. A harness sends its tool's own. */
+  arguments?: object;
+};
 export type Needs = Need | readonly Need[];
 
 /** The resource that a row stands for. */
@@ -35,7 +38,15 @@ export interface Party {
   readonly facts?: readonly SentFact[];
 }
 
-export type Verdict = ({ allowed: true; uncounted?: true } & Provenance) | { allowed: false; denial: Denial };
+type Remarks = Pick<Decision, 'uncounted' | 'started' | 'approval'>;
+
+export type Verdict = ({ allowed: true } & Remarks & Provenance) | { allowed: false; denial: Denial };
+
+interface Asking extends CallOptions {
+  recheck?: boolean;
+  /** From `shownArguments`. A need's own are not sent as they are. */
+  argumentsOf?: (need: Need) => Check['arguments'];
+}
 
 const CHECKS_PER_BATCH = LIMITS.checksPerBatch;
 /** Below the server's limit by more than the envelope. */
@@ -43,9 +54,11 @@ const BYTES_PER_BATCH = 4_000_000;
 const FRESH = { waitForFeed: true, maxStaleMs: 0 } as const;
 
 /** Any other reason would deny every resource. */
-const ABOUT_A_RESOURCE = new Set(['blocked', 'originator_not_entitled']);
+const ABOUT_A_RESOURCE = new Set(['blocked', 'originator_not_entitled', 'outside_task']);
+/** Nobody is asked about each row that an approval rule's condition picks out. */
+const ABOUT_A_ROW = new Set([...ABOUT_A_RESOURCE, 'approval_required']);
 
-export const isSearch = (need: Need): need is SearchRequirement => need.resource === NO_RESOURCE;
+export const isSearch = (need: Need): need is Need & SearchRequirement => need.resource === NO_RESOURCE;
 
 const REQUIREMENT_FIELDS = [
   'verb',
@@ -55,6 +68,7 @@ const REQUIREMENT_FIELDS = [
   'context',
   'facts',
   'excludeEveryone',
+  'arguments',
 ];
 /** A requirement cannot set these, so that one that is spread from someone's input cannot say who asks, or how fresh. */
 const OVERRULED_FIELDS = ['principal', 'delegation', 'recheck', 'waitForFeed', 'maxStaleMs'];
@@ -81,18 +95,18 @@ export function misspeltFieldIn(place: object): string | undefined {
     : `${given}: is not a field of a place; did you mean ${String(meant)}?`;
 }
 
-export type Metering = Pick<Delegation, 'spend' | 'counted' | 'reserveAs' | 'reservation'>;
+export type Metering = Pick<Delegation, 'spend' | 'counted' | 'reserveAs' | 'reservation' | 'look'>;
 
-/** The party, with checks that spend under this key, or that belong to a use that is counted already. */
+/** The party, with checks that spend under this key, that belong to a use that is counted already, or that only look. */
 export function metered(
   { principal, delegation, excludeEveryone, facts }: Party,
-  { spend, counted, reserveAs, reservation }: Metering,
+  { spend, counted, reserveAs, reservation, look }: Metering,
 ): Party {
   return {
     principal,
     excludeEveryone,
     facts,
-    delegation: delegation && { ...delegation, spend, counted, reserveAs, reservation },
+    delegation: delegation && { ...delegation, spend, counted, reserveAs, reservation, look },
   };
 }
 
@@ -126,31 +140,36 @@ export async function judge(
   sayso: Judge,
   party: Party | ((need: Need) => Party),
   needs: readonly Need[],
-  { recheck, ...options }: CallOptions & { recheck?: boolean } = {},
+  { recheck, argumentsOf, ...options }: Asking = {},
 ): Promise<Verdict> {
   const partyFor = typeof party === 'function' ? party : () => party;
   const checks = needs.flatMap((need) =>
-    isSearch(need) ? [] : { ...checkOf(partyFor(need), need), recheck },
+    isSearch(need) ? [] : { ...checkOf(partyFor(need), need), recheck, arguments: argumentsOf?.(need) },
   );
   const verdicts = await Promise.all([
-    ...needs
-      .filter(isSearch)
-      .map((need) => judgeSearch(sayso, partyFor(need), need.verb, { ...options, recheck })),
+    ...needs.filter(isSearch).map((need) =>
+      judgeSearch(sayso, partyFor(need), need.verb, {
+        ...options,
+        recheck,
+        arguments: argumentsOf?.(need),
+      }),
+    ),
     ...(checks.length > 0 ? [judgeTogether(sayso, checks, options)] : []),
   ]);
   return decisive(verdicts);
 }
 
 /**
- * A reason that holds everywhere, such as a missing scope, says more than one about a resource. A budget says
- * least, so that nobody is asked to approve what would still be denied. Of allows, one that has yet to be counted stands
- * for them all.
+ * A reason that holds everywhere, such as a missing scope, says more than one about a resource. The want of an approval
+ * says least, so that nobody is asked to approve what would still be denied. Of allows, one that rests on an approval,
+ * or has yet to be counted, stands for them all.
  */
 function decisive(verdicts: readonly Verdict[]): Verdict {
   const weightOf = (verdict: Verdict): number => {
-    if (verdict.allowed) return verdict.uncounted ? 1 : 0;
-    if (verdict.denial.reason === 'approval_required') return 2;
-    return ABOUT_A_RESOURCE.has(verdict.denial.reason) ? 3 : 4;
+    if (verdict.allowed) return verdict.approval ? 2 : Number(verdict.uncounted ?? 0);
+    const { reason, approval } = verdict.denial;
+    if (reason === 'approval_required') return approval ? 4 + Number(approval.denied ?? 0) : 3;
+    return ABOUT_A_RESOURCE.has(reason) ? 6 : 7;
   };
   // Throws if there is none, as nothing then allows.
   return verdicts.reduce((chosen, next) => (weightOf(next) > weightOf(chosen) ? next : chosen));
@@ -160,7 +179,8 @@ async function judgeTogether(sayso: Judge, checks: readonly Check[], options: Ca
   const [first, second] = checks;
   // A check that is alone can share a request with those of other callers.
   if (first && !second) return verdictOf(first, await sayso.check(first, options));
-  const allOrNothing = checks.some(({ delegation }) => delegation?.spend !== undefined) || undefined;
+  const allOrNothing =
+    checks.some(({ delegation }) => delegation?.spend !== undefined || delegation?.look) || undefined;
   const { results, ...provenance } = await sayso.checkBatch(checks, { ...options, allOrNothing });
   return decisive(checks.map((check, index) => verdictOf(check, { ...results[index], ...provenance })));
 }
@@ -169,12 +189,15 @@ export async function judgeSearch(
   sayso: Judge,
   party: Party,
   verb: string,
-  { recheck, ...options }: CallOptions & { recheck?: boolean },
+  { recheck, arguments: args, ...options }: CallOptions & Pick<Check, 'recheck' | 'arguments'>,
 ): Promise<Verdict> {
   const question = { principal: party.principal, verb, recheck, ...FRESH };
   const delegation = delegationFor(party, verb);
   if (delegation)
-    return verdictOf(question, await sayso.checkDelegation({ ...question, delegation }, options));
+    return verdictOf(
+      question,
+      await sayso.checkDelegation({ ...question, delegation, arguments: args }, options),
+    );
   // A check on any resource shows the reasons that come before those about it.
   const answer = await sayso.check({ ...question, resource: '*' }, options);
   return verdictOf(question, ABOUT_A_RESOURCE.has(answer.reason) ? { ...answer, allowed: true } : answer);
@@ -189,10 +212,15 @@ export function verdictOf(
     feedBypassed,
     message,
     uncounted,
-  }: Provenance & Partial<Pick<Decision, 'message' | 'uncounted'>> & { allowed?: boolean; reason?: string },
+    started,
+    approval,
+  }: Provenance & Remarks & Pick<Decision, 'message'> & { allowed?: boolean; reason?: string },
 ): Verdict {
-  if (allowed) return { allowed, revision, feedBypassed, uncounted };
-  return { allowed: false, denial: { principal, verb, resource, reason, revision, detail: message } };
+  if (allowed) return { allowed, revision, feedBypassed, uncounted, started, approval };
+  return {
+    allowed: false,
+    denial: { principal, verb, resource, reason, revision, detail: message, approval },
+  };
 }
 
 /**
@@ -236,8 +264,7 @@ export async function sift<Row>(
     for (const [index, check] of batch.entries()) {
       const verdict = verdictOf(check, { ...results[index], ...provenance });
       if (verdict.allowed) allowed.add(check);
-      else if (!ABOUT_A_RESOURCE.has(verdict.denial.reason))
-        return { ...verdict.denial, resource: undefined };
+      else if (!ABOUT_A_ROW.has(verdict.denial.reason)) return { ...verdict.denial, resource: undefined };
     }
   }
   return rows.filter((_row, index) => allowed.has(asked[index]));

@@ -1,5 +1,5 @@
 import { isInputFault } from './vendor/api-values.js';
-import type { DenialReason, RefusalCode, UnavailableCode } from './wire.js';
+import type { Decision, DenialReason, RefusalCode, UnavailableCode } from './wire.js';
 
 export interface Circumstances {
   status?: number;
@@ -67,6 +67,8 @@ export interface Denial {
   readonly revision: string;
   /** What to mend in the check, where the reason does not say. */
   readonly detail?: string;
+  /** With `approval_required`: the request that a person can settle. */
+  readonly approval?: Decision['approval'];
   /** The tool's own `whenDenied`. */
   readonly advice?: string;
   /** The tool's body had begun, and may have done some or all of its work. */
@@ -86,10 +88,21 @@ export class NotEntitledError extends Error implements Denial {
   readonly reason: DenialReason;
   readonly revision: string;
   readonly detail: string | undefined;
+  readonly approval: Decision['approval'];
   readonly advice: string | undefined;
   readonly interrupted: boolean;
 
-  constructor({ principal, verb, resource, reason, revision, detail, advice, interrupted = false }: Denial) {
+  constructor({
+    principal,
+    verb,
+    resource,
+    reason,
+    revision,
+    detail,
+    approval,
+    advice,
+    interrupted = false,
+  }: Denial) {
     super(
       `${principal} may not ${verb}${resource === undefined ? '' : ` on ${resource}`} (${reason})${detail === undefined ? '' : `: ${detail}`}`,
     );
@@ -99,6 +112,7 @@ export class NotEntitledError extends Error implements Denial {
     this.reason = reason;
     this.revision = revision;
     this.detail = detail;
+    this.approval = approval;
     this.advice = advice;
     this.interrupted = interrupted;
   }

@@ -84,7 +84,10 @@ describe('the harness', () => {
   it('counts a call once, though the guard sees it too, and tells the model when none is left', async () => {
     const { invite } = await agentWith();
     expect([await invite(), await invite()]).toEqual(['done', 'done']);
-    expect(await invite()).toEqual({ ...OVER_BUDGET, message: expect.stringContaining('must approve') });
+    expect(await invite()).toMatchObject({
+      ...OVER_BUDGET,
+      message: expect.stringContaining('must approve'),
+    });
   });
 
   const tenOf = async (call) =>
@@ -172,7 +175,15 @@ describe('the harness', () => {
       OVER_BUDGET,
       'done',
     ]);
-    const request = { principal: run.principal, actor: 'assistant', ...invitation, run };
+    const id = expect.stringMatching(/^apr_/);
+    const request = {
+      principal: run.principal,
+      actor: 'assistant',
+      ...invitation,
+      run,
+      id,
+      arguments: 'done',
+    };
     expect(onApprovalRequired.mock.calls).toEqual([[request], [request], [request]]);
   });
 

@@ -131,6 +131,7 @@ describe('a good token', () => {
       new Request(issuer.url, { headers: { Authorization: `bearer ${token}` } }),
     );
     expect(caller.delegation).toEqual({
+      token: expect.stringMatching(/^[\w-]{43}$/),
       actor: 'assistant',
       priorActors: [],
       scopes: ['a', 'b'],

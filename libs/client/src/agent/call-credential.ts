@@ -10,6 +10,7 @@ import type { Delegation } from '../wire.js';
 import type { Credential } from './credential.js';
 import type { IssuedToken } from './provider.js';
 import type { SignIn } from './sign-in.js';
+import type { Task } from './task.js';
 import type { Tokens } from './tokens.js';
 import type { Audience } from './tool.js';
 
@@ -17,6 +18,8 @@ export interface Terms {
   readonly signIn: SignIn;
   /** Its scopes are the tool's required and optional ones, as far as the run has them. */
   readonly delegation: Delegation;
+  /** The started run that each token is bound to, if there is one. */
+  readonly task: Task | undefined;
   readonly audience: Audience;
   readonly required: readonly string[];
   readonly signal: AbortSignal;
@@ -24,14 +27,14 @@ export interface Terms {
   readonly withheld: (verb: string) => Error;
   /** The name of the units that the call has taken of its budgets, if it has any. */
   readonly reservation: string | undefined;
-  readonly overBudget: Credential['overBudget'];
+  readonly inquire: Credential['inquire'];
 }
 
 /** The token of one call, which is renewed if the call outlives it, and is of no use afterwards. */
 export class CallCredential implements Credential {
   readonly audience: URL;
   readonly signal: AbortSignal;
-  readonly overBudget: Credential['overBudget'];
+  readonly inquire: Credential['inquire'];
   readonly #tokens: Tokens;
   readonly #terms: Terms;
   readonly #used = new Set<string>();
@@ -40,7 +43,7 @@ export class CallCredential implements Credential {
   constructor(tokens: Tokens, terms: Terms) {
     this.audience = new URL(terms.audience.url);
     this.signal = terms.signal;
-    this.overBudget = terms.overBudget;
+    this.inquire = terms.inquire;
     this.#tokens = tokens;
     this.#terms = terms;
   }
@@ -51,11 +54,15 @@ export class CallCredential implements Credential {
   }
 
   async token(): Promise<IssuedToken> {
-    const { signIn, delegation, audience, required, signal, withheld } = this.#terms;
+    const { signIn, delegation, task, audience, required, signal, withheld } = this.#terms;
     if (this.#closed)
       throw new RefusedError('invalid_request', 'the tool call is over, and its credential with it');
     const optional = delegation.scopes.filter((scope) => !required.includes(scope));
-    const issued = await this.#tokens.get(signIn, { audience: audience.name, required, optional }, signal);
+    const issued = await this.#tokens.get(
+      signIn,
+      { audience: audience.name, required, optional, task },
+      signal,
+    );
     const lacking = required.find((verb) => !issued?.scopes.includes(verb));
     if (!issued || lacking !== undefined) throw withheld(lacking ?? '');
     this.#used.add(issued.accessToken);

@@ -1,11 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { isSearch, judge, type Need, type Party, sift, strayFieldIn, type Verdict } from '../authority.js';
+import { shownArguments } from '../call-arguments.js';
 import { type Denial, NotEntitledError, RefusedError } from '../errors.js';
-import { toJson } from '../json.js';
-import type { Approvals } from './approvals.js';
+import { type JsonObject, toJson } from '../json.js';
+import { type Approvals, Inquiry } from './approvals.js';
 import { CallCredential } from './call-credential.js';
 import { fetchOf, withCredential } from './credential.js';
 import { type Authority, RevocationWatcher } from './revocation-watcher.js';
-import { type Caller, insideOf, partyOf, type Run } from './run.js';
+import { type Caller, insideOf, type NeededApproval, partyOf, type Run } from './run.js';
 import { errorWithout, resultWithout } from './secrecy.js';
 import type { Tokens } from './tokens.js';
 import type { ToolCall, ToolPolicy } from './tool.js';
@@ -22,7 +24,7 @@ export interface Services {
 function copyOf(need: Need): Need {
   const fault = strayFieldIn(need);
   if (fault) throw new RefusedError('invalid_option', `requires: ${fault}`);
-  if (isSearch(need)) return need;
+  if (isSearch(need)) return { verb: need.verb, resource: need.resource };
   const { verb, resource, parent, properties, context, facts, excludeEveryone } = need;
   return JSON.parse(
     toJson({ verb, resource, parent, properties, context, facts, excludeEveryone }, 'invalid_request'),
@@ -45,8 +47,11 @@ export class Call<Args, Result> {
   readonly #lost = new AbortController();
   readonly #units: Units;
   readonly #outer: Units | undefined;
-  /** The verbs that the human has been asked about before the call began. */
-  readonly #askedFor = new Set<string>();
+  readonly #id = randomUUID();
+  readonly #args: Args;
+  /** What an approval of this call stands for. */
+  readonly #shown: JsonObject | undefined;
+  readonly #inquiry: Inquiry;
   #told: ToolCall | undefined;
   #credential: CallCredential | undefined;
   #unwatch: (() => void) | undefined;
@@ -74,6 +79,17 @@ export class Call<Args, Result> {
     this.#outer = outers.get(caller);
     this.#advice = typeof whenDenied === 'function' ? whenDenied(args) : whenDenied;
     this.signal = AbortSignal.any([this.#lost.signal, run?.signal ?? [], signal ?? []].flat());
+    this.#args = args;
+    this.#shown = run && this.#show();
+    this.#inquiry = new Inquiry(services.approvals, run, this.signal);
+  }
+
+  async neededApproval(): Promise<NeededApproval | undefined> {
+    if (this.#run) await insideOf(this.#run).task.started(this.signal);
+    const verdict = await this.#ask('look');
+    const approval = verdict.allowed ? verdict.approval : verdict.denial.approval;
+    const refused = approval?.denied ? 'denied' : 'pending';
+    return approval && { id: approval.id, state: verdict.allowed ? 'approved' : refused };
   }
 
   /** Resolves only if the body may run, with what it is to be told. */
@@ -81,21 +97,28 @@ export class Call<Args, Result> {
     const { sayso, maxUnconfirmedMs } = this.#services;
     const [run, party, needs, signal] = [this.#run, this.#party, this.#needs, this.signal];
     if (this.#outer) this.#units.inheritFrom(this.#outer);
+    if (run) await insideOf(run).task.started(signal);
     // A call with an audience is counted once it has its token, so one that gets none costs nothing.
-    const verdict = await this.#judge(this.#policy.audience ? 'look' : 'take');
+    const looksFirst = this.#policy.audience !== undefined;
+    // A look cannot take over the outer call's approval, so a nested one leaves the rules to the second check.
+    const isNested = this.#units.inheritsAny;
+    const verdict = await this.#judge(looksFirst ? 'look' : 'take', looksFirst && isNested);
     if (!verdict.allowed) throw this.#deny(verdict.denial);
 
-    const { revision, feedBypassed, uncounted = false } = verdict;
+    const { revision, feedBypassed, uncounted = false, started = false } = verdict;
     this.#unwatch = RevocationWatcher.of(sayso).watch({
       ...{ party, needs, revision, maxUnconfirmedMs },
       denied: (denial) => void this.#deny(denial),
       unconfirmed: (error) => this.#lost.abort(error),
     });
     if (run) await insideOf(run).signIn.accessToken(signal);
-    this.#credential = this.#credentialAt(revision, uncounted || this.#units.inheritsAny);
+    this.#credential = this.#credentialAt(revision, uncounted || isNested, started);
     const scopes = (await this.#credential?.token())?.scopes ?? [];
-    const counted = uncounted ? await this.#judge('take', true) : verdict;
+    // As a recheck it is not audited twice. But a recheck passes the rules by, and would leave an approval unused.
+    const counted = looksFirst ? await this.#judge('take', !isNested && !verdict.approval) : verdict;
     if (!counted.allowed) throw this.#deny(counted.denial);
+    if (counted.approval && JSON.stringify(this.#show()) !== JSON.stringify(this.#shown))
+      throw new RefusedError('invalid_request', 'arguments: were changed while the call awaited approval');
 
     signal.throwIfAborted();
     this.#begun = true;
@@ -106,6 +129,7 @@ export class Call<Args, Result> {
       run,
       signal,
       scopes,
+      delegation: structuredClone(party.delegation),
       fetch,
       revision,
       ...(feedBypassed && { feedBypassed }),
@@ -149,39 +173,50 @@ export class Call<Args, Result> {
     this.#unwatch?.();
   }
 
-  async #judge(mode: 'take' | 'look', recheck?: true): Promise<Verdict> {
+  #show(): JsonObject {
+    return shownArguments(this.#args, { call: this.#id, checks: this.#needs.length });
+  }
+
+  #ask(mode: 'take' | 'look', recheck = false): Promise<Verdict> {
     const partyFor = (need: Need): Party => this.#units.partyFor(this.#party, need, mode);
-    const options = { signal: this.signal, recheck };
-    const ask = (): Promise<Verdict> => judge(this.#services.sayso, partyFor, this.#needs, options);
-    for (;;) {
-      const verdict = await ask();
+    const options = { signal: this.signal, recheck: recheck || undefined, argumentsOf: () => this.#shown };
+    return judge(this.#services.sayso, partyFor, this.#needs, options);
+  }
+
+  async #judge(mode: 'take' | 'look', recheck: boolean): Promise<Verdict> {
+    const subject = { arguments: this.#args, look: () => this.#ask('look') };
+    // After any wait, the rules are asked again.
+    for (let isFirst = true; ; isFirst = false) {
+      const verdict = await this.#ask(mode, recheck && isFirst);
       if (verdict.allowed || verdict.denial.reason !== 'approval_required') return verdict;
-      const { verb, resource } = verdict.denial;
-      if (this.#askedFor.has(verb) || !(await this.#isApproved(verb, resource))) return verdict;
-      this.#askedFor.add(verb);
+      const denial = await this.#inquiry.outcomeOf(verdict.denial, subject);
+      if (denial) return { allowed: false, denial };
     }
   }
 
-  async #isApproved(verb: string, resource: string | undefined): Promise<boolean> {
-    return this.#run !== undefined && this.#services.approvals.ask(this.#run, verb, resource, this.signal);
-  }
-
-  #credentialAt(revision: string, hasUnits: boolean): CallCredential | undefined {
+  #credentialAt(revision: string, hasUnits: boolean, isStarted: boolean): CallCredential | undefined {
     const { audience } = this.#policy;
-    const { tokens } = this.#services;
+    const { tokens, approvals } = this.#services;
     const { principal, delegation } = this.#party;
     if (!audience || !tokens || !delegation || !this.#run) return undefined;
+    const { signIn, task } = insideOf(this.#run);
     return new CallCredential(tokens, {
-      ...{ signIn: insideOf(this.#run).signIn, delegation, audience, signal: this.signal },
+      ...{ signIn, delegation, audience, signal: this.signal },
+      // A worker's token is its own, and it can always get another.
+      task: isStarted && !signIn.isResumed ? task : undefined,
       required: [...new Set(this.#needs.map(({ verb }) => verb))],
       withheld: (verb) => this.#deny({ principal, verb, reason: 'provider_refused', revision }),
       reservation: hasUnits ? this.#units.reservation : undefined,
-      overBudget: async (named, canRepeat) => {
-        // The verb is the service's word, so the human is asked only about one that the tool declares.
-        const need = this.#needs.find(({ verb }) => verb === named);
-        const resource = need && !isSearch(need) ? need.resource : undefined;
-        if (need && canRepeat && (await this.#isApproved(named, resource))) return;
-        throw this.#deny({ principal, verb: named, resource, reason: 'approval_required', revision });
+      inquire: () => {
+        const inquiry = new Inquiry(approvals, this.#run, this.signal);
+        return async ({ verb, approval, repeatable }) => {
+          // The verb is the service's word, so the human is asked only about one that the tool declares.
+          const need = this.#needs.find((each) => each.verb === verb);
+          const resource = need && !isSearch(need) ? need.resource : undefined;
+          const refusal = { principal, verb, resource, reason: 'approval_required', revision, approval };
+          const denial = need && repeatable ? await inquiry.outcomeOf(refusal) : refusal;
+          if (denial) throw this.#deny(denial);
+        };
       },
     });
   }

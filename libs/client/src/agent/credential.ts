@@ -1,6 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
+import type { Decision } from '../wire.js';
+
+/** A guard's `approval_required`. */
+export interface Awaited {
+  readonly verb: string;
+  readonly approval: Decision['approval'];
+  readonly repeatable: boolean;
+}
 
 /** One call's means of acting for the user. */
 export interface Credential {
@@ -10,8 +18,8 @@ export interface Credential {
   headers(): Promise<Record<string, string>>;
   /** The audience did not accept it. */
   refused(): void;
-  /** The audience found this verb's budget used up. Resolves if the request is to be sent again. */
-  readonly overBudget: (verb: string, canRepeat: boolean) => Promise<void>;
+  /** For one request. What it gives takes each of the audience's calls for approval, and resolves to send it again. */
+  readonly inquire: () => (awaited: Awaited) => Promise<void>;
 }
 
 type Target = Parameters<typeof fetch>[0];
@@ -41,32 +49,37 @@ export async function delegatedFetch(target: Target, init?: RequestInit): Promis
   const url = new URL(request?.url ?? target, credential.audience);
   // A stream cannot be sent twice.
   const isRepeatable = !(Symbol.asyncIterator in Object(init?.body ?? request?.body));
-  for (let canRepeat = isRepeatable; ; canRepeat = false) {
+  const awaitApproval = credential.inquire();
+  for (;;) {
     const headers = new Headers(init?.headers ?? request?.headers);
     for (const [name, value] of Object.entries(await delegatedHeaders(url))) headers.set(name, value);
     // The Fetch standard drops `Authorization` for good at a redirect that leaves the origin.
     const response = await fetchUntil(credential.signal, request ?? url, { ...init, headers });
     if (![401, 403].includes(response.status) || url.origin !== credential.audience.origin) return response;
-    const refusal = await overBudgetIn(response);
+    const refusal = await awaitedIn(response);
     if (!refusal) {
       credential.refused();
       return response;
     }
-    await credential.overBudget(refusal.verb, canRepeat && refusal.repeatable);
+    await awaitApproval({ ...refusal, repeatable: isRepeatable && refusal.repeatable });
   }
 }
 
-/** Reads a guard's `approval_required`. After a redirect, the first request may have had its effect. */
-async function overBudgetIn(response: Response): Promise<{ verb: string; repeatable: boolean } | undefined> {
+/** After a redirect, the first request may have had its effect. */
+async function awaitedIn(response: Response): Promise<Awaited | undefined> {
   if (!response.headers.get('content-type')?.includes('json')) return undefined;
   const problem: unknown = await response
     .clone()
     .json()
     .catch(() => undefined);
-  const isOverBudget = isObject(problem) && problem.code === 'approval_required';
-  return isOverBudget && typeof problem.verb === 'string'
-    ? { verb: problem.verb, repeatable: problem.repeatable === true && !response.redirected }
-    : undefined;
+  if (!isObject(problem) || problem.code !== 'approval_required' || typeof problem.verb !== 'string')
+    return undefined;
+  const { id, denied } = isObject(problem.approval) ? problem.approval : ({} as Record<string, unknown>);
+  return {
+    verb: problem.verb,
+    approval: typeof id === 'string' ? { id, ...(denied === true && { denied }) } : undefined,
+    repeatable: problem.repeatable === true && !response.redirected,
+  };
 }
 
 /** A shared queue or emitter can run one call's code in another's context. This then refuses to borrow. */

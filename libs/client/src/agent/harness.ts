@@ -5,9 +5,19 @@ import { Approvals, type AskHuman } from './approvals.js';
 import { Call, type Services } from './call.js';
 import type { Provider } from './provider.js';
 import type { Authority } from './revocation-watcher.js';
-import { type Caller, Run, type RunOptions, type StreamingTool, type Tool } from './run.js';
+import {
+  type Caller,
+  LOOK,
+  type Look,
+  type Narrowing,
+  Run,
+  type RunOptions,
+  type StreamingTool,
+  type Tool,
+} from './run.js';
 import { type SavedRun, validSavedRun } from './saved-run.js';
 import { refuseFalseLimits, SignIn, type User } from './sign-in.js';
+import { startOf } from './task.js';
 import { Tokens } from './tokens.js';
 import type { StreamingToolDefinition, ToolDefinition, ToolPolicy } from './tool.js';
 
@@ -19,8 +29,10 @@ export interface HarnessOptions {
   provider?: Provider;
   /** How long a running call goes on without a new answer from Sayso. By default 3 s; at least 1 s. */
   maxUnconfirmedMs?: number;
-  /** Asks the human when a budget is used up. Without it, such a call is denied. */
+  /** Asks the human when a call needs approval. Without it or a wait, such a call is denied. */
   onApprovalRequired?: AskHuman;
+  /** How long a call waits for the person's decision, and then goes on. By default 0. */
+  waitForApprovalMs?: number;
 }
 
 /**
@@ -41,31 +53,67 @@ export class Harness {
   readonly #provider: Provider | undefined;
 
   constructor(options: HarnessOptions) {
-    refuseStrayOptions(options, ['sayso', 'actor', 'provider', 'maxUnconfirmedMs', 'onApprovalRequired']);
-    const { sayso, actor, provider, maxUnconfirmedMs = 3000 } = options;
+    refuseStrayOptions(options, [
+      'sayso',
+      'actor',
+      'provider',
+      'maxUnconfirmedMs',
+      'onApprovalRequired',
+      'waitForApprovalMs',
+    ]);
+    const { sayso, actor, provider, maxUnconfirmedMs = 3000, waitForApprovalMs = 0 } = options;
     if (provider && !actor) throw new RefusedError('invalid_option', 'actor: is required with a provider');
     if (!(maxUnconfirmedMs >= 1000))
       throw new RefusedError('invalid_option', 'maxUnconfirmedMs: must be at least 1000');
+    if (typeof waitForApprovalMs !== 'number' || !(waitForApprovalMs >= 0))
+      throw new RefusedError('invalid_option', 'waitForApprovalMs: must be a number, 0 or more');
     this.#actor = actor;
     this.#provider = provider;
     this.#services = {
       sayso,
-      approvals: new Approvals(options.onApprovalRequired),
+      approvals: new Approvals(options.onApprovalRequired, waitForApprovalMs),
       tokens: provider && new Tokens(provider),
       maxUnconfirmedMs: validTimeout(maxUnconfirmedMs, 'maxUnconfirmedMs'),
     };
   }
 
-  /** Starts a piece of work for the user. It asks nobody anything until a tool is called. */
+  /** Begins a piece of work for the user. With `limits`, `expiresAt` or `start`, it is also started in Sayso. */
   run(user: User, options: RunOptions = {}): Run {
-    refuseStrayOptions(options, ['id', 'scopes', 'deadline', 'signal']);
+    refuseStrayOptions(options, [
+      'id',
+      'unnamed',
+      'scopes',
+      'deadline',
+      'signal',
+      'limits',
+      'expiresAt',
+      'start',
+    ]);
     refuseFalseLimits(user);
     if (!this.#actor) throw new RefusedError('invalid_option', 'actor: the harness needs one to start a run');
-    return new Run(new SignIn(user, this.#provider), { ...options, actor: this.#actor }, user.delegation);
+    const start = startOf(this.#actor, options);
+    // A start would narrow the sender's own calls too, and nobody vouches for the run that a header names.
+    if (start && user.delegation?.run !== undefined) {
+      throw new RefusedError(
+        'invalid_option',
+        "limits, expiresAt and start: the request is part of its sender's run; narrow your part with scopes or a deadline",
+      );
+    }
+    if (options.unnamed && (start ?? options.id) !== undefined)
+      throw new RefusedError('invalid_option', 'unnamed: does not go with id, limits, expiresAt or start');
+    const run = new Run(
+      new SignIn(user, this.#provider),
+      { ...options, actor: this.#actor },
+      { log: this.#services.sayso, start, isUnnamed: options.unnamed && user.delegation?.run === undefined },
+      user.delegation,
+    );
+    // Each call waits for the start, and fails with it.
+    run.started().catch(() => undefined);
+    return run;
   }
 
   /** Goes on with a saved run, as its next agent. Its tools get the worker's own token, and name the person beside it. */
-  resume(saved: SavedRun, options: Omit<RunOptions, 'id'> = {}): Run {
+  resume(saved: SavedRun, options: Narrowing = {}): Run {
     refuseStrayOptions(options, ['scopes', 'deadline', 'signal']);
     if (!this.#actor)
       throw new RefusedError('invalid_option', 'actor: the harness needs one to resume a run');
@@ -75,17 +123,20 @@ export class Harness {
         'provider: a worker needs a token of its own, as clientCredentials gives',
       );
     }
-    const { id, principal, actor, priorActors, scopes, issuedAt, deadline, excludeEveryone } =
-      validSavedRun(saved);
+    const { id, principal, actor, priorActors, scopes, issuedAt, deadline, ...terms } = validSavedRun(saved);
+    const { excludeEveryone, start, token, requireRun, unnamed } = terms;
     const signIn = new SignIn({ principal, issuedAt: new Date(issuedAt), excludeEveryone }, undefined, true);
     return new Run(
       signIn,
       { ...options, actor: this.#actor },
+      { log: this.#services.sayso, start, isUnnamed: unnamed },
       {
         actor,
         priorActors,
         scopes: scopes ?? undefined,
         run: id,
+        token,
+        requireRun,
         deadline: deadline === undefined ? undefined : new Date(deadline),
       },
     );
@@ -93,7 +144,7 @@ export class Harness {
 
   tool<Args, Result>(definition: ToolDefinition<Args, Result>): Tool<Args, Result> {
     this.#validate(definition);
-    return async (args, caller) => {
+    const tool: Tool<Args, Result> = async (args, caller) => {
       const call = new Call(this.#services, definition, args, this.#callerOf(caller));
       try {
         const told = await call.begin();
@@ -102,6 +153,7 @@ export class Harness {
         call.end();
       }
     };
+    return Object.assign(tool, { [LOOK]: this.#lookOf(definition) });
   }
 
   /** A tool whose `execute` yields its result in parts. */
@@ -133,7 +185,11 @@ export class Harness {
         await call.step(() => parts?.return?.()).finally(end);
       }
     }
-    return Object.assign(stream, { streams: true as const });
+    return Object.assign(stream, { streams: true as const, [LOOK]: this.#lookOf(definition) });
+  }
+
+  #lookOf<Args, Result>(definition: ToolPolicy<Args, Result>): Look<Args> {
+    return async (args, caller) => new Call(this.#services, definition, args, caller).neededApproval();
   }
 
   #validate<Args, Result>(definition: ToolPolicy<Args, Result>): void {

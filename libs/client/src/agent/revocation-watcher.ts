@@ -16,7 +16,7 @@ import { outsideTheTrace } from '../tracing.js';
 import type { Change, Check, WatchMessage } from '../wire.js';
 import { withCredential } from './credential.js';
 
-export type Authority = Judge & Pick<Sayso, 'watch'>;
+export type Authority = Judge & Pick<Sayso, 'watch'> & Partial<Pick<Sayso, 'sendRunEvents'>>;
 
 /** A call in progress. */
 export interface Ward {
@@ -181,12 +181,21 @@ export class RevocationWatcher {
   }
 }
 
-/** Any event may bear on anyone, through groups and ancestors, unless it names its principal or its run. */
+/** Any event may bear on anyone, through groups and ancestors, unless it names its principal, its run or its token. */
 function reachOf({ events }: Change): (party: Party) => boolean {
-  const named = new Set(events.map(({ data }) => data.principal ?? data.run));
+  // A start in another principal's name stops the run, and a second binding ends the token in its first run.
+  const named = new Set(
+    events.flatMap(({ data }) =>
+      data.run === undefined ? [data.principal] : [data.run, data.token ?? data.run],
+    ),
+  );
   if (named.size === 0 || named.has(undefined)) return () => true;
   return ({ principal, delegation }) =>
-    [principal, delegation?.run, delegation?.actor, ...(delegation?.priorActors ?? [])].some((id) =>
-      named.has(id),
-    );
+    [
+      principal,
+      delegation?.run,
+      delegation?.token,
+      delegation?.actor,
+      ...(delegation?.priorActors ?? []),
+    ].some((id) => named.has(id));
 }

@@ -9,6 +9,7 @@ import type { Delegation } from '../wire.js';
 import { asDenied, type Denied } from './denied.js';
 import type { SavedRun } from './saved-run.js';
 import type { SignIn } from './sign-in.js';
+import { type RunLog, type Start, Task, type TaskOptions } from './task.js';
 
 /** On whose behalf a tool is called. It comes from your session or a verified token, never from the model. */
 export interface Caller {
@@ -29,9 +30,22 @@ export interface StreamingTool<Args, Part> {
   readonly streams: true;
 }
 
-export interface RunOptions {
+/** A call that needs a person, and what they have said. */
+export interface NeededApproval {
+  readonly id: string;
+  readonly state: 'pending' | 'approved' | 'denied';
+}
+
+/** How each tool tells whether a call of it needs a person. A registered symbol, as a program may load this package twice. */
+export const LOOK = Symbol.for('@sayso/client/look');
+
+export type Look<Args> = (args: Args, caller: Caller) => Promise<NeededApproval | undefined>;
+
+export interface RunOptions extends TaskOptions {
   /** What `run.stopped` and the audit log know it by. By default a new UUID. */
   id?: string;
+  /** For a request of a model that runs elsewhere: Sayso is told of no run, unless the sender names one. */
+  unnamed?: boolean;
   /** The only verbs that it may use. By default, whatever its tools require. */
   scopes?: readonly string[];
   /** When it ends. Unlike a signal, this is saved with the run. */
@@ -39,12 +53,15 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
-export interface SubAgentOptions extends Omit<RunOptions, 'id'> {
+/** How an agent that takes over a run can narrow its own part in it. */
+export type Narrowing = Pick<RunOptions, 'scopes' | 'deadline' | 'signal'>;
+
+export interface SubAgentOptions extends Narrowing {
   actor: string;
 }
 
 /** What a run inherits from the agent that it works for. */
-interface Parent extends Pick<Delegation, 'actor' | 'priorActors' | 'run'> {
+interface Parent extends Pick<Delegation, 'actor' | 'priorActors' | 'run' | 'token' | 'requireRun'> {
   readonly scopes: readonly string[] | undefined;
   readonly deadline?: Date;
   readonly signal?: AbortSignal;
@@ -56,6 +73,10 @@ interface Inside {
   /** The harness's own agent. A sub-agent draws on its budget, or each new name would bring a new one. */
   readonly budgetOf: string;
   readonly hasOwnSignal: boolean;
+  readonly isUnnamed: boolean;
+  readonly task: Task;
+  /** What a guard held the sender of the request to. The run is held to it too. */
+  readonly held: { readonly token?: string; readonly requireRun?: true };
 }
 
 /** Apart from the run, which tools see and frameworks log. */
@@ -81,7 +102,8 @@ export class Run implements Caller {
 
   constructor(
     signIn: SignIn,
-    { id, actor, scopes, deadline, signal }: RunOptions & SubAgentOptions,
+    { id, actor, scopes, deadline, signal }: Pick<RunOptions, 'id'> & SubAgentOptions,
+    { log, start, isUnnamed = false }: { log: RunLog; start?: Start; isUnnamed?: boolean },
     parent?: Parent,
   ) {
     // A string's `includes` would match any part of a verb.
@@ -116,6 +138,12 @@ export class Run implements Caller {
       signIn,
       budgetOf: parent?.inside?.budgetOf ?? actor,
       hasOwnSignal: signal !== undefined || (parent?.inside?.hasOwnSignal ?? false),
+      isUnnamed: parent?.inside?.isUnnamed ?? isUnnamed,
+      task: parent?.inside?.task ?? new Task(log, this.id, this.principal, start),
+      held: parent?.inside?.held ?? {
+        ...(parent?.token !== undefined && { token: parent.token }),
+        ...(parent?.requireRun && { requireRun: true }),
+      },
     });
     Object.freeze(this);
   }
@@ -126,13 +154,42 @@ export class Run implements Caller {
     if (!options.actor) throw new RefusedError('invalid_option', 'actor: is required');
     const { id, actor, priorActors, scopes, deadline, signal } = this;
     const inside = insideOf(this);
-    return new Run(inside.signIn, options, { run: id, actor, priorActors, scopes, deadline, signal, inside });
+    return new Run(
+      inside.signIn,
+      options,
+      { log: {} },
+      { run: id, actor, priorActors, scopes, deadline, signal, inside },
+    );
+  }
+
+  /** Resolves once the run's start is durable. Calls wait for that themselves; wait before you give its id to others. */
+  async started(): Promise<void> {
+    await insideOf(this).task.started();
+  }
+
+  /** Stops the whole run for good, with its sub-agents, its saved jobs and the calls that are running. */
+  async end(): Promise<void> {
+    await insideOf(this).task.end();
+  }
+
+  /**
+   * The approval that this call needs, for a framework that asks the person before it calls a tool. Undefined if it
+   * needs none, or would be denied anyway. It runs nothing and uses up nothing.
+   */
+  async approvalFor<Args>(
+    tool: Tool<Args, unknown> | StreamingTool<Args, unknown>,
+    args: Args,
+    options: Pick<Caller, 'signal'> = {},
+  ): Promise<NeededApproval | undefined> {
+    const look = (tool as { [LOOK]?: Look<Args> })[LOOK];
+    if (!look) throw new RefusedError('invalid_request', 'tool: must be what harness.tool() gave');
+    return look(args, callerOf(this, options));
   }
 
   /** For a queue, from which `harness.resume` takes it with all its limits. To add some, save a sub-agent. */
   save(...options: []): SavedRun {
     const { id, principal, actor, priorActors, scopes } = this;
-    const { signIn, hasOwnSignal } = insideOf(this);
+    const { signIn, hasOwnSignal, isUnnamed, task, held } = insideOf(this);
     if ((options as unknown[]).length > 0)
       throw new RefusedError(
         'invalid_option',
@@ -156,6 +213,9 @@ export class Run implements Caller {
       issuedAt: (signIn.issuedAt ?? new Date(0)).toISOString(),
       ...(deadline && { deadline: deadline.toISOString() }),
       ...(signIn.excludeEveryone && { excludeEveryone: true }),
+      ...task.save(),
+      ...(isUnnamed && { unnamed: true }),
+      ...held,
     };
   }
 
@@ -192,8 +252,10 @@ export function partyOf(run: Run, verbs: readonly string[]): Party {
   const { principal, actor, priorActors, id, deadline } = run;
   if (deadline && Date.now() >= deadline.getTime()) throw pastDeadline();
   const {
-    signIn: { issuedAt, excludeEveryone },
+    signIn: { issuedAt, excludeEveryone, token },
     budgetOf,
+    isUnnamed,
+    held,
   } = insideOf(run);
   const scopes = verbs.filter((verb) => run.scopes?.includes(verb) ?? true);
   return {
@@ -203,9 +265,11 @@ export function partyOf(run: Run, verbs: readonly string[]): Party {
       actor,
       priorActors,
       scopes,
-      run: id,
+      run: isUnnamed ? undefined : id,
       issuedAt,
       budgetOf: budgetOf === actor ? undefined : budgetOf,
+      token,
+      ...held,
     },
   };
 }

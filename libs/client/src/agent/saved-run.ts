@@ -1,5 +1,6 @@
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
+import { isLimits, type Start } from './task.js';
 
 /** A run as plain JSON, for a queue. It holds no credential, and no authority: each later call is checked anew. */
 export interface SavedRun {
@@ -14,11 +15,24 @@ export interface SavedRun {
   /** Absent if the run has none. */
   readonly deadline?: string;
   readonly excludeEveryone?: true;
+  /** Present if the run was saved before its start was durable. The worker then sends it again. */
+  readonly start?: Start;
+  /** The digest of the token that another agent sent, which may be bound to a run. */
+  readonly token?: string;
+  readonly requireRun?: true;
+  readonly unnamed?: true;
 }
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
 const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
 const isTime = (value: unknown): boolean => isText(value) && !Number.isNaN(Date.parse(value));
+
+const isStart = (value: unknown): boolean => {
+  if (!isObject(value)) return false;
+  const { actor, limits = [], expiresAt, ...unknown } = value;
+  const isTimely = expiresAt === undefined || isTime(expiresAt);
+  return isText(actor) && isLimits(limits) && isTimely && Object.keys(unknown).length === 0;
+};
 
 const RULES: Record<keyof SavedRun, (value: unknown) => boolean> = {
   id: isText,
@@ -29,6 +43,10 @@ const RULES: Record<keyof SavedRun, (value: unknown) => boolean> = {
   issuedAt: isTime,
   deadline: (value) => value === undefined || isTime(value),
   excludeEveryone: (value) => value === undefined || value === true,
+  start: (value) => value === undefined || isStart(value),
+  token: (value) => value === undefined || isText(value),
+  requireRun: (value) => value === undefined || value === true,
+  unnamed: (value) => value === undefined || value === true,
 };
 
 /** A field that a queue has lost, or that this client does not know, would otherwise be one limit less. */

@@ -4,6 +4,7 @@ import { RefusedError, SignInRequiredError } from '../errors.js';
 import { misspeltIn, refuseStrayOptions } from '../http/options.js';
 import { fromJson, isObject, type JsonObject } from '../json.js';
 import { signInTimeOf } from '../sign-in-time.js';
+import { digestOfToken } from '../token-digest.js';
 import type { Delegation } from '../wire.js';
 import type { Provider, UserTokens } from './provider.js';
 
@@ -36,6 +37,9 @@ const DELEGATION_FIELDS = [
   'priorActors',
   'issuedAt',
   'run',
+  'token',
+  'requireRun',
+  'look',
   'spend',
   'counted',
   'budgetOf',
@@ -54,7 +58,7 @@ export function refuseFalseLimits(user: User): void {
   const { delegation, client, scopes } = user as User & { client?: unknown; scopes?: { length: number } };
   // A guard's caller has `scopes`, which are its delegation's, or else do not apply.
   const isOfCaller = delegation !== undefined || client !== undefined || scopes?.length === 0;
-  const misplaced = ['deadline', 'signal', ...(isOfCaller ? [] : ['scopes', 'scope'])].find(
+  const misplaced = ['deadline', 'signal', 'limits', ...(isOfCaller ? [] : ['scopes', 'scope'])].find(
     (name) => name in user,
   );
   if (misplaced)
@@ -80,6 +84,8 @@ export class SignIn {
   readonly endsAt: Date | undefined;
   /** The same for all runs that began with one token. */
   readonly fingerprint: string;
+  /** The digest of that token, which may itself be bound to a run. */
+  readonly token: string | undefined;
   readonly #ending = new AbortController();
   readonly #renew: (() => Promise<UserTokens | 'refused' | undefined>) | undefined;
   #tokens: Partial<UserTokens>;
@@ -101,6 +107,7 @@ export class SignIn {
     this.fingerprint = createHash('sha256')
       .update(accessToken ?? '')
       .digest('base64');
+    this.token = accessToken ? digestOfToken(accessToken) : undefined;
     this.#tokens = { accessToken, refreshToken, expiresAt: expiresAt ?? expiryOf(accessToken) };
     this.#renew =
       refresh ??
@@ -178,7 +185,7 @@ function issuedAtOf(
   return dateOf(signInTimeOf(claimsOf(accessToken), provider?.backdatesSeconds));
 }
 
-const expiryOf = (token: string | undefined): Date | undefined => dateOf(claimsOf(token).exp);
+export const expiryOf = (token: string | undefined): Date | undefined => dateOf(claimsOf(token).exp);
 
 const dateOf = (seconds: unknown): Date | undefined =>
   typeof seconds === 'number' ? new Date(seconds * 1000) : undefined;

@@ -1,11 +1,14 @@
 import { RefusedError, SignInRequiredError } from '../errors.js';
 import type { IssuedToken, Provider } from './provider.js';
 import type { SignIn } from './sign-in.js';
+import type { Task } from './task.js';
 
 export interface Wanted {
   readonly audience: string;
   readonly required: readonly string[];
   readonly optional: readonly string[];
+  /** The token is bound to this run before anyone gets it, and no other run does. */
+  readonly task?: Task;
 }
 
 type Outcome = IssuedToken | 'refused' | 'stale' | 'invalid';
@@ -62,10 +65,11 @@ export class Tokens {
       wanted.audience,
       wanted.required.toSorted(),
       wanted.optional,
+      wanted.task?.run,
     ]);
     let entry = held.get(key);
     if (!entry) {
-      const started: Entry = { outcome: this.#exchange(subjectToken, wanted), usableUntil: Infinity };
+      const started: Entry = { outcome: this.#obtain(subjectToken, wanted), usableUntil: Infinity };
       started.outcome.then(
         (outcome) => (started.usableUntil = usableUntil(outcome)),
         () => (started.usableUntil = 0),
@@ -87,6 +91,12 @@ export class Tokens {
     }
     for (const [key, entry] of held) if (entry.usableUntil <= Date.now()) held.delete(key);
     return held;
+  }
+
+  async #obtain(subjectToken: string | undefined, wanted: Wanted): Promise<Outcome> {
+    const outcome = await this.#exchange(subjectToken, wanted);
+    if (typeof outcome !== 'string') await wanted.task?.bind(outcome);
+    return outcome;
   }
 
   /** Some providers leave out a scope that the user lacks, and others refuse the whole request. */

@@ -1,5 +1,5 @@
 import type { Needs, Place } from '../authority.js';
-import type { Provenance } from '../wire.js';
+import type { Delegation, Provenance } from '../wire.js';
 import type { Caller } from './run.js';
 
 /** What a tool's body is told of the call, and of the answer that allowed it. Pass it on to a nested tool. */
@@ -8,6 +8,8 @@ export interface ToolCall extends Caller, Readonly<Provenance> {
   readonly signal: AbortSignal;
   /** Those of the tool's scopes that its token has. Empty without an audience. */
   readonly scopes: readonly string[];
+  /** For a list that the tool asks Sayso for, which then keeps to the run's task. Undefined outside a run. */
+  readonly delegation: Delegation | undefined;
   /** Resolves a path against the audience, adds the credential for that origin alone, and obeys `signal`. */
   readonly fetch: typeof fetch;
 }

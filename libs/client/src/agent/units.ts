@@ -4,9 +4,9 @@ import { isSearch, metered, type Need, type Party } from '../authority.js';
 const keyOf = (need: Need): string => JSON.stringify([need.verb, isSearch(need) ? null : need.resource]);
 
 /**
- * What one call has taken of its budgets.
+ * What one call has taken of its budgets and approvals.
  *
- * Invariant: each unit is reserved, and is passed on at most once: to a nested call, or by Sayso to a service's guard.
+ * Invariant: each unit is reserved, and Sayso hands it over once: to a nested call, or to a service's guard.
  */
 export class Units {
   /** Names the units to a guard. */
@@ -30,9 +30,13 @@ export class Units {
     if (this.inheritsAny) this.reservation = outer.reservation;
   }
 
-  /** The party for the check of one need, which takes a unit or only looks for one. */
+  /** The party for the check of one need, which takes a unit or an approval, or only looks for one. */
   partyFor(party: Party, need: Need, mode: 'take' | 'look'): Party {
-    if (this.#inherited.has(keyOf(need))) return metered(party, { counted: true });
-    return mode === 'take' ? metered(party, { spend: this.#spend, reserveAs: this.reservation }) : party;
+    const { reservation } = this;
+    const isInherited = this.#inherited.has(keyOf(need));
+    if (mode === 'look') return metered(party, { look: true, counted: isInherited || undefined });
+    // Without `look: false`, a recheck would leave the approval that it rests on unused.
+    const taking = { spend: this.#spend, reserveAs: reservation, look: false };
+    return metered(party, isInherited ? { ...taking, reservation } : taking);
   }
 }

@@ -1,5 +1,5 @@
 import { shareIdentity } from '../errors.js';
-import type { DenialReason } from '../wire.js';
+import type { Decision, DenialReason } from '../wire.js';
 
 const TITLES = { 400: 'Bad Request', 401: 'Unauthorized', 403: 'Forbidden', 503: 'Service Unavailable' };
 
@@ -12,6 +12,11 @@ const STATUSES = {
   originator_not_entitled: 403,
   actor_suspended: 403,
   run_stopped: 403,
+  delegation_revoked: 403,
+  run_expired: 403,
+  run_mismatch: 403,
+  run_required: 403,
+  outside_task: 403,
   approval_required: 403,
   undeclared: 403,
   unavailable: 503,
@@ -26,8 +31,10 @@ export interface GuardProblem {
   status: number;
   code: GuardErrorCode;
   detail: string;
-  /** With `approval_required`: the verb whose budget is used up. */
+  /** With `approval_required`: the verb that needs it. */
   verb?: string;
+  /** With `approval_required`: the request that a person can settle. */
+  approval?: Decision['approval'];
   /** With `approval_required`: nothing of the request had been allowed, so it can be sent again. */
   repeatable?: boolean;
 }
@@ -35,7 +42,7 @@ export interface GuardProblem {
 interface Grounds {
   reason?: DenialReason;
   scopes?: readonly string[];
-  budget?: Pick<GuardProblem, 'verb' | 'repeatable'>;
+  awaited?: Pick<GuardProblem, 'verb' | 'repeatable' | 'approval'>;
   cause?: unknown;
 }
 
@@ -79,7 +86,7 @@ export class GuardError extends Error {
   constructor(
     code: GuardErrorCode,
     detail: string,
-    { reason, scopes = [], budget, ...options }: Grounds = {},
+    { reason, scopes = [], awaited, ...options }: Grounds = {},
   ) {
     super(detail, options);
     this.code = code;
@@ -91,7 +98,7 @@ export class GuardError extends Error {
       status: this.status,
       code,
       detail,
-      ...budget,
+      ...awaited,
     };
     this.reason = reason;
   }

@@ -10,7 +10,10 @@ import {
   type Place,
   sift,
 } from '../authority.js';
+import { shownArguments } from '../call-arguments.js';
 import { refuseStrayOptions } from '../http/options.js';
+import type { JsonObject } from '../json.js';
+import { digestOfToken, isJwt } from '../token-digest.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
 import { isRefusedInput } from '../errors.js';
 import { errorFor } from './denials.js';
@@ -21,7 +24,6 @@ import {
   type HeaderReader,
   headerReaderOf,
   type IncomingRequest,
-  isJwt,
   originatorOf,
   reservationOf,
 } from './headers.js';
@@ -94,12 +96,14 @@ export class Guard {
     this.#refuseIfExpired(caller);
     const needs = listOf(requirements);
     const use = useOf(caller);
-    const party = metered(caller, {
-      spend: options.newUse ? randomUUID() : use.spend,
-      reservation: use.reservation,
-    });
+    const spend = options.newUse ? randomUUID() : use.spend;
+    const party = metered(caller, { spend, reservation: use.reservation });
+    const argumentsOf = (need: Need): JsonObject | undefined =>
+      caller.delegation && need.arguments !== undefined
+        ? shownArguments(need.arguments, { call: spend, checks: needs.length, opensInstances: true })
+        : undefined;
     const [verdict] = await Promise.all([
-      this.#answer(judge(this.#settings.sayso, party, needs)),
+      this.#answer(judge(this.#settings.sayso, party, needs, { argumentsOf })),
       this.#refuseIfRecalled(caller, (needs[0] as Need).verb),
     ]);
     if (!verdict.allowed)
@@ -127,9 +131,29 @@ export class Guard {
 
   async #callerOf(request: IncomingRequest): Promise<VerifiedCaller> {
     const header = headerReaderOf(request);
-    const caller = withChain(await this.#identify(request, header), claimedChainOf(header));
-    useOf(caller).reservation = reservationOf(header);
+    const chained = withChain(await this.#identify(request, header), claimedChainOf(header));
+    const bearer = bearerOf(header);
+    const token = bearer === undefined ? undefined : digestOfToken(bearer);
+    const caller = this.#heldToItsRun(chained, token);
+    Object.assign(useOf(caller), { reservation: reservationOf(header), token });
     return caller;
+  }
+
+  /** In the delegation, so that lists and runs that are made from this caller are held to it too. */
+  #heldToItsRun(caller: VerifiedCaller, token: string | undefined): VerifiedCaller {
+    const { delegation, client } = caller;
+    if (!delegation) return caller;
+    const { requireRun } = this.#settings;
+    const isRequired =
+      typeof requireRun === 'boolean' ? requireRun : requireRun.includes(client ?? delegation.actor);
+    return {
+      ...caller,
+      delegation: {
+        ...delegation,
+        ...(token !== undefined && { token }),
+        ...(isRequired && { requireRun: true }),
+      },
+    };
   }
 
   async #identify(request: IncomingRequest, header: HeaderReader): Promise<VerifiedCaller> {
@@ -153,17 +177,19 @@ export class Guard {
 
   /**
    * A first party's token is no delegation, but `sessions.revoked` and its client's suspension end it too. It goes by
-   * when it was issued, so a person whose session the provider has kept need only refresh it.
+   * when it was issued, so a person whose session the provider has kept need only refresh it. One that is bound to a run
+   * is an agent's, though its client is a first party, and does not become the person's by dropping its headers.
    */
-  async #refuseIfRecalled(
-    { principal, client, issuedAt, claims, delegation }: VerifiedCaller,
-    verb: string,
-  ): Promise<void> {
+  async #refuseIfRecalled(caller: VerifiedCaller, verb: string): Promise<void> {
+    const { principal, client, issuedAt, claims, delegation } = caller;
     if (delegation || client === undefined || !issuedAt) return;
     const issued = new Date(Math.max(issuedAt.getTime(), Number(claims?.iat ?? 0) * 1000));
     const asIfDelegated = {
       principal,
-      delegation: { actor: client, scopes: [verb], issuedAt: issued, counted: true },
+      delegation: {
+        ...{ actor: client, scopes: [verb], issuedAt: issued, token: useOf(caller).token },
+        ...{ counted: true, look: true, requireRun: false },
+      },
     };
     const verdict = await this.#answer(
       judgeSearch(this.#settings.sayso, asIfDelegated, verb, { recheck: true }),

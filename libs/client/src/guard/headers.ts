@@ -7,7 +7,6 @@ import {
   SCOPES_HEADER,
   SIGNED_IN_HEADER,
 } from '../chain-headers.js';
-import { fromJson, isObject } from '../json.js';
 import { GuardError } from './guard-error.js';
 import { ID_RULE, isId } from './ids.js';
 
@@ -35,12 +34,6 @@ export function bearerOf(header: HeaderReader): string | undefined {
   if (scheme?.toLowerCase() !== 'bearer') return undefined;
   if (token !== undefined && more.length === 0) return token;
   throw new GuardError('invalid_request', 'Authorization: must be "Bearer" and one token');
-}
-
-/** Goes by the first part alone, so that a JWT that was cut short or tampered with is still one. */
-export function isJwt(token: string): boolean {
-  const [header = ''] = token.split('.', 1);
-  return isObject(fromJson(Buffer.from(header, 'base64url').toString()));
 }
 
 /** What the request says of its run, agents and limits. Nobody vouches for it. */

@@ -59,7 +59,8 @@ export class Observer {
     try {
       const caller = await this.#authenticate(request);
       const needs = listOf(await requirementsOf(declared, [caller]));
-      const party = metered(caller, {});
+      // So it uses up nothing, and puts no request before a person.
+      const party = metered(caller, { look: true, counted: true });
       const verdict = await judge(this.#settings.sayso, party, needs);
       this.#isFailing = false;
       if (verdict.allowed) return { reason: 'granted', party, need: needs[0] };

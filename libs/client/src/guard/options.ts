@@ -31,6 +31,8 @@ export interface GuardOptions {
   machines?: Readonly<Record<string, string>>;
   /** The clients whose word is taken for whom they act, as they resume queued runs. Each can be anyone's agent. */
   trustedWorkers?: readonly string[];
+  /** The clients, or with true all agents, that may call only inside a started run. For tokens that runs share. */
+  requireRun?: boolean | readonly string[];
   /** The claim that lists a token's groups, and what goes before each. They are sent with each check, and never stored. */
   groups?: { claim: string; prefix?: string };
   /** The middleware and `@Requires` then **enforce nothing**: they only compare Sayso's answers with your own check's. */
@@ -85,6 +87,10 @@ const RULES: Record<keyof GuardOptions, Rule> = {
   firstParty: [isIds, 'an array of client ids'],
   machines: [(value) => isObject(value) && isIds(Object.values(value)), 'principals by client id'],
   trustedWorkers: [isIds, 'an array of client ids'],
+  requireRun: [
+    (value) => typeof value === 'boolean' || isIds(value),
+    'true, false or an array of client ids',
+  ],
   groups: [(value) => value === undefined || isGroupsClaim(value), '{ claim }, or { claim, prefix }'],
   observeOnly: FLAG,
   onDisagreement: FUNCTION,
@@ -106,6 +112,7 @@ const DEFAULTS = {
   firstParty: [],
   machines: {},
   trustedWorkers: [],
+  requireRun: false,
   observeOnly: false,
   onDisagreement: (disagreement) => console.warn('Sayso disagrees:', JSON.stringify(disagreement)),
   keysMaxAgeMs: 60_000,

@@ -44,9 +44,10 @@ export function listOf(requirements: Needs): Need[] {
     const fault = strayFieldIn(requirement);
     if (fault) throw malformed(fault);
     const verb = idOf('verb', requirement.verb);
+    const args = requirement.arguments as Need['arguments'];
     return requirement.resource === NO_RESOURCE
-      ? { verb, resource: NO_RESOURCE }
-      : { verb, ...placeOf(requirement) };
+      ? { verb, resource: NO_RESOURCE, arguments: args }
+      : { verb, ...placeOf(requirement), arguments: args };
   });
 }
 

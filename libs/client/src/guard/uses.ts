@@ -7,6 +7,8 @@ interface Use {
   readonly spend: string;
   /** What the agent says that its harness has taken for this request. Sayso tells whether that is so. */
   reservation?: string;
+  /** The digest of the request's bearer token. */
+  token?: string;
   /** The verbs of the searches that have been allowed. */
   readonly searches: Set<string>;
   /** Whether anything has been allowed, so that the handler may have acted. */

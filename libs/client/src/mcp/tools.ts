@@ -33,7 +33,8 @@ export function forMcp<Args, Result, Presented = TextResult>(
   return asDeclared(async (first: Args, second?: unknown) => {
     // A tool without an input schema is given the context alone.
     const [args, context] = (second === undefined ? [{}, first] : [first, second]) as [Args, Context];
-    const run = 'run' in runs ? runs.run(userIn(context)) : runs;
+    // Under a new id for each request, no rule would see what came before, and no retry would find its approval.
+    const run = 'run' in runs ? runs.run(userIn(context), { unnamed: true }) : runs;
     const signal = context.mcpReq?.signal ?? context.signal;
     try {
       return present(await tool(args, { principal: run.principal, run, signal }));

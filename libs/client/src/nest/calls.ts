@@ -112,7 +112,9 @@ export async function rethrow(error: unknown, context: ExecutionContext): Promis
   if (context.getType() === 'rpc') {
     // Loaded here, since an application that serves only HTTP need not have it.
     const { RpcException } = await import('@nestjs/microservices');
-    throw new RpcException({ code: GRPC_CODES[error.status], message: `${error.code}: ${error.message}` });
+    const { approval } = error.body;
+    const message = `${error.code}: ${error.message}${approval ? ` (${approval.id})` : ''}`;
+    throw new RpcException({ code: GRPC_CODES[error.status], message });
   }
   if (context.getType() === 'http') {
     // Express's response and Fastify's reply both have `header`.

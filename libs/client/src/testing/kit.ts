@@ -22,7 +22,13 @@ export interface TestKitOptions {
   /** More options for the guard, such as your `authenticate` hook. */
   guard?: Pick<
     GuardOptions,
-    'authenticate' | 'machines' | 'trustedWorkers' | 'observeOnly' | 'onDisagreement' | 'onError'
+    | 'authenticate'
+    | 'machines'
+    | 'trustedWorkers'
+    | 'requireRun'
+    | 'observeOnly'
+    | 'onDisagreement'
+    | 'onError'
   >;
 }
 
