@@ -95,6 +95,10 @@ const configSchema = z
     actor: idSchema.default('mcp-proxy').describe("The proxy's own id as an agent."),
     // No default: where anyone can register a client, a suspended agent would come back under a new id.
     clients: z.union([z.array(idSchema, CLIENTS_RULE), z.literal('any', CLIENTS_RULE)]),
+    approvalUrl: webUrlSchema
+      .refine((url) => url.includes('{id}'), 'must have {id} where the id of the request goes')
+      .optional()
+      .describe('Your page on which a person approves a call.'),
     origins: z.array(originSchema).default([]).describe('Those of the browser clients.'),
     server: serverSchema,
     folders: foldersSchema.default({}),

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ALL, messageOf } from '#api';
+import { ALL, type JsonObject, messageOf } from '#api';
 import { type Delegation, NotEntitledError, type Requirement, type Sayso } from '#client';
 import {
   errorFor,
@@ -8,6 +8,7 @@ import {
   metered,
   NO_RESOURCE,
   RevocationWatcher,
+  shownArguments,
   type VerifiedCaller,
 } from '#client/enforcement';
 import type { Log } from '#log';
@@ -72,15 +73,18 @@ export class Gate {
     return grant.resource === ALL ? undefined : need;
   }
 
-  /** Rejects with a `NotEntitledError` if the caller is denied, before the work or during it. */
+  /** Rejects with a `NotEntitledError` if the caller is denied, before the work or during it. `call` is what a person would approve. */
   async pass<Result>(
     caller: VerifiedCaller,
     needs: readonly Requirement[],
+    call: JsonObject,
     givenUp: AbortSignal,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
-    const party = metered(caller, { spend: randomUUID() });
-    const verdict = await judge(this.sayso, party, needs, { signal: givenUp });
+    const spend = randomUUID();
+    const party = metered(caller, { spend });
+    const shown = shownArguments(call, { call: spend, checks: needs.length });
+    const verdict = await judge(this.sayso, party, needs, { signal: givenUp, argumentsOf: () => shown });
     if (!verdict.allowed) throw new NotEntitledError(verdict.denial);
 
     const lost = new AbortController();
@@ -95,10 +99,11 @@ export class Gate {
     });
   }
 
-  /** For a listing, which uses no budget. */
+  /** For a listing, which uses no budget, and is no use of the verb. */
   async shows(caller: VerifiedCaller, need: Requirement): Promise<boolean> {
     return (
-      covers(caller, [need]) && (await judge(this.sayso, metered(caller, { counted: true }), [need])).allowed
+      covers(caller, [need]) &&
+      (await judge(this.sayso, metered(caller, { counted: true, look: true }), [need])).allowed
     );
   }
 

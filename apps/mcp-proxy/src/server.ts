@@ -1,12 +1,19 @@
 /* eslint-disable @typescript-eslint/no-deprecated -- The SDK marks `Server` so, and keeps it for uses like this. */
 import type { Client, Progress, RequestOptions } from '@modelcontextprotocol/client';
-import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from '@modelcontextprotocol/server';
+import {
+  type InputRequiredResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
 import { type JsonObject, quote, SaysoError } from '#api';
 import type { Requirement } from '#client';
 import type { VerifiedCaller } from '#client/enforcement';
 import type { Log } from '#log';
 import { VERSION } from '#settings/version';
 import type { Config, Rule } from './config.js';
+import { withApproval } from './elicitation.js';
 import { wordsFor } from './failures.js';
 import { covers, type Gate } from './gate.js';
 import { needOfUri, needsOf } from './needs.js';
@@ -59,13 +66,17 @@ export function serverFor(caller: VerifiedCaller, { config, gate, sessions, log 
 
   async function forward<Result>(
     context: ServerContext,
-    needs: Requirement[] | Promise<Requirement[]>,
+    call: JsonObject,
+    needsNow: () => Requirement[] | Promise<Requirement[]>,
     request: (client: Client, options: RequestOptions) => Promise<Result>,
-  ): Promise<Result> {
-    return gate.pass(caller, await needs, context.mcpReq.signal, (signal) => {
-      const options = { signal, timeout: LONGEST_CALL_MS, onprogress: progressRelayOf(context) };
-      return sessions.ask(caller.principal, (client) => request(client, options), signal);
-    });
+  ): Promise<Result | InputRequiredResult> {
+    // The needs are found anew after a wait, in which a path may have come to lead elsewhere.
+    return withApproval(context, config.approvalUrl, async () =>
+      gate.pass(caller, await needsNow(), call, context.mcpReq.signal, (signal) => {
+        const options = { signal, timeout: LONGEST_CALL_MS, onprogress: progressRelayOf(context) };
+        return sessions.ask(caller.principal, (client) => request(client, options), signal);
+      }),
+    );
   }
   const needsIn = (name: string, rules: Rule[], args: JsonObject = {}): Promise<Requirement[]> =>
     needsOf(rules, args, config, (need) => gate.asSpelt(caller, need)).catch(async (error: unknown) => {
@@ -81,8 +92,11 @@ export function serverFor(caller: VerifiedCaller, { config, gate, sessions, log 
   server.setRequestHandler('tools/call', async ({ params: { name, arguments: args } }, context) => {
     const rules = config.tools.get(name);
     if (!rules) return unknown('tool', name);
-    return forward(context, needsIn(name, rules, args), (client, options) =>
-      client.callTool({ name, arguments: args }, options),
+    return forward(
+      context,
+      callOf('tool', name, args),
+      () => needsIn(name, rules, args),
+      (client, options) => client.callTool({ name, arguments: args }, options),
     ).catch((error: unknown) => ({
       isError: true,
       content: [{ type: 'text' as const, text: wordsFor(error, log) }],
@@ -97,8 +111,11 @@ export function serverFor(caller: VerifiedCaller, { config, gate, sessions, log 
     server.setRequestHandler('prompts/get', async ({ params: { name, arguments: args } }, context) => {
       const rules = config.prompts.get(name);
       if (!rules) return unknown('prompt', name);
-      return forward(context, needsIn(name, rules, args), (client, options) =>
-        client.getPrompt({ name, arguments: args }, options),
+      return forward(
+        context,
+        callOf('prompt', name, args),
+        () => needsIn(name, rules, args),
+        (client, options) => client.getPrompt({ name, arguments: args }, options),
       ).catch(refuse);
     });
   }
@@ -119,13 +136,23 @@ export function serverFor(caller: VerifiedCaller, { config, gate, sessions, log 
       const need = needOfUri(uri, config);
       if (!need) return unknown('resource', uri);
       // Without the server's word on caching, which would let a client keep or share what a revocation ends.
-      const { contents } = await forward(context, [need], (client, options) =>
-        client.readResource({ uri }, options),
+      return forward(
+        context,
+        { uri },
+        () => [need],
+        async (client, options) => ({
+          contents: (await client.readResource({ uri }, options)).contents,
+        }),
       ).catch(refuse);
-      return { contents };
     });
   }
   return server;
+}
+
+/** The arguments stay at the top, where a long one is abridged by itself. */
+function callOf(kind: 'tool' | 'prompt', name: string, args: JsonObject = {}): JsonObject {
+  const fields = Object.entries(args).map(([field, value]) => [`arguments.${field}`, value] as const);
+  return { [kind]: name, ...Object.fromEntries(fields) };
 }
 
 function progressRelayOf({ mcpReq }: ServerContext): ((progress: Progress) => void) | undefined {

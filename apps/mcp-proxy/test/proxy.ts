@@ -34,9 +34,13 @@ export async function startProxy(file: string, { node, issuer }, env = {}) {
       scope = 'documents:read documents:write',
       mode: 'auto' | 'legacy' = 'auto',
       claims = {},
+      { capabilities = {}, headers = {} } = {},
     ) {
-      const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode } });
-      const requestInit = { headers: await headersOf(sub, scope, audience, claims) };
+      const client = new Client(
+        { name: 'test', version: '1' },
+        { versionNegotiation: { mode }, capabilities },
+      );
+      const requestInit = { headers: { ...(await headersOf(sub, scope, audience, claims)), ...headers } };
       await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
       clients.push(client);
       return client;
