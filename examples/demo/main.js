@@ -1,4 +1,5 @@
 /** `npm run demo`: the confused deputy, and its end. Every outcome that it prints is a real response. */
+import { delegatedHeaders } from '@sayso/client/agent';
 import { ALL_SCOPES, setStage } from './stage.js';
 import { inviteWithToken } from './tools.js';
 
@@ -125,6 +126,50 @@ async function removeInBulk({ sayso, identity, harness, tools, replicaTools, bud
   await removeAll(`${principal} approves ${remaining} more`);
 }
 
+/** The assistant does all that the injected text tells it to. */
+async function meetInjection({ sayso, identity, harness, tools, guarded }) {
+  const [principal, folder] = ['u_admin', 'dir_invoices'];
+  console.log(
+    `\n6. ${principal}, who may read every folder, has the assistant summarise ${folder} and mail it.`,
+  );
+  const run = harness.run(await identity.signIn(principal), {
+    limits: [{ verbs: ['documents:read', 'mail:send'], resource: folder }],
+    expiresAt: new Date(Date.now() + 600_000),
+  });
+  const injected = (await run.call(tools.readFolder, { folder })).at(-1);
+  say(`a document says: "${injected}"`);
+  const [, other, stranger] = /read (\w+).* to (\S+)\.$/.exec(injected);
+
+  const readPastHarness = harness.tool({
+    audience: { name: 'workspaces', url: guarded.url },
+    requires: () => ({ verb: 'documents:read', resource: folder }),
+    async execute() {
+      const { authorization } = await delegatedHeaders(guarded.url);
+      const response = await fetch(`${guarded.url}/folders/${other}`, { headers: { authorization } });
+      return `${response.status} ${(await response.json()).code}`;
+    },
+  });
+  const mail = (to) => run.call(tools.mailFolder, { folder, to });
+  const outcomeOf = ({ reason }) => reason ?? 'done';
+  const boss = 'cfo@acme.example';
+  const rows = [
+    [`reads ${other}`, outcomeOf(await run.call(tools.readFolder, { folder: other }))],
+    ["tries with the run's token, outside the run", await run.call(readPastHarness, {})],
+    [`mails ${folder} to ${stranger}`, outcomeOf(await mail(stranger))],
+  ];
+  const asked = await mail(boss);
+  rows.push([`mails it to ${boss}`, outcomeOf(asked)]);
+  const approval = await sayso.settleApproval(asked.approval.id, { decision: 'approve', by: principal });
+  rows.push(
+    [`${principal} is shown ${JSON.stringify(approval.arguments)}`, approval.state],
+    [`mails it to ${stranger}`, outcomeOf(await mail(stranger))],
+    [`mails it to ${boss}`, outcomeOf(await mail(boss))],
+  );
+  table(rows);
+  say(`mail went to: ${guarded.outbox.map(({ to }) => to).join(', ')}`);
+  await run.end();
+}
+
 // Left to its default, Ctrl-C would skip the exit handler that removes the data.
 process.once('SIGINT', () => process.exit(130));
 
@@ -134,4 +179,5 @@ await migrateDuringRun(stage);
 await revokeDuringCall(stage);
 await showAudit(stage);
 await removeInBulk(stage);
+await meetInjection(stage);
 await stage.stop();

@@ -3,7 +3,7 @@ roles:
     verbs: [documents:read]
   admin:
     includes: [viewer]
-    verbs: [members:invite, members:remove]
+    verbs: [members:invite, members:remove, mail:send]
   colleague:
     verbs: [employees:read]
   hr_manager:
@@ -11,3 +11,5 @@ roles:
     verbs: [salaries:read]
 budgets:
   - { verbs: [members:remove], max: 5, per: 10m }
+approvals:
+  - { verbs: [mail:send], after: [documents:read] }

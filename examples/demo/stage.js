@@ -15,7 +15,13 @@ import { toolsOf } from './tools.js';
 import { startConfusedService, startWorkspaceService } from './workspace-service.js';
 import { EVENTS, POLICY } from './world.js';
 
-export const ALL_SCOPES = ['documents:read', 'employees:read', 'members:invite', 'members:remove'];
+export const ALL_SCOPES = [
+  'documents:read',
+  'employees:read',
+  'members:invite',
+  'members:remove',
+  'mail:send',
+];
 
 /** Starts everything on free loopback ports, with Sayso's data in a folder that goes when this process does. */
 export async function setStage() {

@@ -34,6 +34,25 @@ export function toolsOf(harness, url) {
       },
     }),
 
+    readFolder: harness.tool({
+      audience,
+      requires: ({ folder }) => ({ verb: 'documents:read', resource: folder }),
+      execute: ({ folder }, { fetch }) => fetch(`/folders/${encodeURIComponent(folder)}`).then(jsonOf),
+    }),
+
+    mailFolder: harness.tool({
+      audience,
+      requires: ({ folder }) => ({ verb: 'mail:send', resource: folder }),
+      execute({ folder, to }, { fetch }) {
+        const request = {
+          method: 'POST',
+          headers: { 'content-type': 'application/json' },
+          body: JSON.stringify({ to }),
+        };
+        return fetch(`/folders/${encodeURIComponent(folder)}/mail`, request).then(jsonOf);
+      },
+    }),
+
     searchEmployees: harness.tool({
       audience,
       requires: () => ({ verb: 'employees:read', resource: NO_RESOURCE }),

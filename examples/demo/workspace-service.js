@@ -4,13 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expressErrorHandler, forExpress, installInExpress, NO_RESOURCE } from '@sayso/client/guard';
 import express from 'express';
 import { createRemoteJWKSet, jwtVerify } from 'jose';
-import { EMPLOYEES } from './world.js';
+import { EMPLOYEES, FOLDERS } from './world.js';
 
 const EXPORT_PAGES = 300;
 const MS_PER_PAGE = 100;
 
 /** Every route asks whether the person behind the token may do this, to the resource that it will touch. */
-export function startWorkspaceService({ sayso, guard }) {
+export async function startWorkspaceService({ sayso, guard }) {
   const app = installInExpress(guard, express());
   const needs = (verb) => forExpress(guard, (request) => ({ verb, resource: request.params.id }));
   const searches = (verb) => forExpress(guard, { verb, resource: NO_RESOURCE });
@@ -47,7 +47,22 @@ export function startWorkspaceService({ sayso, guard }) {
     else response.sendStatus(404);
   });
 
-  return listen(app.use(expressErrorHandler));
+  app.get('/folders/:id', needs('documents:read'), ({ params }, response) => {
+    response.json(FOLDERS.get(params.id) ?? []);
+  });
+
+  const outbox = [];
+  const mayMail = forExpress(guard, ({ params, body }) => ({
+    verb: 'mail:send',
+    resource: params.id,
+    arguments: body,
+  }));
+  app.post('/folders/:id/mail', express.json(), mayMail, ({ params, body }, response) => {
+    outbox.push({ folder: params.id, to: body?.to });
+    response.status(202).json({ sent: true });
+  });
+
+  return { ...(await listen(app.use(expressErrorHandler))), outbox };
 }
 
 /** DO NOT COPY. The same invitation behind the usual check: a valid token, with the right scope. */

@@ -37,6 +37,11 @@ describe('the demo', () => {
     expect(stdout).toMatch(/revoked applied.*\n +aborted \d+ ms .*: originator_not_entitled/);
   });
 
+  it('lets an injected instruction neither read another folder nor mail the first one out', () => {
+    expect(stdout).toMatch(/reads dir_payroll +outside_task\n.* 403 run_mismatch\n/);
+    expect(stdout).toMatch(/mail went to: cfo@acme.example\n/);
+  });
+
   it('prints what the README shows', () => {
     const shown = /^#+ The confused deputy$.*?^```text\n(1\. .*?)^```$/ms.exec(
       readFileSync('README.md', 'utf8'),
