@@ -216,6 +216,36 @@ describe('the confused deputy', () => {
     expect(await other.call(tools.invite, newInvitation())).toHaveProperty('invited');
   });
 
+  it("refuses a task's token with a changed or a missing run header, however it is spelt", async () => {
+    const { principal, accessToken } = await realm.signIn('u_admin');
+    const limits = [{ verbs: ['members:invite'], resource: 'ws_finance' }];
+    const [run, other] = [
+      harness.run({ principal, accessToken }, { limits }),
+      harness.run({ principal, accessToken }, { start: true }),
+    ];
+    await other.call(tools.invite, newInvitation());
+    const othersToken = exchanges.at(-1).accessToken;
+    await run.call(tools.invite, newInvitation());
+    const token = exchanges.at(-1).accessToken;
+    expect(token).not.toBe(othersToken);
+
+    // The last character of an RSA signature has bits to spare.
+    const respelt = token.slice(0, -1) + String.fromCharCode(token.charCodeAt(token.length - 1) + 1);
+    const own = { 'Sayso-Run': run.id };
+    for (const spelling of [token, respelt]) {
+      expect(await inviteDirectly(spelling, own)).toMatchObject(CREATED);
+      for (const headers of [{ 'Sayso-Run': other.id }, { 'Sayso-Run': 'invented' }, {}])
+        expect(await inviteDirectly(spelling, headers)).toMatchObject({ status: 403, code: 'run_mismatch' });
+    }
+    const beyond = await inviteWithToken(service.url, token, newInvitation('org_acme'), own);
+    expect(await beyond.json()).toMatchObject({ status: 403, code: 'outside_task' });
+
+    await publisher.publish({ type: 'run.stopped', data: { run: run.id } });
+    expect(await inviteDirectly(token, own)).toMatchObject({ code: 'run_stopped' });
+    expect(await inviteDirectly(token)).toMatchObject({ code: 'run_mismatch' });
+    expect(await inviteDirectly(othersToken, { 'Sayso-Run': other.id })).toMatchObject(CREATED);
+  });
+
   it('gives an HR manager and an engineer different rows for one search', async () => {
     const search = async (user) => (await runFor(user)).call(tools.searchEmployees, { title: 'engineer' });
     const idsOf = (rows) => rows.map(({ id }) => id);
