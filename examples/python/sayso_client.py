@@ -1,8 +1,10 @@
 """Checks over gRPC, through the stubs that are generated from sayso.proto."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import grpc
 
@@ -16,6 +18,8 @@ class Delegation:
     issued_at: datetime
     run: str | None = None
     prior_actors: tuple[str, ...] = ()
+    # The digest of the token. If that is bound to a run, `run` must be that one.
+    token: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Decision:
 
     allowed: bool
     reason: str
+    # With `approval_required`, the id of the request that a person can settle.
+    approval: str | None = None
 
     def __bool__(self) -> bool:
         return self.allowed
@@ -60,14 +66,26 @@ class Sayso:
         self._metadata = (("authorization", f"Bearer {key}"),)
         self._timeout = timeout
 
-    async def check(self, caller: Caller, verb: str, resource: str, *, reserve_as: str | None = None) -> Decision:
-        """An agent's allow is one use of the verb's budget. A malformed id is a ValueError."""
+    async def check(
+        self,
+        caller: Caller,
+        verb: str,
+        resource: str,
+        *,
+        arguments: Mapping[str, Any] | None = None,
+        reserve_as: str | None = None,
+    ) -> Decision:
+        """An agent's allow is one use of the verb's budget. A malformed id is a ValueError.
+
+        `arguments` are what a person is shown, and approves, if the call needs that.
+        """
         request = sayso_pb2.CheckRequest(
             principal=caller.principal,
             verb=verb,
             resource=resource,
             delegation=_message_of(caller.delegation, reserve_as, caller.reservation) if caller.delegation else None,
             exclude_everyone=caller.exclude_everyone,
+            arguments=arguments,
             wait_for_feed=True,
         )
         try:
@@ -75,14 +93,22 @@ class Sayso:
             if answer.allowed and (token := caller.own_token):
                 issued_at, request.recheck = token.issued_at.isoformat(), True
                 request.delegation.CopyFrom(
-                    sayso_pb2.Delegation(actor=token.actor, scopes=[verb], issued_at=issued_at, counted=True)
+                    sayso_pb2.Delegation(
+                        actor=token.actor,
+                        scopes=[verb],
+                        issued_at=issued_at,
+                        token=token.token,
+                        counted=True,
+                        look=True,
+                        require_run=False,
+                    )
                 )
                 answer = await self._stub.Check(request, metadata=self._metadata, timeout=self._timeout)
         except grpc.aio.AioRpcError as error:
             if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
                 raise ValueError(error.details()) from None
             raise UnavailableError(error.details()) from None
-        return Decision(answer.allowed, answer.reason)
+        return Decision(answer.allowed, answer.reason, answer.approval.id or None)
 
 
 def _message_of(delegation: Delegation, reserve_as: str | None, reservation: str | None) -> sayso_pb2.Delegation:
@@ -92,6 +118,7 @@ def _message_of(delegation: Delegation, reserve_as: str | None, reservation: str
         prior_actors=delegation.prior_actors,
         issued_at=delegation.issued_at.isoformat(),
         run=delegation.run,
+        token=delegation.token,
         spend=str(uuid.uuid4()),
         reserve_as=reserve_as,
         reservation=reservation,

@@ -1,6 +1,8 @@
 """A guard for a FastAPI service: scope and entitlement, on the resource about to change."""
 
-from collections.abc import Awaitable, Callable, Collection
+import base64
+import hashlib
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
@@ -21,7 +23,16 @@ ACCESS_TOKEN_TYPES = {"at+jwt", "application/at+jwt"}
 PERSON_MARKS = ("auth_time", "amr", "acr", "sid")
 
 # Any other reason reads the same, so that a block or a suspension is not revealed.
-REASONS_TOLD = {"actor_suspended", "run_stopped", "approval_required"}
+REASONS_TOLD = {
+    "actor_suspended",
+    "delegation_revoked",
+    "run_stopped",
+    "run_expired",
+    "run_mismatch",
+    "run_required",
+    "outside_task",
+    "approval_required",
+}
 
 
 class Guard:
@@ -78,16 +89,18 @@ class Guard:
         if scheme.lower() != "bearer":
             raise HTTPException(401, "unauthenticated", {"WWW-Authenticate": "Bearer"})
         try:
-            return self._caller_of(await run_in_threadpool(self._verify, token), request)
+            return self._caller_of(await run_in_threadpool(self._verify, token), _digest_of(token), request)
         except jwt.PyJWKClientConnectionError:
             raise HTTPException(503, "unavailable") from None
         except jwt.PyJWTError:
             raise _invalid_token() from None
 
-    async def require(self, caller: Caller, verb: str, resource: str) -> None:
+    async def require(
+        self, caller: Caller, verb: str, resource: str, arguments: Mapping[str, Any] | None = None
+    ) -> None:
         """Each call is one use of the verb's budget."""
         try:
-            decision = await self._sayso.check(caller, verb, resource)
+            decision = await self._sayso.check(caller, verb, resource, arguments=arguments)
         except ValueError:
             raise HTTPException(400, "invalid_request") from None
         except UnavailableError:
@@ -100,6 +113,8 @@ class Guard:
         if reason == "scope_missing":
             challenge = f'Bearer error="insufficient_scope", scope="{verb}"'
             raise HTTPException(403, "insufficient_scope", {"WWW-Authenticate": challenge})
+        if decision.approval:
+            raise HTTPException(403, reason, {"Sayso-Approval": decision.approval})
         raise HTTPException(403, reason if reason in REASONS_TOLD else "originator_not_entitled")
 
     def _verify(self, token: str) -> dict[str, Any]:
@@ -115,7 +130,7 @@ class Guard:
             options={"require": ["exp", "iat", "sub", "client_id"]},
         )
 
-    def _caller_of(self, claims: dict[str, Any], request: Request) -> Caller:
+    def _caller_of(self, claims: dict[str, Any], digest: str, request: Request) -> Caller:
         principal, client = claims["sub"], claims["client_id"]
         if _is_machine(claims) or "cnf" in claims:
             raise jwt.InvalidTokenError("not a bearer token of a person")
@@ -132,7 +147,7 @@ class Guard:
         exclude_everyone = is_unmarked or "sayso-exclude-everyone" in request.headers
         # Most providers send no `act`, so its absence alone does not show that a person is calling.
         if client in self._first_party and not (actors or run or claimed) and narrowed is None:
-            token = Delegation(client, (), datetime.fromtimestamp(claims["iat"], UTC))
+            token = Delegation(client, (), datetime.fromtimestamp(claims["iat"], UTC), token=digest)
             return Caller(principal, exclude_everyone=exclude_everyone, own_token=token)
 
         # `act` need not name the client, whose suspension must stop its tokens all the same.
@@ -143,8 +158,15 @@ class Guard:
             issued_at=datetime.fromtimestamp(claims.get("auth_time", claims["iat"]), UTC),
             run=unquote(run) if run else None,
             prior_actors=tuple(dict.fromkeys(each for each in prior if each != actor)),
+            token=digest,
         )
         return Caller(principal, delegation, exclude_everyone, request.headers.get("sayso-reservation"))
+
+
+def _digest_of(token: str) -> str:
+    """The signature is left out, since the token's holder can spell that in other ways."""
+    signed = token.rpartition(".")[0]
+    return base64.urlsafe_b64encode(hashlib.sha256(signed.encode()).digest()).decode().rstrip("=")
 
 
 def _is_machine(claims: dict[str, Any]) -> bool:

@@ -1,6 +1,8 @@
 """A harness for an agent's tools: each call is checked, then given a token for that call alone."""
 
 import functools
+import hashlib
+import json
 import uuid
 from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +21,8 @@ Result = TypeVar("Result")
 
 ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token"
 PROVIDER_REFUSALS = {"invalid_scope", "access_denied"}
+# Escaping may double them, and Sayso takes 64 KiB.
+ARGUMENTS_BYTES = 30_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Denied:
     """A result that the model can relay. It is false, so that no `if` takes it for a success."""
 
     reason: str
+    # With `approval_required`. Once a person has approved it, the same call is allowed once.
+    approval: str | None = None
 
     def __bool__(self) -> bool:
         return False
@@ -98,9 +104,11 @@ class Harness:
                 delegation = Delegation(self._actor, (verb,), run.signed_in_at, run.id)
                 # The service's guard takes this unit over, so the call is counted once.
                 unit = str(uuid.uuid4())
-                decision = await self._sayso.check(Caller(run.principal, delegation), verb, resource, reserve_as=unit)
+                caller, shown = Caller(run.principal, delegation), _shown(args, kwargs)
+                decision = await self._sayso.check(caller, verb, resource, arguments=shown, reserve_as=unit)
                 if not decision:
-                    return Denied("originator_not_entitled" if decision.reason == "blocked" else decision.reason)
+                    reason = "originator_not_entitled" if decision.reason == "blocked" else decision.reason
+                    return Denied(reason, decision.approval)
                 credential = await self._exchange(run, audience, verb, unit) if audience else None
                 if isinstance(credential, Denied):
                     return credential
@@ -143,6 +151,17 @@ class Harness:
             "Sayso-Reservation": unit,
         }
         return _Credential(httpx.URL(audience.url), headers)
+
+
+def _shown(args: tuple[object, ...], kwargs: dict[str, object]) -> dict[str, str]:
+    """What a person would approve. Each value is text, as protobuf would round a large integer."""
+    named = {**{str(index): each for index, each in enumerate(args)}, **kwargs}
+    texts = {name: json.dumps(each, default=repr) for name, each in named.items()}
+    room = ARGUMENTS_BYTES // max(len(texts), 1)
+    return {
+        name: text if len(text) <= room else f"SHA-256 {hashlib.sha256(text.encode()).hexdigest()}: {text[:200]}"
+        for name, text in texts.items()
+    }
 
 
 @contextmanager

@@ -93,6 +93,23 @@ async def tell(stage: dict[str, Any], sayso: Sayso, url: str) -> dict[str, objec
     async def send(event: object) -> None:
         await http.post(f"{stage['url']}/v1/events", json=event, headers={"Authorization": f"Bearer {stage['key']}"})
 
+    async def in_run(headers: dict[str, str]) -> str:
+        sent = {"Authorization": f"Bearer {stage['bound']}", **headers}
+        return (await http.post("/workspaces/ws_finance/members", headers=sent)).text
+
+    steps["bound"] = [await in_run(each) for each in ({"Sayso-Run": "task"}, {"Sayso-Run": "other"}, {})]
+
+    @harness.tool("documents:read", "workspace")
+    async def read(workspace: str, page: int) -> int:
+        return page
+
+    with acting_for(Run("u_admin", datetime.now(UTC), "")):
+        asked = await read(workspace="ws_finance", page=1)
+        assert isinstance(asked, Denied)
+        key = {"Authorization": f"Bearer {stage['key']}"}
+        await http.post(f"{stage['url']}/v1/approvals/{asked.approval}", json={"decision": "approve"}, headers=key)
+        steps["approved"] = [bool(await read(workspace="ws_finance", page=page)) for page in (2, 1, 1)]
+
     in_person = await post("ws_finance", stage["own"])
     await send({"type": "sessions.revoked", "data": {"principal": "u_own"}})
     steps["signed out"] = [in_person, await post("ws_finance", stage["own"])]

@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, it } from '@jest/globals';
 import { parse } from 'yaml';
 import { startIdentityProvider } from '../../examples/demo/identity-provider.js';
 import { EVENTS, POLICY } from '../../examples/demo/world.js';
+import { digestOfToken } from '../../libs/client/src/token-digest.js';
 import { apiOf, eventually } from '../support/api.js';
 import { startNode } from '../support/node.js';
 import { pythonWith } from '../support/python.js';
@@ -53,14 +54,24 @@ describe('the Python example, copied elsewhere', () => {
           { verbs: ['members:invite'], max: 4, per: '1h' },
           { verbs: ['members:remove'], max: 2, per: '1h' },
         ];
-        await api.applyPolicy({ ...parse(POLICY), budgets });
+        await api.applyPolicy({ ...parse(POLICY), budgets, approvals: [{ verbs: ['documents:read'] }] });
         await api.send(...EVENTS, {
           type: 'role.granted',
           data: { principal: 'u_own', role: 'admin', resource: 'ws_finance' },
         });
         const tokenOf = async (user, options?) => (await idp.signIn(user, options)).accessToken;
         const audience = 'workspaces';
+        const bound = await tokenOf('u_admin', { audience });
+        const expiresAt = new Date(Date.now() + 3_600_000);
+        await api.send(
+          {
+            type: 'run.started',
+            data: { run: 'task', principal: 'u_admin', actor: 'assistant', limits: [] },
+          },
+          { type: 'run.bound', data: { run: 'task', token: digestOfToken(bound), expiresAt } },
+        );
         const stage = {
+          bound,
           ...{ url: node.url, grpc: node.grpcAddress, key: node.adminKey, issuer: idp.issuer },
           secret: idp.credentialsOf('assistant').clientSecret,
           tokens: { u_read: await tokenOf('u_read'), u_admin: await tokenOf('u_admin') },
@@ -99,6 +110,8 @@ describe('the Python example, copied elsewhere', () => {
           ],
           truth: [false, true],
           budget: ['removed', 'removed', 'approval_required'],
+          bound: ['outside_task', 'run_mismatch', 'run_mismatch'].map((detail) => JSON.stringify({ detail })),
+          approved: [false, true, false],
           'signed out': ['200 "u_own invited to ws_finance"', problem(401, 'invalid_token')],
           revoked: [refused, problem(403, refused)],
         });
