@@ -85,9 +85,10 @@ class Sayso:
             resource=resource,
             delegation=_message_of(caller.delegation, reserve_as, caller.reservation) if caller.delegation else None,
             exclude_everyone=caller.exclude_everyone,
-            arguments=arguments,
             wait_for_feed=True,
         )
+        if arguments:
+            request.arguments.update(arguments)
         try:
             answer = await self._stub.Check(request, metadata=self._metadata, timeout=self._timeout)
             if answer.allowed and (token := caller.own_token):
