@@ -58,7 +58,7 @@ it.each([
   ['approve', true],
   ['deny', false],
 ])('sends the person to the page, and waits there for them to %s', async (decision, isWritten) => {
-  const opens = jest.fn((_url: string) => 'accept');
+  const opens = jest.fn<(url: string) => string>(() => 'accept');
   const writing = write(await clientThat(opens), decision);
   const url = await eventually(() => opens.mock.calls[0][0]);
   // The first refusal, and one after the client's own yes.
