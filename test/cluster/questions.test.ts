@@ -1,5 +1,6 @@
 import { describe } from '@jest/globals';
 import { createDatabase } from '../servers/index.js';
+import { describeHistory } from '../support/history-suite.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
 import { compareRelationsWithModel } from '../support/relations-suite.js';
 import { describeTasks } from '../support/tasks-suite.js';
@@ -13,4 +14,5 @@ describe('on PostgreSQL, Sayso', () => {
   compareQuestionsWithModel(emptyPlace, 15);
   compareRelationsWithModel(emptyPlace, 8, 300);
   describeTasks(emptyPlace);
+  describeHistory(emptyPlace, 3);
 });

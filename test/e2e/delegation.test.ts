@@ -148,6 +148,8 @@ describe('a node with the default settings', () => {
       const entry = {
         ...{ time: expect.any(String), principal, actor: 'assistant', priorActors: ['planner'], run: name },
         ...{ verb: 'documents:read', resource: 'ws', allowed: true, reason: 'granted', revision },
+        id: expect.any(String),
+        basis: { issuedAt: '2021-01-01T00:00:00.000000Z', scopes: ['documents:read'] },
       };
       const items = [
         { ...entry, priorActors: [], run: null, resource: null },

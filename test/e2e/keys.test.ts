@@ -84,7 +84,9 @@ async function expectOnly(scope: string | undefined, attempt: (key: string) => P
     expect(await verdictOn(key)).toBe(scope ? 'unauthenticated' : 'admitted');
   }
   for (const held of SCOPES) {
-    const suffices = !scope || held === scope || held === 'admin';
+    const suffices = !scope || held === scope.split(' or ')[0] || held === 'admin';
+    // Whether that scope will do depends on the question.
+    if (held === 'audit' && scope === 'check or audit') continue;
     expect([held, await verdictOn(keyWith[held]!)]).toEqual([held, suffices ? 'admitted' : 'forbidden']);
   }
 }
@@ -110,26 +112,32 @@ describe('scopes', () => {
       'POST /v1/events',
       'POST /v1/sync',
     ]);
-    expect(linesOf('approve')).toEqual(['GET /v1/approvals', 'GET /v1/approvals/{id}', 'POST /v1/approvals', 'POST /v1/approvals/{id}']);
-    expect(linesOf('audit')).toEqual(['GET /v1/audit']);
+    expect(linesOf('approve')).toEqual([
+      'GET /v1/approvals',
+      'GET /v1/approvals/{id}',
+      'POST /v1/approvals',
+      'POST /v1/approvals/{id}',
+    ]);
+    expect(linesOf('audit')).toEqual([
+      'GET /v1/audit',
+      'GET /v1/audit/{id}',
+      'GET /v1/history',
+      'POST /v1/history/flips',
+    ]);
     expect(linesOf('check')).toEqual([
       'GET /v1/policy',
       'GET /v1/watch',
       ...['evaluation', 'evaluations', 'search/action', 'search/resource', 'search/subject'].map(
         (path) => `POST /access/v1/${path}`,
       ),
-      'POST /v1/check',
-      'POST /v1/check/batch',
-      'POST /v1/check/delegation',
-      'POST /v1/explain',
       'POST /v1/list/agents',
       'POST /v1/list/facts',
-      'POST /v1/list/groups',
-      'POST /v1/list/principals',
-      'POST /v1/list/resources',
-      'POST /v1/list/verbs',
       'POST /v1/preview',
       'POST /v1/runs',
+    ]);
+    expect(linesOf('check or audit')).toEqual([
+      ...['check', 'check/batch', 'check/delegation', 'explain'].map((path) => `POST /v1/${path}`),
+      ...['groups', 'principals', 'resources', 'verbs'].map((path) => `POST /v1/list/${path}`),
       'POST /v1/snapshot',
     ]);
   });
@@ -146,10 +154,12 @@ describe('scopes', () => {
   );
 
   it.each(Object.keys(METHODS))('guard %s as the proto says', async (method) => {
-    const [, scope] =
-      new RegExp(`Scope \`(\\w+)\`\\.\\s+rpc ${method}\\(`).exec(readFileSync(PROTO, 'utf8')) ?? [];
+    const [, scope, orAudit] =
+      new RegExp(`Scope \`(\\w+)\`(, or \`audit\` for the past)?\\.\\s+rpc ${method}\\(`).exec(
+        readFileSync(PROTO, 'utf8'),
+      ) ?? [];
     expect(SCOPES).toContain(scope);
-    await expectOnly(scope, async (key) => {
+    await expectOnly(orAudit ? 'check or audit' : scope, async (key) => {
       const grpc = grpcOf(node, { key });
       const refusal = await grpc.call(method, Buffer.from([0xff])).catch((error) => error);
       grpc.close();

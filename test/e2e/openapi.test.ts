@@ -35,8 +35,8 @@ async function expectDescribedAnswer(line: string, request?: unknown, url = line
   const stripped = JSON.parse(JSON.stringify(body));
   strip(stripped);
   expect(strip.errors).toBeNull();
-  // A schema cannot list the names of roles.
-  if (line !== 'GET /v1/policy') expect(stripped).toEqual(body);
+  // A schema cannot list the names of roles, or the data of any change.
+  if (line !== 'GET /v1/policy' && !line.includes('/history')) expect(stripped).toEqual(body);
   return { status, body };
 }
 

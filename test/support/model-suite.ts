@@ -141,10 +141,11 @@ export function compareWithModel(emptyStore) {
       });
       await fc.assert(property, { seed, numRuns });
 
-      // The model has no budgets, which have a suite of their own.
-      const reasons = REASONS.filter((reason) => reason !== 'approval_required');
+      // Budgets, links, tasks and erasure have suites of their own.
+      const elsewhere = /^(approval|link|delegation|outside)|^run.(?!stopped)|erased/;
+      const reasons = REASONS.filter((reason) => !elsewhere.test(reason));
       // Sayso ties grants to their places itself, so only the exports here have that event.
-      const types = EVENT_TYPES.filter((type) => type !== 'role.confined');
+      const types = EVENT_TYPES.filter((type) => type !== 'role.confined' && !elsewhere.test(type));
       const wanted = [...types, ...reasons, EXPIRED, 'superseded', 'cycle', 'access lost'];
       expect(wanted.filter((situation) => !reached.has(situation))).toEqual([]);
     },

@@ -10,6 +10,6 @@ export const OPERATIONS = Object.entries(OPENAPI.paths).flatMap(([path, operatio
   Object.entries(operations).map(([method, operation]) => ({
     ...operation,
     line: `${method.toUpperCase()} ${path}`,
-    scope: operation.security[0]?.apiKey[0],
+    scope: operation.security.map(({ apiKey }) => apiKey[0]).join(' or ') || undefined,
   })),
 );

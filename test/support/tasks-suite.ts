@@ -53,7 +53,7 @@ async function saysoOn(store, ...events: object[]) {
     ...{ engine, key, clock, send, question, check, exported },
     inHours: (hours: number) => new Date(clock.now() + hours * HOUR).toISOString(),
     reason: async (...asked) => (await check(...asked)).reason,
-    causeOf: async (...asked) => (await engine.checks.explain(key, question(...asked))).cause,
+    causeOf: async (...asked) => (await engine.explanations.explain(key, question(...asked))).cause,
     settle: (id: string, decision = 'approve', caller = key) =>
       engine.approvals.settle(caller, id, { decision, by: 'ann' }),
   };
@@ -449,7 +449,7 @@ export function describeTasks(emptyPlace: () => Promise<Place>) {
           allOrNothing: true,
           checks: [question('wipe', 'a', spending()), other],
         });
-      expect((await engine.checks.explain(key, question('wipe', 'a', args))).allowed).toBe(true);
+      expect((await engine.explanations.explain(key, question('wipe', 'a', args))).allowed).toBe(true);
       expect(await reason('wipe', 'a', args)).toBe('granted');
     });
 

@@ -12,6 +12,7 @@ import { ChecksGrpcController } from './api/checks/checks.grpc.js';
 import { EventsController } from './api/events/events.controller.js';
 import { DeadLettersController } from './api/feed/dead-letters.controller.js';
 import { OverridesController } from './api/feed/overrides.controller.js';
+import { HistoryController } from './api/history/history.controller.js';
 import { KeysController } from './api/keys/keys.controller.js';
 import { ListsController } from './api/lists/lists.controller.js';
 import { PolicyController } from './api/policy/policy.controller.js';
@@ -59,6 +60,7 @@ export interface Node {
     ...[ChecksController, ChecksGrpcController, ListsController, PreviewController],
     ...[
       AuditController,
+      HistoryController,
       RunsController,
       ApprovalsController,
       EventsController,

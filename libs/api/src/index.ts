@@ -1,4 +1,5 @@
 /** Everything that crosses the wire, defined once. The server validates by it, and the client's types derive from it. */
+export * from './events/author.js';
 export * from './events/catalog.js';
 export * from './events/receipts.js';
 export * from './events/validate.js';
@@ -9,6 +10,7 @@ export * from './messages/checks.js';
 export * from './messages/delegation.js';
 export * from './messages/explain.js';
 export * from './messages/feed.js';
+export * from './messages/history.js';
 export * from './messages/keys.js';
 export * from './messages/lists.js';
 export * from './messages/policy.js';

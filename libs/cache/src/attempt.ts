@@ -1,6 +1,14 @@
-import { type AnyRecord, buildRecord, linksOf, type LoadRecords, type RecordKey, type World } from '#core';
+import {
+  type AnyRecord,
+  buildRecord,
+  linksOf,
+  type LoadRecords,
+  type Reader,
+  type RecordKey,
+  type World,
+} from '#core';
 import { type Entries, entriesOf } from './loader.js';
-import type { Entry } from './memory.js';
+import { type Entry, isPinned } from './memory.js';
 
 export type Kept = Pick<Entry, 'record' | 'version'>;
 
@@ -89,4 +97,16 @@ export async function computeFrom<Value>(
     if (!result.missing) return { value: result.value, revision };
     await loadLinked(result.missing, kept, loadEntries, (key) => atHand(key) !== undefined);
   }
+}
+
+/** How many records a reader keeps from one computation to the next. */
+const MAX_KEPT = 50_000;
+
+/** `computeFrom`, for one computation after another. */
+export function readerOver(load: LoadRecords, atHand?: (key: RecordKey) => Kept | undefined): Reader['read'] {
+  const kept = new Map<RecordKey, Kept>();
+  return async (compute) => {
+    if (kept.size > MAX_KEPT) for (const key of kept.keys()) if (!isPinned(key)) kept.delete(key);
+    return (await computeFrom(load, compute, kept, atHand)).value;
+  };
 }

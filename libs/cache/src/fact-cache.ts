@@ -2,19 +2,27 @@ import { EventEmitter } from 'node:events';
 import {
   type AnyRecord,
   type FeedState,
-  type History,
   type LoadRecords,
   NO_FEED,
   type Reader,
   type RecordKey,
   type RecordOf,
+  type RecordSource,
   type Version,
 } from '#core';
-import { type Answer, attempt, type Computation, computeFrom, type Kept, loadLinked } from './attempt.js';
+import {
+  type Answer,
+  attempt,
+  type Computation,
+  computeFrom,
+  type Kept,
+  loadLinked,
+  readerOver,
+} from './attempt.js';
 import { Barrier } from './barrier.js';
 import { ChangeWindow, leadsTo } from './change-window.js';
 import { type Entries, entriesOf, Loader } from './loader.js';
-import { type Entry, isPinned, Memory } from './memory.js';
+import { type Entry, Memory } from './memory.js';
 import type { SharedLevel } from './shared-level.js';
 
 export interface CacheOptions {
@@ -30,9 +38,6 @@ const UNKNOWN: Version = { revision: -1, token: '' };
 
 /** How often a read may find that a change has overtaken it before it turns to a snapshot. */
 const RETRIES = 1;
-
-/** How many records a reader of a snapshot keeps from one computation to the next. */
-const MAX_KEPT = 50_000;
 
 /**
  * Records in memory, kept in step with the store's change log.
@@ -53,7 +58,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
   private lastProven = -Infinity;
 
   constructor(
-    private readonly history: History,
+    private readonly source: RecordSource,
     { maxBytes, shared }: CacheOptions,
   ) {
     super();
@@ -108,15 +113,10 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
    * kept in memory, so that a long list does not push out what checks need.
    */
   readerAt(version: Version, load: LoadRecords): Reader['read'] {
-    const kept = new Map<RecordKey, Kept>();
-    const atHand = (key: RecordKey): Kept | undefined => {
+    return readerOver(load, (key) => {
       const record = this.window.isUnchanged(key, version) ? this.memory.get(key) : undefined;
       return record && { record, version };
-    };
-    return async (compute) => {
-      if (kept.size > MAX_KEPT) for (const key of kept.keys()) if (!isPinned(key)) kept.delete(key);
-      return (await computeFrom(load, compute, kept, atHand)).value;
-    };
+    });
   }
 
   private async loadAndRead<Value>(compute: Computation<Value>): Promise<Answer<Value>> {
@@ -135,7 +135,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
       );
     }
     this.counts.snapshots++;
-    const answer = await this.history.inOneSnapshot((load) => computeFrom(load, compute));
+    const answer = await this.source.inOneSnapshot((load) => computeFrom(load, compute));
     await this.catchUp(); // So that `generation` tells if the snapshot was of a restored database.
     return answer;
   }
@@ -154,7 +154,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     const rest = keys.filter((key) => !entries.has(key));
     if (rest.length > 0) {
       this.counts.loads++;
-      const loaded = await this.history.load(rest);
+      const loaded = await this.source.load(rest);
       this.shared?.put(loaded);
       // A load from ahead of the cache must not meet the older records there.
       if (loaded.revision >= this.version.revision && loaded.token !== this.version.token)
@@ -172,7 +172,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     const startedAt = performance.now();
     const known = this.version;
     this.counts.catchUps++;
-    const { head, changes, feed } = await this.history.newsSince(known === UNKNOWN ? undefined : known);
+    const { head, changes, feed } = await this.source.newsSince(known === UNKNOWN ? undefined : known);
     if (leadsTo(known, changes, head)) {
       for (const change of changes) {
         for (const key of change.touched) this.memory.delete(key);
@@ -180,7 +180,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
       }
     } else {
       // What other nodes have shared can be used only as far back as the window reaches.
-      const recent = this.shared ? await this.history.changesUpTo(head.revision) : [];
+      const recent = this.shared ? await this.source.changesUpTo(head.revision) : [];
       this.memory.clear();
       this.window = ChangeWindow.endingAt(head, recent);
       this.current = Symbol();

@@ -1,4 +1,4 @@
-export type { Answer, Computation } from './attempt.js';
+export { type Answer, type Computation, readerOver } from './attempt.js';
 export { Barrier } from './barrier.js';
 export { type CacheOptions, FactCache, type Generation } from './fact-cache.js';
 export { nextTurn } from './next-turn.js';

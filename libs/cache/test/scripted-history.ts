@@ -4,7 +4,7 @@ import {
   type BareFact,
   type Change,
   type FeedState,
-  type History,
+  type RecordSource,
   type LoadRecords,
   NO_FEED,
   type RecordKey,
@@ -38,7 +38,7 @@ export async function readFresh(cache: FactCache, ...names: string[]) {
 }
 
 /** A store in which a test decides what happens in the middle of each call. */
-export class ScriptedHistory implements History {
+export class ScriptedHistory implements RecordSource {
   /** The keys of each load so far, outside snapshots. */
   readonly loads: RecordKey[][] = [];
   private readonly states: State[] = [

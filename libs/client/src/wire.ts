@@ -74,6 +74,10 @@ export interface DelegatedDetails {
 
 export interface Check extends Requirement, DelegatedDetails, Freshness {
   principal: string;
+  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
+  at?: Time;
+  /** Likewise, as just after this revision was committed. */
+  atRevision?: string;
 }
 
 /** A check without a resource, for work that filters its own results. */
@@ -81,6 +85,10 @@ export interface DelegationCheck extends DelegatedDetails, Freshness {
   principal: string;
   verb: string;
   delegation: Delegation;
+  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
+  at?: Time;
+  /** Likewise, as just after this revision was committed. */
+  atRevision?: string;
 }
 
 export interface ListDetails extends Freshness {
@@ -106,6 +114,10 @@ export interface ResourceQuery extends ListDetails {
   type?: string;
   /** Only this resource and those below it. */
   under?: string;
+  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
+  at?: Time;
+  /** Likewise, as just after this revision was committed. */
+  atRevision?: string;
 }
 
 export interface PrincipalQuery extends ListDetails {
@@ -113,6 +125,10 @@ export interface PrincipalQuery extends ListDetails {
   resource: string;
   /** Places a resource that was never registered. */
   parent?: string;
+  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
+  at?: Time;
+  /** Likewise, as just after this revision was committed. */
+  atRevision?: string;
 }
 
 export interface GroupQuery extends CheckDetails, Freshness {
@@ -122,6 +138,10 @@ export interface GroupQuery extends CheckDetails, Freshness {
   limit?: number;
   /** From the page before, of the same list. */
   cursor?: string;
+  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
+  at?: Time;
+  /** Likewise, as just after this revision was committed. */
+  atRevision?: string;
 }
 
 export interface VerbQuery extends ListDetails {
@@ -129,6 +149,10 @@ export interface VerbQuery extends ListDetails {
   resource: string;
   /** Places a resource that was never registered. */
   parent?: string;
+  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
+  at?: Time;
+  /** Likewise, as just after this revision was committed. */
+  atRevision?: string;
 }
 
 /** An entry has to pass every filter that is given. */
@@ -189,6 +213,10 @@ export interface Envelope {
   source?: string;
   /** For each fact, the latest time wins. */
   time?: Time;
+  /** For history: the id of whoever made the change. */
+  by?: unknown;
+  /** For history: why, as text. */
+  reason?: unknown;
   /** In an export: it restates a fact, and keeps its place in time. */
   restored?: boolean;
   /** It is a row of this import, and gives back nothing that was taken otherwise. */
@@ -352,9 +380,19 @@ export type Decision = ({ allowed: true; reason: 'granted' } | { allowed: false;
   };
 };
 
-export type CheckAnswer = Decision & Provenance;
+export type CheckAnswer = Decision &
+  Provenance & {
+    /** It is about the past, and so allows nothing, whatever its `reason`. */
+    past?: true;
+    /** The time of a past answer. */
+    at?: string;
+  };
 
 export interface BatchAnswer extends Provenance {
+  /** It is about the past, and so allows nothing, whatever its `reason`. */
+  past?: true;
+  /** The time of a past answer. */
+  at?: string;
   /** One for each check, in their order. */
   results: Decision[];
 }
@@ -380,6 +418,10 @@ export interface HeldGrant extends HeldBlock {
 }
 
 export interface Snapshot extends Provenance {
+  /** It is about the past, and so allows nothing, whatever its `reason`. */
+  past?: true;
+  /** The time of a past answer. */
+  at?: string;
   suspended: boolean;
   groups: string[];
   grants: HeldGrant[];
@@ -389,6 +431,10 @@ export interface Snapshot extends Provenance {
 }
 
 export interface Page extends Provenance {
+  /** It is about the past, and so allows nothing, whatever its `reason`. */
+  past?: true;
+  /** The time of a past answer. */
+  at?: string;
   /** In the order of their UTF-8 bytes. */
   items: string[];
   /** Absent on the last page. Until then, even an empty page is not the end. */
@@ -405,6 +451,13 @@ export interface Witness {
   time: string;
   source?: string;
   id?: string;
+  /** The id of the API key that made the change. */
+  key?: string;
+  /** The Kafka topic that brought it. */
+  topic?: string;
+  /** Who made it, by the word of its sender. */
+  by?: string;
+  reason?: string;
 }
 
 export interface MembershipStep {
@@ -492,6 +545,7 @@ export type Explanation = CheckAnswer & {
 
 /** A decision, as the audit log keeps it. */
 export type AuditEntry = CheckAnswer & {
+  id: string;
   time: string;
   principal: string;
   /** Null for a check without a delegation. */
@@ -501,6 +555,20 @@ export type AuditEntry = CheckAnswer & {
   verb: string;
   /** Null for a delegation check. */
   resource: string | null;
+  /** What else the decision rested on. */
+  basis?: {
+    parent?: string;
+    issuedAt?: string;
+    scopes?: string[];
+    /** This and `properties` hold only what the policy's conditions read. */
+    context?: Record<string, unknown>;
+    properties?: Record<string, unknown>;
+    facts?: Record<string, unknown>[];
+    excludeEveryone?: true;
+    look?: true;
+    /** The values that were left out as sensitive. */
+    omitted?: string[];
+  };
 };
 
 export interface AuditPage {

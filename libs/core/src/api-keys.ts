@@ -1,8 +1,15 @@
-import type { KeyItem, Scope } from '#api';
+import type { Author, KeyItem, Scope, Statement } from '#api';
 
 export interface ApiKey extends KeyItem {
   /** Of the secret, which is kept nowhere. */
   readonly hash: string;
+}
+
+/** A key, with what its request says of who is behind it. */
+export type Sender = ApiKey & Statement;
+
+export function authorOf({ id, by, reason }: Sender): Author {
+  return { key: id, by, reason };
 }
 
 /** The keys in force, by hash. */

@@ -17,6 +17,7 @@ import { type ApprovalRules, compileApprovals } from './approval-rules.js';
 import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
 import { Compiler } from './conditions/language.js';
+import { type Selection, selectionOf } from './conditions/selection.js';
 import { compileRules, type Rules } from './rules/compile.js';
 import { asYaml, YamlFile } from './yaml.js';
 
@@ -36,6 +37,8 @@ export interface Policy extends Rules, ApprovalRules {
   /** The role itself, and those that include it, directly or not. */
   readonly rolesIncluding: (role: string) => ReadonlySet<string>;
   readonly conditions: readonly Condition[];
+  /** The parts of a check that any of them reads. */
+  readonly sentValuesRead: Selection;
   /** Those that grants and links can name. */
   readonly namedConditions: ReadonlyMap<string, Condition>;
   readonly compiler: Compiler;
@@ -140,6 +143,7 @@ export function compilePolicy(document: PolicyDocument): Policy {
     reserved,
     rolesIncluding: includersIn(definitions),
     conditions: [...conditions.values()],
+    sentValuesRead: selectionOf([...conditions.values()].flatMap(({ readsSent }) => readsSent)),
     namedConditions: new Map(named),
     budgets: compileBudgets(document.budgets ?? [], verbs),
   };

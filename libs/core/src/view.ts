@@ -37,15 +37,11 @@ export interface Leaf {
  * A subject _holds_ a resource by a grant on it, and a group by being its member. A resource _depends_ on its parents,
  * on what its links point to, and on those whose holders have a grant on it. A _branch_ is one that another has depended on.
  */
-export interface FactIndex {
+export interface ListIndex {
   resources(range: ResourceRange): Promise<ResourceKey[]>;
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]>;
   /** The branches on and below these, by the parents that upserts and moves gave, or undefined if there are more than `limit`. */
   branches(tops: readonly ResourceKey[], limit: number): Promise<ResourceKey[] | undefined>;
-  leaves(
-    parents: readonly ResourceKey[],
-    wanted: { properties: boolean; relations: boolean },
-  ): AsyncIterable<Leaf>;
   /** What depends on these other than as `children` do. Of the links, only `parent` and those in `links` count. */
   dependents(
     sources: readonly ResourceKey[],
@@ -70,6 +66,14 @@ export interface FactIndex {
     targets: readonly (GroupKey | ResourceKey)[],
     exceptRoles: readonly string[],
   ): Promise<GroupKey[]>;
+}
+
+/** The rest can be asked only of the present. */
+export interface FactIndex extends ListIndex {
+  leaves(
+    parents: readonly ResourceKey[],
+    wanted: { properties: boolean; relations: boolean },
+  ): AsyncIterable<Leaf>;
   holders(targets: readonly (GroupKey | ResourceKey)[]): AsyncIterable<{ owner: SubjectKey }>;
 
   /** The starts of the principal's runs that have not ended by `time`, newest first. */
@@ -88,11 +92,15 @@ export interface Reader {
 }
 
 export interface View extends Reader {
-  readonly index: FactIndex;
+  readonly index: ListIndex;
   /** The same view, in which subjects may lack their grants and blocks on all other resources. It loads far less. */
   readonly narrowedTo: (resources: readonly ResourceKey[]) => View;
   /** Awaited between the steps of long work. It lets checks run, and throws if the work has gone on too long. */
   readonly pause: () => Promise<void> | undefined;
+}
+
+export interface PresentView extends View {
+  readonly index: FactIndex;
 }
 
 /** A `flatMap` that loads and computes a little at a time. */

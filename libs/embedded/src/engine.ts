@@ -12,7 +12,11 @@ const SETTINGS: Omit<EngineSettings, 'adminKey'> = {
 };
 
 /** The engine inside a program, on a store in memory. Its caller is `engine.access.adminKey`. It needs no `start` or `close`. */
-export function createEngine(clock: Clock, store = new MemoryStore(clock)): Engine {
-  const settings = { ...SETTINGS, adminKey: newSecret() };
+export function createEngine(
+  clock: Clock,
+  store = new MemoryStore(clock),
+  changes: Partial<EngineSettings> = {},
+): Engine {
+  const settings = { ...SETTINGS, ...changes, adminKey: newSecret() };
   return new Engine({ settings, store, auditStore: store, clock, log: NO_LOG, metrics: NO_METRICS });
 }

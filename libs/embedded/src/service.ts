@@ -6,14 +6,14 @@ import { createEngine } from './engine.js';
 /** The client's routes as a `fetch` handler, over an engine in memory. `@sayso/client/testing` has it bundled. */
 export function createService(now: () => number): (request: Request) => Promise<Response> {
   const engine = createEngine({ now });
-  const { checks, lists, writer, policies, approvals, runs, audit } = engine;
+  const { checks, explanations, history, flips, lists, writer, policies, approvals, runs, audit } = engine;
   const caller = engine.access.adminKey;
   const routes: Record<string, (input: unknown, id?: string) => Promise<unknown>> = {
     'POST /v1/check': (input) => checks.one(caller, input),
     'POST /v1/check/delegation': (input) => checks.delegation(caller, input),
     'POST /v1/check/batch': (input) => checks.batch(caller, input),
-    'POST /v1/snapshot': (input) => checks.snapshot(caller, input),
-    'POST /v1/explain': (input) => checks.explain(caller, input),
+    'POST /v1/snapshot': (input) => explanations.snapshot(caller, input),
+    'POST /v1/explain': (input) => explanations.explain(caller, input),
     'POST /v1/list/resources': (input) => lists.resourcePage(caller, input),
     'POST /v1/list/principals': (input) => lists.principalPage(caller, input),
     'POST /v1/list/groups': (input) => lists.groupPage(caller, input),
@@ -27,12 +27,15 @@ export function createService(now: () => number): (request: Request) => Promise<
     'POST /v1/approvals/{id}': (input, id) => approvals.settle(caller, id, input),
     'PUT /v1/policy': (input) => policies.replace(caller, input as string, undefined),
     'GET /v1/audit': (input) => audit.page(validate(auditParametersSchema, input, 'invalid_request')),
+    'GET /v1/audit/{id}': (_, id) => explanations.replay(caller, id),
+    'GET /v1/history': (input) => history.page(caller, input),
+    'POST /v1/history/flips': (input) => flips.between(caller, input),
   };
 
   return async (request) => {
     const { pathname, searchParams } = new URL(request.url);
-    const id = /^\/v1\/approvals\/(.+)/.exec(pathname)?.[1];
-    const line = `${request.method} ${id === undefined ? pathname : '/v1/approvals/{id}'}`;
+    const [, collection, id] = /^(\/v1\/(?:approvals|audit))\/(.+)/.exec(pathname) ?? [];
+    const line = `${request.method} ${collection === undefined ? pathname : `${collection}/{id}`}`;
     try {
       if (line === 'GET /v1/watch') return watch(engine, searchParams.get('since') ?? undefined, request);
       const route = routes[line];

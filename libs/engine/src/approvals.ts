@@ -12,25 +12,30 @@ import {
   settlementSchema,
   validate,
 } from '#api';
-import { type ApiKey, type Budget, hasScope } from '#core';
+import { type ApiKey, authorOf, type Budget, hasScope, type Sender } from '#core';
 import { Ledger } from './budgets/ledger.js';
 import type { CallRequest } from './ports/budget-store.js';
 import type { Log } from './ports/telemetry.js';
 import { Reads } from './read/reads.js';
+import { Changes } from './store/changes.js';
 
 /** A person's answer to an agent that needs approval: for one call, or for more uses of a budget. */
 export class Approvals {
   constructor(
     private readonly reads: Reads,
     private readonly ledger: Ledger,
+    private readonly changes: Changes,
     private readonly log: Log,
   ) {}
 
-  async approve(caller: ApiKey, input: unknown): Promise<Approved> {
+  async approve(caller: Sender, input: unknown): Promise<Approved> {
     const { count, ...account } = validate(approvalSchema, input, 'invalid_request');
     const budget = (await this.budgets(caller)).get(account.verb);
     if (!budget) throw new SaysoError('invalid_request', `verb: ${quote(account.verb)} has no budget`);
     const { remaining, expiresAt } = await this.ledger.approve({ ...account, budget }, count);
+    await this.changes.commit((transaction) =>
+      transaction.record('budget.approved', { ...account, count }, authorOf(caller)),
+    );
     this.log.info({ ...account, count, by: caller.id }, 'approved uses beyond a budget');
     return { remaining, expiresAt: formatMilliseconds(expiresAt) };
   }
@@ -41,8 +46,9 @@ export class Approvals {
   }
 
   /** The first decision stands. To repeat it changes nothing, and does not make it last longer. */
-  async settle(caller: ApiKey, id: unknown, input: unknown): Promise<CallApproval> {
-    const { decision, by = null } = validate(settlementSchema, input, 'invalid_request');
+  async settle(caller: Sender, id: unknown, input: unknown): Promise<CallApproval> {
+    const { decision, ...stated } = validate(settlementSchema, input, 'invalid_request');
+    const by = stated.by ?? caller.by ?? null;
     const request = await this.find(id);
     if (decision === 'approve' && request.requestedWith === caller.id && !hasScope(caller, 'admin'))
       throw new SaysoError('forbidden', 'the key that made the call cannot approve it');
@@ -55,6 +61,7 @@ export class Approvals {
         'already_settled',
         `decision: the call has been ${call.state === 'denied' ? 'denied' : 'approved'}`,
       );
+    await this.record(call, caller);
     if (request.state === 'pending')
       this.log.info({ approval: call.id, decision, by, key: caller.id }, 'settled an approval');
     return describeCall(call, call.now);
@@ -69,6 +76,27 @@ export class Approvals {
     }));
     const calls = await this.ledger.pendingCalls(principal);
     return { items, calls: calls.map((call) => describeCall(call, call.requestedAt)) };
+  }
+
+  /** The ledger and history commit apart. So each repeat of a decision tries, until one has got through. */
+  private async record(call: CallRequest, { reason }: Sender): Promise<void> {
+    const { id, state, principal, actor, run, verb, resource, settledWith, settledBy } = call;
+    const data = {
+      approval: id,
+      principal,
+      actor,
+      run: run ?? undefined,
+      verb,
+      resource: resource ?? undefined,
+    };
+    const author = { key: String(settledWith), by: settledBy ?? undefined, reason };
+    // No event has an identity without a source.
+    const identity = `\n${id}`;
+    await this.changes.commit(async (transaction) => {
+      if ((await transaction.seenAmong([identity])).has(identity)) return;
+      transaction.remember(identity);
+      transaction.record(state === 'denied' ? 'call.denied' : 'call.approved', data, author);
+    });
   }
 
   private async find(id: unknown): Promise<CallRequest & { now: number }> {

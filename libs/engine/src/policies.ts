@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type ConsistencyRequest, type PolicyDocument, SaysoError } from '#api';
-import { type ApiKey, NO_POLICY, ownUpdate, parsePolicy } from '#core';
+import { type ApiKey, authorOf, NO_POLICY, ownUpdate, parsePolicy, type Sender } from '#core';
 import type { Log } from './ports/telemetry.js';
 import { Reads } from './read/reads.js';
 import { Changes } from './store/changes.js';
@@ -38,7 +38,7 @@ export class Policies {
   }
 
   /** `text` is YAML or JSON. */
-  async replace(caller: ApiKey, text: string, ifMatch: string | undefined): Promise<PolicyVersion> {
+  async replace(caller: Sender, text: string, ifMatch: string | undefined): Promise<PolicyVersion> {
     const policy = parsePolicy(text);
     const { document } = policy;
     const json = JSON.stringify(document);
@@ -54,8 +54,10 @@ export class Policies {
       }
       if (current === json) return;
       transaction.overwrite(update);
-      transaction.announce({ specversion: '1.0', type: 'policy.applied', data: document });
-      await new Write(transaction, policy).applyHandovers(JSON.parse(current) as PolicyDocument);
+      transaction.announce({ specversion: '1.0', type: 'policy.applied', data: document }, authorOf(caller));
+      await new Write(transaction, policy, authorOf(caller)).applyHandovers(
+        JSON.parse(current) as PolicyDocument,
+      );
     });
     this.log.info({ revision, by: caller.id }, 'applied a policy');
     return { revision: String(revision), etag: etagOf(json) };

@@ -12,7 +12,16 @@ import {
   validate,
 } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, type Intent, openRunsOf, parseEvents, principalKey, sweep } from '#core';
+import {
+  type ApiKey,
+  authorOf,
+  type Intent,
+  openRunsOf,
+  parseEvents,
+  principalKey,
+  type Sender,
+  sweep,
+} from '#core';
 import { Trouble } from '#log';
 import { AuditLog } from './audit/audit-log.js';
 import { Access } from './keys/access.js';
@@ -55,7 +64,7 @@ export class Runs {
   }
 
   /** Takes the events about runs from a key that may only check, since none of them gives what a grant has not. */
-  async send(caller: ApiKey, input: unknown): Promise<Receipt> {
+  async send(caller: Sender, input: unknown): Promise<Receipt> {
     const { cache, access, writer } = this.parts;
     const [events, isArray] = [parseEvents(input, stampOf(this.runtime.clock.now())), Array.isArray(input)];
     const other = events.find(({ type }) => !RUN_EVENTS.includes(type));
@@ -67,16 +76,16 @@ export class Runs {
     // A key for checks is admitted without a barrier.
     await cache.catchUp();
     await access.confirm(caller);
-    return writer.apply(events, isArray);
+    return writer.apply(authorOf(caller), events, isArray);
   }
 
   /** Resolves once every node will see these uses. */
-  async recordUses(checks: readonly Intent[]): Promise<void> {
+  async recordUses(caller: ApiKey, checks: readonly Intent[]): Promise<void> {
     const bodies = checks.map(({ verb, delegation }) => ({
       type: 'run.used',
       data: { run: delegation?.run, verb },
     }));
-    await this.parts.writer.apply(parseEvents(bodies, stampOf(this.runtime.clock.now())));
+    await this.parts.writer.apply({ key: caller.id }, parseEvents(bodies, stampOf(this.runtime.clock.now())));
   }
 
   /** The agents that have acted for a principal, have an open run, or have been cut off. */

@@ -167,8 +167,17 @@ export const SETTINGS = {
     default: '32',
     parse: positive,
   },
+  auditOmit: {
+    about:
+      "values of a check that its audit entry leaves out, such as 'context.ssn' or 'properties.principal'",
+    hint: 'place,...',
+    parse: listOf(
+      /^(context(\.[^.]+)*|properties(\.(principal|resource|action)(\.[^.]+)*)?)$/,
+      'places in context, properties.principal, properties.resource or properties.action',
+    ),
+  },
   auditRetention: {
-    about: 'how long audit entries are kept',
+    about: 'how long audit entries and history are kept',
     hint: 'duration',
     default: '90d',
     parse: parseDuration,

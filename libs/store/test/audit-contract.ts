@@ -7,7 +7,15 @@ const nextId = auditIds();
 
 export const entryAt = (time: number, fields: Partial<AuditEntry> = {}): AuditEntry => ({
   ...{ id: nextId(time), principal: 'ann', actor: 'agent', priorActors: [], run: null, verb: 'read' },
-  ...{ resource: 'doc', reason: 'granted', revision: 1, feedBypassed: false, approval: null, ...fields },
+  ...{
+    resource: 'doc',
+    reason: 'granted',
+    revision: 1,
+    feedBypassed: false,
+    approval: null,
+    basis: null,
+    ...fields,
+  },
 });
 
 export async function allOf(store: Store, query: Partial<AuditQuery> = {}) {

@@ -181,11 +181,11 @@ export function describeStoreContract(emptyPlace: () => Promise<Place>) {
       });
       const [past, future] = [Date.now() - 60_000, Date.now() + 60_000];
 
-      await store.prune({ changes: past, eventIds: past });
+      await store.prune({ changes: past, eventIds: past, history: 0 });
       expect([await revisionsKept(store), await seenAmong(store, 'id')]).toEqual([[1], ['id']]);
-      await store.prune({ changes: future, eventIds: past });
+      await store.prune({ changes: future, eventIds: past, history: 0 });
       expect([await revisionsKept(store), await seenAmong(store, 'id')]).toEqual([[], ['id']]);
-      await store.prune({ changes: future, eventIds: future });
+      await store.prune({ changes: future, eventIds: future, history: 0 });
       expect(await seenAmong(store, 'id')).toEqual([]);
 
       expect(await store.newsSince(start)).toMatchObject({ head: { revision: 1 }, changes: [] });

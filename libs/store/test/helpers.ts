@@ -1,7 +1,7 @@
 import { afterEach } from '@jest/globals';
 import { MemoryStore } from '#store/memory';
 import { ownUpdate, principalKey } from '#core';
-import type { Store, Transaction } from '#engine';
+import type { Clock, Store, Transaction } from '#engine';
 import { SqlStore, type StoreLocation } from '#store';
 
 export interface Place {
@@ -11,8 +11,10 @@ export interface Place {
   remove(): Promise<void>;
 }
 
-export const openStore = async (location: Place['location']) =>
-  location instanceof MemoryStore ? location : SqlStore.open(location);
+export const openStore = async (location: Place['location'], clock?: Clock) => {
+  if (!(location instanceof MemoryStore)) return SqlStore.open(location, clock);
+  return clock ? new MemoryStore(clock) : location;
+};
 
 /** Makes places and opens stores that last until the end of the test. */
 export function fixtures(emptyPlace: () => Promise<Place>) {
@@ -27,8 +29,8 @@ export function fixtures(emptyPlace: () => Promise<Place>) {
     return place;
   }
 
-  async function open(place?: Place) {
-    const store = await openStore((place ?? (await newPlace())).location);
+  async function open(place?: Place, clock?: Clock) {
+    const store = await openStore((place ?? (await newPlace())).location, clock);
     cleanups.push(() => store.close());
     return store;
   }
@@ -60,6 +62,10 @@ const ADDED = [
   [],
   ['index facts_by_other_parent'],
   ['index open_runs', 'index facts_by_expiry', 'table call_requests', 'audit.approval', 'table agent_uses'],
+  [
+    ...['facts.author', 'facts.revision', 'facts.entry', 'audit.basis'],
+    ...['table former_facts', 'table former_resources', 'table history', 'table mentions'],
+  ],
 ];
 
 const dropOf = (added: string) =>

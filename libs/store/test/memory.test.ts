@@ -1,6 +1,7 @@
 import { describe } from '@jest/globals';
 import { SYSTEM_CLOCK } from '#engine';
 import { MemoryStore } from '#store/memory';
+import { describeHistory } from '../../../test/support/history-suite.js';
 import { compareQuestionsWithModel } from '../../../test/support/questions-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
 import { describeLapsing, describeTasks } from '../../../test/support/tasks-suite.js';
@@ -13,5 +14,6 @@ describe('the store in memory', () => {
   compareQuestionsWithModel(emptyPlace, 30);
   compareRelationsWithModel(emptyPlace, 50, 200);
   describeTasks(emptyPlace);
+  describeHistory(emptyPlace, 8);
   describeLapsing();
 });

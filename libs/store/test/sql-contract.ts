@@ -84,7 +84,7 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
       const store = await open(place);
       for (const principal of ['a', 'b', 'c']) await store.write(suspending(principal));
       await place.execute('update changes set committed_at = 0 where revision = 2');
-      await store.prune({ changes: 1, eventIds: 1 });
+      await store.prune({ changes: 1, eventIds: 1, history: 0 });
       expect(await revisionsKept(store)).toEqual([3]);
     });
 
@@ -93,7 +93,7 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
       await store.write(async (transaction) => {
         for (let id = 0; id < 3000; id++) transaction.remember(String(id));
       });
-      const cutoffs = { changes: 0, eventIds: Date.now() + 60_000 };
+      const cutoffs = { changes: 0, eventIds: Date.now() + 60_000, history: 0 };
       expect([await store.prune(cutoffs), await store.prune(cutoffs)]).toEqual([true, false]);
     });
 

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
+import { describeHistory } from '../../../test/support/history-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
 import { describeTasks } from '../../../test/support/tasks-suite.js';
 import { describeSqlContract } from './sql-contract.js';
@@ -20,4 +21,5 @@ describe('the store on SQLite', () => {
   describeSqlContract(emptyPlace);
   compareRelationsWithModel(emptyPlace, 12, 100);
   describeTasks(emptyPlace);
+  describeHistory(emptyPlace, 3);
 });

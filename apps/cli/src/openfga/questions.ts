@@ -88,7 +88,7 @@ export class Questions {
 
   async explain(question: CheckQuestion): Promise<Omit<CheckFailure, 'line'>> {
     const check = this.#checkOf(question);
-    const explanation = await this.#engine.checks.explain(this.#engine.access.adminKey, check);
+    const explanation = await this.#engine.explanations.explain(this.#engine.access.adminKey, check);
     return {
       expected: { principal: question.user, verb: check.verb, resource: check.resource },
       explanation,

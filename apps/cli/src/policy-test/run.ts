@@ -96,7 +96,7 @@ async function apply(
   try {
     const parsed = parseEvents(events, stampOf(now));
     await cache.catchUp();
-    const { result } = await writer.commit('request', parsed, (write) =>
+    const { result } = await writer.commit({}, parsed, (write) =>
       write.applyRequest(parsed, { isArray: true }),
     );
     return result.flatMap(({ warnings }, index) =>

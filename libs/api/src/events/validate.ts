@@ -16,6 +16,8 @@ export const envelopeSchema = z.object({
   source: originSchema.nullish(),
   type: z.string(),
   time: timeSchema.nullish().describe('For each fact, the latest time wins.'),
+  by: z.unknown().optional().describe('For history: the id of whoever made the change.'),
+  reason: z.unknown().optional().describe('For history: why, as text.'),
   originid: originSchema
     .nullish()
     .describe('In an export, the id of the event that a line restates. Not used for de-duplication.'),
@@ -127,6 +129,8 @@ export const cloudEventSchema = z.object({
   source: z.string().optional(),
   originid: z.string().optional(),
   restored: z.literal(true).optional(),
+  by: z.string().optional(),
+  reason: z.string().optional(),
   type: z.string(),
   time: z.iso.datetime().optional(),
   data: z.record(z.string(), z.unknown()),

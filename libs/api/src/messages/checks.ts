@@ -28,6 +28,17 @@ export const consistencyShape = {
 
 export type ConsistencyRequest = z.infer<z.ZodObject<typeof consistencyShape>>;
 
+export const momentShape = {
+  at: timeSchema.nullish().describe('Answer as Sayso would have at this time. It needs the scope `audit`.'),
+  atRevision: revisionSchema.nullish().describe('Likewise, as just after this revision was committed.'),
+};
+
+export type MomentRequest = z.infer<z.ZodObject<typeof momentShape>>;
+
+export function isAboutPast(request: { at?: unknown; atRevision?: unknown }): boolean {
+  return (request.at ?? request.atRevision) != null;
+}
+
 const time = timeSchema
   .nullish()
   .describe("When it was known to hold. By default the delegation's `issuedAt`.");
@@ -94,6 +105,7 @@ export const checkSchema = named(
     recheck: recheckSchema,
     arguments: callArguments,
     ...circumstancesShape,
+    ...momentShape,
     ...consistencyShape,
   }),
 );
@@ -108,18 +120,20 @@ export const delegationCheckSchema = z.strictObject({
   delegation: delegationSchema,
   recheck: recheckSchema,
   arguments: callArguments,
+  ...momentShape,
   ...consistencyShape,
 });
 
 export const batchSchema = z.strictObject({
   checks: z.array(checkSchema).max(LIMITS.checksPerBatch),
   allOrNothing: z.boolean().nullish().describe('No unit of a budget is spent unless every check is allowed.'),
+  ...momentShape,
   ...consistencyShape,
 });
 
 const batchEnvelopeSchema = batchSchema.extend({ checks: z.array(z.unknown()) });
 
-export const snapshotSchema = z.strictObject({ principal: idSchema, ...consistencyShape });
+export const snapshotSchema = z.strictObject({ principal: idSchema, ...momentShape, ...consistencyShape });
 
 export const provenanceShape = {
   revision: revisionSchema,
@@ -129,7 +143,15 @@ export const provenanceShape = {
     .describe("The feed was not proven current; an operator's bypass applied."),
 };
 
-export type Provenance = z.infer<z.ZodObject<typeof provenanceShape>>;
+export const pastShape = {
+  past: z
+    .literal(true)
+    .optional()
+    .describe('It is about the past, and so allows nothing, whatever its `reason`.'),
+  at: z.iso.datetime().optional().describe('The time of a past answer.'),
+};
+
+export type Provenance = z.infer<z.ZodObject<typeof provenanceShape & typeof pastShape>>;
 
 export const decisionSchema = z.object({
   allowed: z.boolean(),
@@ -167,13 +189,15 @@ export const grantDetailsShape = {
   condition: z.object({ name: z.string(), params: z.record(z.string(), z.unknown()).optional() }).optional(),
 };
 
-export const checkAnswerSchema = decisionSchema.extend(provenanceShape);
+export const checkAnswerSchema = decisionSchema.extend({ ...provenanceShape, ...pastShape });
 export const batchAnswerSchema = z.object({
   ...provenanceShape,
+  ...pastShape,
   results: z.array(decisionSchema).describe('One for each check, in their order.'),
 });
 export const snapshotAnswerSchema = z.object({
   ...provenanceShape,
+  ...pastShape,
   suspended: z.boolean(),
   groups: z.array(z.string()),
   grants: z.array(
@@ -212,5 +236,13 @@ export function parseBatch(input: unknown, now: number): z.infer<typeof batchSch
       `checks: a batch holds at most ${LIMITS.checksPerBatch}, not ${checks.length}`,
     );
   }
-  return { checks: parseEach('checks', checks, (check) => parseCheck(check, now)), ...options };
+  const parseOne = (item: unknown): Check => {
+    const check = parseCheck(item, now);
+    if (!isAboutPast(check)) return check;
+    throw new SaysoError(
+      'invalid_request',
+      'a batch has one revision, so `at` and `atRevision` go beside `checks`',
+    );
+  };
+  return { checks: parseEach('checks', checks, parseOne), ...options };
 }

@@ -1,11 +1,17 @@
 import { z } from 'zod';
+import { authorShape } from '../events/author.js';
 import { named } from '../values/components.js';
 import { OBSTACLES } from '../values/reasons.js';
 import { checkAnswerSchema, grantDetailsShape, periodShape } from './checks.js';
 
 const event = named(
   'Witness',
-  z.object({ time: z.iso.datetime(), source: z.string().optional(), id: z.string().optional() }),
+  z.object({
+    time: z.iso.datetime(),
+    source: z.string().optional(),
+    id: z.string().optional(),
+    ...authorShape,
+  }),
 ).optional();
 
 const memberships = z.array(named('MembershipStep', z.object({ group: z.string(), ...periodShape, event })));

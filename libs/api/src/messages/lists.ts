@@ -2,7 +2,14 @@ import { z } from 'zod';
 import { named } from '../values/components.js';
 import { LIMITS } from '../values/limits.js';
 import { idSchema } from '../values/validation.js';
-import { circumstancesShape, consistencyShape, parentSchema, provenanceShape } from './checks.js';
+import {
+  circumstancesShape,
+  consistencyShape,
+  momentShape,
+  parentSchema,
+  pastShape,
+  provenanceShape,
+} from './checks.js';
 import { delegationSchema } from './delegation.js';
 
 const LIMIT = `must be from 1 to ${LIMITS.listPage}`;
@@ -19,6 +26,7 @@ const listShape = {
     .nullish()
     .describe(`Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}.`),
   cursor: z.string().nullish().describe('From the page before, of the same list.'),
+  ...momentShape,
   ...consistencyShape,
 };
 
@@ -50,6 +58,7 @@ export const pageSchema = named(
   'Page',
   z.object({
     ...provenanceShape,
+    ...pastShape,
     items: z.array(z.string()).describe('In the order of their UTF-8 bytes.'),
     cursor: z
       .string()

@@ -8,6 +8,8 @@ export const LIMITS = {
   idPrefixBytes: 64,
   originBytes: KIB,
   importIdBytes: 64,
+  /** Of a change's `by` and `reason`. The rest is cut off. */
+  statementLength: 1000,
   propertiesBytes: 16 * KIB,
   propertiesDepth: 32,
   checksPerBatch: 1000,
@@ -15,6 +17,8 @@ export const LIMITS = {
   priorActors: 16,
   scopes: 1000,
   auditPage: 1000,
+  historyPage: 1000,
+  flips: 20,
   eventsPerRequest: 10_000,
   /** A YAML document's characters, once its aliases are written out. */
   yamlExpansion: 8 * MIB,

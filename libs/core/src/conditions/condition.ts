@@ -12,6 +12,8 @@ export type Verdict =
 export class Condition {
   /** What it reads of `resource`: `[]` for all of it, `['type']`, `['properties', 'owner']` and so on. */
   readonly reads: readonly (readonly string[])[];
+  /** What it reads of the values that a check may send, each as its place in the check. */
+  readonly readsSent: readonly (readonly string[])[];
   /** The instructions that its regular expressions compile to. */
   readonly patternSize: number;
   private readonly run: Program['run'];
@@ -23,8 +25,12 @@ export class Condition {
     const { run, nodes, patternSize } = compiler.compile(source);
     this.run = run;
     this.patternSize = patternSize;
-    const selectedFrom = new Set(nodes.flatMap((node) => (node.op === '.' ? node.args[0] : [])));
-    this.reads = nodes.filter((node) => !selectedFrom.has(node)).flatMap(fieldsOfResource);
+    const selectedFrom = new Set(nodes.map((node) => selectionBy(node)?.from));
+    const paths = nodes.filter((node) => !selectedFrom.has(node)).map(pathOf);
+    this.reads = paths.flatMap(([variable, ...fields]) =>
+      variable === 'resource' ? [fields.slice(0, 2)] : [],
+    );
+    this.readsSent = paths.flatMap(placeInCheck);
   }
 
   verdictOn(variables: Variables): Verdict {
@@ -44,10 +50,27 @@ export function summaryOf(error: unknown): string {
   return messageOf(error).replace(/\n.*/s, '');
 }
 
-function fieldsOfResource(node: ASTNode): string[][] {
-  const fields: string[] = [];
-  for (; node.op === '.'; node = node.args[0]) fields.unshift(node.args[1]);
-  return node.op === 'id' && node.args === 'resource' ? [fields.slice(0, 2)] : [];
+/** For `from.field`, and for `from["field"]` with the name written out. */
+function selectionBy(node: ASTNode): { from: ASTNode; field: string } | undefined {
+  if (node.op === '.' || node.op === '.?') return { from: node.args[0], field: node.args[1] };
+  if (node.op !== '[]' && node.op !== '[?]') return undefined;
+  const [from, { op, args }] = node.args;
+  return op === 'value' && typeof args === 'string' ? { from, field: args } : undefined;
+}
+
+/** A variable and the fields that the node selects from it, or nothing if it is no such thing. */
+function pathOf(node: ASTNode): string[] {
+  const selection = selectionBy(node);
+  if (!selection) return node.op === 'id' ? [node.args] : [];
+  const path = pathOf(selection.from);
+  return path.length > 0 ? [...path, selection.field] : path;
+}
+
+function placeInCheck(path: readonly string[]): (readonly string[])[] {
+  const [variable = '', field = 'properties', ...rest] = path;
+  if (variable === 'context') return [path];
+  const isDescribed = ['principal', 'resource', 'action'].includes(variable);
+  return isDescribed && field === 'properties' ? [['properties', variable, ...rest]] : [];
 }
 
 /** On what terms a role gives a verb: always, or if any of some conditions holds. */

@@ -1,4 +1,4 @@
-import { type EventBody, LIMITS, parseEach, SaysoError, type Stamp, validateEvent } from '#api';
+import { type EventBody, LIMITS, parseEach, SaysoError, type Stamp, statedText, validateEvent } from '#api';
 import type { Update, Origin } from '../facts/fact.js';
 import type { Copied } from '../facts/notes.js';
 import { updatesOf } from './updates.js';
@@ -28,12 +28,13 @@ export function parseEvents(input: unknown, now: Stamp): Event[] {
 export function parseEvent(input: unknown, now: Stamp): Event {
   const { envelope, body, stamp, warnings } = validateEvent(input, now);
   const { id = null, source = null, originid, time, restored, importid } = envelope;
+  const [by, reason] = [statedText(envelope.by), statedText(envelope.reason)];
   return {
     type: body.type,
     data: body.data,
     updates: updatesOf(body),
     time: stamp,
-    origin: { source, eventId: id ?? originid ?? null },
+    origin: { source, eventId: id ?? originid ?? null, author: (by ?? reason) ? { by, reason } : undefined },
     // Neither part can hold a control character.
     identity: source !== null && id !== null ? `${source}\n${id}` : undefined,
     copied: importid != null ? `import:${importid}` : restored && time ? 'export' : undefined,

@@ -31,7 +31,8 @@ export function restate(fact: FactInContext): CloudEvent | undefined {
   const [type, data] = body;
   // One event can leave several facts. Under its own id, all but the first would be dropped as duplicates.
   const origin = { source: fact.source ?? undefined, originid: fact.eventId ?? undefined };
-  return { specversion: '1.0', type, time: formatStamp(fact.stamp), data, ...origin };
+  const { by, reason } = fact.author ?? {};
+  return { specversion: '1.0', type, time: formatStamp(fact.stamp), data, ...origin, by, reason };
 }
 
 function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {

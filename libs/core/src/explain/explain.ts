@@ -1,11 +1,11 @@
 /** The decision is `decide`'s. The rest is read from the facts themselves, which keep what has ended and why. */
-import { quote } from '#api';
+import { ALL, quote } from '#api';
 import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
 import { principalKey, resourceKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
-import { blockedAgentOf, decide, pathFor } from '../read/decide.js';
+import { blockedAgentOf, decide, decideIntent, pathFor } from '../read/decide.js';
 import type { Path } from '../read/path.js';
-import type { Question } from '../read/question.js';
+import type { Intent, Question } from '../read/question.js';
 import { type SentUpdate, sentUpdatesOf, withSentFacts } from '../read/sent-facts.js';
 import type { Reader } from '../view.js';
 import { Draft } from '../write/draft.js';
@@ -71,6 +71,16 @@ export async function explain(stored: Reader, asked: Question, now: number): Pro
   }));
   if (decision.reason === 'blocked') return { ...bare, ...(await blockOn(inquiry, path)), nearMisses };
   return { ...bare, cause: cause ?? (await causeOf(decision.reason, asked, draft, path)), nearMisses };
+}
+
+/** Likewise for `decideIntent`. */
+export async function explainIntent(reader: Reader, intent: Intent, now: number): Promise<Explanation> {
+  const decision = await reader.read((world) => decideIntent(world, intent, now));
+  const bare = { ...decision, ancestors: [], memberships: [], roles: [], nearMisses: [] };
+  if (decision.allowed) return bare;
+  if (decision.reason === 'approval_required')
+    return { ...bare, cause: obstacle(decision.reason, String(decision.message)) };
+  return { ...bare, cause: (await explain(reader, { ...intent, resource: ALL }, now)).cause };
 }
 
 async function blockOn(

@@ -20,9 +20,14 @@ export const SENT = { standing: Number.MAX_VALUE, doubted: Infinity } as const;
 /** To be spread into a step. */
 export function witnessOf(fact: Fact | undefined): Pick<Obstacle, 'event'> {
   if (!fact || fact.stamp >= SENT.standing) return {};
-  const { stamp, source, eventId: id } = fact;
+  const { stamp, source, eventId: id, author } = fact;
   return {
-    event: { time: formatStamp(stamp), ...(source !== null && { source }), ...(id !== null && { id }) },
+    event: {
+      time: formatStamp(stamp),
+      ...(source !== null && { source }),
+      ...(id !== null && { id }),
+      ...author,
+    },
   };
 }
 

@@ -1,4 +1,4 @@
-import { ALL, compareBytewise, PARENT, type Stamp } from '#api';
+import { ALL, type Author, compareBytewise, PARENT, type Stamp } from '#api';
 import {
   type GroupKey,
   type PrincipalKey,
@@ -139,6 +139,7 @@ export type Update<Kind extends FactKind = FactKind> = {
 export interface Origin {
   readonly source: string | null;
   readonly eventId: string | null;
+  readonly author?: Author | undefined;
 }
 
 /** The update that has won at an address. */

@@ -76,7 +76,7 @@ export async function upstreamOf(
 
 /** The branches among these and all that depends on them, or undefined if there are more than `limit`. */
 export async function branchesDownstreamOf(
-  { index, pause }: View,
+  { index, pause }: Pick<View, 'index' | 'pause'>,
   resources: readonly ResourceKey[],
   links: ReadonlySet<string>,
   limit: number,

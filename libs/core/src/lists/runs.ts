@@ -1,13 +1,13 @@
 import { type AgentsAnswer, BEFORE_ALL, formatMilliseconds, formatStamp, type TaskLimit } from '#api';
 import { idOf, principalKey } from '../facts/keys.js';
 import { buildRun } from '../read/run-record.js';
-import { groupBy, type View } from '../view.js';
+import { groupBy, type PresentView } from '../view.js';
 
 export type OpenRun = AgentsAnswer['items'][number]['runs'][number] & { readonly actors: readonly string[] };
 
 /** The principal's started runs that have not ended, newest first. */
 export async function openRunsOf(
-  { index, facts }: View,
+  { index, facts }: PresentView,
   principal: string,
   limit: number,
   now: number,

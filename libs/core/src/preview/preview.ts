@@ -1,7 +1,7 @@
 import { chunksOf, type PreviewAnswer } from '#api';
 import type { Fact } from '../facts/fact.js';
 import type { Policy } from '../policy.js';
-import type { View } from '../view.js';
+import type { PresentView } from '../view.js';
 import { GraphSurvey, hasRelations } from './graph-survey.js';
 import { batchesOf, peopleOf, type Person } from './people.js';
 import { principalsWithin, reachOfChange } from './reach.js';
@@ -20,7 +20,7 @@ const CHANGES_REMEMBERED = 50_000;
 
 /** How the answers to checks would change. */
 export async function preview(
-  view: View,
+  view: PresentView,
   { changed, policy, sampleSize }: Proposal,
   now: number,
 ): Promise<Pick<PreviewAnswer, 'gained' | 'lost'>> {

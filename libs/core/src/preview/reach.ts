@@ -20,7 +20,7 @@ import {
 import { BATCH, batchesAfter } from '../lists/page.js';
 import { groupsAbove } from '../read/groups.js';
 import { powersOf, type Role, rolesNamed } from '../read/roles.js';
-import type { View } from '../view.js';
+import type { PresentView } from '../view.js';
 import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';
 
 export interface Reach {
@@ -92,7 +92,7 @@ function differ([before, after]: Both<Powers>): boolean {
 
 /** The principals among and within these subjects and the holders of these resources, in order. */
 export async function principalsWithin(
-  { index, pause }: View,
+  { index, pause }: PresentView,
   subjects: Iterable<SubjectKey>,
   resources: Iterable<ResourceKey>,
 ): Promise<string[]> {

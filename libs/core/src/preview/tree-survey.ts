@@ -1,6 +1,6 @@
 import { isSameTerms, type Terms } from '../conditions/condition.js';
 import { NONE } from '../read/bare-fact.js';
-import type { View } from '../view.js';
+import type { PresentView } from '../view.js';
 import { Area } from './area.js';
 import type { Kind } from './kinds.js';
 import type { Person } from './people.js';
@@ -28,7 +28,7 @@ export async function surveyTree(worlds: Worlds, reach: Reach, now: number): Pro
 async function changesByPerson(
   people: readonly Person[],
   regions: readonly Region[],
-  view: View,
+  view: PresentView,
   now: number,
 ): Promise<[Person, Both<Change[]>][]> {
   const sidesOf = new Map(
@@ -42,7 +42,7 @@ async function changesByPerson(
 }
 
 /** For each side, on how many of the region's resources a verb is allowed on that side alone. */
-async function differenceIn(region: Region, { pause }: View, now: number): Promise<Both<Counts>> {
+async function differenceIn(region: Region, { pause }: PresentView, now: number): Promise<Both<Counts>> {
   const { person, node, powers, within, addsItself } = region;
   const counts = [new Map<string, number>(), new Map<string, number>()] as const;
   const note = (verb: string, [before, after]: Both<boolean>, count: number): void => {

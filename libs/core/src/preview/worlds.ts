@@ -4,7 +4,7 @@ import type { RecordKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import { KINDS_READ } from '../read/bare-fact.js';
 import { type AnyRecord, buildRecord, type World } from '../read/records.js';
-import { readEach, type View } from '../view.js';
+import { readEach, type PresentView } from '../view.js';
 
 /** Something as it is, and as it would be. */
 export type Both<Value> = readonly [before: Value, after: Value];
@@ -19,12 +19,12 @@ export function onBoth<From, To>(
 /** The store as it is, and with some changes laid over it. */
 export class Worlds {
   private constructor(
-    readonly view: View,
+    readonly view: PresentView,
     readonly policies: Both<Policy>,
     private readonly altered: ReadonlyMap<RecordKey, AnyRecord>,
   ) {}
 
-  static async of(view: View, changed: readonly Fact[], policy: Policy | undefined): Promise<Worlds> {
+  static async of(view: PresentView, changed: readonly Fact[], policy: Policy | undefined): Promise<Worlds> {
     const current = await view.read((world) => world('policy'));
     const altered = new Map<RecordKey, AnyRecord>([['policy', policy ?? current]]);
     const changes = groupedByOwner(changed.filter(({ kind }) => KINDS_READ.includes(kind)));

@@ -41,6 +41,10 @@ export const KINDS_READ: readonly FactKind[] = [
 /** Those of them whose tombstones matter too. */
 export const TOMBSTONES_READ: readonly FactKind[] = ['type', 'parent', 'link', 'membership'];
 
+export function isRead({ kind, value }: BareFact): boolean {
+  return KINDS_READ.includes(kind) && (value !== null || TOMBSTONES_READ.includes(kind));
+}
+
 /** Facts that have taken something away, by the group or resource that they are about. They outweigh facts that a check sends. */
 export type Removals = ReadonlyMap<string, readonly BareFact[]>;
 

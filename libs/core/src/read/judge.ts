@@ -1,4 +1,4 @@
-import type { ConditionUse } from '#api';
+import { canonicalJson, type ConditionUse } from '#api';
 import type { Condition, Verdict } from '../conditions/condition.js';
 import {
   type Described,
@@ -58,12 +58,25 @@ export function judgeOf(world: World, question: Question, now: number): Judge {
     };
   };
 
+  if (question.outcomes) return remembering(verdictOn, resource, question.outcomes);
   const verdicts = new Map<Condition, Verdict>();
   return (condition, params) => {
     if (params) return verdictOn(condition, params);
     const verdict = verdicts.get(condition) ?? verdictOn(condition);
     verdicts.set(condition, verdict);
     return verdict;
+  };
+}
+
+function remembering(judge: Judge, resource: string, outcomes: NonNullable<Question['outcomes']>): Judge {
+  return (condition, params) => {
+    const name = canonicalJson([resource, condition.source, params ?? null]);
+    if (!outcomes.has(name)) {
+      const { holds, failure } = judge(condition, params);
+      outcomes.set(name, failure === undefined ? holds : null);
+    }
+    const holds = outcomes.get(name);
+    return holds == null ? { holds: false, failure: 'it failed' } : { holds };
   };
 }
 

@@ -15,4 +15,6 @@ export interface Question extends Intent, Circumstances {
   readonly parent?: string | null;
   /** What the caller takes the resource to be. One that is registered as something else denies. */
   readonly type?: string | undefined;
+  /** How conditions came out, or null if they failed. One that is here is not evaluated, and one that is evaluated is added. */
+  readonly outcomes?: Map<string, boolean | null> | undefined;
 }

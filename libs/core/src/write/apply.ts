@@ -186,6 +186,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
       raisedIn: event.time === undefined && !isRaised ? raisedIn(arrival, stamp, repeated) : null,
       source: event.origin.source,
       eventId: event.origin.eventId,
+      author: event.origin.author,
       notes,
     } as Fact;
     if (update === grant && fact.kind === 'grant' && !policy.roles.has(roleOf(fact)))

@@ -94,7 +94,7 @@ export class Draft {
   private readonly cells = byIndex<Set<Cell>>();
   /** Most writes never use `cells`, so these are entered there only when one does. */
   private readonly unindexed: Cell[] = [];
-  private readonly journal: { cell: Cell; previous: Fact | undefined }[] = [];
+  private readonly journal: { cell: Cell; previous: Fact | undefined; wasEmpty: boolean }[] = [];
   private readonly loadedLineages = new Set<string>();
   private readonly loadedSince = byIndex<Stamp>();
   /** The resources of the grants that have come in since the last `loadHoldings`. */
@@ -205,7 +205,7 @@ export class Draft {
 
   put(fact: Fact): void {
     const cell = this.cellAt(fact);
-    this.journal.push({ cell, previous: cell.fact });
+    this.journal.push({ cell, previous: cell.fact, wasEmpty: !cell.fact && this.isLoaded(fact) });
     this.fill(cell, fact);
   }
 
@@ -236,6 +236,19 @@ export class Draft {
 
   get changed(): Fact[] {
     return factsIn(new Set(this.journal.map(({ cell }) => cell)));
+  }
+
+  /** Counts the calls of `put` that stand. */
+  get puts(): number {
+    return this.journal.length;
+  }
+
+  /** Each changed fact, with the number of the `put` that made it, and whether its address is known to have had none. */
+  get writes(): { fact: Fact; put: number; isNew: boolean }[] {
+    const writes = new Map<Cell, Draft['writes'][number]>();
+    for (const [put, { cell, wasEmpty }] of this.journal.entries())
+      writes.set(cell, { fact: cell.fact as Fact, put, isNew: writes.get(cell)?.isNew ?? wasEmpty });
+    return [...writes.values()];
   }
 
   private async loadRelated(relation: Relation, keys: readonly string[], since: Stamp): Promise<void> {

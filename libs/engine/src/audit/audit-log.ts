@@ -1,24 +1,20 @@
-import {
-  type AuditAnswer,
-  type AuditItem,
-  type AuditState,
-  chunksOf,
-  formatMilliseconds,
-  messageOf,
-  type Provenance,
-  SaysoError,
-} from '#api';
+import { type AuditAnswer, type AuditState, chunksOf, messageOf, type Provenance, SaysoError } from '#api';
 import { Barrier } from '#cache';
-import type { Decision, Intent } from '#core';
+import { type Basis, basisOf, type Decision, type Intent, type Question, type World } from '#core';
 import { Trouble } from '#log';
 import type { AgentUse, AuditEntry, AuditQuery, AuditStore } from '../ports/audit-store.js';
 import type { Counter } from '../ports/telemetry.js';
 import { pause, within } from '../runtime/lifetime.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { auditIds, timeOfAuditId } from './ids.js';
+import { describeEntry } from './describe.js';
+import { auditIds } from './ids.js';
 
-export interface Audited extends Intent {
-  readonly resource?: string;
+/** A check, with all that it was decided on besides the facts. */
+export interface Grounds {
+  readonly check: Intent & Partial<Question>;
+  readonly basis: Basis;
+  /** In milliseconds. */
+  readonly now: number;
 }
 
 type Answered = Decision & { readonly approval?: { readonly id: string } };
@@ -30,8 +26,8 @@ const ENTRIES_PER_WRITE = 1000;
 const BYTES_PER_ENTRY = 400;
 
 /** An estimate of the heap that it takes. */
-function bytesOf({ principal, actor, priorActors, run, verb, resource }: AuditEntry): number {
-  const texts = [principal, actor, run, verb, resource, ...priorActors];
+function bytesOf({ principal, actor, priorActors, run, verb, resource, basis }: AuditEntry): number {
+  const texts = [principal, actor, run, verb, resource, basis, ...priorActors];
   return texts.reduce((sum, text) => sum + (text?.length ?? 0), BYTES_PER_ENTRY);
 }
 
@@ -79,17 +75,20 @@ export class AuditLog {
     return { state, pending: this.pending.length, problem };
   }
 
-  /** Whether this decision belongs in the log. */
-  takes({ delegation, recheck }: Audited, { allowed }: Decision): boolean {
-    const { audit } = this.runtime.settings;
-    return (delegation ? audit !== 'none' : audit === 'all') && !(recheck && allowed);
+  /** Undefined if no decision on this check belongs in the log. */
+  groundsOf(world: World, check: Grounds['check'], now: number): Grounds | undefined {
+    const { audit, auditOmit = [] } = this.runtime.settings;
+    const isAudited = check.delegation ? audit !== 'none' : audit === 'all';
+    return isAudited ? { check, basis: basisOf(world, check, now, auditOmit), now } : undefined;
   }
 
   /** Takes all of one answer's decisions. The answer must wait for this, and must not be given if it fails. */
   record(
-    decided: readonly (readonly [Audited, Answered])[],
+    all: readonly (readonly [Grounds, Answered])[],
     { revision, feedBypassed }: Provenance,
   ): Promise<void> | undefined {
+    const decided = all.filter(([{ check }, { allowed }]) => !(check.recheck && allowed));
+    if (decided.length === 0) return undefined;
     if (this.closed) throw new SaysoError('unavailable', 'this node is stopping');
     if (this.isFull) {
       this.count.refusals(1);
@@ -99,11 +98,11 @@ export class AuditLog {
         `the audit buffer is full, so the decision cannot be recorded: ${cause}`,
       );
     }
-    const now = this.runtime.clock.now();
     const waits =
       !this.runtime.settings.auditBuffered &&
-      decided.some(([{ delegation }, { allowed }]) => delegation && allowed);
-    for (const [{ principal, verb, resource, delegation }, { reason, approval }] of decided) {
+      decided.some(([{ check }, { allowed }]) => check.delegation && allowed);
+    for (const [{ check, basis, now }, { reason, approval }] of decided) {
+      const { principal, verb, resource, delegation } = check;
       const entry: AuditEntry = {
         id: this.nextId(now),
         principal,
@@ -114,6 +113,7 @@ export class AuditLog {
         resource: resource ?? null,
         reason,
         approval: approval?.id ?? null,
+        basis: JSON.stringify(basis),
         revision: Number(revision),
         feedBypassed: feedBypassed ?? false,
       };
@@ -130,6 +130,13 @@ export class AuditLog {
     await this.flush();
     const { entries, cursor } = await this.store.searchAudit(query);
     return { items: entries.map(describeEntry), cursor };
+  }
+
+  async entry(id: string): Promise<AuditEntry> {
+    await this.flush();
+    const entry = await this.store.auditEntry(id);
+    if (!entry) throw new SaysoError('not_found', 'id: the audit log has no such entry');
+    return entry;
   }
 
   async agentsOf(principal: string, limit: number): Promise<AgentUse[]> {
@@ -204,15 +211,4 @@ export class AuditLog {
   private release(entries: readonly AuditEntry[]): void {
     for (const entry of entries) this.pendingBytes -= bytesOf(entry);
   }
-}
-
-function describeEntry(entry: AuditEntry): AuditItem {
-  const { id, principal, actor, priorActors, run, verb, resource, reason, revision, feedBypassed } = entry;
-  return {
-    time: formatMilliseconds(timeOfAuditId(id)),
-    ...{ principal, actor, priorActors, run, verb, resource, allowed: reason === 'granted', reason },
-    ...(entry.approval !== null && { approval: { id: entry.approval } }),
-    revision: String(revision),
-    feedBypassed: feedBypassed || undefined,
-  };
 }

@@ -59,7 +59,7 @@ export class Batches {
 
   private async commit(batch: Batch, readings: readonly Reading[]): Promise<void> {
     const events = readings.flatMap((reading) => ('events' in reading ? reading.events : []));
-    const { result: deadLetters } = await this.writer.commit('feed', events, (write) =>
+    const { result: deadLetters } = await this.writer.commit({ topic: batch.topic }, events, (write) =>
       applyBatch(write, batch, readings),
     );
     this.countDeadLetters(deadLetters.length);

@@ -1,5 +1,5 @@
-import { quote, type Receipt, SaysoError, stampOf } from '#api';
-import type { ApiKey } from '#core';
+import { type JsonObject, quote, type Receipt, SaysoError, stampOf } from '#api';
+import { authorOf, type Sender } from '#core';
 import type { DeadLetter } from '../ports/sessions.js';
 import type { Log } from '../ports/telemetry.js';
 import { Changes } from '../store/changes.js';
@@ -26,14 +26,16 @@ export class DeadLetters {
   }
 
   /** Reads the record again, as of when it came, so that it cannot undo a revocation made since. */
-  async retry(by: ApiKey, id: string): Promise<Receipt> {
+  async retry(by: Sender, id: string): Promise<Receipt> {
     const { result: letter } = await this.changes.commit((transaction) => openLetter(transaction, id));
     const reading = await this.reader.read(letter.record, stampOf(letter.refusedAt));
     if ('refusal' in reading)
       throw new SaysoError('invalid_event', `it is still refused: ${reading.refusal}`);
 
     const { events, recorded } = reading;
-    const { result: results, revision } = await this.writer.commit('feed', events, async (write) => {
+    const author = { ...authorOf(by), topic: letter.record.topic };
+    const { result: results, revision } = await this.writer.commit(author, events, async (write) => {
+      write.transaction.record('letter.retried', describe(letter), author);
       write.transaction.closeDeadLetter(await openLetter(write.transaction, id));
       await write.prepare(events, recorded);
       for (const event of events) await write.apply(event, { via: 'retry', recorded });
@@ -43,13 +45,19 @@ export class DeadLetters {
     return receiptOf(revision, results);
   }
 
-  async drop(by: ApiKey, id: string): Promise<number> {
+  async drop(by: Sender, id: string): Promise<number> {
     const { revision } = await this.changes.commit(async (transaction) => {
-      transaction.closeDeadLetter(await openLetter(transaction, id));
+      const letter = await openLetter(transaction, id);
+      transaction.closeDeadLetter(letter);
+      transaction.record('letter.dropped', describe(letter), authorOf(by));
     });
     this.log.warn({ id, by: by.id }, 'dropped a dead letter');
     return revision;
   }
+}
+
+function describe({ id, reason, record: { topic, partition, offset } }: DeadLetter): JsonObject {
+  return { id, topic, partition, offset, refusal: reason };
 }
 
 async function openLetter(transaction: Transaction, id: string): Promise<DeadLetter> {

@@ -1,5 +1,5 @@
-import { formatMilliseconds, quote, SaysoError } from '#api';
-import type { ApiKey, FeedState, TopicProgress } from '#core';
+import { type Act, formatMilliseconds, type JsonObject, quote, SaysoError } from '#api';
+import { authorOf, type FeedState, type Sender, type TopicProgress } from '#core';
 import type { Clock } from '../ports/clock.js';
 import type { NamedTopic } from '../ports/feed.js';
 import type { Log } from '../ports/telemetry.js';
@@ -15,22 +15,25 @@ export class Overrides {
     private readonly log: Log,
   ) {}
 
-  async bypass(by: ApiKey, forMs: number): Promise<{ revision: string; until: string }> {
+  async bypass(by: Sender, forMs: number): Promise<{ revision: string; until: string }> {
     const bypassUntil = this.clock.now() + forMs;
-    const revision = await this.change((feed) => ({ ...feed, bypassUntil }));
     const until = formatMilliseconds(bypassUntil);
+    const revision = await this.change(by, 'bypass.started', { until }, (feed) => ({ ...feed, bypassUntil }));
     this.log.warn({ until, by: by.id }, 'bypassed the feed barrier: checks may miss revocations in Kafka');
     return { revision, until };
   }
 
-  async endBypass(by: ApiKey): Promise<string> {
-    const revision = await this.change((feed) => ({ ...feed, bypassUntil: undefined }));
+  async endBypass(by: Sender): Promise<string> {
+    const revision = await this.change(by, 'bypass.ended', {}, (feed) => ({
+      ...feed,
+      bypassUntil: undefined,
+    }));
     this.log.info({ by: by.id }, 'ended the bypass of the feed barrier');
     return revision;
   }
 
-  async acceptGap(by: ApiKey, topic: string): Promise<string> {
-    const revision = await this.change((feed) => {
+  async acceptGap(by: Sender, topic: string): Promise<string> {
+    const revision = await this.change(by, 'gap.accepted', { topic }, (feed) => {
       const { gap, ...progress } = knownTopic(feed, topic);
       if (gap === undefined) throw new SaysoError('not_found', `topic ${quote(topic)} has no gap`);
       return withTopic(feed, progress);
@@ -40,21 +43,29 @@ export class Overrides {
   }
 
   /** A node that is still set to consume the topic enrols it again, and reads it from its start. */
-  async forget(by: ApiKey, topic: string): Promise<string> {
+  async forget(by: Sender, topic: string): Promise<string> {
     if (this.configured.some((configured) => configured.topic === topic)) {
       throw new SaysoError(
         'precondition_failed',
         `first remove topic ${quote(topic)} from the settings of every node`,
       );
     }
-    const revision = await this.change((feed) => withoutTopic(feed, knownTopic(feed, topic).topic));
+    const revision = await this.change(by, 'topic.forgotten', { topic }, (feed) =>
+      withoutTopic(feed, knownTopic(feed, topic).topic),
+    );
     this.log.warn({ topic, by: by.id }, 'forgot a topic: no check waits for it any more');
     return revision;
   }
 
-  private async change(change: (feed: FeedState) => FeedState): Promise<string> {
+  private async change(
+    by: Sender,
+    act: Act,
+    data: JsonObject,
+    change: (feed: FeedState) => FeedState,
+  ): Promise<string> {
     const { revision } = await this.changes.commit((transaction) => {
       transaction.feed = change(transaction.feed);
+      transaction.record(act, data, authorOf(by));
     });
     return String(revision);
   }

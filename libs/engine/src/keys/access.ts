@@ -1,4 +1,4 @@
-import { SaysoError, type Scope } from '#api';
+import { isAboutPast, isJsonObject, SaysoError, type Scope } from '#api';
 import { FactCache } from '#cache';
 import { type ApiKey, hasScope, type Keyring } from '#core';
 import { StoreHold } from '../store/store-hold.js';
@@ -7,6 +7,11 @@ import { hashOf, isSameSecret } from './secrets.js';
 const BEARER = /^Bearer +(\S+)$/i;
 
 const readKeyring = (world: (key: 'keyring') => Keyring): Keyring => world('keyring');
+
+/** A question about the present needs the first, and one about the past the second. See `admitQuestion`. */
+export const CHECK_OR_AUDIT = 'check or audit';
+
+export type Needed = Scope | typeof CHECK_OR_AUDIT;
 
 /** Decides which keys may do what. Keys are cached like any record, so the barrier revokes them at once. */
 export class Access {
@@ -28,10 +33,10 @@ export class Access {
    * For `check`, a key that the cache knows is let in without a barrier, since every read passes one of its
    * own and calls `confirm` after it (see `Reads`). Every other scope is settled here.
    */
-  admit(authorization: string | undefined, scope: Scope, connection?: object): ApiKey | Promise<ApiKey> {
+  admit(authorization: string | undefined, scope: Needed, connection?: object): ApiKey | Promise<ApiKey> {
     const hash = this.hashIn(authorization ?? '', connection);
     const known = this.known(hash);
-    if (known && scope === 'check') return withScope(known, scope);
+    if (known && (scope === 'check' || scope === CHECK_OR_AUDIT)) return withScope(known, scope);
     return this.cache
       .catchUp()
       .then(() => this.lookUp(hash))
@@ -77,7 +82,13 @@ export class Access {
   }
 }
 
-function withScope(key: ApiKey, scope: Scope): ApiKey {
+/** `input` is the question as it was sent. */
+export function admitQuestion(caller: ApiKey, input: unknown): void {
+  withScope(caller, isJsonObject(input) && isAboutPast(input) ? 'audit' : 'check');
+}
+
+function withScope(key: ApiKey, scope: Needed): ApiKey {
+  if (scope === CHECK_OR_AUDIT) return withScope(key, hasScope(key, 'audit') ? 'audit' : 'check');
   if (!hasScope(key, scope)) throw new SaysoError('forbidden', `the key lacks the scope "${scope}"`);
   return key;
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { formatMilliseconds, LIMITS, newKeySchema, quote, SaysoError, validate } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, type Fact, ownUpdate, SELF } from '#core';
+import { type ApiKey, authorOf, type Fact, ownUpdate, SELF, type Sender } from '#core';
 import type { Runtime } from '../runtime/runtime.js';
 import { Changes } from '../store/changes.js';
 import { hashOf, newSecret } from './secrets.js';
@@ -48,7 +48,7 @@ export class Keys {
   ) {}
 
   /** The only time that the secret is shown. */
-  async create(by: ApiKey, input: unknown): Promise<KeyDescription & { key: string }> {
+  async create(by: Sender, input: unknown): Promise<KeyDescription & { key: string }> {
     const secret = newSecret();
     const { reuseIdPrefix, ...request } = validate(newKeySchema, input, 'invalid_request');
     const key: ApiKey = {
@@ -66,6 +66,7 @@ export class Keys {
         throw new SaysoError('too_large', `there are ${LIMITS.keys} keys already; revoke one first`);
       }
       transaction.overwrite(ownUpdate('keyring', 'apiKey', JSON.stringify(key), key.id));
+      transaction.record('key.created', describe(key), authorOf(by));
     });
     this.runtime.log.info({ key: describe(key), by: by.id }, 'created a key');
     return { ...describe(key), key: secret };
@@ -78,7 +79,7 @@ export class Keys {
       .sort((left, right) => left.createdAt.localeCompare(right.createdAt));
   }
 
-  async revoke(by: ApiKey, id: string): Promise<number> {
+  async revoke(by: Sender, id: string): Promise<number> {
     const tombstone = ownUpdate('keyring', 'apiKey', null, id);
     const { revision } = await this.changes.commit(async (transaction) => {
       await transaction.draft.loadSlots([KEYRING]);
@@ -88,8 +89,9 @@ export class Keys {
         throw new SaysoError('not_found', 'id: no key has it');
       }
       transaction.overwrite(tombstone);
-      const { idPrefix } = JSON.parse(json) as ApiKey;
+      const { name, idPrefix } = JSON.parse(json) as ApiKey;
       if (idPrefix) transaction.overwrite(ownUpdate('keyring', 'apiKey', null, RETIRED + idPrefix));
+      transaction.record('key.revoked', { id, name }, authorOf(by));
     });
     this.runtime.log.info({ key: { id }, by: by.id }, 'revoked a key');
     return revision;

@@ -13,6 +13,8 @@ export interface AuditEntry {
   readonly reason: Reason;
   /** The id of the one that it asked for, or used. */
   readonly approval: string | null;
+  /** A `Basis`, as JSON. Null in an entry from before those were kept. */
+  readonly basis: string | null;
   readonly revision: number;
   readonly feedBypassed: boolean;
 }
@@ -48,6 +50,7 @@ export interface AgentUse {
 export interface AuditStore {
   /** After a failure, the same entries can be appended again. */
   appendAudit(entries: readonly AuditEntry[]): Promise<void>;
+  auditEntry(id: string): Promise<AuditEntry | undefined>;
   /** Newest first. */
   searchAudit(query: AuditQuery): Promise<AuditPage>;
   /** The agents that were allowed something for the principal, the latest first, each with that time in milliseconds. */

@@ -15,6 +15,7 @@ import type {
   Version,
 } from '#core';
 import type { FeedRecord } from './feed.js';
+import type { Entry, Past } from './past.js';
 
 export interface Head extends Version {
   /** See `Fact.era`. */
@@ -28,6 +29,7 @@ export interface ReadSession {
   readonly facts: FactSource;
   readonly lineage: Lineage;
   readonly index: FactIndex;
+  readonly past: Past;
   /** With `onlyOn`, the records may lack their grants and blocks on all other resources. */
   readonly load: (keys: readonly RecordKey[], onlyOn?: readonly ResourceKey[]) => Promise<Loaded>;
   /** The next stretch of the facts, after a slot. */
@@ -50,15 +52,32 @@ export interface WriteSession extends ReadSession {
 export interface Commit {
   /** In milliseconds. */
   readonly at: number;
-  readonly facts: readonly Fact[];
+  readonly facts: readonly Written[];
   /** For each resource that may have moved, all its facts of the kinds in `PLACING`. */
   readonly placings: ReadonlyMap<ResourceKey, readonly Fact[]>;
   readonly identities: readonly string[];
   /** In order. One without a letter is closed. */
   readonly deadLetters: readonly { readonly id: string; readonly letter: DeadLetter | undefined }[];
-  /** Absent if it makes no revision. `events` are for watchers, as a JSON array. */
-  readonly change:
-    { readonly head: Head; readonly touched: readonly RecordKey[]; readonly events: string } | undefined;
+  /** Absent if it makes no revision. */
+  readonly change: Revision | undefined;
+}
+
+export interface Revision {
+  readonly head: Head;
+  readonly touched: readonly RecordKey[];
+  /** For watchers, as a JSON array. */
+  readonly events: string;
+  readonly entries: readonly Entry[];
+  /** What the entries are about, other than the owners and targets of the facts. */
+  readonly mentions: readonly RecordKey[];
+}
+
+export interface Written {
+  readonly fact: Fact;
+  /** The one of the revision's entries that made it. */
+  readonly entry: number;
+  /** Whether its address may hold a fact that the past has to keep. */
+  readonly mayReplace: boolean;
 }
 
 /** The kinds of fact that say where a resource is, and what reaches it. */

@@ -8,6 +8,7 @@ export interface EngineSettings {
   readonly audit: 'delegated' | 'all' | 'none';
   readonly auditBuffered: boolean;
   readonly auditBufferMb: number;
+  readonly auditOmit?: readonly string[] | undefined;
   readonly auditRetention: number;
   readonly changeRetention: number;
   readonly eventIdRetention: number;

@@ -1,6 +1,8 @@
 import {
   type ConsistencyRequest,
   type Flaw,
+  isAboutPast,
+  type MomentRequest,
   groupListSchema,
   isFlaw,
   LIMITS,
@@ -31,9 +33,11 @@ import {
   type PrincipalQuery,
   type ResourceQuery,
   type VerbQuery,
+  type World,
 } from '#core';
 import { AuditLog } from '../audit/audit-log.js';
 import { Budgets } from '../budgets/budgets.js';
+import { admitQuestion } from '../keys/access.js';
 import type { Clock } from '../ports/clock.js';
 import { Cursors } from './cursor.js';
 import { type Proven, Reads } from './reads.js';
@@ -55,6 +59,7 @@ export class Lists {
   ) {}
 
   resourcePage(caller: ApiKey, input: unknown): Promise<PageAnswer> {
+    admitQuestion(caller, input);
     const request = parseAt(resourceListSchema, input, this.clock.now());
     const query = { ...request, type: request.type ?? undefined, under: request.under ?? undefined };
     const selection = ['resources', query.principal, query.verb, query.type, query.under];
@@ -62,21 +67,22 @@ export class Lists {
   }
 
   principalPage(caller: ApiKey, input: unknown): Promise<PageAnswer> {
+    admitQuestion(caller, input);
     const query = parseAt(principalListSchema, input, this.clock.now());
     const selection = ['principals', query.verb, query.resource, query.parent];
     return this.paged(query, selection, (paging) => this.principals(caller, query, paging));
   }
 
   groupPage(caller: ApiKey, input: unknown): Promise<PageAnswer> {
+    admitQuestion(caller, input);
     const query = validate(groupListSchema, input, 'invalid_request');
     return this.paged(query, ['groups', query.verb, query.resource, query.parent], (paging) =>
-      this.reads.scan(caller, this.reads.consistencyOf(query), ({ view }) =>
-        listGroups(view, query, paging, this.clock.now()),
-      ),
+      this.reads.scanAt(caller, query, ({ view, now }) => listGroups(view, query, paging, now)),
     );
   }
 
   verbPage(caller: ApiKey, input: unknown): Promise<PageAnswer> {
+    admitQuestion(caller, input);
     const query = parseAt(verbListSchema, input, this.clock.now());
     const selection = ['verbs', query.principal, query.resource, query.parent];
     return this.paged(query, selection, (paging) => this.verbs(caller, query, paging));
@@ -89,43 +95,44 @@ export class Lists {
 
   async resources(
     caller: ApiKey,
-    query: ResourceQuery & ConsistencyRequest,
+    query: ResourceQuery & ConsistencyRequest & MomentRequest,
     paging: Paging,
   ): Promise<Proven<ListPage>> {
-    const { value, ...provenance } = await this.reads.scan(
-      caller,
-      this.reads.consistencyOf(query),
-      async ({ view }) => {
-        const [intent, account] = await view.read(
-          (world) => [decideIntent(world, query, this.clock.now()), accountOf(world, query)] as const,
-        );
-        const isUsedUp = intent.allowed && account && (await this.budgets.usedUpAmong([account])).length > 0;
-        const decision: Decision = isUsedUp ? { allowed: false, reason: 'approval_required' } : intent;
-        const { reason } = decision;
-        const listing =
-          isFlaw(reason) || reason === 'approval_required'
-            ? { items: [], flaw: reason }
-            : await listResources(view, query, paging, this.clock.now());
-        return { decision, listing };
-      },
-    );
-    if (this.audit.takes(query, value.decision))
-      await this.audit.record([[query, value.decision]], provenance);
+    const { value, ...provenance } = await this.reads.scanAt(caller, query, async ({ view, now, isPast }) => {
+      const [intent, account, grounds] = await view.read(
+        (world) =>
+          [
+            decideIntent(world, query, now),
+            !isPast && accountOf(world, query),
+            isPast ? undefined : this.audit.groundsOf(world, query, now),
+          ] as const,
+      );
+      const isUsedUp = intent.allowed && account && (await this.budgets.usedUpAmong([account])).length > 0;
+      const decision: Decision = isUsedUp ? { allowed: false, reason: 'approval_required' } : intent;
+      const { reason } = decision;
+      const listing =
+        isFlaw(reason) || reason === 'approval_required'
+          ? { items: [], flaw: reason }
+          : await listResources(view, query, paging, now);
+      return { grounds, decision, listing };
+    });
+    if (value.grounds) await this.audit.record([[value.grounds, value.decision]], provenance);
     return { value: value.listing, ...provenance };
   }
 
   principals(
     caller: ApiKey,
-    query: PrincipalQuery & ConsistencyRequest,
+    query: PrincipalQuery & ConsistencyRequest & MomentRequest,
     paging: Paging,
   ): Promise<Proven<ListPage>> {
-    return this.reads.scan(caller, this.reads.consistencyOf(query), async ({ view }) => {
+    return this.reads.scanAt(caller, query, async ({ view, now, isPast }) => {
       const { reason } = await view.read((world) =>
-        decideIntent(world, { ...query, principal: ANYONE }, this.clock.now()),
+        decideIntent(world, { ...query, principal: ANYONE }, now),
       );
       // A started run is one principal's, whom the checks will find.
       if (isFlaw(reason) && reason !== 'run_mismatch') return { items: [], flaw: reason };
-      const page = await listPrincipals(view, query, paging, this.clock.now());
+      const page = await listPrincipals(view, query, paging, now);
+      if (isPast) return page;
       const accounts = await view.read((world) =>
         page.items.flatMap((principal) => accountOf(world, { ...query, principal }) ?? []),
       );
@@ -135,15 +142,20 @@ export class Lists {
 
   async verbs(
     caller: ApiKey,
-    query: VerbQuery & ConsistencyRequest,
+    query: VerbQuery & ConsistencyRequest & MomentRequest,
     paging: Paging,
   ): Promise<Proven<ListPage>> {
+    const pageAt = (world: World, now: number): ListPage => {
+      const flaw = query.delegation && flawOf(world, query.delegation, query, now);
+      return flaw ? { items: [], flaw } : listVerbs(world, query, paging, now);
+    };
+    if (isAboutPast(query))
+      return this.reads.scanAt(caller, query, ({ view, now }) => view.read((world) => pageAt(world, now)));
     const { value, ...provenance } = await this.reads.answer(
       caller,
       this.reads.consistencyOf(query),
       (world) => {
-        const flaw = query.delegation && flawOf(world, query.delegation, query, this.clock.now());
-        const page: ListPage = flaw ? { items: [], flaw } : listVerbs(world, query, paging, this.clock.now());
+        const page = pageAt(world, this.clock.now());
         return { page, accounts: page.items.flatMap((verb) => accountOf(world, { ...query, verb }) ?? []) };
       },
     );
@@ -152,15 +164,19 @@ export class Lists {
 
   /** `selection` leaves out the delegation and the context, since a token or a time may change between pages. */
   private async paged(
-    {
-      limit,
-      cursor,
-      delegation,
-    }: { limit?: number | null; cursor?: string | null; delegation?: Delegation | null },
+    request: MomentRequest & {
+      limit?: number | null;
+      cursor?: string | null;
+      delegation?: Delegation | null;
+    },
     selection: readonly unknown[],
     list: (paging: Paging) => Promise<Proven<ListPage>>,
   ): Promise<PageAnswer> {
-    const cursors = this.cursorsOf('cursor', selection);
+    const { limit, cursor, delegation, at, atRevision } = request;
+    const cursors = this.cursorsOf(
+      'cursor',
+      isAboutPast(request) ? [selection, at ?? atRevision] : selection,
+    );
     const { value, ...provenance } = await list({
       limit: limit ?? LIMITS.defaultListPage,
       after: cursors.read(cursor),

@@ -1,7 +1,17 @@
-import { type ConsistencyRequest, type Provenance, SaysoError } from '#api';
+import {
+  type ConsistencyRequest,
+  formatMilliseconds,
+  isAboutPast,
+  type MomentRequest,
+  type Provenance,
+  SaysoError,
+} from '#api';
 import { type Computation, FactCache } from '#cache';
-import type { ApiKey, View } from '#core';
+import type { ApiKey, PresentView, View } from '#core';
 import type { Parties } from '../feed/holds.js';
+import { Moments } from '../past/moments.js';
+import { pastViewOf } from '../past/past-view.js';
+import type { Moment } from '../ports/past.js';
 import type { ReadSession } from '../ports/sessions.js';
 import { giveWay } from '../runtime/give-way.js';
 import { LoadShedder } from '../runtime/load-shedder.js';
@@ -17,10 +27,19 @@ export interface Proven<Value> extends Provenance {
 
 /** The store as a scan sees it, at one revision. */
 export interface Scan {
-  readonly view: View;
+  readonly view: PresentView;
   readonly session: ReadSession;
+  readonly moments: Moments;
   /** A write that holds no lock and is never saved. */
   readonly rehearsal: Transaction;
+}
+
+/** The store at the moment that a question is about. */
+export interface Setting {
+  readonly view: View;
+  /** In milliseconds. */
+  readonly now: number;
+  readonly isPast: boolean;
 }
 
 const MAX_SCANS = 256;
@@ -89,9 +108,41 @@ export class Reads {
         if (session.head.token !== cache.version.token) await cache.catchUp();
         const provenance = proven(undefined, session.head.revision, freshness);
         const view = viewOf(session, cache, pauseUntil(performance.now() + SCAN_DEADLINE_S * 1000));
-        return { ...provenance, value: await work({ view, session, rehearsal }) };
+        const now = this.runtime.clock.now();
+        const moments = new Moments(session, now, now - this.runtime.settings.auditRetention);
+        return { ...provenance, value: await work({ view, session, moments, rehearsal }) };
       });
     });
+  }
+
+  /** A scan of the present, or of the past if the question has `at` or `atRevision`. */
+  scanAt<Value>(
+    caller: ApiKey,
+    question: Parameters<Reads['consistencyOf']>[0] & MomentRequest,
+    work: (setting: Setting) => Promise<Value>,
+  ): Promise<Proven<Value>> {
+    if (!isAboutPast(question)) {
+      return this.scan(caller, this.consistencyOf(question), ({ view, moments }) =>
+        work({ view, now: moments.present.time, isPast: false }),
+      );
+    }
+    const when = { field: 'at', time: question.at, revision: question.atRevision };
+    return this.scanPast(caller, async (moments) => (await moments.find(when)) as Moment, work);
+  }
+
+  /** What Sayso would have answered does not depend on the feed. */
+  async scanPast<Value>(
+    caller: ApiKey,
+    find: (moments: Moments) => Promise<Moment>,
+    work: (setting: Setting) => Promise<Value>,
+  ): Promise<Proven<Value>> {
+    const consistency = this.consistencyOf({ waitForFeed: false });
+    const { value } = await this.scan(caller, consistency, async ({ view, session, moments }) => {
+      const { revision, time } = await find(moments);
+      const found = await work({ view: pastViewOf(session, revision, view.pause), now: time, isPast: true });
+      return { value: found, revision: String(revision), past: true, at: formatMilliseconds(time) } as const;
+    });
+    return value;
   }
 
   private pass(caller: ApiKey, consistency: Consistency, weight: number): Promise<Freshness> {

@@ -1,5 +1,5 @@
 import type { FactCache } from '#cache';
-import type { ResourceKey, View } from '#core';
+import type { PresentView, ResourceKey, View } from '#core';
 import type { ReadSession } from '../ports/sessions.js';
 
 export function viewOf(
@@ -7,7 +7,7 @@ export function viewOf(
   cache: FactCache,
   pause: View['pause'],
   onlyOn?: readonly ResourceKey[],
-): View {
+): PresentView {
   const { head, load, facts, index } = session;
   const readNow = cache.readerAt(head, (keys) => load(keys, onlyOn));
   return {

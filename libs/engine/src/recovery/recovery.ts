@@ -1,6 +1,6 @@
 import { messageOf } from '#api';
 import { Barrier, FactCache } from '#cache';
-import type { ApiKey, Loss } from '#core';
+import { authorOf, type Loss, type Sender } from '#core';
 import { Trouble } from '#log';
 import type { Runtime } from '../runtime/runtime.js';
 import { Changes } from '../store/changes.js';
@@ -56,7 +56,7 @@ export class Recovery {
   }
 
   /** Gives up whatever has not been applied again. A hold that has ended meanwhile is no error. */
-  async acceptLoss(by: ApiKey): Promise<number> {
+  async acceptLoss(by: Sender): Promise<number> {
     if (this.store.witness.doubt) await this.steps.pass();
     const { revision, result: wasHeld } = await this.changes.commit(async (transaction) => {
       const { loss } = transaction.feed;
@@ -65,6 +65,7 @@ export class Recovery {
       // Nobody knows how far the lost revisions went, but they did not grow by one each millisecond.
       if (loss.unwitnessed !== undefined) transaction.skipPast(this.runtime.clock.now());
       endHold(transaction);
+      transaction.record('loss.accepted', {}, authorOf(by));
       return true;
     });
     if (wasHeld) this.runtime.log.warn({ by: by.id }, 'accepted that the store has lost commits');

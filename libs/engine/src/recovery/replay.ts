@@ -11,6 +11,7 @@ import { recordLoss } from './loss.js';
 
 const COMMITS_PER_WRITE = 200;
 const EVENTS_PER_WRITE = 1000;
+const RECOVERY = { reason: 'applied again, as the store had lost it' };
 
 /** Applies again what this node's lost commits took away. What they only gave stays lost. */
 export class Replay {
@@ -68,7 +69,7 @@ export class Replay {
     for (const chunk of chunksOf(announced, EVENTS_PER_WRITE)) {
       const now = stampOf(this.clock.now());
       const events = chunk.map((event) => parseEvent(asRemoval(event), now));
-      const { result: harmless } = await this.writer.commit('request', events, async (write) => {
+      const { result: harmless } = await this.writer.commit(RECOVERY, events, async (write) => {
         const { transaction } = write;
         const takes: boolean[] = [];
         for (const { type, data } of chunk) takes.push(await mayTakeAway(transaction, type, data));
@@ -104,5 +105,5 @@ async function putPolicy(transaction: Transaction, { data }: CloudEvent, commit:
   await transaction.draft.loadSlots([update]);
   if ((transaction.draft.get(update)?.stamp ?? stamp) > stamp) return;
   transaction.overwrite(update, stamp);
-  transaction.announce({ specversion: '1.0', type: 'policy.applied', data });
+  transaction.announce({ specversion: '1.0', type: 'policy.applied', data }, RECOVERY);
 }

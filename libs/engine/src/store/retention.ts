@@ -11,7 +11,7 @@ const AT_MOST_EVERY_MS = 1000;
 /** Lets other writes have the store between two deletions. */
 const BREATHER_MS = 20;
 
-/** Prunes the change log, the ids kept for de-duplication, the audit log and budgets. Every node does, and they need not agree. */
+/** Prunes the change log, history, the ids kept for de-duplication, the audit log and budgets. Every node does, and they need not agree. */
 export class Retention {
   private readonly trouble: Trouble;
 
@@ -42,12 +42,13 @@ export class Retention {
     const cutoffs = {
       changes: now - this.runtime.settings.changeRetention,
       eventIds: now - this.runtime.settings.eventIdRetention,
+      history: now - this.runtime.settings.auditRetention,
     };
-    const auditCutoff = now - this.runtime.settings.auditRetention;
     // Recovery tells what was lost by the change log.
     while (!signal.aborted && !this.hold.problem && (await this.store.prune(cutoffs)))
       await pause(BREATHER_MS, signal);
-    while (!signal.aborted && (await this.audit.pruneAudit(auditCutoff))) await pause(BREATHER_MS, signal);
+    while (!signal.aborted && (await this.audit.pruneAudit(cutoffs.history)))
+      await pause(BREATHER_MS, signal);
     while (!signal.aborted && (await this.store.ledger.prune())) await pause(BREATHER_MS, signal);
   }
 }

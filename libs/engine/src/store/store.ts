@@ -1,5 +1,5 @@
 import type { CloudEvent } from '#api';
-import type { Change, Event, History, Loaded, LoadRecords, News, RecordKey, Version } from '#core';
+import type { Change, Event, RecordSource, Loaded, LoadRecords, News, RecordKey, Version } from '#core';
 import { Ledger } from '../budgets/ledger.js';
 import type { BudgetStore } from '../ports/budget-store.js';
 import type { Clock } from '../ports/clock.js';
@@ -21,6 +21,7 @@ export interface LoggedChange {
 export interface Cutoffs {
   readonly changes: number;
   readonly eventIds: number;
+  readonly history: number;
 }
 
 /** Each has connections of its own, so that none can hold up another. */
@@ -36,7 +37,7 @@ const WRITE_FAILED = 'the store did not confirm the write, which may or may not 
  * The facts, their change log, the feed's progress and budgets. A kind of store extends this, and only keeps what it
  * is given: the rules are all here, or in what this is made of. Every failure is a SaysoError.
  */
-export abstract class Store implements History {
+export abstract class Store implements RecordSource {
   abstract readonly kind: string;
   /** A secret that all nodes of this store share. */
   abstract readonly cursorKey: Buffer;
@@ -74,7 +75,7 @@ export abstract class Store implements History {
   abstract deadLetters(page: { after: string; limit: number }): Promise<DeadLetter[]>;
   /** Whether it has no fact but the policy and the keys. */
   abstract isEmpty(): Promise<boolean>;
-  /** Deletes some of what is past retention, and leaves no hole in the log. True if there may be more. */
+  /** Deletes some of what is past retention, without the write lock, and leaves no hole in the log. True if there may be more. */
   abstract prune(cutoffs: Cutoffs): Promise<boolean>;
 
   /** Resolves once the job's work is durable. `events` are those that it may apply. */

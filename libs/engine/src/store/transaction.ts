@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type CloudEvent, type Stamp, stampOf } from '#api';
+import { type Act, type Author, type CloudEvent, type JsonObject, type Stamp, stampOf } from '#api';
 import {
   type Update,
   Draft,
@@ -20,6 +20,7 @@ import {
   type WriteSession,
 } from '../ports/sessions.js';
 import { type Exclusions, exclusionsIn } from './exclusions.js';
+import { mentionsIn, type Noted, writtenBy } from './journal.js';
 import type { OwnCommit } from './witness.js';
 
 /** One write. Nothing of it reaches the store before `flush`. */
@@ -30,6 +31,7 @@ export class Transaction {
   commit: OwnCommit | undefined;
 
   private readonly events: CloudEvent[] = [];
+  private readonly noted: Noted[] = [];
   private readonly identities: string[] = [];
   private readonly isStored = new Map<string, boolean>();
   private readonly deadLetters: { id: string; letter: DeadLetter | undefined }[] = [];
@@ -57,7 +59,7 @@ export class Transaction {
   /** Runs `work`, and takes back all that it did if it throws. Others in the transaction are unharmed. */
   async allOrNothing<Result>(work: () => Promise<Result>): Promise<Result> {
     const { feed } = this;
-    const marks = [this.events, this.identities, this.deadLetters].map(
+    const marks = [this.events, this.noted, this.identities, this.deadLetters].map(
       (list) => [list, list.length] as const,
     );
     try {
@@ -104,9 +106,16 @@ export class Transaction {
     this.skippedTo = Math.max(this.skippedTo, revision);
   }
 
-  /** Adds an event to the change that watchers will see. */
-  announce(event: CloudEvent): void {
+  /** Tells watchers and history of an event, once its facts are in the draft. */
+  announce(event: CloudEvent, author?: Author): void {
+    const { type, data, time, source, id } = event;
     this.events.push(event);
+    this.noted.push({ entry: { type, data, time, source, id, ...author }, puts: this.draft.puts });
+  }
+
+  /** Tells history alone. */
+  record(type: Act, data: JsonObject, author: Author): void {
+    this.noted.push({ entry: { type, data, ...author }, puts: this.draft.puts });
   }
 
   async deadLetter(id: string): Promise<DeadLetter | undefined> {
@@ -137,13 +146,11 @@ export class Transaction {
   /** Hands everything to `save`, and returns the revision that will reflect it. */
   async flush(save: WriteSession['save']): Promise<number> {
     const { identities, deadLetters, feed } = this;
-    const [{ revision, token, feed: feedBefore }, facts, at] = [
-      this.session.head,
-      this.draft.changed,
-      this.clock.now(),
-    ];
-    const kept = { at, facts, placings: this.placingsAmong(facts), identities, deadLetters };
-    if (facts.length === 0 && feed === feedBefore && this.skippedTo <= revision) {
+    const [{ revision, token, feed: feedBefore }, at] = [this.session.head, this.clock.now()];
+    const written = writtenBy(this.draft, this.noted);
+    const [facts, entries] = [written.map(({ fact }) => fact), this.noted.map(({ entry }) => entry)];
+    const kept = { at, facts: written, placings: this.placingsAmong(facts), identities, deadLetters };
+    if (facts.length + entries.length === 0 && feed === feedBefore && this.skippedTo <= revision) {
       await save({ ...kept, change: undefined });
       return revision;
     }
@@ -151,7 +158,11 @@ export class Transaction {
     // Under the lock, so revisions follow commit order. A sequence would let readers skip one.
     const version = { revision: Math.max(revision, this.skippedTo) + 1, token: randomUUID() };
     const [touched, events] = [[...new Set(facts.map((fact) => fact.owner))], JSON.stringify(this.events)];
-    await save({ ...kept, change: { head: { ...version, era: this.draft.era, feed }, touched, events } });
+    const head = { ...version, era: this.draft.era, feed };
+    await save({
+      ...kept,
+      change: { head, touched, events, entries, mentions: mentionsIn(entries, written) },
+    });
     const revokedKeys = facts.flatMap(({ kind, value, qualifier }) =>
       kind === 'apiKey' && !value ? qualifier : [],
     );

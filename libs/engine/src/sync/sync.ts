@@ -8,7 +8,7 @@ import {
   syncRequestSchema,
   validate,
 } from '#api';
-import { type ApiKey, type Event, Listing, parseEvents, restraintOn } from '#core';
+import { type ApiKey, authorOf, type Event, Listing, parseEvents, restraintOn, type Sender } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Reads } from '../read/reads.js';
 import { admitEvents } from '../write/admission.js';
@@ -31,7 +31,7 @@ export class Sync {
     private readonly clock: Clock,
   ) {}
 
-  async apply(caller: ApiKey, input: unknown): Promise<SyncReceipt> {
+  async apply(caller: Sender, input: unknown): Promise<SyncReceipt> {
     const {
       source,
       asOf,
@@ -50,11 +50,11 @@ export class Sync {
     );
     const part = { source, asOf: stamp, events, completes };
     admitEvents(caller, events, true);
-    return dryRun ? this.rehearse(caller, part) : this.commit(part);
+    return dryRun ? this.rehearse(caller, part) : this.commit(caller, part);
   }
 
-  private async commit(part: Part): Promise<SyncReceipt> {
-    const { result, revision } = await this.writer.commit('request', part.events, (write) =>
+  private async commit(caller: Sender, part: Part): Promise<SyncReceipt> {
+    const { result, revision } = await this.writer.commit(authorOf(caller), part.events, (write) =>
       applyOwn(write, part),
     );
     return { revision: String(revision), results: result };

@@ -1,4 +1,4 @@
-import { type PolicyDocument, SaysoError, type Stamp } from '#api';
+import { type Author, type PolicyDocument, SaysoError, type Stamp } from '#api';
 import {
   type Application,
   applyEvent,
@@ -25,6 +25,8 @@ export class Write {
   constructor(
     readonly transaction: Transaction,
     readonly policy: Policy,
+    /** What an event says of its own author comes first. */
+    private readonly author: Author = {},
   ) {}
 
   /** Comes before `apply`, with all its events. None that is untimed may take a stamp before `earliest`. */
@@ -36,7 +38,7 @@ export class Write {
 
   async apply(event: Event, arrival: Arrival): Promise<Result> {
     if (this.results.length > 0) await giveWay();
-    const result = await this.resultOf(event, arrival);
+    const result = await this.resultOf(this.signed(event), arrival);
     this.results.push(result);
     return result;
   }
@@ -62,6 +64,15 @@ export class Write {
     await this.applyRequest(bodies.map((body) => parseEvent(body, this.transaction.now())));
   }
 
+  private signed(event: Event): Event {
+    const { origin } = event;
+    const { by = this.author.by, reason = this.author.reason } = origin.author ?? {};
+    return {
+      ...event,
+      origin: { ...origin, author: origin.author ? { ...this.author, by, reason } : this.author },
+    };
+  }
+
   private async resultOf(event: Event, arrival: Arrival): Promise<Result> {
     const { identity } = event;
     if (identity !== undefined && this.seen.has(identity))
@@ -72,7 +83,8 @@ export class Write {
       this.seen.add(identity);
       this.transaction.remember(identity);
     }
-    if (application.outcome === 'applied') this.transaction.announce(announcementOf(application));
+    if (application.outcome === 'applied')
+      this.transaction.announce(announcementOf(application), event.origin.author);
     return application;
   }
 }

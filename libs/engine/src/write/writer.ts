@@ -1,6 +1,6 @@
-import { formatStamp, type Receipt, stampOf } from '#api';
+import { type Author, formatStamp, type Receipt, stampOf } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, type Event, parseEvents, type Policy } from '#core';
+import { authorOf, type Event, parseEvents, type Policy, type Sender } from '#core';
 import type { Counter } from '../ports/telemetry.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Changes } from '../store/changes.js';
@@ -38,16 +38,16 @@ export class Writer {
   }
 
   /** Applies one event or an array of them, all or nothing. */
-  async send(caller: ApiKey, input: unknown): Promise<Receipt> {
+  async send(caller: Sender, input: unknown): Promise<Receipt> {
     const events = parseEvents(input, stampOf(this.runtime.clock.now()));
     const isArray = Array.isArray(input);
     admitEvents(caller, events, isArray);
-    return this.apply(events, isArray);
+    return this.apply(authorOf(caller), events, isArray);
   }
 
   /** As `send`, for events that have been admitted. */
-  async apply(events: readonly Event[], isArray = false): Promise<Receipt> {
-    const { result, revision } = await this.commit('request', events, (write) =>
+  async apply(author: Author, events: readonly Event[], isArray = false): Promise<Receipt> {
+    const { result, revision } = await this.commit(author, events, (write) =>
       write.applyRequest(events, { isArray }),
     );
     return receiptOf(revision, result);
@@ -55,16 +55,16 @@ export class Writer {
 
   /** Runs `job` under the store's lock, all or nothing, and resolves once that is durable. `events` are known beforehand. */
   async commit<Value>(
-    via: Via,
+    author: Author,
     events: readonly Event[],
     job: (write: Write) => Promise<Value>,
   ): Promise<Committed<Value>> {
     const policy = await this.policyFor(events);
     const { result, revision } = await this.changes.commit(async (transaction) => {
-      const write = new Write(transaction, policy);
+      const write = new Write(transaction, policy, author);
       return { value: await job(write), results: write.results };
     }, events);
-    this.report(via, result.results);
+    this.report(author.topic === undefined ? 'request' : 'feed', result.results);
     return { result: result.value, revision };
   }
 

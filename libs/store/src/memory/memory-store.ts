@@ -22,9 +22,11 @@ import {
 } from '#engine';
 import { MemoryBudgets } from './budgets.js';
 import { MemoryFacts } from './facts.js';
+import { MemoryPast } from './past.js';
 import { MemorySession, type State, stateAfter } from './session.js';
 
-const emptyState = (): State => ({
+const emptyState = (time: number): State => ({
+  log: [{ revision: 0, entry: 0, time, entries: [], facts: [] }],
   head: { revision: 0, token: randomUUID(), era: 0, feed: NO_FEED },
   ...{ facts: new MemoryFacts(), changes: [], seen: new Map(), deadLetters: new Map() },
 });
@@ -46,7 +48,7 @@ export class MemoryStore extends Store implements AuditStore {
   /** It starts with the facts of `original`, if there is one, and shares no later write with it. */
   constructor(clock: Clock, original?: MemoryStore) {
     super(clock, new MemoryBudgets(clock));
-    this.state = original?.state ?? emptyState();
+    this.state = original?.state ?? emptyState(clock.now());
   }
 
   /** The write queue runs one at a time. */
@@ -109,6 +111,7 @@ export class MemoryStore extends Store implements AuditStore {
     this.state = {
       ...this.state,
       changes: kept,
+      log: new MemoryPast(this.state.log).pruned(cutoffs.history),
       seen: new Map([...seen].filter(([, at]) => at >= cutoffs.eventIds)),
     };
     return false;
@@ -116,6 +119,10 @@ export class MemoryStore extends Store implements AuditStore {
 
   async appendAudit(entries: readonly AuditEntry[]): Promise<void> {
     for (const entry of entries) this.audit.set(entry.id, entry);
+  }
+
+  async auditEntry(id: string): Promise<AuditEntry | undefined> {
+    return this.audit.get(id);
   }
 
   async searchAudit(query: AuditQuery): Promise<AuditPage> {

@@ -9,21 +9,22 @@ import {
   type FactKind,
   SYNCED_KINDS,
   isGroupKey,
-  KINDS_READ,
-  TOMBSTONES_READ,
+  isRead,
   type Loaded,
   type RecordKey,
   SUBTREE_REVOCATION,
 } from '#core';
-import type { Commit, DeadLetter, Head, Lineage, Stretch, WriteSession } from '#engine';
+import type { Commit, DeadLetter, Head, Lineage, Past, Stretch, WriteSession } from '#engine';
 import { MemoryIndex } from './fact-index.js';
 import { MemoryFacts } from './facts.js';
+import { type Logged, MemoryPast } from './past.js';
 
 /** All that a memory store holds at one moment. A commit makes another, and changes none. */
 export interface State {
   readonly head: Head;
   readonly facts: MemoryFacts;
   readonly changes: readonly (Change & { readonly at: number; readonly events: string })[];
+  readonly log: readonly [Logged, ...Logged[]];
   /** When each identity was remembered. */
   readonly seen: ReadonlyMap<string, number>;
   readonly deadLetters: ReadonlyMap<string, DeadLetter>;
@@ -49,6 +50,7 @@ export class MemorySession implements WriteSession {
   readonly head: Head;
   readonly facts: MemoryFacts;
   readonly index: FactIndex;
+  readonly past: Past;
   readonly lineage = UNBROKEN;
   /** What `save` was given, for the store to apply once the session has ended well. */
   commit: Commit | undefined;
@@ -56,11 +58,10 @@ export class MemorySession implements WriteSession {
   constructor(private readonly state: State) {
     ({ head: this.head, facts: this.facts } = state);
     this.index = new MemoryIndex(state.facts);
+    this.past = new MemoryPast(state.log);
   }
 
   readonly load = async (keys: readonly RecordKey[]): Promise<Loaded> => {
-    const isRead = ({ kind, value }: Fact): boolean =>
-      KINDS_READ.includes(kind) && (value !== null || TOMBSTONES_READ.includes(kind));
     const records = Array.from(
       this.facts.withAncestors(keys, ['parent']),
       (key) => [key, this.facts.ownedBy([key]).filter(isRead)] as const,
@@ -110,9 +111,13 @@ export function stateAfter(state: State, { at, facts, identities, deadLetters, c
   }
   const head = change?.head ?? state.head;
   const link = { revision: head.revision, token: head.token, previous: state.head.token, at };
+  const time = Math.max(at, state.log.at(-1)?.time ?? at);
   return {
     head,
-    facts: state.facts.with(facts),
+    facts: state.facts.with(facts.map(({ fact }) => fact)),
+    log: change
+      ? [...state.log, { revision: head.revision, entry: 0, time, entries: change.entries, facts }]
+      : state.log,
     changes: change
       ? [...state.changes, { ...link, touched: change.touched, events: change.events }]
       : state.changes,

@@ -32,7 +32,7 @@ export class SqlBudgets implements BudgetStore {
       { id: 'text', principal: 'text', actor: 'text', verb: 'text' },
       Array.from(accounts, ([id, { principal, actor, verb }]) => [id, principal, actor, verb]),
     );
-    return dialect.writingBudgets(async (database) => {
+    return dialect.writingBeside(async (database) => {
       // Writing a row locks it. In order of id, two batches cannot wait for each other.
       await sql`
         insert into budget_accounts (id, principal, actor, verb, approvals, touched_at)
@@ -44,7 +44,7 @@ export class SqlBudgets implements BudgetStore {
   }
 
   prune(ageMs: number): Promise<boolean> {
-    return this.dialect.writingBudgets(async (database) => {
+    return this.dialect.writingBeside(async (database) => {
       let most = 0;
       for (const [table, time] of [
         ['budget_spends', 'spent_at'],

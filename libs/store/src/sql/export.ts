@@ -1,21 +1,22 @@
 import { sql } from 'kysely';
 import { type FactInContext, type FactKind, SUBTREE_REVOCATION } from '#core';
 import type { Database } from './dialects/tables.js';
+import { authorIn } from './facts.js';
 
 const ROWS_PER_FETCH = 1000;
 
-export function factsOfKinds(
+export async function* factsOfKinds(
   database: Database,
   kinds: readonly FactKind[],
   byEra: boolean,
 ): AsyncIterable<FactInContext> {
-  return database
+  const rows = database
     .selectFrom('facts as f')
     .leftJoin('facts as t', (join) =>
       join.onRef('t.owner', '=', 'f.owner').on('t.target', '=', '').on('t.kind', '=', 'type'),
     )
     .select(['f.owner', 'f.target', 'f.kind', 'f.qualifier', 'f.value', 'f.stamp', 'f.era', 'f.source'])
-    .select(['f.event_id as eventId', 't.value as ownerType', 't.stamp as ownerTypeStamp'])
+    .select(['f.event_id as eventId', 'f.author', 't.value as ownerType', 't.stamp as ownerTypeStamp'])
     .where('f.kind', 'in', kinds)
     .$if(byEra, (query) =>
       query
@@ -29,4 +30,5 @@ export function factsOfKinds(
     .orderBy('f.kind')
     .orderBy('f.qualifier')
     .stream(ROWS_PER_FETCH);
+  for await (const row of rows) yield { ...row, author: authorIn(row.author) };
 }

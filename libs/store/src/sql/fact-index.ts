@@ -30,16 +30,21 @@ export class SqlIndex implements FactIndex {
   constructor(
     private readonly dialect: Dialect,
     private readonly database: Database,
+    /** Where the methods of `ListIndex` look, other than `branches`. */
+    private readonly tables: Record<'facts' | 'resources', Sql> = {
+      facts: sql`facts`,
+      resources: sql`resources`,
+    },
   ) {}
 
   resources(range: ResourceRange): Promise<ResourceKey[]> {
     return this.keys(
-      sql`select key as value from resources where ${within(range)} order by key limit ${range.limit}`,
+      sql`select distinct key as value from ${this.tables.resources} as found where ${within(range)} order by key limit ${range.limit}`,
     );
   }
 
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]> {
-    const ofParent = sql`select key as value from resources where parent = given.key and ${within(range)} order by key`;
+    const ofParent = sql`select distinct key as value from ${this.tables.resources} as found where parent = given.key and ${within(range)} order by key`;
     return this.merged(parents, ofParent, range.limit);
   }
 
@@ -80,7 +85,7 @@ export class SqlIndex implements FactIndex {
     const found = new Set<ResourceKey>();
     for (const depends of this.dependenciesBy(links)) {
       const ofSource = sql`
-        select distinct found.owner as value from facts as found
+        select distinct found.owner as value from ${this.tables.facts} as found
         where ${depends} and found.owner > ${after} and ${isOfType} order by found.owner`;
       for (const key of await this.merged<ResourceKey>(sources, ofSource, limit)) found.add(key);
     }
@@ -94,7 +99,7 @@ export class SqlIndex implements FactIndex {
   ): Promise<ResourceKey[]> {
     const selects = this.dependenciesBy(links).map(
       (depends) => sql`
-        select found.owner as value from ${givenKeys(this.dialect, sources)} ${this.dialect.lookUp('facts', depends)}
+        select found.owner as value from ${givenKeys(this.dialect, sources)} ${this.dialect.lookUp(this.tables.facts, depends)}
         where (select has_children from resources where key = found.owner) = 1`,
     );
     return this.keys(sql`${sql.join(selects, sql` union `)} limit ${limit}`);
@@ -102,7 +107,7 @@ export class SqlIndex implements FactIndex {
 
   principals({ after, limit }: Range<PrincipalKey>): Promise<PrincipalKey[]> {
     return this.keys(sql`
-      select distinct owner as value from facts where owner > ${after} and owner < 'principal;'
+      select distinct owner as value from ${this.tables.facts} as found where owner > ${after} and owner < 'principal;'
       order by owner limit ${limit}`);
   }
 
@@ -112,7 +117,7 @@ export class SqlIndex implements FactIndex {
     { after, limit }: Range<PrincipalKey>,
   ): Promise<PrincipalKey[]> {
     const ofTarget = sql`
-      select distinct found.owner as value from facts as found
+      select distinct found.owner as value from ${this.tables.facts} as found
       where ${HOLDS} and found.owner > ${after} and found.owner < 'principal;' and ${this.byOtherThan(exceptRoles)}
       order by found.owner`;
     return this.merged(targets, ofTarget, limit);
@@ -121,7 +126,7 @@ export class SqlIndex implements FactIndex {
   groupsHolding(targets: readonly string[], exceptRoles: readonly string[]): Promise<GroupKey[]> {
     return this.keys(sql`
       select distinct found.owner as value from ${givenKeys(this.dialect, targets)}
-      ${this.dialect.lookUp('facts', sql`${HOLDS} and found.owner > 'group:' and found.owner < 'group;'`)}
+      ${this.dialect.lookUp(this.tables.facts, sql`${HOLDS} and found.owner > 'group:' and found.owner < 'group;'`)}
       where ${this.byOtherThan(exceptRoles)}`);
   }
 

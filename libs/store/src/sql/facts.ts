@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import { chunksOf, type Stamp } from '#api';
+import { type Author, chunksOf, type Stamp } from '#api';
 import {
   type BareFact,
   type Fact,
@@ -15,11 +15,13 @@ import {
   type Slot,
   TOMBSTONES_READ,
 } from '#core';
+import type { Written } from '#engine';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 
 const BARE_FACT = sql`found.owner, found.target, found.kind, found.qualifier, found.value, found.stamp`;
-const WHOLE_FACT = sql`${BARE_FACT}, found.era, found.raised_in as "raisedIn", found.source, found.event_id as "eventId", found.notes`;
+export const SIGNED_FACT = sql`${BARE_FACT}, found.era, found.source, found.event_id as "eventId", found.author`;
+const WHOLE_FACT = sql`${SIGNED_FACT}, found.raised_in as "raisedIn", found.notes`;
 const OWN_FACTS_OF_WANTED = sql`found.owner = wanted.key and found.target = ''`;
 
 /** With any label or none. A line feed is the character after a tab. */
@@ -27,7 +29,7 @@ export const IS_GRANT_OF_ROLE = sql`found.kind = 'grant' and (found.qualifier = 
   or (found.qualifier > given.key || ${sql.lit('\t')} and found.qualifier < given.key || ${sql.lit('\n')}))`;
 
 // The literals let each dialect see that its partial index applies.
-const RELATED: Record<Relation, RawBuilder<unknown>> = {
+export const RELATED: Record<Relation, RawBuilder<unknown>> = {
   owner: sql`found.owner = given.key`,
   target: sql`found.target = given.key and found.target <> ''`,
   parent: sql`found.value = given.key and found.kind = 'parent'`,
@@ -41,9 +43,13 @@ const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
 
 const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or ${kindIn(TOMBSTONES_READ)})`;
 
-function textOf(notes: Notes): string | null {
-  const text = JSON.stringify(notes);
+function textOf(fields: Notes | Author = {}): string | null {
+  const text = JSON.stringify(fields);
   return text === '{}' ? null : text;
+}
+
+export function authorIn(text: string | null): Author | undefined {
+  return text === null ? undefined : (JSON.parse(text) as Author);
 }
 
 /** The SQL on the facts table. */
@@ -109,9 +115,9 @@ export class FactTable {
     return loaded;
   }
 
-  async put(changed: readonly Fact[]): Promise<void> {
-    await this.forget(changed.filter(isSpent));
-    const facts = changed.filter((fact) => !isSpent(fact));
+  async put(written: readonly Written[], revision: number): Promise<void> {
+    await this.forget(written.map(({ fact }) => fact).filter(isSpent));
+    const facts = written.filter(({ fact }) => !isSpent(fact));
     const columns = {
       owner: 'text',
       target: 'text',
@@ -124,11 +130,13 @@ export class FactTable {
       source: 'text',
       event_id: 'text',
       notes: 'text',
+      author: 'text',
+      entry: 'bigint',
     } as const;
     for (let start = 0; start < facts.length; start += ROWS_PER_STATEMENT) {
       const rows = facts
         .slice(start, start + ROWS_PER_STATEMENT)
-        .map((f) => [
+        .map(({ fact: f, entry }) => [
           f.owner,
           f.target,
           f.kind,
@@ -140,14 +148,17 @@ export class FactTable {
           f.source,
           f.eventId,
           textOf(f.notes),
+          textOf(f.author),
+          entry,
         ]);
       // Without a `where`, SQLite takes `on conflict` for a join condition.
       await sql`
-        insert into facts (${sql.join(Object.keys(columns).map((name) => sql.id(name)))})
-        select * from ${this.dialect.given(columns, rows)} where true
+        insert into facts (${sql.join(Object.keys(columns).map((name) => sql.id(name)))}, revision)
+        select given.*, ${sql.lit(revision)} from ${this.dialect.given(columns, rows)} where true
         on conflict (owner, target, kind, qualifier) do update set
           value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
-          source = excluded.source, event_id = excluded.event_id, notes = excluded.notes
+          source = excluded.source, event_id = excluded.event_id, notes = excluded.notes,
+          author = excluded.author, entry = excluded.entry, revision = excluded.revision
       `.execute(this.database);
     }
   }
@@ -178,7 +189,7 @@ export class FactTable {
   }
 
   private async wholeFacts(
-    query: RawBuilder<Omit<Fact, 'notes'> & { notes: string | null }>,
+    query: RawBuilder<Omit<Fact, 'notes' | 'author'> & Record<'notes' | 'author', string | null>>,
   ): Promise<Fact[]> {
     const rows = await this.rows(query);
     return rows.map(
@@ -186,6 +197,7 @@ export class FactTable {
         ({
           ...row,
           notes: row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes),
+          author: authorIn(row.author),
         }) as Fact,
     );
   }

@@ -266,6 +266,52 @@ const addTasks = statements(({ key, clustered }) => [
     where audit.reason = 'granted' group by audit.principal, audit_actors.actor`,
 ]);
 
+const addHistory = statements(({ key, clustered }) => [
+  sql`alter table facts add column author text`,
+  sql`alter table facts add column revision bigint not null default 0`,
+  sql`alter table facts add column entry integer not null default 0`,
+  sql`create table former_facts (
+    owner ${key} not null,
+    target ${key} not null,
+    kind ${key} not null,
+    qualifier ${key} not null,
+    value ${key},
+    stamp bigint not null,
+    era bigint not null,
+    source text,
+    event_id text,
+    author text,
+    revision bigint not null,
+    entry integer not null,
+    until bigint not null,
+    primary key (owner, until, target, kind, qualifier)
+  ) ${clustered}`,
+  sql`create index former_by_target on former_facts (target, owner) where target <> ''`,
+  sql`create index former_by_parent on former_facts (value, owner) where kind = 'parent'`,
+  sql`create index former_by_age on former_facts (until)`,
+  sql`create table former_resources (
+    key ${key} not null,
+    parent ${key} not null,
+    type ${key},
+    until bigint not null,
+    primary key (until, key)
+  ) ${clustered}`,
+  sql`create index former_resources_by_parent on former_resources (parent, key)`,
+  sql`create index former_resources_by_type on former_resources (type, key)`,
+  sql`create table history (
+    revision bigint not null,
+    entry integer not null,
+    committed_at bigint not null,
+    entries text not null,
+    primary key (revision, entry)
+  )`,
+  sql`create index history_by_time on history (committed_at, revision)`,
+  sql`insert into history select revision, 0, ${sql.lit(Date.now())}, '[]' from head`,
+  sql`create table mentions (key ${key} not null, revision bigint not null, primary key (key, revision)) ${clustered}`,
+  sql`create index mentions_by_age on mentions (revision)`,
+  sql`alter table audit add column basis text`,
+]);
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -280,6 +326,7 @@ const MIGRATIONS: readonly Migration[] = [
   confineRoles,
   addRelations,
   addTasks,
+  addHistory,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

@@ -17,11 +17,12 @@ const COLUMNS = {
   inherits: 'bigint',
 } as const;
 
-/** `placings` has, for each resource, all its facts of those kinds. */
+/** `placings` has, for each resource, all its facts of those kinds. With a `revision`, the past keeps what they replace. */
 export async function putResources(
   dialect: Dialect,
   database: Database,
   placings: ReadonlyMap<ResourceKey, readonly BareFact[]>,
+  revision?: number,
 ): Promise<void> {
   for (const some of chunksOf(placings, ROWS_PER_STATEMENT)) {
     const parents = new Set<ResourceKey>([EVERYTHING]);
@@ -30,6 +31,14 @@ export async function putResources(
       if (parent) parents.add(parent as ResourceKey);
       return [key, parent, type, linkedAt, inherits];
     });
+    if (revision !== undefined) {
+      await sql`
+        insert into former_resources (key, parent, type, until)
+        select found.key, found.parent, found.type, ${sql.lit(revision)}
+        from ${dialect.given(COLUMNS, rows)} ${dialect.lookUp('resources', sql`found.key = given.key`)}
+        where found.parent <> given.parent or found.type <> coalesce(given.type, '')
+      `.execute(database);
+    }
     await sql`
       insert into resources (key, parent, type, linked_at, inherits, has_children)
       select given.*, 0 from ${dialect.given(COLUMNS, rows)} where true

@@ -1,9 +1,11 @@
 import { sql } from 'kysely';
 import type { Cutoffs } from '#engine';
 import type { Database } from './dialects/tables.js';
+import { prunePast } from './past/write.js';
 
-/** Small, since other writes wait meanwhile. */
+/** Small, since on SQLite other writes wait meanwhile. */
 const ROWS_AT_A_TIME = 2000;
+const BYTES_AT_A_TIME = 4_000_000;
 
 /** Facts, tombstones and dead letters are never pruned. True if there may be more to delete. */
 export async function prune(database: Database, cutoffs: Cutoffs): Promise<boolean> {
@@ -11,13 +13,17 @@ export async function prune(database: Database, cutoffs: Cutoffs): Promise<boole
   const changes = await sql`
     delete from changes where revision <= (
       select max(revision)
-      from (select revision, committed_at from changes order by revision limit ${ROWS_AT_A_TIME}) as oldest
-      where committed_at < ${cutoffs.changes}
+      from (
+        select revision, committed_at, sum(octet_length(events)) over (order by revision) - octet_length(events) as earlier_bytes
+        from changes order by revision limit ${ROWS_AT_A_TIME}
+      ) as oldest
+      where committed_at < ${cutoffs.changes} and earlier_bytes < ${BYTES_AT_A_TIME}
     )`.execute(database);
   const ids = await sql`
     delete from seen_events where identity in (
       select identity from seen_events where seen_at < ${cutoffs.eventIds} limit ${ROWS_AT_A_TIME}
     )`.execute(database);
   await database.deleteFrom('lost_commits').where('noted_at', '<', cutoffs.changes).execute();
-  return [changes, ids].some(({ numAffectedRows }) => Number(numAffectedRows) >= ROWS_AT_A_TIME);
+  const hasMorePast = await prunePast(database, cutoffs.history);
+  return hasMorePast || Number(changes.numAffectedRows) > 0 || Number(ids.numAffectedRows) >= ROWS_AT_A_TIME;
 }

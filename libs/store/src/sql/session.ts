@@ -9,7 +9,7 @@ import {
   type FeedState,
   type Slot,
 } from '#core';
-import type { Commit, DeadLetter, Head, Lineage, ReadSession, Stretch, WriteSession } from '#engine';
+import type { Commit, DeadLetter, Head, Lineage, Past, ReadSession, Stretch, WriteSession } from '#engine';
 import { putDeadLetter, selectDeadLetters } from './dead-letters.js';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
@@ -18,6 +18,8 @@ import { SqlIndex } from './fact-index.js';
 import { FactTable } from './facts.js';
 import { SqlLineage } from './lineage.js';
 import { keysAround, knownAmong } from './names.js';
+import { SqlPast } from './past/read.js';
+import { appendHistory, keepReplaced } from './past/write.js';
 import { markSources, putResources } from './resources.js';
 import { stretchOf } from './sources.js';
 
@@ -29,6 +31,7 @@ export class SqlSession implements WriteSession {
   readonly facts: FactSource;
   readonly lineage: Lineage;
   readonly index: FactIndex;
+  readonly past: Past;
   readonly load: ReadSession['load'];
   private readonly table: FactTable;
   private rowsHeld = 0;
@@ -42,6 +45,7 @@ export class SqlSession implements WriteSession {
     const table = (this.table = new FactTable(dialect, database));
     this.lineage = new SqlLineage(dialect, database);
     this.index = new SqlIndex(dialect, database);
+    this.past = new SqlPast(dialect, database);
     this.load = (keys, onlyOn) => table.records(keys, onlyOn);
     this.facts = {
       inSlots: (slots) => this.holding(table.inSlots(slots), slots.length),
@@ -90,9 +94,6 @@ export class SqlSession implements WriteSession {
 
   async save({ at, facts, placings, identities, deadLetters, change }: Commit): Promise<void> {
     const { dialect, database, head: before } = this;
-    await this.table.put(facts);
-    await putResources(dialect, database, placings);
-    await markSources(dialect, database, facts);
     if (identities.length > 0) {
       const given = dialect.given(
         { identity: 'text', seen_at: 'bigint' },
@@ -107,6 +108,15 @@ export class SqlSession implements WriteSession {
     if (!change) return;
 
     const { revision, token, era, feed } = change.head;
+    await keepReplaced(dialect, database, facts, revision);
+    await this.table.put(facts, revision);
+    await putResources(dialect, database, placings, revision);
+    await markSources(
+      dialect,
+      database,
+      facts.map(({ fact }) => fact),
+    );
+    await appendHistory(dialect, database, change, at);
     const follows = revision === before.revision + 1 ? null : before.revision;
     const logged = {
       previous: before.token,

@@ -10,6 +10,7 @@ import {
   type AuditPage,
   type AuditQuery,
   type AuditStore,
+  type Clock,
   type Cutoffs,
   type DeadLetter,
   type LoggedChange,
@@ -24,7 +25,7 @@ import {
   type WriteSession,
 } from '#engine';
 import { AgentUses } from './audit/agents.js';
-import { searchAudit } from './audit/search.js';
+import { auditEntry, searchAudit } from './audit/search.js';
 import { appendAudit, pruneAudit } from './audit/write.js';
 import { FileBookmark } from './bookmark.js';
 import { SqlBudgets } from './budgets.js';
@@ -51,8 +52,9 @@ export class SqlStore extends Store implements AuditStore {
     private readonly dialect: Dialect,
     readonly cursorKey: Buffer,
     private readonly bookmark: FileBookmark | undefined,
+    clock: Clock,
   ) {
-    super(SYSTEM_CLOCK, new SqlBudgets(dialect), bookmark);
+    super(clock, new SqlBudgets(dialect), bookmark);
     this.kind = dialect.name;
     this.facts = new FactTable(dialect, dialect.reader);
     this.changeLog = new ChangeLog(dialect);
@@ -60,7 +62,7 @@ export class SqlStore extends Store implements AuditStore {
   }
 
   /** Creates or migrates the tables first. Any number of nodes may do so at once. */
-  static async open(location: StoreLocation): Promise<SqlStore> {
+  static async open(location: StoreLocation, clock = SYSTEM_CLOCK): Promise<SqlStore> {
     const failure = 'the store could not be opened';
     const { dialect, bookmark } = await orUnavailable(failure, connect(location));
     try {
@@ -70,6 +72,7 @@ export class SqlStore extends Store implements AuditStore {
         dialect,
         Buffer.from((await orUnavailable(failure, reading)).cursor_key, 'base64'),
         bookmark,
+        clock,
       );
     } catch (error) {
       bookmark?.close();
@@ -158,7 +161,7 @@ export class SqlStore extends Store implements AuditStore {
   prune(cutoffs: Cutoffs): Promise<boolean> {
     return orUnavailable(
       'the store could not be pruned',
-      this.dialect.writing((database) => prune(database, cutoffs)),
+      this.dialect.writingBeside((database) => prune(database, cutoffs)),
     );
   }
 
@@ -169,6 +172,10 @@ export class SqlStore extends Store implements AuditStore {
 
   agentsOf(principal: string, limit: number): Promise<AgentUse[]> {
     return orUnavailable(READ_FAILED, this.agentUses.of(principal, limit));
+  }
+
+  auditEntry(id: string): Promise<AuditEntry | undefined> {
+    return orUnavailable(READ_FAILED, auditEntry(this.dialect, id));
   }
 
   searchAudit(query: AuditQuery): Promise<AuditPage> {

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Inject, Injectable } from '@nestjs/common';
 import { type CheckAnswer, decodeJson, LIMITS } from '#api';
-import { Access, Checks, type Log } from '#engine';
+import { Access, CHECK_OR_AUDIT, Checks, type Log } from '#engine';
 import { problemOf } from '../../transport/common/problems.js';
 import { RequestTimes } from '../../transport/common/request-times.js';
 import { LOG } from '../../transport/common/tokens.js';
@@ -29,7 +29,7 @@ export class CheckRoute implements Shortcut {
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const startedAt = performance.now();
     try {
-      const admitting = this.access.admit(request.headers.authorization, 'check', request.socket);
+      const admitting = this.access.admit(request.headers.authorization, CHECK_OR_AUDIT, request.socket);
       const caller = admitting instanceof Promise ? await admitting : admitting;
       const body = decodeJson(await readBody(request, LIMITS.smallBodyBytes), 'the body');
       sendJson(response, jsonOf(await this.checks.one(caller, body)));
@@ -43,6 +43,7 @@ export class CheckRoute implements Shortcut {
 /** No part of an answer comes from the request, so none needs escaping. */
 function jsonOf(answer: CheckAnswer): string {
   const { allowed, reason, revision, feedBypassed } = answer;
-  if (answer.message ?? answer.uncounted ?? answer.started ?? answer.approval) return JSON.stringify(answer);
+  if (answer.message ?? answer.uncounted ?? answer.started ?? answer.approval ?? answer.past)
+    return JSON.stringify(answer);
   return `{"allowed":${allowed},"reason":"${reason}","revision":"${revision}"${feedBypassed ? ',"feedBypassed":true' : ''}}`;
 }

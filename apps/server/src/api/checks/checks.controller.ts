@@ -15,19 +15,22 @@ import {
   snapshotSchema,
 } from '#api';
 import type { ApiKey } from '#core';
-import { Checks } from '#engine';
+import { CHECK_OR_AUDIT, Checks, Explanations } from '#engine';
 import { Caller } from '../../transport/common/access.guard.js';
 import { JsonBody } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
 
 @Controller()
 export class ChecksController {
-  constructor(private readonly checks: Checks) {}
+  constructor(
+    private readonly checks: Checks,
+    private readonly explanations: Explanations,
+  ) {}
 
   /** `CheckRoute` answers first, unless the URL is spelt some other way. */
   @Route('POST /v1/check', {
     summary: 'May the principal do the verb on the resource?',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: checkSchema,
     answer: checkAnswerSchema,
   })
@@ -37,7 +40,7 @@ export class ChecksController {
 
   @Route('POST /v1/check/delegation', {
     summary: 'Does the delegation stand for the verb? An allow says nothing of any resource',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: delegationCheckSchema,
     answer: checkAnswerSchema,
   })
@@ -47,7 +50,7 @@ export class ChecksController {
 
   @Route('POST /v1/check/batch', {
     summary: 'Several checks, answered at one revision',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: batchSchema,
     answer: batchAnswerSchema,
   })
@@ -57,21 +60,21 @@ export class ChecksController {
 
   @Route('POST /v1/snapshot', {
     summary: 'All that a principal holds, directly or through groups',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: snapshotSchema,
     answer: snapshotAnswerSchema,
   })
   snapshot(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<SnapshotAnswer> {
-    return this.checks.snapshot(caller, body);
+    return this.explanations.snapshot(caller, body);
   }
 
   @Route('POST /v1/explain', {
     summary: "A check's decision, with the facts and events behind it. It spends nothing, and is not audited",
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: checkSchema,
     answer: explanationSchema,
   })
   explain(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<ExplanationAnswer> {
-    return this.checks.explain(caller, body);
+    return this.explanations.explain(caller, body);
   }
 }

@@ -2,7 +2,7 @@ import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { Controller, Inject } from '@nestjs/common';
 import { type BatchAnswer, type CheckAnswer, LIMITS, SaysoError } from '#api';
 import type { ApiKey } from '#core';
-import { Checks, Lifetime, type Log } from '#engine';
+import { CHECK_OR_AUDIT, Checks, Explanations, Lifetime, type Log } from '#engine';
 import { callerOf } from '../../transport/common/access.guard.js';
 import { problemOf } from '../../transport/common/problems.js';
 import { LOG } from '../../transport/common/tokens.js';
@@ -31,36 +31,37 @@ const MAX_OPEN_PER_STREAM = 1000;
 export class ChecksGrpcController {
   constructor(
     private readonly checks: Checks,
+    private readonly explanations: Explanations,
     private readonly lifetime: Lifetime,
     @Inject(LOG) private readonly log: Log,
   ) {}
 
-  @Rpc('Check', 'check')
+  @Rpc('Check', CHECK_OR_AUDIT)
   check(request: Incoming<QuestionMessage>): Promise<CheckAnswer> {
     return this.checks.one(callerOf(request), questionAsJson(request.decode()));
   }
 
-  @Rpc('CheckDelegation', 'check')
+  @Rpc('CheckDelegation', CHECK_OR_AUDIT)
   checkDelegation(request: Incoming<QuestionMessage>): Promise<CheckAnswer> {
     return this.checks.delegation(callerOf(request), questionAsJson(request.decode()));
   }
 
-  @Rpc('CheckBatch', 'check')
+  @Rpc('CheckBatch', CHECK_OR_AUDIT)
   checkBatch(request: Incoming<{ checks?: QuestionMessage[] }>): Promise<BatchAnswer> {
     const { checks = [], ...options } = request.decode(LIMITS.batchBodyBytes);
     return this.checks.batch(callerOf(request), { checks: checks.map(questionAsJson), ...options });
   }
 
-  @Rpc('Explain', 'check')
+  @Rpc('Explain', CHECK_OR_AUDIT)
   explain(request: Incoming<QuestionMessage>): Promise<object> {
-    return this.checks
+    return this.explanations
       .explain(callerOf(request), questionAsJson(request.decode()))
       .then(explanationAsMessage);
   }
 
-  @Rpc('Snapshot', 'check')
+  @Rpc('Snapshot', CHECK_OR_AUDIT)
   snapshot(request: Incoming): Promise<object> {
-    return this.checks.snapshot(callerOf(request), request.decode()).then(snapshotAsMessage);
+    return this.explanations.snapshot(callerOf(request), request.decode()).then(snapshotAsMessage);
   }
 
   /**

@@ -9,7 +9,7 @@ import {
   verbListSchema,
 } from '#api';
 import type { ApiKey } from '#core';
-import { Lists } from '#engine';
+import { CHECK_OR_AUDIT, Lists } from '#engine';
 import { Caller, callerOf } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
 import { questionAsJson, type QuestionMessage } from '../../transport/grpc/messages.js';
@@ -23,7 +23,7 @@ export class ListsController {
 
   @Route('POST /v1/list/resources', {
     summary: 'The registered resources on which the principal may do the verb',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: resourceListSchema,
     answer: pageSchema,
   })
@@ -33,7 +33,7 @@ export class ListsController {
 
   @Route('POST /v1/list/principals', {
     summary: 'The principals who may do the verb on the resource',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: principalListSchema,
     answer: principalPageSchema,
   })
@@ -43,7 +43,7 @@ export class ListsController {
 
   @Route('POST /v1/list/groups', {
     summary: 'The groups that a principal need only be in to do the verb on the resource',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: groupListSchema,
     answer: principalPageSchema,
   })
@@ -53,7 +53,7 @@ export class ListsController {
 
   @Route('POST /v1/list/verbs', {
     summary: 'The verbs that the principal may do on the resource',
-    requires: 'check',
+    requires: CHECK_OR_AUDIT,
     body: verbListSchema,
     answer: pageSchema,
   })
@@ -61,22 +61,22 @@ export class ListsController {
     return this.lists.verbPage(caller, body);
   }
 
-  @Rpc('ListResources', 'check')
+  @Rpc('ListResources', CHECK_OR_AUDIT)
   listResourcesRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
     return this.listResources(callerOf(request), questionAsJson(request.decode()));
   }
 
-  @Rpc('ListPrincipals', 'check')
+  @Rpc('ListPrincipals', CHECK_OR_AUDIT)
   listPrincipalsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
     return this.listPrincipals(callerOf(request), questionAsJson(request.decode()));
   }
 
-  @Rpc('ListGroups', 'check')
+  @Rpc('ListGroups', CHECK_OR_AUDIT)
   listGroupsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
     return this.listGroups(callerOf(request), questionAsJson(request.decode()));
   }
 
-  @Rpc('ListVerbs', 'check')
+  @Rpc('ListVerbs', CHECK_OR_AUDIT)
   listVerbsRpc(request: Incoming<QuestionMessage>): Promise<PageAnswer> {
     return this.listVerbs(callerOf(request), questionAsJson(request.decode()));
   }

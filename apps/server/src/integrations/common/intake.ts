@@ -13,6 +13,8 @@ export interface Signal {
   readonly id: string;
   readonly time: string;
   readonly bodies: readonly EventBody[];
+  /** The id of the key that brought it, if one did. */
+  readonly key?: string;
 }
 
 export interface Taken {
@@ -43,7 +45,11 @@ export class Intake {
   }
 
   /** Each event is admitted by itself, so a refused one never costs a revocation. Rejects only in an outage. */
-  async take(via: Via, { source, id, time, bodies }: Signal, admit?: (event: Event) => void): Promise<Taken> {
+  async take(
+    via: Via,
+    { source, id, time, bodies, key }: Signal,
+    admit?: (event: Event) => void,
+  ): Promise<Taken> {
     const now = stampOf(Date.now());
     const parsed = bodies.map((body, index) =>
       orRefusal(() => {
@@ -54,7 +60,7 @@ export class Intake {
     );
     const refusals = parsed.filter((each) => each instanceof SaysoError);
     const events = parsed.filter((each): each is Event => !(each instanceof SaysoError));
-    const { results } = events.length > 0 ? await this.writer.apply(events) : { results: [] };
+    const { results } = events.length > 0 ? await this.writer.apply({ key }, events) : { results: [] };
 
     for (const { warning } of results) {
       if (warning) this.log.warn({ via, source, id, warning }, 'took a signal with a warning');

@@ -97,7 +97,7 @@ export class Hooks {
   }
 
   private take(caller: ApiKey, { id, time }: UserItem | GroupItem, bodies: EventBody[]): Promise<Taken> {
-    const signal = { source: `${prefixOf(caller)}okta`, id, time, bodies };
+    const signal = { source: `${prefixOf(caller)}okta`, id, time, bodies, key: caller.id };
     return this.intake.take('okta', signal, (event) => admit(caller, event));
   }
 }

@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { type ErrorCode, isJsonObject, type JsonObject, LIMITS, SaysoError, stampOf } from '#api';
-import { type ApiKey, type Event, parseEvent } from '#core';
+import { type ApiKey, authorOf, type Event, parseEvent } from '#core';
 import { admitTypes, giveWay, type Log, Writer } from '#engine';
 import type { Settings } from '#settings';
 import { SqlStore } from '#store';
@@ -133,7 +133,7 @@ export class Directories {
     { caller }: Call,
     work: (write: DirectoryWrite) => Promise<Answer>,
   ): Promise<Answer> {
-    const { result } = await this.writer.commit('request', [], (facts) =>
+    const { result } = await this.writer.commit(authorOf(caller), [], (facts) =>
       this.store.withScim(facts.transaction, directoryOf(caller), async (records) => {
         const preferred = type === USER ? this.settings.scimPrincipal : this.settings.scimGroup;
         const identities = new Identities(records, facts.transaction.draft, facts.policy, type, {

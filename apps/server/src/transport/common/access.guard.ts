@@ -1,23 +1,24 @@
+import { unescape } from 'node:querystring';
 import type { Metadata } from '@grpc/grpc-js';
 import { type CanActivate, createParamDecorator, type ExecutionContext, Injectable } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import type { FastifyRequest } from 'fastify';
-import type { Scope } from '#api';
-import type { ApiKey } from '#core';
-import { Access } from '#engine';
+import { STATEMENT_HEADERS, statedText } from '#api';
+import type { Sender } from '#core';
+import { Access, type Needed } from '#engine';
 
-export type Requirement = Scope | 'nothing';
+export type Requirement = Needed | 'nothing';
 
 /** The scope that a handler's caller must have. A handler that declares none is refused. */
 export const Requires = Reflector.createDecorator<Requirement>();
 
-const callers = new WeakMap<object, ApiKey>();
+const callers = new WeakMap<object, Sender>();
 
 /** The first argument of an HTTP handler is its request; of a gRPC handler, its message or stream. */
 const requestOf = (context: ExecutionContext): object => context.getArgByIndex<object>(0);
 
 /** The key that the guard admitted for this request, message or stream. */
-export function callerOf(request: object): ApiKey {
+export function callerOf(request: object): Sender {
   const caller = callers.get(request);
   if (!caller) throw new Error('The handler requires no key, so it has no caller');
   return caller;
@@ -37,14 +38,18 @@ export class AccessGuard implements CanActivate {
     if (requirement === undefined)
       throw new Error(`${context.getHandler().name} does not say who may call it`);
     if (requirement === 'nothing') return true;
-    callers.set(requestOf(context), await this.access.admit(authorizationOf(context), requirement));
+    const key = await this.access.admit(headerOf(context, 'authorization'), requirement);
+    const [by, reason] = [STATEMENT_HEADERS.by, STATEMENT_HEADERS.reason].map((name) =>
+      statedText(unescape(headerOf(context, name) ?? '')),
+    );
+    callers.set(requestOf(context), (by ?? reason) ? { ...key, by, reason } : key);
     return true;
   }
 }
 
-function authorizationOf(context: ExecutionContext): string | undefined {
+function headerOf(context: ExecutionContext, name: string): string | undefined {
   if (context.getType() === 'http')
-    return context.switchToHttp().getRequest<FastifyRequest>().headers.authorization;
+    return context.switchToHttp().getRequest<FastifyRequest>().headers[name]?.toString();
   const [stream, metadata = stream.metadata] = context.getArgs<[{ metadata: Metadata }, Metadata?]>();
-  return metadata.get('authorization')[0]?.toString();
+  return metadata.get(name)[0]?.toString();
 }

@@ -65,7 +65,8 @@ function operationOf(operationId: string, route: RouteDescription & { path: stri
   return {
     operationId,
     summary: route.summary,
-    security: route.requires === 'nothing' ? [] : [{ apiKey: [route.requires] }],
+    security:
+      route.requires === 'nothing' ? [] : route.requires.split(' or ').map((scope) => ({ apiKey: [scope] })),
     parameters: parameters.length > 0 ? parameters : undefined,
     requestBody: route.body && {
       required: true,

@@ -40,6 +40,11 @@ export async function searchAudit(dialect: Dialect, query: AuditQuery): Promise<
   return { entries, cursor: before };
 }
 
+export async function auditEntry(dialect: Dialect, id: string): Promise<AuditEntry | undefined> {
+  const row = await dialect.reader.selectFrom('audit').selectAll().where('id', '=', id).executeTakeFirst();
+  return row && entryOf(row);
+}
+
 /** The filter that is likely to leave the fewest entries. Each has an index that ends in `id`. */
 function narrowest({ run, resource, principal, allowed, actor }: AuditQuery): RawBuilder<unknown> {
   if (run !== undefined) return sql`audit where run = ${run}`;

@@ -14,6 +14,7 @@ const COLUMNS = {
   revision: 'bigint',
   feed_bypassed: 'bigint',
   approval: 'text',
+  basis: 'text',
 } as const;
 
 const PRUNED_AT_A_TIME = 2000;
@@ -33,6 +34,7 @@ function rowOf(entry: AuditEntry): Row {
     revision,
     Number(feedBypassed),
     entry.approval,
+    entry.basis,
   ];
 }
 

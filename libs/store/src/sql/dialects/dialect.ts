@@ -1,4 +1,4 @@
-import type { RawBuilder } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import type { Purpose } from '#engine';
 import type { Database, Tables } from './tables.js';
 
@@ -6,6 +6,8 @@ export type Columns = Readonly<Record<string, 'text' | 'bigint'>>;
 
 export type Row = readonly (string | number | null)[];
 
+/** A table's name, or a select in brackets. */
+export type Table = keyof Tables | RawBuilder<unknown>;
 export type Work<Result> = (database: Database) => Promise<Result>;
 
 /** All that differs between SQLite and PostgreSQL. */
@@ -21,8 +23,8 @@ export interface Dialect {
   writing<Result>(work: Work<Result>): Promise<Result>;
   /** A durable transaction on tables that no revision covers. No statement may rest on another's work. */
   writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
-  /** A durable transaction on budgets. Others may run beside it, so the work locks the rows that it counts on. */
-  writingBudgets<Result>(work: Work<Result>): Promise<Result>;
+  /** A durable transaction without the write lock. Others may run beside it, so the work locks the rows that it counts on. */
+  writingBeside<Result>(work: Work<Result>): Promise<Result>;
   /** Tells the dialect that a write holds this many rows in memory, and may rightly be slow. */
   allowTimeFor(database: Database, rows: number): Promise<void>;
   /** A read-only transaction. Each purpose has connections of its own, so that none can hold up another. */
@@ -38,7 +40,7 @@ export interface Dialect {
    * A join that finds the rows of `table`, named `found`, by one index lookup for each row on its left.
    * A planner that is left to choose will, on stale statistics, scan a whole index for each instead.
    */
-  lookUp(table: keyof Tables, key: RawBuilder<unknown>): RawBuilder<unknown>;
+  lookUp(table: Table, key: RawBuilder<unknown>): RawBuilder<unknown>;
   /** A join that runs `select`, whose one column is `value`, for each row on its left. Its rows are named `next`. */
   eachOf(select: RawBuilder<unknown>): RawBuilder<unknown>;
 
@@ -51,4 +53,8 @@ export function givenKeys(dialect: Dialect, keys: readonly string[]): RawBuilder
     { key: 'text' },
     keys.map((key) => [key]),
   );
+}
+
+export function relationOf(table: Table): RawBuilder<unknown> {
+  return typeof table === 'string' ? sql.table(table) : table;
 }

@@ -1,10 +1,10 @@
 import { type PostgresPool, type RawBuilder, sql } from 'kysely';
 import pg from 'pg';
 import type { Purpose } from '#engine';
-import type { Columns, Dialect, Row, Work } from './dialect.js';
+import { type Columns, type Dialect, relationOf, type Row, type Table, type Work } from './dialect.js';
 import { connectionsTo, openPool } from './postgres-pool.js';
 import { Primary } from './postgres-primary.js';
-import type { Database, Tables } from './tables.js';
+import type { Database } from './tables.js';
 
 /** "sayso" in ASCII. */
 const MIGRATION_LOCK = 0x736179736f;
@@ -22,7 +22,7 @@ export class PostgresDialect implements Dialect {
   private readonly barrierPool: PostgresPool;
   private readonly writer: Database;
   private readonly aside: Database;
-  private readonly budgets: Database;
+  private readonly beside: Database;
   private readonly scans: Database;
   private readonly lengthy: Database;
 
@@ -44,7 +44,7 @@ export class PostgresDialect implements Dialect {
       settings: { default_transaction_isolation: 'read committed', plan_cache_mode: 'force_generic_plan' },
     });
     // A transaction that was cut off must end soon, since its retry waits for the same keys.
-    this.budgets = openPool(primary, {
+    this.beside = openPool(primary, {
       connections: 4,
       timeoutMs: 5000,
       settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
@@ -95,8 +95,8 @@ export class PostgresDialect implements Dialect {
     await sql`with ${sql.join(steps)} select`.execute(this.aside);
   }
 
-  writingBudgets<Result>(work: Work<Result>): Promise<Result> {
-    return readCommitted(this.budgets, work);
+  writingBeside<Result>(work: Work<Result>): Promise<Result> {
+    return readCommitted(this.beside, work);
   }
 
   async allowTimeFor(database: Database, rows: number): Promise<void> {
@@ -127,9 +127,9 @@ export class PostgresDialect implements Dialect {
     return sql`unnest(${sql.join(arrays)}) as given(${sql.join(names)})`;
   }
 
-  lookUp(table: keyof Tables, key: RawBuilder<unknown>): RawBuilder<unknown> {
+  lookUp(table: Table, key: RawBuilder<unknown>): RawBuilder<unknown> {
     // `offset 0` keeps the planner from merging the subquery with the conditions around it.
-    return sql`cross join lateral (select * from ${sql.table(table)} as found where ${key} offset 0) as found`;
+    return sql`cross join lateral (select * from ${relationOf(table)} as found where ${key} offset 0) as found`;
   }
 
   eachOf(select: RawBuilder<unknown>): RawBuilder<unknown> {
@@ -138,7 +138,7 @@ export class PostgresDialect implements Dialect {
 
   async close(): Promise<void> {
     this.primary.close();
-    const pools = [this.reader, this.writer, this.aside, this.budgets, this.scans, this.lengthy];
+    const pools = [this.reader, this.writer, this.aside, this.beside, this.scans, this.lengthy];
     await Promise.all([this.barrierPool.end(), ...pools.map((pool) => pool.destroy())]);
   }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { Kysely, type RawBuilder, sql, SqliteDialect as SqliteDriver } from 'kysely';
-import type { Columns, Dialect, Row, Work } from './dialect.js';
+import { type Columns, type Dialect, relationOf, type Row, type Table, type Work } from './dialect.js';
 import { SqliteThread } from './sqlite-thread.js';
 import type { Database, Tables } from './tables.js';
 
@@ -66,7 +66,7 @@ export class SqliteDialect implements Dialect {
       .execute((database) => this.thread.commit(statements.map((statement) => statement.compile(database))));
   }
 
-  writingBudgets<Result>(work: Work<Result>): Promise<Result> {
+  writingBeside<Result>(work: Work<Result>): Promise<Result> {
     return this.writing(work);
   }
 
@@ -98,9 +98,9 @@ export class SqliteDialect implements Dialect {
     return sql`(select ${sql.join(fields)} from json_each(${JSON.stringify(rows)})) as given`;
   }
 
-  lookUp(table: keyof Tables, key: RawBuilder<unknown>): RawBuilder<unknown> {
+  lookUp(table: Table, key: RawBuilder<unknown>): RawBuilder<unknown> {
     // SQLite never reorders a cross join.
-    return sql`cross join ${sql.table(table)} as found on ${key}`;
+    return sql`cross join ${relationOf(table)} as found on ${key}`;
   }
 
   eachOf(select: RawBuilder<unknown>): RawBuilder<unknown> {

@@ -30,6 +30,20 @@ interface FactsTable {
   event_id: string | null;
   /** As JSON. */
   notes: string | null;
+  /** As JSON. */
+  author: string | null;
+  /** The position in history that wrote it. Both are 0 if that was before history began. */
+  revision: number;
+  entry: number;
+}
+
+/** A `Part`. */
+interface HistoryTable {
+  revision: number;
+  entry: number;
+  committed_at: number;
+  /** As a JSON array. */
+  entries: string;
 }
 
 interface ResourcesTable {
@@ -92,6 +106,7 @@ interface AuditTable {
   reason: Reason;
   revision: number;
   approval: string | null;
+  basis: string | null;
   feed_bypassed: 0 | 1;
 }
 
@@ -128,6 +143,11 @@ export interface Tables {
   head: HeadTable;
   facts: FactsTable;
   resources: ResourcesTable;
+  /** These two hold the rows that were replaced, each with the revision that did it. */
+  former_facts: Omit<FactsTable, 'raised_in' | 'notes'> & { until: number };
+  former_resources: Pick<ResourcesTable, 'key' | 'parent' | 'type'> & { until: number };
+  history: HistoryTable;
+  mentions: { key: string; revision: number };
   changes: ChangesTable;
   lost_commits: LostCommitsTable;
   seen_events: SeenEventsTable;

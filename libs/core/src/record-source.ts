@@ -31,7 +31,7 @@ export interface Loaded extends Version {
 export type LoadRecords = (keys: readonly RecordKey[]) => Promise<Loaded>;
 
 /** What a cache needs of a store. Each call sees every write that was acknowledged before it was made. */
-export interface History {
+export interface RecordSource {
   newsSince(known: Version | undefined): Promise<News>;
   /** The latest changes up to `revision`, in order: as many as are quick to read. */
   changesUpTo(revision: number): Promise<Change[]>;

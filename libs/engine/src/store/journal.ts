@@ -1,0 +1,71 @@
+import { idSchema, PARENT } from '#api';
+import {
+  type Draft,
+  type FactKind,
+  groupKey,
+  idOf,
+  isSpent,
+  principalKey,
+  type RecordKey,
+  resourceKey,
+} from '#core';
+import type { Entry } from '../ports/past.js';
+import type { Revision, Written } from '../ports/sessions.js';
+
+/** An entry, and how many facts the draft had been given by then. */
+export interface Noted {
+  readonly entry: Entry;
+  readonly puts: number;
+}
+
+/** No answer about the past reads these. */
+const WITHOUT_PAST: readonly FactKind[] = ['apiKey', 'listing', 'listed'];
+
+const FIELDS_NAMING = {
+  principal: principalKey,
+  actor: principalKey,
+  group: groupKey,
+  subgroup: groupKey,
+  resource: resourceKey,
+  workspace: resourceKey,
+  under: resourceKey,
+};
+
+/** The people, groups and resources that an entry is about. */
+export function subjectsOf({ data }: Entry): RecordKey[] {
+  const keys: RecordKey[] = [];
+  for (const [field, keyOf] of Object.entries(FIELDS_NAMING)) {
+    const id = data[field];
+    if (typeof id === 'string') keys.push(keyOf(id));
+  }
+  // A link may point to a person.
+  if (typeof data.link === 'string' && data.link !== PARENT) keys.push(principalKey(data.to as string));
+  return keys;
+}
+
+/** Each changed fact goes to the first entry that was noted after it was put. */
+export function writtenBy(draft: Draft, noted: readonly Noted[]): Written[] {
+  const entries: number[] = [];
+  for (const [index, { puts }] of noted.entries()) while (entries.length < puts) entries.push(index);
+  return draft.writes.map(({ fact, put, isNew }) => ({
+    fact,
+    entry: entries[put] ?? noted.length,
+    mayReplace: !isNew && !WITHOUT_PAST.includes(fact.kind),
+  }));
+}
+
+/** History is searched by way of the facts that it has left, so only what leaves none needs an index of its own. */
+export function mentionsIn(entries: readonly Entry[], facts: readonly Written[]): Revision['mentions'] {
+  const mentions = new Set<string>();
+  for (const entry of entries) {
+    for (const key of subjectsOf(entry)) mentions.add(key);
+    if (entry.by !== undefined) mentions.add(principalKey(entry.by));
+  }
+  for (const { fact } of facts) {
+    if (isSpent(fact) || WITHOUT_PAST.includes(fact.kind)) continue;
+    mentions.delete(fact.owner);
+    mentions.delete(fact.target);
+  }
+  // A `by` may be any text.
+  return [...mentions].filter((key): key is RecordKey => idSchema.safeParse(idOf(key)).success);
+}

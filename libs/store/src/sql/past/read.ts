@@ -1,0 +1,108 @@
+import { type RawBuilder, sql } from 'kysely';
+import { type ListIndex, NO_NOTES, type RecordKey } from '#core';
+import type { Entry, FactVersion, Moment, Part, Past, Position, Versions } from '#engine';
+import { type Dialect, givenKeys } from '../dialects/dialect.js';
+import type { Database } from '../dialects/tables.js';
+import { authorIn, RELATED, SIGNED_FACT } from '../facts.js';
+import { PastIndex } from './past-index.js';
+
+type Sql = RawBuilder<unknown>;
+
+const PARTS_AT_A_TIME = 100;
+
+/** A version is in `facts` until it is replaced, and then in `former_facts`. `database` must be a snapshot. */
+export class SqlPast implements Past {
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly database: Database,
+  ) {}
+
+  earliest(): Promise<Position & Moment> {
+    return this.database
+      .selectFrom('history')
+      .select(['revision', 'entry', 'committed_at as time'])
+      .orderBy('revision')
+      .orderBy('entry')
+      .limit(1)
+      .executeTakeFirstOrThrow();
+  }
+
+  commitAt(field: keyof Moment, value: number): Promise<Moment | undefined> {
+    return this.database
+      .selectFrom('history')
+      .select(['revision', 'committed_at as time'])
+      .where(field === 'time' ? 'committed_at' : 'revision', '<=', value)
+      .$if(field === 'time', (query) => query.orderBy('committed_at', 'desc'))
+      .orderBy('revision', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+  }
+
+  versions(from: number, to: number): Versions {
+    const { dialect } = this;
+    const select = async (given: Sql, key: Sql): Promise<FactVersion[]> => {
+      const columns = sql`${SIGNED_FACT}, found.revision, found.entry`;
+      const { rows } = await sql<{ author: string | null }>`
+        select ${columns}, null as until from ${given} ${dialect.lookUp('facts', key)} where found.revision <= ${to}
+        union all
+        select ${columns}, found.until from ${given} ${dialect.lookUp('former_facts', sql`${key} and found.until > ${from}`)}
+        where found.revision <= ${to}`.execute(this.database);
+      return rows.map(
+        (row) => ({ ...row, author: authorIn(row.author), raisedIn: null, notes: NO_NOTES }) as FactVersion,
+      );
+    };
+    return {
+      related: (relation, keys) => select(givenKeys(dialect, keys), RELATED[relation]),
+      inSlots: (slots) =>
+        select(
+          dialect.given(
+            { owner: 'text', target: 'text' },
+            slots.map(({ owner, target }) => [owner, target]),
+          ),
+          sql`found.owner = given.owner and found.target = given.target`,
+        ),
+    };
+  }
+
+  indexSince(revision: number): ListIndex {
+    return new PastIndex(this.dialect, this.database, revision);
+  }
+
+  async revisionsAbout(keys: readonly RecordKey[], last: number, limit: number): Promise<number[]> {
+    const { dialect } = this;
+    const selects = (
+      [
+        ['revision', 'mentions', sql`found.key = given.key`],
+        ...[RELATED.owner, RELATED.target].flatMap(
+          (key) =>
+            [
+              ['revision', 'facts', key],
+              ['revision', 'former_facts', key],
+              ['until', 'former_facts', key],
+            ] as const,
+        ),
+      ] as const
+    ).map(
+      ([column, table, key]) =>
+        sql`select found.${sql.id(column)} as revision from ${givenKeys(dialect, keys)} ${dialect.lookUp(table, key)}`,
+    );
+    const { rows } = await sql<{ revision: number }>`
+      select revision from (${sql.join(selects, sql` union `)}) as about
+      where revision <= ${last} order by revision desc limit ${limit}`.execute(this.database);
+    return rows.map(({ revision }) => revision);
+  }
+
+  async partsBefore({ revision, entry }: Position, among?: readonly number[]): Promise<Part[]> {
+    if (among?.length === 0) return [];
+    const rows = await this.database
+      .selectFrom('history')
+      .select(['revision', 'entry', 'committed_at as time', 'entries'])
+      .where(sql`(revision, entry)`, '<', sql`(${revision}, ${entry})`)
+      .$if(among !== undefined, (query) => query.where('revision', 'in', among as number[]))
+      .orderBy('revision', 'desc')
+      .orderBy('entry', 'desc')
+      .limit(PARTS_AT_A_TIME)
+      .execute();
+    return rows.map((row) => ({ ...row, entries: JSON.parse(row.entries) as Entry[] }));
+  }
+}
