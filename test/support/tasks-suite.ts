@@ -240,7 +240,11 @@ export function describeTasks(emptyPlace: () => Promise<Place>) {
 
     it('can be required of an agent, wherever that is in the chain', async () => {
       const { reason } = await withEvents(start({ actor: 'strict' }));
-      const chains = [{ actor: 'strict' }, { priorActors: ['strict'] }];
+      const chains = [
+        { actor: 'strict' },
+        { priorActors: ['strict'] },
+        { actor: 'strict', requireRun: false },
+      ];
       const reasons = chains.flatMap((chain) =>
         ['r', 'other', undefined].map((run) => reason('read', 'a', { delegation: { ...chain, run } })),
       );
@@ -390,6 +394,39 @@ export function describeTasks(emptyPlace: () => Promise<Place>) {
       for (const [resource, more] of [['org'], ['a1', { run: 'other' }], ['a1'], ['a1']])
         reasons.push(await reason('remove', resource, atService(more)));
       expect(reasons).toEqual(['approval_required', 'approval_required', 'granted', 'approval_required']);
+    });
+
+    it.each([
+      ['pending', 'granted', 'used'],
+      ['approve', 'granted', 'used'],
+      ['deny', 'approval_required', 'denied'],
+    ])(
+      'leaves no use over, and no refusal ignored, if the budget is raised: %s',
+      async (said, then, state) => {
+        const { engine, key, check, reason, settle } = await withEvents();
+        await check('remove', 'b', spending());
+        const { id } = (await check('remove', 'a', spending())).approval;
+        if (said !== 'pending') await settle(id, said);
+        await engine.approvals.approve(key, { principal: 'ann', actor: 'bot', verb: 'remove', count: 1 });
+        expect(await reason('remove', 'a', spending())).toBe(then);
+        expect((await engine.approvals.describe(id)).state).toBe(state);
+        expect(await reason('remove', 'b', spending())).toBe(
+          said === 'pending' ? 'approval_required' : 'granted',
+        );
+        await settle(id, said === 'deny' ? said : 'approve');
+        expect(await reason('remove', 'a', spending())).toBe('approval_required');
+      },
+    );
+
+    it('is not asked for by a silent check, which still names one that is there', async () => {
+      const { engine, key, check } = await withEvents();
+      await check('remove', 'b', spending());
+      const silently = (verb) => check(verb, 'a', { delegation: { look: true, silent: true } });
+      for (const verb of ['wipe', 'remove'])
+        expect(await silently(verb)).toMatchObject({ reason: 'approval_required', approval: undefined });
+      expect(await engine.approvals.awaiting(key, {})).toEqual({ items: [], calls: [] });
+      const { approval } = await check('wipe', 'a');
+      expect((await silently('wipe')).approval).toEqual({ id: approval.id });
     });
 
     it('is asked for when a condition holds or fails, and stands for the values that it read', async () => {

@@ -64,8 +64,8 @@ function delegationOf(flags: CheckFlags): Delegation | undefined {
     tokenDigest: token,
   } = flags;
   const details = { scopes, priorActors, run, requireRun, issuedAt, token };
-  // A command only asks, so it must not use up an approval, or count as a use by the run.
-  if (actor !== undefined) return { actor, ...details, scopes: scopes ?? [], look: true };
+  // A command only asks, so it must not use up an approval, ask for one, or count as a use by the run.
+  if (actor !== undefined) return { actor, ...details, scopes: scopes ?? [], look: true, silent: true };
   if (Object.values(details).every((flag) => flag === undefined)) return undefined;
   throw new Error(
     '--scope, --prior-actor, --run, --require-run, --token-digest and --issued-at need --actor',

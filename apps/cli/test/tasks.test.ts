@@ -26,6 +26,12 @@ describe('one call', () => {
       ...'check ann wipe a --actor bot --scope wipe --arguments'.split(' '),
       JSON.stringify(args),
     ];
+    expect(await sayso(check)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('approval_required'),
+    });
+    expect((await api.ok('GET /v1/approvals')).calls).toEqual([]);
+    await reason('wipe', 'a', {}, { arguments: args });
     const refused = await sayso(check);
     const [, id] = /^approval: (\S+)$/m.exec(refused.stdout)!;
     expect(refused.code).toBe(1);

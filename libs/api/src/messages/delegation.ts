@@ -74,13 +74,17 @@ export const delegationSchema = named(
       requireRun: z
         .boolean()
         .nullish()
-        .describe("Whether `run` must be one that was started. By default the policy's `requireRun` says."),
+        .describe("`run` must be one that was started, even if the policy's `requireRun` does not say so."),
       look: z
         .boolean()
         .nullish()
         .describe(
           'Nothing is done on this answer, so it uses up no approval and does not count as a use by the run.',
         ),
+      silent: z
+        .boolean()
+        .nullish()
+        .describe('A refusal puts no request before a person. It still names one that is already there.'),
       spend: idSchema
         .nullish()
         .describe("With it, an allow uses a unit of the verb's budget, once for each key and resource."),

@@ -37,7 +37,7 @@ export function flawOf(
   if (run?.principal === undefined) {
     const { requireRun } = world('policy');
     const isRequired =
-      delegation.requireRun ?? (requireRun.has(ALL) || chain.some((agent) => requireRun.has(agent)));
+      delegation.requireRun === true || requireRun.has(ALL) || chain.some((agent) => requireRun.has(agent));
     return isRequired ? 'run_required' : undefined;
   }
   if (run.principal !== principal || !run.actors.every((agent) => chain.includes(agent)))

@@ -87,7 +87,7 @@ export class AuditLog {
     all: readonly (readonly [Grounds, Answered])[],
     { revision, feedBypassed }: Provenance,
   ): Promise<void> | undefined {
-    const decided = all.filter(([{ check }, { allowed }]) => !(check.recheck && allowed));
+    const decided = all.filter(([{ check }, answer]) => isNews(check, answer));
     if (decided.length === 0) return undefined;
     if (this.closed) throw new SaysoError('unavailable', 'this node is stopping');
     if (this.isFull) {
@@ -211,4 +211,9 @@ export class AuditLog {
   private release(entries: readonly AuditEntry[]): void {
     for (const entry of entries) this.pendingBytes -= bytesOf(entry);
   }
+}
+
+/** A recheck is logged only if it refuses. A guard's look at a person's own token takes `run_required` for no refusal. */
+function isNews({ recheck, delegation }: Grounds['check'], { allowed, reason }: Answered): boolean {
+  return !recheck || !(allowed || (delegation?.look && reason === 'run_required'));
 }

@@ -17,7 +17,7 @@ import { accountIdOf, digestOf } from './balance.js';
 export type Asked = Intent & Partial<Question> & { readonly arguments?: JsonObject | null };
 
 export interface Draw
-  extends Account, Pick<Delegation, 'spend' | 'reserveAs' | 'reservation' | 'run' | 'look'> {
+  extends Account, Pick<Delegation, 'spend' | 'reserveAs' | 'reservation' | 'run' | 'look' | 'silent'> {
   readonly resource?: string;
   /** Why a rule asks for approval. No unit will do then. */
   readonly cause?: string | undefined;
@@ -40,13 +40,13 @@ export function tentative(world: World, check: Asked, decision: Decision): Tenta
   const isAsking = decision.reason === 'approval_required' && !delegation.counted;
   if (!decision.allowed && !isAsking) return decision;
   const isFirstUse = isFirstTrackedUse(world, check);
-  const { actor, budgetOf, spend, reserveAs, reservation, run, look } = delegation;
+  const { actor, budgetOf, spend, reserveAs, reservation, run, look, silent } = delegation;
   const started = (look && run != null && world(runKey(run)).principal !== undefined) || undefined;
   const account = isAsking
     ? { principal, actor: budgetOf ?? actor, verb, budget: NO_BUDGET }
     : accountOf(world, check);
   if (!account) return isFirstUse || started ? { ...decision, isFirstUse, started } : decision;
-  const metering = { spend, reserveAs, reservation, run, look: look ?? check.recheck };
+  const metering = { spend, reserveAs, reservation, run, silent, look: look ?? check.recheck };
   return {
     ...decision,
     isFirstUse,

@@ -43,11 +43,8 @@ export class Ledger {
 
   /** As if each only looked. It names no request that would be new. */
   async peek(draws: readonly Draw[]): Promise<Answer[]> {
-    const looks = draws.map((draw) => ({ ...draw, spend: null, look: true }));
-    const { answers, requests } = await orUnavailable(READ_FAILED, planFor(this.store.reader, looks, {}));
-    return answers.map((answer) =>
-      requests.some(({ id }) => id === answer.approval?.id) ? { granted: false } : answer,
-    );
+    const looks = draws.map((draw) => ({ ...draw, spend: null, look: true, silent: true }));
+    return (await orUnavailable(READ_FAILED, planFor(this.store.reader, looks, {}))).answers;
   }
 
   call(id: string): Promise<(CallRequest & { now: number }) | undefined> {

@@ -25,7 +25,7 @@ export interface Plan {
   readonly handovers: { readonly from: string; readonly id: string; readonly balance: Balance }[];
   /** With the units that would have had to remain. */
   readonly refusals: Map<Balance, Draw & { readonly wanted: number }>;
-  /** The ids of the approvals that are used up, and of the requests that make room. */
+  /** The ids of the requests whose calls go ahead, and of those that make room. */
   readonly used: string[];
   readonly evicted: string[];
   readonly requests: { readonly id: string; readonly draw: Draw; readonly balance: Balance }[];
@@ -74,9 +74,7 @@ export async function planFor(
   const all = payments.flat().filter((payment) => payment !== undefined);
   // In this order, a key that takes the last unit or an approval between the reads is still found to be spent.
   const balances = await readBalances(reader, draws);
-  const short = new Set(balances.filter(({ remaining }) => remaining < draws.length).map(({ id }) => id));
-  for (const draw of draws) if (draw.cause !== undefined) short.add(accountIdOf(draw));
-  const calls = short.size > 0 ? await reader.openCalls([...short]) : [];
+  const calls = draws.length > 0 ? await reader.openCalls([...new Set(balances.map(({ id }) => id))]) : [];
   const reserved = new Map<string | undefined, string[]>();
   for (const { claims, windowMs } of all)
     if (claims !== undefined && !reserved.has(claims))
@@ -109,24 +107,31 @@ export async function planFor(
     spent.add(id);
   };
 
+  const close = (call: OpenCall): void => {
+    calls.splice(calls.indexOf(call), 1);
+    plan.used.push(call.id);
+  };
+
   const answerTo = (draw: Draw, balance: Balance, [byApproval, byUnit]: [Payment, Payment?]): Answer => {
     if (isPaid(byApproval, balance) || isPaid(byUnit, balance)) return { granted: true };
     if (byUnit) wanted.set(balance, allOrNothing ? (wanted.get(balance) ?? 0) + 1 : 1);
-    if (byUnit && balance.remaining > 0) {
-      pay(byUnit, balance, () => balance.take());
-      return { granted: true };
-    }
-    const digest = digestOfCall(draw);
+    // What the person has said of this very call comes before any unit, or a yes would be left over and a no ignored.
+    const digest = calls.length > 0 && digestOfCall(draw);
     const call = calls.find((each) => each.digest === digest);
     if (call?.state === 'approved') {
       if (!draw.look) {
-        plan.used.push(...calls.splice(calls.indexOf(call), 1).map(({ id }) => id));
+        close(call);
         pay(byApproval, balance, () => true);
       }
       return { granted: true, approval: { id: call.id } };
     }
-    if (byUnit) refused.set(balance, draw);
-    const id = call?.id ?? request(plan, calls, draw, balance);
+    if (byUnit && balance.remaining === 0) refused.set(balance, draw);
+    else if (byUnit && call?.state !== 'denied') {
+      if (call && byUnit.id !== undefined) close(call);
+      pay(byUnit, balance, () => balance.take());
+      return { granted: true };
+    }
+    const id = call?.id ?? (draw.silent ? undefined : request(plan, calls, draw, balance));
     return {
       granted: false,
       approval: id === undefined ? undefined : { id, ...(call?.state === 'denied' && { denied: true }) },
@@ -140,7 +145,7 @@ export async function planFor(
 
   for (const [balance, draw] of refused) {
     const isNews = balance.now - (balance.refusedAt ?? 0) >= REFUSAL_NOTED_EVERY_MS;
-    if (isNews) plan.refusals.set(balance, { ...draw, wanted: wanted.get(balance) ?? 1 });
+    if (isNews && !draw.silent) plan.refusals.set(balance, { ...draw, wanted: wanted.get(balance) ?? 1 });
   }
   if (!allOrNothing || plan.answers.every(({ granted }) => granted)) return plan;
   const answers = plan.answers.map((answer, index) =>
