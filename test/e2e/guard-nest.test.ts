@@ -25,6 +25,7 @@ import {
   SaysoModule,
 } from '../../libs/client/src/nest/index.js';
 import { freePort } from '../servers/ports.js';
+import { POLICY } from '../support/api.js';
 import { call, DOCUMENTS, itGuardsRoutes, type World } from '../support/guarded-routes.js';
 import { startGuardedWorld } from '../support/guarded.js';
 
@@ -373,6 +374,18 @@ describe.each([true, false])('Nest microservices with inheritAppConfig %s', (inh
     world.isCutOff = true;
     expect(await unary('Invite', 'u_admin')).toMatchObject({ code: status.UNAVAILABLE });
     expect(invited).toEqual([]);
+  });
+
+  it('names the approval in its refusal, which stands for that method and message', async () => {
+    await world.api.applyPolicy({ ...POLICY, approvals: [{ verbs: ['members:invite'] }] });
+    const { code, details } = await unary('Invite', 'u_admin');
+    const [, id] = /^approval_required: .* \((apr_\S+)\)$/.exec(details)!;
+    const approved = await world.api.ok(`POST /v1/approvals/${id}`, { decision: 'approve' });
+    const answers = [await unary('Invite', 'u_admin'), await unary('Invite', 'u_admin')];
+    await world.api.applyPolicy();
+    expect(approved.arguments).toEqual({ method: 'Members.invite', body: { workspace: 'ws_finance' } });
+    expect(answers).toMatchObject([{ by: 'u_admin' }, { code }]);
+    expect(code).toBe(status.PERMISSION_DENIED);
   });
 
   it('refuses a handler that declares nothing, and opens a public one', async () => {

@@ -19,7 +19,7 @@ export interface SearchRequirement {
 }
 
 export type Need = (Requirement | SearchRequirement) & {
-  /** For a guard: what a person is shown, and approves, if the request needs that. A harness sends its tool's own. */
+  /** For a guard: what a person is shown and approves, by default the request's method, URL and body. A harness sends its tool's own. */
   arguments?: object;
 };
 export type Needs = Need | readonly Need[];
@@ -95,18 +95,21 @@ export function misspeltFieldIn(place: object): string | undefined {
     : `${given}: is not a field of a place; did you mean ${String(meant)}?`;
 }
 
-export type Metering = Pick<Delegation, 'spend' | 'counted' | 'reserveAs' | 'reservation' | 'look'>;
+export type Metering = Pick<
+  Delegation,
+  'spend' | 'counted' | 'reserveAs' | 'reservation' | 'look' | 'silent'
+>;
 
 /** The party, with checks that spend under this key, that belong to a use that is counted already, or that only look. */
 export function metered(
   { principal, delegation, excludeEveryone, facts }: Party,
-  { spend, counted, reserveAs, reservation, look }: Metering,
+  { spend, counted, reserveAs, reservation, look, silent }: Metering,
 ): Party {
   return {
     principal,
     excludeEveryone,
     facts,
-    delegation: delegation && { ...delegation, spend, counted, reserveAs, reservation, look },
+    delegation: delegation && { ...delegation, spend, counted, reserveAs, reservation, look, silent },
   };
 }
 

@@ -18,7 +18,8 @@ const MAX_DEPTH = LIMITS.propertiesDepth - 3;
 const MAX_DEPTH_READ = 500;
 const SHOWN_OF_A_LONG_VALUE = 200;
 
-const sha256 = (data: string | Uint8Array): string => createHash('sha256').update(data).digest('base64url');
+export const sha256 = (data: string | Uint8Array): string =>
+  createHash('sha256').update(data).digest('base64url');
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 export interface Showing {
@@ -32,8 +33,12 @@ export interface Showing {
 
 export function shownArguments(args: unknown, showing: Showing): JsonObject {
   const spelt = spell(args === undefined ? {} : args, showing, []);
-  const whole = isObject(spelt) ? spelt : { $value: spelt };
-  const room = Math.min(LIMITS.argumentsBytes, BYTES_PER_BATCH / showing.checks);
+  return fitted(isObject(spelt) ? spelt : { $value: spelt }, showing);
+}
+
+/** Abridges what is already spelt, as far as it has to. */
+export function fitted(whole: JsonObject, { checks }: Showing): JsonObject {
+  const room = Math.min(LIMITS.argumentsBytes, BYTES_PER_BATCH / checks);
   if (bytesOf(whole) <= room) return whole;
   // Field by field, so that a long body cannot push the recipient out of sight.
   const fields = Object.entries(whole);

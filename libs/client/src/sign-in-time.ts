@@ -12,3 +12,11 @@ export function signInTimeOf({ auth_time: signedIn, iat }: JsonObject, backdated
   // A token that would then come from the future was not backdated.
   return iat + backdatedS <= Date.now() / 1000 + CLOCK_TOLERANCE_S ? iat + backdatedS : iat;
 }
+
+/** The start of the year 10000, which RFC 3339 cannot write. A time in milliseconds lies beyond it. */
+const END_OF_TIME_S = 253_402_300_800;
+
+export function timeOfClaim(seconds: unknown): Date | undefined {
+  const isTime = typeof seconds === 'number' && seconds >= 0 && seconds < END_OF_TIME_S;
+  return isTime ? new Date(seconds * 1000) : undefined;
+}

@@ -47,10 +47,12 @@ export interface Delegation {
   run?: string;
   /** Its digest. If it is bound to a run, `run` must be that one. */
   token?: string;
-  /** Whether `run` must be one that was started. By default the policy's `requireRun` says. */
+  /** `run` must be one that was started, even if the policy's `requireRun` does not say so. */
   requireRun?: boolean;
   /** Nothing is done on this answer, so it uses up no approval and does not count as a use by the run. */
   look?: boolean;
+  /** A refusal puts no request before a person. It still names one that is already there. */
+  silent?: boolean;
   /** With it, an allow uses a unit of the verb's budget, once for each key and resource. */
   spend?: string;
   /** The check belongs to a use that has had its unit, so it needs none. */

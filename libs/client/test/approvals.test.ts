@@ -2,17 +2,18 @@ import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import express from 'express';
 import { apiOf, eventually, POLICY } from '../../../test/support/api.js';
 import type { ApprovalRequest } from '../src/agent/index.js';
-import { expressErrorHandler, forExpress, Guard } from '../src/guard/index.js';
+import { callerOf, expressErrorHandler, forExpress, Guard } from '../src/guard/index.js';
 import { forMcp } from '../src/mcp/index.js';
 import { INVITE, on, READ, useAgentWorld, WRITE } from './agent-world.js';
 
 const world = useAgentWorld();
 const ASKS = { denied: true, reason: 'approval_required' };
+const ASKING = { ...POLICY, approvals: [{ verbs: [INVITE] }, { verbs: [WRITE], after: [READ] }] };
 let guard: Guard, service, audience, agentsSayso;
 
 beforeAll(async () => {
   const api = apiOf(world.node);
-  await api.applyPolicy({ ...POLICY, approvals: [{ verbs: [INVITE] }, { verbs: [WRITE], after: [READ] }] });
+  await api.applyPolicy(ASKING);
   agentsSayso = world.connect({
     key: (await api.ok('POST /v1/keys', { name: 'agent', scopes: ['check'] })).key,
   });
@@ -21,6 +22,13 @@ beforeAll(async () => {
   const app = express().post('/', express.json(), mayInvite, ({ body }, response) =>
     response.send(body.guest),
   );
+  const plainly = forExpress(guard, on(INVITE));
+  app.post('/plain', express.json(), plainly, async (request, response) => {
+    request.body.seen = true;
+    await guard.require(callerOf(request), on(INVITE)());
+    response.end();
+  });
+  app.post('/unparsed', plainly, (_request, response) => response.end());
   await new Promise((resolve) => (service = app.use(expressErrorHandler).listen(0, '127.0.0.1', resolve)));
   audience = { name: 'workspaces', url: `http://127.0.0.1:${service.address().port}` };
 });
@@ -227,11 +235,48 @@ describe('a caller that names no run', () => {
     expect(statuses).toEqual([403, 200, 403]);
   });
 
-  it('is not put before a person by a guard that only observes', async () => {
+  it('has an approval for one URL and body, where the route names no arguments', async () => {
     const headers = await headersOfNewAgent();
-    guard.observe({ headers }, { verb: INVITE, resource: 'ws' })(true);
-    await eventually(() => expect(guard.observed.agreed).toBe(1));
-    expect(await pendingOf(await guard.authenticate({ headers }))).toEqual([]);
+    const send = (path, body) => fetch(audience.url + path, post(body, headers));
+    const idOf = async (path, body) => (await (await send(path, body)).json()).approval.id;
+    const shownFor = async (path, body) => (await world.sayso.getApproval(await idOf(path, body))).arguments;
+    const body = { guest: 'ann' };
+    expect(await shownFor('/plain?as=guest', body)).toEqual({ method: 'POST', url: '/plain?as=guest', body });
+    expect(await shownFor('/unparsed', body)).toEqual({ method: 'POST', url: '/unparsed', unreadBody: true });
+    await settle(await idOf('/plain?as=guest', body));
+    expect((await send('/plain?as=guest', { guest: 'eve' })).status).toBe(403);
+    expect((await send('/plain?as=admin', body)).status).toBe(403);
+    expect((await send('/plain?as=guest', body)).status).toBe(200);
+    const rpc = (id) => idOf('/plain', { jsonrpc: '2.0', id, params: { ...body, _meta: { id } } });
+    expect(await rpc(1)).toBe(await rpc(2));
+  });
+
+  it("shows no query that may hold one of the service's own keys", async () => {
+    const { principal } = await world.user();
+    const own = new Guard({
+      ...{ sayso: world.sayso, issuer: world.idp.issuer, audience: 'workspaces' },
+      authenticate: () => ({ principal, delegation: { actor: 'script', scopes: [INVITE] } }),
+    });
+    const caller = await own.authenticate(new Request('https://service.invalid/?key=secret'));
+    const { body } = await own.require(caller, on(INVITE)()).catch((error) => error);
+    expect((await world.sayso.getApproval(body.approval.id)).arguments.url).toMatch(
+      /invalid\/\?\(SHA-256 \S+\)$/,
+    );
+  });
+
+  it('is reported, and not put before a person, by a guard that only observes', async () => {
+    const [headers, onDisagreement] = [await headersOfNewAgent(), jest.fn()];
+    const options = { sayso: world.sayso, issuer: world.idp.issuer, audience: 'workspaces', onDisagreement };
+    const observer = new Guard(options);
+    const api = apiOf(world.node);
+    await api.applyPolicy({ ...ASKING, budgets: [{ verbs: [READ], max: 0, per: '1h' }] });
+    for (const verb of [INVITE, READ]) observer.observe({ headers }, { verb, resource: 'ws' })(true);
+    observer.observe({ headers: { ...headers, 'sayso-reservation': 'paid' } }, on(INVITE))(true);
+    await eventually(() => expect(observer.observed).toMatchObject({ agreed: 1, disagreed: 2 }));
+    await api.applyPolicy(ASKING);
+    expect(onDisagreement.mock.calls).toMatchObject(Array(2).fill([{ reason: 'approval_required' }]));
+    const { principal } = await guard.authenticate({ headers });
+    expect(await world.sayso.listAwaitingApproval({ principal })).toEqual({ items: [], calls: [] });
   });
 
   it('gets no clean slate from an MCP server with each request, and finds its approval in the next', async () => {

@@ -53,6 +53,7 @@ async function setUp({ policy = {}, guard = {} } = {}) {
   };
 }
 
+const AS_SENT = { actor: 'sender', scopes: [READ] };
 const WITHIN = ['read', 'outside_task'];
 
 /** The kit's client, with its own way to send events about runs. */
@@ -126,6 +127,11 @@ describe('a task', () => {
     expect(await reach(harness.run(user))).toEqual(['run_required', 'run_required']);
     expect(await reach(harness.run(user, { start: true }))).toEqual(['read', 'read']);
     expect(await served({ authorization: `Bearer ${await kit.tokenFor('ann')}` })).toBe('served');
+    expect((await kit.sayso.audit({ allowed: false })).items).toHaveLength(2);
+    expect(await reach(harness.run({ ...user, delegation: { ...AS_SENT, requireRun: false } }))).toEqual([
+      'run_required',
+      'run_required',
+    ]);
   });
 
   it.each([

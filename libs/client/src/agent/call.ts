@@ -40,7 +40,7 @@ export class Call<Args, Result> {
   readonly #services: Services;
   readonly #policy: ToolPolicy<Args, Result>;
   readonly #run: Run | undefined;
-  readonly #party: Party;
+  #party: Party;
   readonly #needs: readonly Need[];
   readonly #advice: string | undefined;
   /** Fires when the authority is lost, as opposed to the caller giving up. */
@@ -58,7 +58,7 @@ export class Call<Args, Result> {
   #begun = false;
 
   constructor(services: Services, policy: ToolPolicy<Args, Result>, args: Args, caller: Caller) {
-    const { principal, run, signal, excludeEveryone } = caller;
+    const { principal, run, signal, excludeEveryone, facts } = caller;
     const { requires, filter, optionalScopes = [], whenDenied } = policy;
     this.#services = services;
     this.#policy = policy;
@@ -74,7 +74,7 @@ export class Call<Args, Result> {
       );
     }
     const verbs = [...new Set([...this.#needs.map(({ verb }) => verb), ...optionalScopes])];
-    this.#party = run ? partyOf(run, verbs) : { principal, excludeEveryone };
+    this.#party = run ? partyOf(run, verbs) : { principal, excludeEveryone, facts };
     this.#units = new Units(this.#needs);
     this.#outer = outers.get(caller);
     this.#advice = typeof whenDenied === 'function' ? whenDenied(args) : whenDenied;
@@ -85,7 +85,7 @@ export class Call<Args, Result> {
   }
 
   async neededApproval(): Promise<NeededApproval | undefined> {
-    if (this.#run) await insideOf(this.#run).task.started(this.signal);
+    await this.#prepare();
     const verdict = await this.#ask('look');
     const approval = verdict.allowed ? verdict.approval : verdict.denial.approval;
     const refused = approval?.denied ? 'denied' : 'pending';
@@ -95,9 +95,9 @@ export class Call<Args, Result> {
   /** Resolves only if the body may run, with what it is to be told. */
   async begin(): Promise<ToolCall> {
     const { sayso, maxUnconfirmedMs } = this.#services;
-    const [run, party, needs, signal] = [this.#run, this.#party, this.#needs, this.signal];
     if (this.#outer) this.#units.inheritFrom(this.#outer);
-    if (run) await insideOf(run).task.started(signal);
+    await this.#prepare();
+    const [run, party, needs, signal] = [this.#run, this.#party, this.#needs, this.signal];
     // A call with an audience is counted once it has its token, so one that gets none costs nothing.
     const looksFirst = this.#policy.audience !== undefined;
     // A look cannot take over the outer call's approval, so a nested one leaves the rules to the second check.
@@ -126,6 +126,7 @@ export class Call<Args, Result> {
     this.#told = {
       principal: party.principal,
       ...(party.excludeEveryone && { excludeEveryone: true }),
+      ...(party.facts && { facts: structuredClone(party.facts) }),
       run,
       signal,
       scopes,
@@ -171,6 +172,13 @@ export class Call<Args, Result> {
     if (this.#told) outers.delete(this.#told);
     this.#credential?.close();
     this.#unwatch?.();
+  }
+
+  async #prepare(): Promise<void> {
+    if (!this.#run) return;
+    const { task, signIn } = insideOf(this.#run);
+    await task.started(this.signal);
+    this.#party = { ...this.#party, facts: await signIn.currentFacts(this.signal) };
   }
 
   #show(): JsonObject {

@@ -1,6 +1,7 @@
 import { validTimeout } from '../deadline.js';
 import { RefusedError } from '../errors.js';
 import { misspeltIn, refuseStrayOptions, webUrlOf } from '../http/options.js';
+import { type GroupsClaim, isGroupsClaim } from '../token-groups.js';
 import { Approvals, type AskHuman } from './approvals.js';
 import { Call, type Services } from './call.js';
 import type { Provider } from './provider.js';
@@ -27,6 +28,8 @@ export interface HarnessOptions {
   actor?: string;
   /** Where tools with an audience get their tokens. */
   provider?: Provider;
+  /** As the guard's option: the groups in the user's token go with each check. */
+  groups?: GroupsClaim;
   /** How long a running call goes on without a new answer from Sayso. By default 3 s; at least 1 s. */
   maxUnconfirmedMs?: number;
   /** Asks the human when a call needs approval. Without it or a wait, such a call is denied. */
@@ -51,22 +54,27 @@ export class Harness {
   readonly #services: Services;
   readonly #actor: string | undefined;
   readonly #provider: Provider | undefined;
+  readonly #groups: GroupsClaim | undefined;
 
   constructor(options: HarnessOptions) {
     refuseStrayOptions(options, [
       'sayso',
       'actor',
       'provider',
+      'groups',
       'maxUnconfirmedMs',
       'onApprovalRequired',
       'waitForApprovalMs',
     ]);
-    const { sayso, actor, provider, maxUnconfirmedMs = 3000, waitForApprovalMs = 0 } = options;
+    const { sayso, actor, provider, groups, maxUnconfirmedMs = 3000, waitForApprovalMs = 0 } = options;
     if (provider && !actor) throw new RefusedError('invalid_option', 'actor: is required with a provider');
     if (!(maxUnconfirmedMs >= 1000))
       throw new RefusedError('invalid_option', 'maxUnconfirmedMs: must be at least 1000');
     if (typeof waitForApprovalMs !== 'number' || !(waitForApprovalMs >= 0))
       throw new RefusedError('invalid_option', 'waitForApprovalMs: must be a number, 0 or more');
+    if (groups !== undefined && !(actor && isGroupsClaim(groups)))
+      throw new RefusedError('invalid_option', 'groups: must be { claim, prefix? }, and needs an actor');
+    this.#groups = groups;
     this.#actor = actor;
     this.#provider = provider;
     this.#services = {
@@ -102,7 +110,7 @@ export class Harness {
     if (options.unnamed && (start ?? options.id) !== undefined)
       throw new RefusedError('invalid_option', 'unnamed: does not go with id, limits, expiresAt or start');
     const run = new Run(
-      new SignIn(user, this.#provider),
+      new SignIn(user, { provider: this.#provider, groups: this.#groups }),
       { ...options, actor: this.#actor },
       { log: this.#services.sayso, start, isUnnamed: options.unnamed && user.delegation?.run === undefined },
       user.delegation,
@@ -124,8 +132,8 @@ export class Harness {
       );
     }
     const { id, principal, actor, priorActors, scopes, issuedAt, deadline, ...terms } = validSavedRun(saved);
-    const { excludeEveryone, start, token, requireRun, unnamed } = terms;
-    const signIn = new SignIn({ principal, issuedAt: new Date(issuedAt), excludeEveryone }, undefined, true);
+    const { excludeEveryone, facts, start, token, requireRun, unnamed } = terms;
+    const signIn = new SignIn({ principal, issuedAt: new Date(issuedAt), excludeEveryone, facts }, {}, true);
     return new Run(
       signIn,
       { ...options, actor: this.#actor },
@@ -216,7 +224,8 @@ export class Harness {
   #callerOf(given: (Caller & { delegation?: unknown }) | undefined): Caller {
     if (!given) throw new RefusedError('invalid_request', 'caller: is required, as a run or { principal }');
     if (given instanceof Run) return { principal: given.principal, run: given };
-    const [stray, meant] = misspeltIn(given, ['principal', 'run', 'signal', 'excludeEveryone']) ?? [];
+    const [stray, meant] =
+      misspeltIn(given, ['principal', 'run', 'signal', 'excludeEveryone', 'facts']) ?? [];
     if (stray !== undefined && !(String(meant) in given))
       throw new RefusedError(
         'invalid_option',

@@ -6,6 +6,7 @@ export {
   SignInRequiredError,
   UnavailableError,
 } from '../errors.js';
+export type { GroupsClaim } from '../token-groups.js';
 export type { Requirement, TaskLimit } from '../wire.js';
 export { forLangChain, forVercel, type RunSource } from './adapters.js';
 export type { ApprovalRequest, AskHuman } from './approvals.js';

@@ -5,7 +5,7 @@ import { MAX_PRIOR_ACTORS } from '../chain-headers.js';
 import { LONGEST_TIMER_MS } from '../deadline.js';
 import { RefusedError, SignInRequiredError } from '../errors.js';
 import { refuseStrayOptions } from '../http/options.js';
-import type { Delegation } from '../wire.js';
+import type { Delegation, SentFact } from '../wire.js';
 import { asDenied, type Denied } from './denied.js';
 import type { SavedRun } from './saved-run.js';
 import type { SignIn } from './sign-in.js';
@@ -19,6 +19,8 @@ export interface Caller {
   readonly run?: Run;
   /** As a guard's caller has it: the grants of group `*` do not count. A run has its own. */
   readonly excludeEveryone?: boolean;
+  /** As a guard's caller has them: they go with each check. A run has its own. */
+  readonly facts?: readonly SentFact[];
 }
 
 /** Rejects with a `NotEntitledError` if denied, and a `SaysoError` if there was no answer. */
@@ -203,6 +205,14 @@ export class Run implements Caller {
       );
     }
     const deadline = earlier(this.deadline, signIn.endsAt);
+    const { facts } = signIn;
+    // To leave them out would lift the blocks on a token's groups.
+    if (facts && !deadline) {
+      throw new RefusedError(
+        'invalid_option',
+        "deadline: is needed to save a run with facts, such as a token's groups, which no worker can renew",
+      );
+    }
     return {
       id,
       principal,
@@ -213,6 +223,7 @@ export class Run implements Caller {
       issuedAt: (signIn.issuedAt ?? new Date(0)).toISOString(),
       ...(deadline && { deadline: deadline.toISOString() }),
       ...(signIn.excludeEveryone && { excludeEveryone: true }),
+      ...(facts && { facts: JSON.parse(JSON.stringify(facts)) as SentFact[] }),
       ...task.save(),
       ...(isUnnamed && { unnamed: true }),
       ...held,

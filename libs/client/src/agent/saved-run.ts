@@ -1,5 +1,6 @@
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
+import type { SentFact } from '../wire.js';
 import { isLimits, type Start } from './task.js';
 
 /** A run as plain JSON, for a queue. It holds no credential, and no authority: each later call is checked anew. */
@@ -15,6 +16,8 @@ export interface SavedRun {
   /** Absent if the run has none. */
   readonly deadline?: string;
   readonly excludeEveryone?: true;
+  /** Such as the groups in the user's token. */
+  readonly facts?: readonly SentFact[];
   /** Present if the run was saved before its start was durable. The worker then sends it again. */
   readonly start?: Start;
   /** The digest of the token that another agent sent, which may be bound to a run. */
@@ -43,6 +46,7 @@ const RULES: Record<keyof SavedRun, (value: unknown) => boolean> = {
   issuedAt: isTime,
   deadline: (value) => value === undefined || isTime(value),
   excludeEveryone: (value) => value === undefined || value === true,
+  facts: (value) => value === undefined || (Array.isArray(value) && value.every(isObject)),
   start: (value) => value === undefined || isStart(value),
   token: (value) => value === undefined || isText(value),
   requireRun: (value) => value === undefined || value === true,

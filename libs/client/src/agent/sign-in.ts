@@ -5,7 +5,8 @@ import { misspeltIn, refuseStrayOptions } from '../http/options.js';
 import { fromJson, isObject, type JsonObject } from '../json.js';
 import { signInTimeOf } from '../sign-in-time.js';
 import { digestOfToken } from '../token-digest.js';
-import type { Delegation } from '../wire.js';
+import { type GroupsClaim, membershipsOf } from '../token-groups.js';
+import type { Delegation, SentFact } from '../wire.js';
 import type { Provider, UserTokens } from './provider.js';
 
 /** The person whom a run acts for, from your session or a token that you verified. A guard's caller fits. */
@@ -19,6 +20,8 @@ export interface User extends Partial<UserTokens> {
   readonly delegation?: Delegation;
   /** As a guard's caller has it: the grants of group `*` do not count. */
   readonly excludeEveryone?: boolean;
+  /** They go with each of the run's checks, as do those of a guard's caller. */
+  readonly facts?: readonly SentFact[];
 }
 
 const USER_FIELDS = [
@@ -30,6 +33,7 @@ const USER_FIELDS = [
   'expiresAt',
   'delegation',
   'excludeEveryone',
+  'facts',
 ];
 const DELEGATION_FIELDS = [
   'actor',
@@ -40,6 +44,7 @@ const DELEGATION_FIELDS = [
   'token',
   'requireRun',
   'look',
+  'silent',
   'spend',
   'counted',
   'budgetOf',
@@ -63,6 +68,8 @@ export function refuseFalseLimits(user: User): void {
   );
   if (misplaced)
     throw new RefusedError('invalid_option', `${misplaced}: belongs in the run's options, not in its user`);
+  if (user.facts !== undefined && !Array.isArray(user.facts))
+    throw new RefusedError('invalid_option', 'facts: must be an array');
   if (delegation === undefined) return;
   refuseStrayOptions(delegation, DELEGATION_FIELDS);
   if (!Array.isArray(delegation.scopes))
@@ -88,12 +95,14 @@ export class SignIn {
   readonly token: string | undefined;
   readonly #ending = new AbortController();
   readonly #renew: (() => Promise<UserTokens | 'refused' | undefined>) | undefined;
+  readonly #given: readonly SentFact[];
+  readonly #groups: GroupsClaim | undefined;
   #tokens: Partial<UserTokens>;
   #renewing: Promise<void> | undefined;
 
   constructor(
     user: User,
-    provider?: Provider,
+    { provider, groups }: { provider?: Provider; groups?: GroupsClaim },
     /** A worker has taken the run from a queue, and has no token of the user's. */
     readonly isResumed = false,
   ) {
@@ -103,6 +112,8 @@ export class SignIn {
     }
     this.principal = principal;
     this.excludeEveryone = user.excludeEveryone ? true : undefined;
+    this.#given = structuredClone(user.facts ?? []);
+    this.#groups = groups;
     this.issuedAt = issuedAtOf(user, provider);
     this.fingerprint = createHash('sha256')
       .update(accessToken ?? '')
@@ -119,6 +130,25 @@ export class SignIn {
 
   get isRenewable(): boolean {
     return this.#renew !== undefined;
+  }
+
+  /** Those that were given, and the groups of the token as it stands. */
+  get facts(): readonly SentFact[] | undefined {
+    const { accessToken } = this.#tokens;
+    const invalid = (fault: string): Error => new RefusedError('invalid_request', `accessToken: ${fault}`);
+    const memberships =
+      this.#groups && accessToken !== undefined
+        ? membershipsOf(this.principal, claimsOf(accessToken), this.#groups, invalid)
+        : [];
+    // A guard's caller brings the same groups as its token.
+    const distinct = new Map([...this.#given, ...memberships].map((fact) => [JSON.stringify(fact), fact]));
+    return distinct.size > 0 ? [...distinct.values()] : undefined;
+  }
+
+  /** As `facts`, after any renewal that is due, since an expired token no longer says what the groups are. */
+  async currentFacts(signal: AbortSignal): Promise<readonly SentFact[] | undefined> {
+    if (this.#groups) await this.accessToken(signal);
+    return this.facts;
   }
 
   /** Fires with a `SignInRequiredError`. */

@@ -8,7 +8,7 @@ export interface ToolCall extends Caller, Readonly<Provenance> {
   readonly signal: AbortSignal;
   /** Those of the tool's scopes that its token has. Empty without an audience. */
   readonly scopes: readonly string[];
-  /** For a list that the tool asks Sayso for, which then keeps to the run's task. Undefined outside a run. */
+  /** For a list that the tool asks Sayso for, which then keeps to the run's task. Pass `facts` too. Undefined outside a run. */
   readonly delegation: Delegation | undefined;
   /** Resolves a path against the audience, adds the credential for that origin alone, and obeys `signal`. */
   readonly fetch: typeof fetch;

@@ -30,6 +30,7 @@ import {
 import { type ObservedCounts, Observer, type Settle } from './observer.js';
 import { type GuardOptions, type Settings, settingsOf } from './options.js';
 import { type Declaration, listOf, placeOf } from './requirements.js';
+import { shownRequest } from './shown-request.js';
 import { Tokens } from './tokens.js';
 import { useOf } from './uses.js';
 
@@ -98,10 +99,12 @@ export class Guard {
     const use = useOf(caller);
     const spend = options.newUse ? randomUUID() : use.spend;
     const party = metered(caller, { spend, reservation: use.reservation });
+    const showing = { call: spend, checks: needs.length, opensInstances: true };
     const argumentsOf = (need: Need): JsonObject | undefined =>
-      caller.delegation && need.arguments !== undefined
-        ? shownArguments(need.arguments, { call: spend, checks: needs.length, opensInstances: true })
-        : undefined;
+      caller.delegation &&
+      (need.arguments === undefined
+        ? shownRequest(use, need, showing)
+        : shownArguments(need.arguments, showing));
     const [verdict] = await Promise.all([
       this.#answer(judge(this.#settings.sayso, party, needs, { argumentsOf })),
       this.#refuseIfRecalled(caller, (needs[0] as Need).verb),
@@ -135,7 +138,7 @@ export class Guard {
     const bearer = bearerOf(header);
     const token = bearer === undefined ? undefined : digestOfToken(bearer);
     const caller = this.#heldToItsRun(chained, token);
-    Object.assign(useOf(caller), { reservation: reservationOf(header), token });
+    Object.assign(useOf(caller), { reservation: reservationOf(header), token, request });
     return caller;
   }
 
@@ -188,13 +191,14 @@ export class Guard {
       principal,
       delegation: {
         ...{ actor: client, scopes: [verb], issuedAt: issued, token: useOf(caller).token },
-        ...{ counted: true, look: true, requireRun: false },
+        ...{ counted: true, look: true },
       },
     };
     const verdict = await this.#answer(
       judgeSearch(this.#settings.sayso, asIfDelegated, verb, { recheck: true }),
     );
-    if (!verdict.allowed) throw errorFor(verdict.denial, [verb]);
+    // The policy requires a run of agents, and this is the person's own token. Each other flaw comes before that one.
+    if (!verdict.allowed && verdict.denial.reason !== 'run_required') throw errorFor(verdict.denial, [verb]);
   }
 
   async #answer<Answer>(asking: Promise<Answer>): Promise<Answer> {

@@ -13,3 +13,4 @@ export type { Disagreement } from './disagreement.js';
 export type { ObservedCounts, Settle } from './observer.js';
 export type { GuardOptions } from './options.js';
 export type { Declaration, RouteOptions } from './requirements.js';
+export type { GroupsClaim } from '../token-groups.js';

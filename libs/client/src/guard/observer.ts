@@ -6,6 +6,7 @@ import { GuardError } from './guard-error.js';
 import type { IncomingRequest } from './headers.js';
 import type { Settings } from './options.js';
 import { type Declaration, listOf, requirementsOf } from './requirements.js';
+import { useOf } from './uses.js';
 
 export interface ObservedCounts {
   agreed: number;
@@ -60,10 +61,13 @@ export class Observer {
       const caller = await this.#authenticate(request);
       const needs = listOf(await requirementsOf(declared, [caller]));
       // So it uses up nothing, and puts no request before a person.
-      const party = metered(caller, { look: true, counted: true });
+      const party = metered(caller, { look: true, silent: true });
       const verdict = await judge(this.#settings.sayso, party, needs);
       this.#isFailing = false;
-      if (verdict.allowed) return { reason: 'granted', party, need: needs[0] };
+      // A harness has taken the unit or the approval already, and a look cannot take it over.
+      const isPaid = useOf(caller).reservation !== undefined;
+      if (verdict.allowed || (isPaid && verdict.denial.reason === 'approval_required'))
+        return { reason: 'granted', party, need: needs[0] };
       const { reason, verb, resource } = verdict.denial;
       return {
         reason,

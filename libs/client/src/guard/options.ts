@@ -2,6 +2,7 @@ import type { Judge } from '../authority.js';
 import { RefusedError } from '../errors.js';
 import { isObject } from '../json.js';
 import type { Sayso } from '../sayso.js';
+import { type GroupsClaim, isGroupsClaim } from '../token-groups.js';
 import type { Identity } from './caller.js';
 import { type ClaimsPreset, rfc9068 } from './claims.js';
 import type { Disagreement } from './disagreement.js';
@@ -34,7 +35,7 @@ export interface GuardOptions {
   /** The clients, or with true all agents, that may call only inside a started run. For tokens that runs share. */
   requireRun?: boolean | readonly string[];
   /** The claim that lists a token's groups, and what goes before each. They are sent with each check, and never stored. */
-  groups?: { claim: string; prefix?: string };
+  groups?: GroupsClaim;
   /** The middleware and `@Requires` then **enforce nothing**: they only compare Sayso's answers with your own check's. */
   observeOnly?: boolean;
   /** Hears each request on which the two differ. By default `console.warn`. */
@@ -68,11 +69,6 @@ type Rule = readonly [holds: (value: unknown) => boolean, expectation: string];
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 const isIds = (value: unknown): value is string[] => Array.isArray(value) && value.every(isId);
 const isUrl = (value: unknown): boolean => typeof value === 'string' && URL.canParse(value);
-const isGroupsClaim = (value: unknown): boolean =>
-  isObject(value) &&
-  isId(value.claim) &&
-  (value.prefix === undefined || isId(value.prefix)) &&
-  Object.keys(value).every((name) => name === 'claim' || name === 'prefix');
 
 const FUNCTION: Rule = [isFunction, 'a function'];
 const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false'];

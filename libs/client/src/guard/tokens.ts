@@ -1,9 +1,8 @@
 import type { JWTVerifyGetKey, JWTVerifyResult } from 'jose';
 import { UnavailableError } from '../errors.js';
-import { isObject } from '../json.js';
+import { timeOfClaim } from '../sign-in-time.js';
+import { membershipsOf } from '../token-groups.js';
 import { errors, jwtVerify } from '../vendor/jose.js';
-import { LIMITS } from '../vendor/api-values.js';
-import type { SentFact } from '../wire.js';
 import type { VerifiedCaller } from './caller.js';
 import type { Claims, TokenFacts } from './claims.js';
 import { GuardError } from './guard-error.js';
@@ -54,7 +53,7 @@ export class Tokens {
       issuedAt,
       expiresAt: dateOf(claims, 'exp'),
       claims,
-      ...(groups && { facts: membershipsOf(principal, claims, groups) }),
+      ...(groups && { facts: membershipsOf(principal, claims, groups, invalid) }),
       ...(facts.kind === 'unmarked' && { excludeEveryone: true as const }),
     };
 
@@ -117,30 +116,8 @@ function scopesOf(scopes: unknown = []): string[] {
   throw invalid('has malformed scopes');
 }
 
-/** A group may be blocked, so a token whose groups cannot all be read is refused. */
-function membershipsOf(
-  principal: string,
-  claims: Claims,
-  { claim, prefix = '' }: NonNullable<Settings['groups']>,
-): SentFact[] {
-  // OpenID's distributed claims, and Entra's marks for a person with too many groups.
-  const isElsewhere = isObject(claims._claim_names) && claim in claims._claim_names;
-  if (isElsewhere || (claim === 'groups' && claims.hasgroups)) throw invalid(`leaves out its "${claim}"`);
-  const names = new Set([claims[claim] ?? []].flat());
-  if (names.size > LIMITS.factsPerCheck) throw invalid(`has over ${LIMITS.factsPerCheck} groups`);
-  // Groups are read as a token is issued, so a later `member.removed` outranks them.
-  const time = dateOf(claims, claims.iat === undefined ? 'auth_time' : 'iat');
-  return [...names]
-    .map((name) => idOf('group', prefix + idOf('group', name)))
-    .filter((group) => group !== '*')
-    .map((group) => ({ type: 'member.added', time, data: { principal, group } }));
-}
-
-/** The start of the year 10000, which RFC 3339 cannot write. A time in milliseconds lies beyond it. */
-const END_OF_TIME_S = 253_402_300_800;
-
 function dateOf(claims: Claims, name: string): Date {
-  const seconds = claims[name];
-  if (typeof seconds === 'number' && seconds >= 0 && seconds < END_OF_TIME_S) return new Date(seconds * 1000);
+  const time = timeOfClaim(claims[name]);
+  if (time) return time;
   throw invalid(`has no valid "${name}"`);
 }

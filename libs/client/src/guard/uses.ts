@@ -1,14 +1,19 @@
 import { randomUUID } from 'node:crypto';
+import type { JsonObject } from '../json.js';
 import type { VerifiedCaller } from './caller.js';
+import type { IncomingRequest } from './headers.js';
 
 /** What one request has done to its budgets. */
-interface Use {
+export interface Use {
   /** Made here, since an agent that could choose the key would send the same one for ever. */
   readonly spend: string;
   /** What the agent says that its harness has taken for this request. Sayso tells whether that is so. */
   reservation?: string;
   /** The digest of the request's bearer token. */
   token?: string;
+  request?: IncomingRequest;
+  /** The request as its first check found it. A handler that changes the body must not need a second approval. */
+  shown?: JsonObject;
   /** The verbs of the searches that have been allowed. */
   readonly searches: Set<string>;
   /** Whether anything has been allowed, so that the handler may have acted. */

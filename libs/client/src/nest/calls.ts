@@ -45,9 +45,13 @@ export async function authenticate(guard: Guard, context: ExecutionContext): Pro
   const carrier = carrierOf(context);
   if (!carrier) throw new GuardError('unauthenticated', 'only HTTP and gRPC calls can be authenticated');
   if (calls.has(carrier)) return;
-  const caller = await guard.authenticate(isMetadata(carrier) ? requestOf(carrier) : carrier);
   const first: unknown = context.getArgByIndex(0);
   const isClientStream = isMetadata(carrier) && (isObservable(first) || carrier !== context.getArgByIndex(1));
+  const method = `${context.getClass().name}.${context.getHandler().name}`;
+  // A stream's messages have yet to come.
+  const body = isClientStream ? new ReadableStream() : first;
+  const request = isMetadata(carrier) ? { ...requestOf(carrier), method, body } : carrier;
+  const caller = await guard.authenticate(request);
   calls.set(carrier, { guard, caller, isClientStream, isAllowed: false });
 }
 
