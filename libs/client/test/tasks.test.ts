@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, jest } from '@jest/globals';
 import { delegatedHeaders, Harness, NO_RESOURCE } from '@sayso/client/agent';
 import { Guard } from '@sayso/client/guard';
@@ -166,6 +167,58 @@ describe('a task', () => {
       reason,
       interrupted: true,
     });
+  });
+});
+
+describe('a running call that rests on a relation', () => {
+  const link = (type, resource, to) =>
+    ({ type: `link.${type}`, data: { resource, link: 'up', to } }) as never;
+  const policy = {
+    links: ['up'],
+    rules: { [READ]: `granted or ${READ} of up` },
+    conditions: { until: 'now < timestamp(params.end)' },
+  };
+  async function running(resource, harness, user, signal?) {
+    let begin;
+    const begun = new Promise((resolve) => (begin = resolve));
+    const execute = (_, call) => (begin(), once(call.signal, 'abort').then(() => 'ended'));
+    const tool = harness.tool({ requires: reading, execute });
+    const outcome = harness
+      .run(user)
+      .call(tool, resource, { signal })
+      .catch((error) => error);
+    await begun;
+    return { outcome };
+  }
+
+  it('is aborted when its link is removed, or its condition lapses', async () => {
+    const { kit, sayso, harness, user } = await setUp({ policy });
+    const condition = { name: 'until', params: { end: new Date(Date.now() + 60_000).toISOString() } };
+    await sayso.send([
+      link('added', 'linked', 'ws'),
+      { type: 'role.granted', data: { principal: 'ann', role: 'reader', resource: 'lent', condition } },
+    ]);
+    const [linked, lent] = [await running('linked', harness, user), await running('lent', harness, user)];
+    await sayso.send(link('removed', 'linked', 'ws'));
+    expect(await linked.outcome).toMatchObject({ interrupted: true });
+    kit.clock.advance(120_000);
+    expect(await lent.outcome).toMatchObject({ interrupted: true });
+  });
+
+  it('takes no other with it when its check grows past a limit', async () => {
+    const { sayso, harness, user } = await setUp({ policy });
+    await sayso.send(link('added', 'c0', 'ws'));
+    const finish = new AbortController();
+    const [deep, plain] = [
+      await running('c0', harness, user),
+      await running('report', harness, user, finish.signal),
+    ];
+    const chain = Array.from({ length: 120 }, (_, n) => link('added', `c${n}`, `c${n + 1}`));
+    await sayso.send([...chain, link('removed', 'c0', 'ws')]);
+    expect(await deep.outcome).toMatchObject({ code: 'unconfirmed', cause: { code: 'too_large' } });
+    await sleep(50);
+    finish.abort();
+    expect(await plain.outcome).toBe('ended');
   });
 });
 

@@ -10,7 +10,7 @@ import {
   type Verdict,
   verdictOf,
 } from '../authority.js';
-import { type Denial, UnavailableError } from '../errors.js';
+import { type Denial, isRefusedInput, UnavailableError } from '../errors.js';
 import type { Sayso } from '../sayso.js';
 import { outsideTheTrace } from '../tracing.js';
 import type { Change, Check, WatchMessage } from '../wire.js';
@@ -75,11 +75,10 @@ export class RevocationWatcher {
   watch(ward: Ward): () => void {
     // What starts here outlives the call, and fires other runs' abort listeners.
     return detached(() => {
-      const deadline = setTimeout(() => {
-        const message = `the call's authority has not been confirmed for ${ward.maxUnconfirmedMs} ms`;
-        if (this.#release(watched))
-          ward.unconfirmed(new UnavailableError('unconfirmed', message, { cause: this.#trouble }));
-      }, ward.maxUnconfirmedMs);
+      const deadline = setTimeout(
+        () => this.#giveUp(watched, `has not been confirmed for ${ward.maxUnconfirmedMs} ms`, this.#trouble),
+        ward.maxUnconfirmedMs,
+      );
       const watched: Watched = { ward, deadline, confirmedAt: Number(ward.revision) };
       this.#watched.add(watched);
       this.#wasIdle = false;
@@ -95,6 +94,13 @@ export class RevocationWatcher {
     clearTimeout(watched.deadline);
     this.#due.delete(watched);
     return this.#watched.delete(watched);
+  }
+
+  #giveUp(watched: Watched | undefined, problem: string, cause: unknown): void {
+    if (watched && this.#release(watched))
+      watched.ward.unconfirmed(
+        new UnavailableError('unconfirmed', `the call's authority ${problem}`, { cause }),
+      );
   }
 
   #round(): void {
@@ -165,13 +171,21 @@ export class RevocationWatcher {
         }
       }
     }
-    const batches = Array.from(inBatches(askers.keys()), async (checks) => {
-      const { results, revision } = await this.#sayso.checkBatch(checks, options);
-      checks.forEach((check, index) =>
-        heed(askers.get(check), verdictOf(check, { ...results[index], revision })),
-      );
-    });
-    await Promise.all([...searches, ...batches]);
+    const askAbout = async (checks: Check[]): Promise<void> => {
+      try {
+        const { results, revision } = await this.#sayso.checkBatch(checks, options);
+        checks.forEach((check, index) =>
+          heed(askers.get(check), verdictOf(check, { ...results[index], revision })),
+        );
+      } catch (error) {
+        if (!isRefusedInput(error)) throw error;
+        // A check that is past a limit fails its whole batch, and must end no call but its own.
+        const half = checks.length >> 1;
+        if (half > 0) await Promise.all([checks.slice(0, half), checks.slice(half)].map(askAbout));
+        else this.#giveUp(askers.get(checks[0] as Check), `cannot be confirmed: ${error.message}`, error);
+      }
+    };
+    await Promise.all([...searches, ...Array.from(inBatches(askers.keys()), askAbout)]);
 
     this.#trouble = undefined;
     for (const watched of due.filter((each) => this.#watched.has(each))) {
