@@ -237,7 +237,7 @@ const OWN_DENIALS = ['provider_refused'];
 
 export async function wireTypes() {
   const source = `// \`npm run generate\` writes this file from the schemas of libs/api, by libs/client/wire.mjs.
-    import type { Grantee, Holders, Member, Properties, Subject, Time } from './values.js';
+    import type { Grantee, Member, Properties, Subject, Time } from './values.js';
 
     ${Object.entries(DECLARED).map(declarationOf).join('\n\n')}
 

@@ -1,5 +1,5 @@
 // `npm run generate` writes this file from the schemas of libs/api, by libs/client/wire.mjs.
-import type { Grantee, Holders, Member, Properties, Subject, Time } from './values.js';
+import type { Grantee, Member, Properties, Subject, Time } from './values.js';
 
 export interface Freshness {
   /** Also reflect all that Kafka had acknowledged when the read began. */

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, jest } from '@jest/globals';
 import { delegatedHeaders, Harness, NO_RESOURCE } from '@sayso/client/agent';
 import { Guard } from '@sayso/client/guard';
@@ -209,14 +208,11 @@ describe('a running call that rests on a relation', () => {
     const { sayso, harness, user } = await setUp({ policy });
     await sayso.send(link('added', 'c0', 'ws'));
     const finish = new AbortController();
-    const [deep, plain] = [
-      await running('c0', harness, user),
-      await running('report', harness, user, finish.signal),
-    ];
+    const plain = await running('report', harness, user, finish.signal);
+    const deep = await running('c0', harness, user);
     const chain = Array.from({ length: 120 }, (_, n) => link('added', `c${n}`, `c${n + 1}`));
     await sayso.send([...chain, link('removed', 'c0', 'ws')]);
     expect(await deep.outcome).toMatchObject({ code: 'unconfirmed', cause: { code: 'too_large' } });
-    await sleep(50);
     finish.abort();
     expect(await plain.outcome).toBe('ended');
   });
