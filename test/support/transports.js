@@ -108,7 +108,8 @@ export function overGrpc(node, key = node.adminKey) {
 
   async function call(method, message) {
     const { feedBypassed, ...answer } = await grpc.call(method, message);
-    for (const each of [answer, answer.results ?? [], answer.items ?? []].flat()) if (each.approval === null) delete each.approval;
+    for (const each of [answer, answer.results ?? [], answer.items ?? []].flat())
+      if (each.approval === null) delete each.approval;
     return feedBypassed ? { ...answer, feedBypassed } : answer;
   }
 
@@ -119,7 +120,12 @@ export function overGrpc(node, key = node.adminKey) {
       const { items, cursor } = await call('ListAudit', query);
       const absent = { actor: null, run: null, resource: null };
       return {
-        items: items.map((item) => ({ ...absent, ...item, feedBypassed: item.feedBypassed || undefined })),
+        items: items.map((item) => ({
+          ...absent,
+          ...item,
+          basis: withoutEmpty(item.basis),
+          feedBypassed: item.feedBypassed || undefined,
+        })),
         cursor,
       };
     },
@@ -160,6 +166,9 @@ export function overGrpc(node, key = node.adminKey) {
     },
   };
 }
+
+const withoutEmpty = (message) =>
+  Object.fromEntries(Object.entries(message).filter(([, value]) => value !== null && value.length !== 0));
 
 const withData = (convert) => (event) => ({ ...event, data: event.data && convert(event.data) });
 

@@ -2,6 +2,7 @@ import { Controller, Query } from '@nestjs/common';
 import { type AuditAnswer, auditAnswerSchema, auditParametersSchema, auditQuerySchema, validate } from '#api';
 import { AuditLog } from '#engine';
 import type { Incoming } from '../../transport/grpc/incoming.js';
+import { entryAsMessage } from '../../transport/grpc/messages.js';
 import { Rpc } from '../../transport/grpc/rpc.js';
 import { Route } from '../../transport/http/route.js';
 
@@ -20,7 +21,8 @@ export class AuditController {
   }
 
   @Rpc('ListAudit', 'audit')
-  listAuditOverGrpc(request: Incoming): Promise<AuditAnswer> {
-    return this.audit.page(validate(auditQuerySchema, request.decode(), 'invalid_request'));
+  async listAuditOverGrpc(request: Incoming): Promise<object> {
+    const page = await this.audit.page(validate(auditQuerySchema, request.decode(), 'invalid_request'));
+    return { ...page, items: page.items.map(entryAsMessage) };
   }
 }

@@ -11,7 +11,16 @@ import {
 } from '#api';
 import type { ApiKey } from '#core';
 import { Explanations, Flips, History } from '#engine';
-import { Caller } from '../../transport/common/access.guard.js';
+import { Caller, callerOf } from '../../transport/common/access.guard.js';
+import type { Incoming } from '../../transport/grpc/incoming.js';
+import {
+  entryAsMessage,
+  eventAsMessage,
+  explanationAsMessage,
+  questionAsJson,
+  type QuestionMessage,
+} from '../../transport/grpc/messages.js';
+import { Rpc } from '../../transport/grpc/rpc.js';
 import { JsonBody } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
 
@@ -50,5 +59,31 @@ export class HistoryController {
   })
   explainEntry(@Caller() caller: ApiKey, @Param('id') id: unknown): Promise<Replay> {
     return this.explanations.replay(caller, id);
+  }
+
+  @Rpc('ListHistory', 'audit')
+  async listHistoryRpc(request: Incoming): Promise<object> {
+    const page = await this.listHistory(callerOf(request), request.decode());
+    return { ...page, items: page.items.map(eventAsMessage) };
+  }
+
+  @Rpc('FindFlips', 'audit')
+  async findFlipsRpc(request: Incoming<QuestionMessage>): Promise<object> {
+    const answer = await this.findFlips(callerOf(request), questionAsJson(request.decode()));
+    const flips = answer.flips.map(({ change, fact, ...flip }) => ({
+      ...flip,
+      change: change && eventAsMessage(change),
+      fact: fact && eventAsMessage(fact),
+    }));
+    return { ...answer, flips };
+  }
+
+  @Rpc('ExplainEntry', 'audit')
+  async explainEntryRpc(request: Incoming<{ id?: string }>): Promise<object> {
+    const { entry, reproduced, ...explanation } = await this.explainEntry(
+      callerOf(request),
+      request.decode().id,
+    );
+    return { entry: entryAsMessage(entry), explanation: explanationAsMessage(explanation), reproduced };
   }
 }

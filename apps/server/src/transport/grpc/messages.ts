@@ -1,5 +1,5 @@
 /** Turns messages into what the HTTP API would have been sent, so that the same schemas judge both. */
-import type { ConditionUse, ExplanationAnswer, SnapshotAnswer } from '#api';
+import type { AuditItem, ConditionUse, ExplanationAnswer, JsonObject, SnapshotAnswer } from '#api';
 import { fromStruct, type Struct, toStruct } from './struct.js';
 
 export interface QuestionMessage {
@@ -43,6 +43,28 @@ export function snapshotAsMessage(snapshot: SnapshotAnswer): object {
 
 export function explanationAsMessage({ nearMisses, steps, ...rest }: ExplanationAnswer): object {
   return { ...withGrant(rest), nearMisses: nearMisses.map(withGrant), steps: steps?.map(withGrant) };
+}
+
+export function entryAsMessage({ basis, ...entry }: AuditItem): object {
+  if (!basis) return entry;
+  const { context, properties, facts } = basis;
+  const structs = Object.entries(properties ?? {}).map(
+    ([owner, values]) => [owner, values && toStruct(values as JsonObject)] as const,
+  );
+  return {
+    ...entry,
+    basis: {
+      ...basis,
+      context: context && toStruct(context),
+      properties: properties && Object.fromEntries(structs),
+      facts: facts?.map(eventAsMessage),
+    },
+  };
+}
+
+/** Also for an item of history. */
+export function eventAsMessage(event: { data?: unknown }): object {
+  return { ...event, data: toStruct(event.data as JsonObject) };
 }
 
 function withGrant(holder: { grant?: { condition?: ConditionUse } }): object {
