@@ -1,5 +1,7 @@
 import { describe } from '@jest/globals';
 import { createDatabase } from '../servers/index.js';
+import { runProgram } from '../servers/programs.js';
+import { describeErasure } from '../support/erasure-suite.js';
 import { describeHistory } from '../support/history-suite.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
 import { compareRelationsWithModel } from '../support/relations-suite.js';
@@ -7,7 +9,7 @@ import { describeTasks } from '../support/tasks-suite.js';
 
 async function emptyPlace() {
   const { url, drop } = await createDatabase();
-  return { location: { databaseUrl: url }, remove: drop };
+  return { location: { databaseUrl: url }, dump: () => runProgram('pg_dump', [url]), remove: drop };
 }
 
 describe('on PostgreSQL, Sayso', () => {
@@ -15,4 +17,5 @@ describe('on PostgreSQL, Sayso', () => {
   compareRelationsWithModel(emptyPlace, 8, 300);
   describeTasks(emptyPlace);
   describeHistory(emptyPlace, 3);
+  describeErasure(emptyPlace);
 });

@@ -105,6 +105,19 @@ describe('a database that is restored from a backup', () => {
     expect(await node.allows('kept', { verb: 'archive' })).toBe(false);
   });
 
+  it('gets back a lost erasure', async () => {
+    const { feed, start } = await cluster();
+    const node = await start();
+    await node.send(grant('ann@example.com'));
+    const backup = await postgres.dump(feed.database.url);
+    await node.send({ type: 'principal.erased', data: { principal: 'ann@example.com' } });
+    await postgres.restore(feed.database.url, backup);
+
+    await eventually(async () => expect(await node.ask('bo', plain)).toMatchObject(HELD));
+    expect(await firstAnswer(node, 'ann@example.com')).toBe(false);
+    expect(await node.ok('GET /v1/export')).not.toContain('ann@');
+  });
+
   it('stays held for an operator if a lost commit was made by a node that is gone', async () => {
     const { feed, start } = await cluster();
     const [writer, reader] = await Promise.all([start(), start()]);

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { Redis } from 'ioredis';
-import { FactCache, RedisLink, SharedLevel } from '#cache';
+import { FactCache, redisKeyOf, RedisLink, SharedLevel } from '#cache';
 import { read, readFresh, ScriptedHistory } from '../../libs/cache/test/scripted-history.js';
 import { startRedis } from '../servers/index.js';
 import { eventually } from '../support/api.js';
 
-const entryOf = (name: string) => `sayso:1:resource:${name}`;
+const entryOf = (name: string) => redisKeyOf(`resource:${name}`);
 
 let server: Awaited<ReturnType<typeof startRedis>>;
 let redis: Redis;
@@ -133,7 +133,10 @@ describe('an entry is never used', () => {
   });
 
   it.each<[string, (entry: string) => string | Promise<string>]>([
-    ['its facts were altered', (entry) => entry.replace('"stamp":1', '"stamp":5')],
+    [
+      'its facts were altered',
+      (entry) => `${entry.slice(0, 30)}${entry[30] === 'A' ? 'B' : 'A'}${entry.slice(31)}`,
+    ],
     ["it is another record's", () => share('b')],
     ['it is cut short', (entry) => entry.slice(0, -3)],
     ['it is noise', () => '\0\n{'],

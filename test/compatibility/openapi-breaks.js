@@ -77,9 +77,8 @@ export function breaksBetween(released, current) {
       required: parameters.filter(({ required }) => required).map((each) => `${each.in} ${each.name}`),
     });
     return [
-      ...(JSON.stringify(old.security) === JSON.stringify(now.security)
-        ? []
-        : [`${line}: needs another scope`]),
+      // Each item is one way in.
+      ...(waysInto(old).every((way) => waysInto(now).includes(way)) ? [] : [`${line}: needs another scope`]),
       ...schemaBreaks(asObject(old), asObject(now), `${line} parameters`, true),
       ...(now.requestBody && !old.requestBody ? [`${line}: needs a body`] : []),
       ...contentBreaks(old.requestBody?.content, now.requestBody?.content, `${line} body`, true),
@@ -113,4 +112,8 @@ function narrowings(old, now) {
       ? ['additionalProperties']
       : []),
   ];
+}
+
+function waysInto({ security }) {
+  return security.length > 0 ? security.map((way) => JSON.stringify(way)) : ['no key'];
 }

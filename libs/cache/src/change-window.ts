@@ -1,13 +1,14 @@
-import type { Change, RecordKey, Version } from '#core';
+import { type Change, type RecordKey, UNTOLD, type Version } from '#core';
 
 /** Counted in changes and the keys that they touched. */
 const CAPACITY = 100_000;
 
-/** False if changes are missing between the two: pruned, too many to read, or lost with a restored database. */
+/** False if changes are missing between the two: pruned, too many to read, lost with a restored database, or untold. */
 export function leadsTo(start: Version, changes: readonly Change[], head: Version): boolean {
   let last = start;
   for (const change of changes) {
     if (change.previous !== last.token || change.revision !== last.revision + 1) return false;
+    if (change.touched.includes(UNTOLD)) return false;
     last = change;
   }
   return last.token === head.token;
@@ -16,7 +17,7 @@ export function leadsTo(start: Version, changes: readonly Change[], head: Versio
 /** The latest stretch of the change log, kept to prove that a record read earlier still holds. */
 export class ChangeWindow {
   private readonly changes = new Map<number, Change>();
-  private readonly lastTouched = new Map<RecordKey, number>();
+  private readonly lastTouched = new Map<string, number>();
   private size = 0;
   private newest: Version;
 
@@ -25,8 +26,9 @@ export class ChangeWindow {
     this.newest = oldest;
   }
 
-  /** A window over `changes` if they lead to `head`, and otherwise an empty one. */
-  static endingAt(head: Version, changes: readonly Change[]): ChangeWindow {
+  /** A window over as many of `recent` as are told, if they lead to `head`, and otherwise an empty one. */
+  static endingAt(head: Version, recent: readonly Change[]): ChangeWindow {
+    const changes = recent.slice(recent.findLastIndex(({ touched }) => touched.includes(UNTOLD)) + 1);
     const [first] = changes;
     const start = first && { revision: first.revision - 1, token: first.previous };
     if (!start || !leadsTo(start, changes, head)) return new ChangeWindow(head);

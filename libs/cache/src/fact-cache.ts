@@ -119,6 +119,11 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     });
   }
 
+  /** Takes records out of Redis. Nothing rests on that, as they no longer verify once a change has touched them. */
+  unshare(keys: readonly RecordKey[]): void {
+    if (keys.length > 0) this.shared?.delete(keys);
+  }
+
   private async loadAndRead<Value>(compute: Computation<Value>): Promise<Answer<Value>> {
     // The read keeps what it has found, so that it ends even if the cache is smaller than its needs.
     const kept = new Map<RecordKey, Kept>();
@@ -175,7 +180,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     const { head, changes, feed } = await this.source.newsSince(known === UNKNOWN ? undefined : known);
     if (leadsTo(known, changes, head)) {
       for (const change of changes) {
-        for (const key of change.touched) this.memory.delete(key);
+        for (const key of change.touched) this.memory.delete(key as RecordKey);
         this.window.append(change);
       }
     } else {

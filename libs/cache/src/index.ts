@@ -3,4 +3,4 @@ export { Barrier } from './barrier.js';
 export { type CacheOptions, FactCache, type Generation } from './fact-cache.js';
 export { nextTurn } from './next-turn.js';
 export { RedisLink } from './redis-link.js';
-export { SharedLevel } from './shared-level.js';
+export { redisKeyOf, SharedLevel } from './shared-level.js';

@@ -21,9 +21,9 @@ export function entryOf(key: RecordKey, facts: readonly BareFact[], version: Ver
   return { record: buildRecord(key, facts), version, bytes };
 }
 
-/** Every check needs these two, whatever the size of the cache. */
+/** Every check needs these, whatever the size of the cache. */
 export function isPinned(key: RecordKey): boolean {
-  return key === 'policy' || key === 'keyring';
+  return key === 'policy' || key === 'keyring' || key === 'relations';
 }
 
 /** The records in this process, least recently used out first. */

@@ -61,6 +61,10 @@ export class RedisLink extends EventEmitter<{ changed: []; problem: [string | un
     void this.attempt((redis) => redis.pipeline(commands).exec());
   }
 
+  delete(keys: string[]): void {
+    void this.attempt((redis) => redis.unlink(keys));
+  }
+
   /** Tells the other nodes that the store is worth a look. They look anyway, only later. */
   announceChange(): void {
     void this.attempt((redis) => redis.publish(CHANNEL, ''));

@@ -1,40 +1,64 @@
-import { createHmac } from 'node:crypto';
+import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
 import { type BareFact, KINDS_READ, type Loaded, type RecordKey, type Version } from '#core';
 import type { ChangeWindow } from './change-window.js';
 import { type Entry, entryOf, isPinned } from './memory.js';
 import type { RedisLink } from './redis-link.js';
 
-const ENTRY = /^(\d+) (\S+) (.*)$/s;
-
+const ENTRY = /^(\d+) (.*)$/s;
 const KINDS = KINDS_READ.join();
+const [CIPHER, IV_BYTES, TAG_BYTES] = ['aes-256-gcm', 12, 16] as const;
 
-const redisKey = (key: RecordKey): string => `sayso:1:${key}`;
+export const redisKeyOf = (key: RecordKey): string => `sayso:2:${hash('sha256', key, 'base64url')}`;
 
 /**
- * The key of the seal is the token of the commit that the record was read at, which never leaves the
- * store and the nodes. So an entry that was altered, or comes from an abandoned history, does not verify.
+ * An entry is encrypted under the token of the commit that its record was read at, which never leaves the store and
+ * the nodes. So Redis holds no id, and an entry that was altered, or comes from an abandoned history, does not open.
  * Nor does one from a version of Sayso that reads other kinds of fact, and so may have left out a revocation.
  */
-function seal(key: RecordKey, facts: string, { token }: Version): string {
-  return createHmac('sha256', token).update(`${KINDS}\n${key}\n`).update(facts).digest('base64url');
+function secretOf(key: RecordKey, { token }: Version, kinds: string): Buffer {
+  return hash('sha256', `${token}\n${kinds}\n${key}`, 'buffer');
+}
+
+export function seal(key: RecordKey, facts: readonly BareFact[], version: Version, kinds = KINDS): string {
+  const iv = randomBytes(IV_BYTES);
+  const cipher = createCipheriv(CIPHER, secretOf(key, version, kinds), iv);
+  const sealed = Buffer.concat([
+    iv,
+    cipher.update(JSON.stringify(facts)),
+    cipher.final(),
+    cipher.getAuthTag(),
+  ]);
+  return `${version.revision} ${sealed.toString('base64')}`;
+}
+
+function unseal(key: RecordKey, text: string, version: Version): BareFact[] | undefined {
+  const sealed = Buffer.from(text, 'base64');
+  try {
+    const iv = sealed.subarray(0, IV_BYTES);
+    const cipher = createDecipheriv(CIPHER, secretOf(key, version, KINDS), iv, { authTagLength: TAG_BYTES });
+    cipher.setAuthTag(sealed.subarray(-TAG_BYTES));
+    const json = Buffer.concat([cipher.update(sealed.subarray(IV_BYTES, -TAG_BYTES)), cipher.final()]);
+    return JSON.parse(json.toString()) as BareFact[];
+  } catch {
+    return undefined;
+  }
 }
 
 /** Records that nodes leave for each other in Redis. Nothing is ever invalidated there, or believed. */
 export class SharedLevel {
-  constructor(private readonly redis: Pick<RedisLink, 'get' | 'set'>) {}
+  constructor(private readonly redis: Pick<RedisLink, 'get' | 'set' | 'delete'>) {}
 
   /** The entries that the change log shows to be untouched since they were read. */
   async get(keys: readonly RecordKey[], currentWindow: () => ChangeWindow): Promise<Map<RecordKey, Entry>> {
     const wanted = keys.filter((key) => !isPinned(key));
-    const found = wanted.length > 0 ? await this.redis.get(wanted.map(redisKey)) : [];
+    const found = wanted.length > 0 ? await this.redis.get(wanted.map(redisKeyOf)) : [];
     const window = currentWindow();
     const entries = new Map<RecordKey, Entry>();
     for (const [index, key] of wanted.entries()) {
-      const [, revision, claimedSeal, facts = ''] = ENTRY.exec(found[index] ?? '') ?? [];
+      const [, revision, sealed = ''] = ENTRY.exec(found[index] ?? '') ?? [];
       const version = window.versionAt(Number(revision));
-      if (version && window.isUnchanged(key, version) && claimedSeal === seal(key, facts, version)) {
-        entries.set(key, entryOf(key, JSON.parse(facts) as BareFact[], window.head));
-      }
+      const facts = version && window.isUnchanged(key, version) && unseal(key, sealed, version);
+      if (facts) entries.set(key, entryOf(key, facts, window.head));
     }
     return entries;
   }
@@ -42,10 +66,11 @@ export class SharedLevel {
   put(loaded: Loaded): void {
     const entries = [...loaded.records]
       .filter(([key]) => !isPinned(key))
-      .map(([key, record]) => {
-        const facts = JSON.stringify(record);
-        return [redisKey(key), `${loaded.revision} ${seal(key, facts, loaded)} ${facts}`] as const;
-      });
+      .map(([key, facts]) => [redisKeyOf(key), seal(key, facts, loaded)] as const);
     if (entries.length > 0) this.redis.set(entries);
+  }
+
+  delete(keys: readonly RecordKey[]): void {
+    this.redis.delete(keys.map(redisKeyOf));
   }
 }

@@ -329,6 +329,8 @@ export interface EventData {
     /** What was blocked stays blocked. */
     keepBlocks?: boolean;
   };
+  /** Deletes the principal, and puts a pseudonym in place of their id in all that Sayso keeps. Blocks stay. */
+  'principal.erased': { principal: string };
   'sessions.revoked': { principal: string };
   /** Cuts off one agent, wherever it is in a chain, for one principal. */
   'delegation.revoked': { principal: string; actor: string };

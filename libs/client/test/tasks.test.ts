@@ -204,6 +204,13 @@ describe('a running call that rests on a relation', () => {
     expect(await lent.outcome).toMatchObject({ interrupted: true });
   });
 
+  it('is aborted when its principal is erased', async () => {
+    const { sayso, harness, user } = await setUp({ policy });
+    const { outcome } = await running('report', harness, user);
+    await sayso.send({ type: 'principal.erased', data: { principal: 'ann' } });
+    expect(await outcome).toMatchObject({ interrupted: true });
+  });
+
   it('takes no other with it when its check grows past a limit', async () => {
     const { sayso, harness, user } = await setUp({ policy });
     await sayso.send(link('added', 'c0', 'ws'));

@@ -10,8 +10,11 @@ export interface Change extends Version {
   /** The token of the commit before it. */
   readonly previous: string;
   /** The records that it altered. */
-  readonly touched: readonly RecordKey[];
+  readonly touched: readonly (RecordKey | typeof UNTOLD)[];
 }
+
+/** Takes the place of a key that was erased. A cache that has yet to see that change cannot tell what to evict. */
+export const UNTOLD = 'untold';
 
 /** Where the store stands, and how it got there from a known version, all read in one snapshot. */
 export interface News {

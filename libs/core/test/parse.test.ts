@@ -27,6 +27,7 @@ const TAKING = {
   'access.blocked': onDoc,
   'principal.suspended': { principal: 'ann' },
   'principal.deleted': { principal: 'ann' },
+  'principal.erased': { principal: 'ann' },
   'sessions.revoked': { principal: 'ann' },
   'delegation.revoked': { principal: 'ann', actor: 'bot' },
   'run.used': { run: 'run_1', verb: 'read' },

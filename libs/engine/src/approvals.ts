@@ -16,6 +16,7 @@ import { type ApiKey, authorOf, type Budget, hasScope, type Sender } from '#core
 import { Ledger } from './budgets/ledger.js';
 import type { CallRequest } from './ports/budget-store.js';
 import type { Log } from './ports/telemetry.js';
+import { erasersOf } from './pseudonyms/reading.js';
 import { Reads } from './read/reads.js';
 import { Changes } from './store/changes.js';
 
@@ -29,7 +30,13 @@ export class Approvals {
   ) {}
 
   async approve(caller: Sender, input: unknown): Promise<Approved> {
-    const { count, ...account } = validate(approvalSchema, input, 'invalid_request');
+    const request = validate(approvalSchema, input, 'invalid_request');
+    const { value: erasers } = await this.reads.answer(
+      caller,
+      this.reads.consistencyOf({ waitForFeed: false }),
+      (world) => erasersOf(world, [request.principal, request.actor]),
+    );
+    const { count, ...account } = erasers.reduce((each, eraser) => eraser.data(each), request);
     const budget = (await this.budgets(caller)).get(account.verb);
     if (!budget) throw new SaysoError('invalid_request', `verb: ${quote(account.verb)} has no budget`);
     const { remaining, expiresAt } = await this.ledger.approve({ ...account, budget }, count);

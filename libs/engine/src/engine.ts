@@ -2,6 +2,7 @@ import { FactCache, SharedLevel } from '#cache';
 import { Approvals } from './approvals.js';
 import { AuditLog } from './audit/audit-log.js';
 import { Budgets } from './budgets/budgets.js';
+import { Erasures } from './erasure/erasures.js';
 import { Batches } from './feed/batches.js';
 import { Consumer } from './feed/consumer.js';
 import { DeadLetters } from './feed/dead-letters.js';
@@ -76,6 +77,7 @@ export class Engine {
   readonly runs: Runs;
   readonly audit: AuditLog;
 
+  readonly erasures: Erasures;
   readonly writer: Writer;
   readonly sync: Sync;
   readonly sourceFacts: SourceFacts;
@@ -100,7 +102,9 @@ export class Engine {
     this.access = new Access(cache, this.hold, settings.adminKey);
     this.keys = new Keys(changes, cache, runtime);
 
-    this.writer = new Writer(changes, cache, runtime);
+    this.audit = new AuditLog(auditStore, cache, runtime);
+    this.erasures = new Erasures(store, cache, changes, this.audit, runtime);
+    this.writer = new Writer(changes, cache, this.erasures, runtime);
     const replay = new Replay(store, changes, this.writer, clock);
     this.recovery = new Recovery(store, cache, changes, replay, this.hold, runtime);
 
@@ -114,7 +118,6 @@ export class Engine {
     this.overrides = new Overrides(changes, feed?.topics ?? [], clock, log);
 
     const budgets = new Budgets(store.ledger, runtime);
-    this.audit = new AuditLog(auditStore, runtime);
     this.reads = new Reads(
       new Barriers(cache, this.access, this.feedBarrier, this.hold),
       cache,
@@ -136,7 +139,15 @@ export class Engine {
     this.sourceFacts = new SourceFacts(this.reads, store.cursorKey, clock);
 
     const retention = new Retention(store, this.hold, auditStore, runtime);
-    this.#background = [changes, this.recovery, this.feedBarrier, this.topics, retention, this.runs];
+    this.#background = [
+      changes,
+      this.recovery,
+      this.feedBarrier,
+      this.topics,
+      retention,
+      this.runs,
+      this.erasures,
+    ];
   }
 
   /** Starts the work in the background. An engine that has no feed, and its store to itself, answers without. */
@@ -150,6 +161,7 @@ export class Engine {
   async close(): Promise<void> {
     await this.lifetime.end();
     await this.consumer.close();
+    await this.erasures.close();
     await this.audit.close();
   }
 }

@@ -24,6 +24,7 @@ export * from './ports/past.js';
 export * from './ports/sessions.js';
 export * from './ports/settings.js';
 export * from './ports/telemetry.js';
+export * from './pseudonyms/eraser.js';
 export * from './read/checks.js';
 export * from './read/explanations.js';
 export * from './read/lists.js';

@@ -8,6 +8,8 @@ export interface Place {
   readonly location: StoreLocation | MemoryStore;
   /** Runs a statement behind the store's back. */
   execute?(statement: string): Promise<void>;
+  /** All that it holds, as text. */
+  dump?(): Promise<string>;
   remove(): Promise<void>;
 }
 

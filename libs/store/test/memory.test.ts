@@ -1,6 +1,7 @@
 import { describe } from '@jest/globals';
 import { SYSTEM_CLOCK } from '#engine';
 import { MemoryStore } from '#store/memory';
+import { describeErasure } from '../../../test/support/erasure-suite.js';
 import { describeHistory } from '../../../test/support/history-suite.js';
 import { compareQuestionsWithModel } from '../../../test/support/questions-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
@@ -15,5 +16,6 @@ describe('the store in memory', () => {
   compareRelationsWithModel(emptyPlace, 50, 200);
   describeTasks(emptyPlace);
   describeHistory(emptyPlace, 8);
+  describeErasure(emptyPlace);
   describeLapsing();
 });

@@ -1,8 +1,9 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
+import { describeErasure } from '../../../test/support/erasure-suite.js';
 import { describeHistory } from '../../../test/support/history-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
 import { describeTasks } from '../../../test/support/tasks-suite.js';
@@ -13,6 +14,11 @@ async function emptyPlace() {
   return {
     location: { dataDir },
     execute: async (statement) => void new Sqlite(join(dataDir, 'sayso.db')).exec(statement).close(),
+    // Not only its rows: the bytes of its files.
+    dump: async () =>
+      (
+        await Promise.all((await readdir(dataDir)).map((name) => readFile(join(dataDir, name), 'latin1')))
+      ).join(),
     remove: () => rm(dataDir, { recursive: true }),
   };
 }
@@ -22,4 +28,5 @@ describe('the store on SQLite', () => {
   compareRelationsWithModel(emptyPlace, 12, 100);
   describeTasks(emptyPlace);
   describeHistory(emptyPlace, 3);
+  describeErasure(emptyPlace);
 });

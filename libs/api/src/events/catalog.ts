@@ -159,6 +159,9 @@ export const EVENT_DATA = {
     hold: id.nullish().describe('The suspension to lift. By default every one.'),
   }),
   'principal.deleted': z.object({ principal: id, keepBlocks }),
+  'principal.erased': ofPrincipal.describe(
+    'Deletes the principal, and puts a pseudonym in place of their id in all that Sayso keeps. Blocks stay.',
+  ),
   'sessions.revoked': ofPrincipal,
   'delegation.revoked': ofAgent.describe('Cuts off one agent, wherever it is in a chain, for one principal.'),
   'delegation.allowed': ofAgent,
@@ -212,6 +215,7 @@ const REVOCATIONS: ReadonlySet<EventType> = new Set([
   'access.blocked',
   'principal.suspended',
   'principal.deleted',
+  'principal.erased',
   'sessions.revoked',
   'delegation.revoked',
   'run.used',

@@ -23,6 +23,7 @@ export const ACTS = [
   'letter.dropped',
   'letter.retried',
   'loss.accepted',
+  'erasure.finished',
 ] as const;
 
 export type Act = (typeof ACTS)[number];

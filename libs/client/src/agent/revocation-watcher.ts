@@ -203,7 +203,9 @@ function reachOf({ events }: Change): (party: Party) => boolean {
       data.run === undefined ? [data.principal] : [data.run, data.token ?? data.run],
     ),
   );
-  if (named.size === 0 || named.has(undefined)) return () => true;
+  // Someone who was erased is named by a pseudonym.
+  const isUnknown = (id: unknown): boolean => typeof id !== 'string' || id.startsWith('erased_');
+  if (named.size === 0 || [...named].some(isUnknown)) return () => true;
   return ({ principal, delegation }) =>
     [
       principal,

@@ -121,6 +121,8 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
         isGroup ? 'group.deleted' : 'principal.deleted',
         { ...subject, keepBlocks: fact.qualifier === KEEPS_BLOCKS || undefined },
       ];
+    case 'erasure':
+      return ['principal.erased', subject];
     case 'release':
       return ['role.released', { role: owner }];
     case 'listing':
@@ -152,6 +154,7 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
     case 'listed':
     case 'document':
     case 'apiKey':
+    case 'erasing':
       return undefined;
   }
 }

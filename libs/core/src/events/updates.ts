@@ -126,10 +126,16 @@ export function updatesOf({ type, data }: EventBody): Update[] {
     }
     case 'principal.reinstated':
       return [ownUpdate(principalKey(data.principal), 'suspension', UNSUSPENDED, data.hold ?? '')];
-    case 'principal.deleted': {
+    case 'principal.deleted':
+    case 'principal.erased': {
       const owner = principalKey(data.principal);
       return [
-        ownUpdate(owner, 'deletion', MARK, data.keepBlocks ? KEEPS_BLOCKS : ''),
+        ownUpdate(
+          owner,
+          'deletion',
+          MARK,
+          type === 'principal.erased' || data.keepBlocks ? KEEPS_BLOCKS : '',
+        ),
         ownUpdate(owner, 'properties', null),
       ];
     }

@@ -32,8 +32,11 @@ export async function causeOf(
       return obstacle(reason, `no role in the policy has ${quote(verb)}`);
     case 'scope_missing':
       return obstacle(reason, `no scope of the delegation equals ${quote(verb)}`);
-    case 'actor_suspended':
-      return found('suspension', (delegation ? chainOf(delegation) : []).map(principalKey), 'is suspended');
+    case 'actor_suspended': {
+      const agents = (delegation ? chainOf(delegation) : []).map(principalKey);
+      const suspension = await found('suspension', agents, 'is suspended');
+      return suspension.event ? suspension : found('erasure', agents, 'was erased');
+    }
     case 'run_stopped':
       return found('stop', [runKey(delegation?.run ?? '')], 'was stopped');
     case 'session_revoked':

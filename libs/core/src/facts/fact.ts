@@ -80,6 +80,10 @@ interface Kinds {
   /** Of a subject, KEEPS_BLOCKS if so; of a role, the resource that it is confined to. */
   deletion: Own<SubjectKey | ResourceKey | RoleKey>;
 
+  /** Its owner is the pseudonym of someone who was erased, and has not come back. See `write/erasure.ts`. */
+  erasure: Own<PrincipalKey, typeof MARK | null>;
+  /** The erasures that have yet to reach the whole store. */
+  erasing: Own<'erasures', Json | null>;
   /** Of a source, and beside a fact that it lists. See `write/listings.ts`. */
   listing: Own<SourceKey, string>;
   listed: Shape<RecordKey, Slot['target'], string | null>;
@@ -202,9 +206,20 @@ export function takesAway({ kind, value }: Update): boolean {
   return value === null || CUTOFFS.has(kind) || value === DENYING[kind];
 }
 
-/** Whether a store may forget the fact, as a run's stop says all there is to say, or a token has expired. */
-export function isSpent({ kind, value }: Update): boolean {
-  return value === null && (kind === 'start' || kind === 'limits' || kind === 'use' || kind === 'binding');
+/** Whether a store may forget the fact, as a run's stop says all there is to say, a token has expired, or it was erased. */
+export function isSpent({ kind, value, notes }: Fact): boolean {
+  const isOfARun = kind === 'start' || kind === 'limits' || kind === 'use' || kind === 'binding';
+  return value === null && (isOfARun || notes.erased === true);
+}
+
+/** To put this leaves nothing at the fact's address. */
+export function erased(fact: Fact): Fact {
+  return { ...fact, value: null, notes: { erased: true } } as Fact;
+}
+
+/** No answer about the past reads the other kinds. */
+export function hasPast({ kind }: Fact): boolean {
+  return kind !== 'apiKey' && kind !== 'listing' && kind !== 'listed' && kind !== 'erasing';
 }
 
 /** Whether its value is a validity. */

@@ -17,7 +17,16 @@ export type SourceKey = `source:${string}`;
 
 /** Names a record: the facts that are loaded, cached and evicted together. */
 export type RecordKey =
-  SubjectKey | ResourceKey | RunKey | TokenKey | RoleKey | SourceKey | 'policy' | 'keyring' | 'relations';
+  | SubjectKey
+  | ResourceKey
+  | RunKey
+  | TokenKey
+  | RoleKey
+  | SourceKey
+  | 'policy'
+  | 'keyring'
+  | 'relations'
+  | 'erasures';
 
 export const principalKey = (id: string): PrincipalKey => `principal:${id}`;
 export const groupKey = (id: string): GroupKey => `group:${id}`;

@@ -18,6 +18,8 @@ export interface Notes {
   readonly keptFrom?: string | undefined;
   /** Its event named something that was never seen, so it does not make that name known. */
   readonly unmatched?: true | undefined;
+  /** It is a tombstone that the store does not keep. */
+  readonly erased?: true | undefined;
   readonly copied?: Copied | undefined;
   /** The last revision without it. Its stamp does not tell when it came. */
   readonly revision?: number | undefined;

@@ -1,13 +1,11 @@
 import { BEFORE_ALL, chunksOf, compareBytewise, LIMITS } from '#api';
 import { type HoldersKey, holdersKey, idOf, principalKey, resourceKey, shareOf } from '../facts/keys.js';
-import type { Policy } from '../policy.js';
 import { Evaluation, hasOutlivedHolders } from '../read/evaluation.js';
 import { subjectsOf } from '../read/groups.js';
 import { byGrant, describer, grantsIn, type Holdings, holdingsOf } from '../read/holdings.js';
 import type { World } from '../read/records.js';
 import { shareIn } from '../read/resource-record.js';
-import { leadsTo } from '../rules/dependencies.js';
-import { partsOf } from '../rules/rule.js';
+import { leadsTo, personalLinksOf } from '../rules/dependencies.js';
 import { readEach, type View } from '../view.js';
 import { branchesDownstreamOf, tooManyRelated } from './graph.js';
 import { rootsOf } from './resources.js';
@@ -77,9 +75,4 @@ async function holdersNear(view: View, principal: string, now: number): Promise<
     }
   }
   return found;
-}
-
-function personalLinksOf({ rules, requirements }: Policy): string[] {
-  const parts = [...rules.values(), ...requirements.values()].flatMap(partsOf);
-  return parts.flatMap((rule) => (rule.kind === 'link' ? rule.name : []));
 }

@@ -28,6 +28,7 @@ export const KINDS_READ: readonly FactKind[] = [
   'definition',
   'release',
   'deletion',
+  'erasure',
   'agentBlock',
   'start',
   'limits',

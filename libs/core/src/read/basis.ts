@@ -1,5 +1,6 @@
 /** What an audit entry keeps besides its ids, so that its check can be decided again. This is a stored format. */
 import { selected, without } from '../conditions/selection.js';
+import { principalKey } from '../facts/keys.js';
 import { decide } from './decide.js';
 import type { Delegation } from './delegation.js';
 import type { Intent, Question } from './question.js';
@@ -40,9 +41,10 @@ export function basisOf(
   if (resource === undefined || (!context && !properties)) return basis;
 
   let values = selected({ context, properties }, world('policy').sentValuesRead) as Values;
-  const omitted = sensitive.filter(
-    (place) => values !== (values = without(values, place.split('.')) as Values),
-  );
+  const places = world(principalKey(check.principal)).isErased
+    ? [...sensitive, 'properties.principal']
+    : sensitive;
+  const omitted = places.filter((place) => values !== (values = without(values, place.split('.')) as Values));
   if (omitted.length === 0) return { ...basis, ...values };
   const outcomes = new Map<string, boolean | null>();
   decide(world, { ...check, resource, outcomes }, now);

@@ -26,7 +26,11 @@ export function flawOf(
   const chain = chainOf(delegation);
   const run = delegation.run == null ? undefined : world(runKey(delegation.run));
   if (verb !== undefined && scopes !== 'unscoped' && !scopes.includes(verb)) return 'scope_missing';
-  if (chain.some((agent) => world(principalKey(agent)).suspended)) return 'actor_suspended';
+  // What kept an erased agent out names it by an id that is gone.
+  if (
+    chain.map((agent) => world(principalKey(agent))).some(({ suspended, isErased }) => suspended || isErased)
+  )
+    return 'actor_suspended';
   if (run?.stopped) return 'run_stopped';
   if (sessionsEndedAt !== undefined && (issuedAt == null || issuedAt <= sessionsEndedAt))
     return 'session_revoked';

@@ -1,4 +1,5 @@
 import { PARENT } from '#api';
+import { MARK, ownUpdate, type Update } from '../facts/fact.js';
 import type { Holding, Verb } from '../rules/rule.js';
 import type { BareFact } from './bare-fact.js';
 
@@ -8,14 +9,19 @@ export interface Relations {
   readonly holders: readonly (Holding | Verb)[];
   /** The names of links. `parent` is one if a resource got a parent by a link. */
   readonly links: ReadonlySet<string>;
+  /** Until then, no id needs to be looked up under its pseudonym. */
+  readonly hasErasures: boolean;
 }
 
+export const ERASURE_IN_USE: Update<'inUse'> = ownUpdate('relations', 'inUse', MARK, 'erasure');
+
 export function buildRelations(facts: readonly BareFact[]): Relations {
-  const names = facts.map(({ qualifier }) => qualifier);
+  const names = facts.flatMap(({ qualifier }) => (qualifier === ERASURE_IN_USE.qualifier ? [] : qualifier));
   const isLink = (name: string): boolean => name.startsWith('link\t');
   return {
     holders: names.filter((name) => !isLink(name)).map(holdersRule),
     links: new Set(names.filter(isLink).map((name) => name.slice('link\t'.length))),
+    hasErasures: names.length < facts.length,
   };
 }
 

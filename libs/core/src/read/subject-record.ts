@@ -27,6 +27,10 @@ export interface Membership {
  * end is still here, with its stamp, so that deleting a group or resource evicts that one record only.
  */
 export interface SubjectRecord {
+  /** No fact is about it. */
+  readonly isBlank: boolean;
+  /** Its id is the pseudonym of someone who was erased. */
+  readonly isErased: boolean;
   readonly suspended: boolean;
   /** Outlasts a deletion, as a suspension does. */
   readonly sessionsEndedAt: Stamp | undefined;
@@ -101,6 +105,8 @@ export function buildSubject(facts: readonly BareFact[]): SubjectRecord {
   const signOut = facts.find((fact) => fact.kind === 'sessionCutoff');
   const agents = facts.filter(({ kind, value }) => kind === 'agentBlock' && value === BLOCKED);
   return {
+    isBlank: facts.length === 0,
+    isErased: facts.some(({ kind }) => kind === 'erasure'),
     suspended: suspensions.length > 0,
     // While the suspension that came with it stands, that is the reason to give: to sign in again would not help.
     sessionsEndedAt: suspensions.some(({ qualifier }) => signOut?.value === SUSPENDED + qualifier)

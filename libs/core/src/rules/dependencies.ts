@@ -54,3 +54,9 @@ function dependenciesOf(
   }
   return { holdings: [...holdings.values()], links, personal };
 }
+
+/** The links that some rule takes to point to a person. */
+export function personalLinksOf({ rules, requirements }: Policy): string[] {
+  const parts = [...rules.values(), ...requirements.values()].flatMap(partsOf);
+  return parts.flatMap((rule) => (rule.kind === 'link' ? rule.name : []));
+}

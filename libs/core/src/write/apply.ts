@@ -5,6 +5,7 @@ import { type Fact, roleOf, SUBTREE_REVOCATION, supersedes, takesAway, type Upda
 import { resourceKey, runKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
+import { ERASURE_IN_USE } from '../read/relations-record.js';
 import { conflictsOf, raisedRepeats, removalsOf, survivorsOf } from './conflicts.js';
 import { confine, overlapping } from './definitions.js';
 import type { Draft } from './draft.js';
@@ -55,7 +56,7 @@ export async function prepareFor(
   for (const { time, updates } of events.filter((event) => !isMerged(event)))
     (time === undefined ? untimed : timed).push(...updates);
   const updates = timed.concat(untimed);
-  await loadSurroundings(draft, updates);
+  await loadSurroundings(draft, [...updates, ERASURE_IN_USE]);
   // Apart, so that one old `time` does not make an untimed deletion load all that it ends.
   const earliestTimed = events.reduce((least, { time = least }) => Math.min(least, time), earliestUntimed);
   await endedBy(draft, untimed, earliestUntimed);
@@ -243,7 +244,8 @@ async function updatesInState(
       ? []
       : [first, ...replaced.map((fact) => ({ ...fact, value: null }))];
   }
-  const keepsBlocks = type !== 'link.removed' && 'keepBlocks' in data && data.keepBlocks;
+  const keepsBlocks =
+    type === 'principal.erased' || (type !== 'link.removed' && 'keepBlocks' in data && data.keepBlocks);
   if (!keepsBlocks && type !== 'group.deleted' && type !== 'access.unblocked') return updates;
   const blocks = keepsBlocks
     ? await blocksKeptBy(draft, policy, first, time, earliestStamp(arrival) / 1000)

@@ -203,6 +203,10 @@ export class Draft {
     return factsIn(this.cellsIn(slot, kind)?.values()) as Fact<Kind>[];
   }
 
+  allInSlot(slot: Slot): Fact[] {
+    return Object.keys(this.shelfAt(slot).kinds).flatMap((kind) => this.inSlot(slot, kind as FactKind));
+  }
+
   put(fact: Fact): void {
     const cell = this.cellAt(fact);
     this.journal.push({ cell, previous: cell.fact, wasEmpty: !cell.fact && this.isLoaded(fact) });

@@ -1,13 +1,15 @@
 import { type AuditAnswer, type AuditState, chunksOf, messageOf, type Provenance, SaysoError } from '#api';
-import { Barrier } from '#cache';
+import { Barrier, FactCache } from '#cache';
 import { type Basis, basisOf, type Decision, type Intent, type Question, type World } from '#core';
 import { Trouble } from '#log';
 import type { AgentUse, AuditEntry, AuditQuery, AuditStore } from '../ports/audit-store.js';
 import type { Counter } from '../ports/telemetry.js';
+import type { Erasers } from '../pseudonyms/eraser.js';
+import { erasersOf } from '../pseudonyms/reading.js';
 import { pause, within } from '../runtime/lifetime.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { describeEntry } from './describe.js';
-import { auditIds } from './ids.js';
+import { auditIds, timeOfAuditId } from './ids.js';
 
 /** A check, with all that it was decided on besides the facts. */
 export interface Grounds {
@@ -20,6 +22,8 @@ export interface Grounds {
 type Answered = Decision & { readonly approval?: { readonly id: string } };
 
 const GATHER_MS = 100;
+/** An erasure waits for entries that are on their way, but not for one that has been held up for longer than this. */
+export const AUDIT_OVERDUE_MS = 300;
 const RETRY_MS = 500;
 const DRAIN_MS = 5000;
 const ENTRIES_PER_WRITE = 1000;
@@ -50,6 +54,7 @@ export class AuditLog {
 
   constructor(
     private readonly store: AuditStore,
+    private readonly cache: FactCache,
     private readonly runtime: Runtime,
   ) {
     const { log, metrics } = runtime;
@@ -144,6 +149,11 @@ export class AuditLog {
     return this.store.agentsOf(principal, limit);
   }
 
+  async *erase(erasers: Erasers): AsyncGenerator<undefined> {
+    await this.flush();
+    yield* this.store.eraseAudit(erasers);
+  }
+
   /** Resolves once the store holds all that was recorded before this call. */
   private flush(): Promise<void> {
     return this.writes.pass();
@@ -192,7 +202,7 @@ export class AuditLog {
     let unwritten = this.pending.length;
     try {
       for (const batch of chunksOf(entries, ENTRIES_PER_WRITE)) {
-        await this.store.appendAudit(batch);
+        await this.store.appendAudit(this.isOverdue(batch) ? await this.unnamed(batch) : batch);
         const written = this.pending.splice(0, Math.min(unwritten, batch.length));
         unwritten -= written.length;
         this.release(written);
@@ -206,6 +216,21 @@ export class AuditLog {
     } finally {
       this.release(awaited);
     }
+  }
+
+  private isOverdue([oldest]: readonly AuditEntry[]): boolean {
+    return oldest !== undefined && this.runtime.clock.now() - timeOfAuditId(oldest.id) > AUDIT_OVERDUE_MS;
+  }
+
+  private async unnamed(entries: readonly AuditEntry[]): Promise<AuditEntry[]> {
+    await this.cache.catchUp();
+    const ids = new Set(
+      entries.flatMap(({ principal, actor, priorActors }) => [principal, actor ?? principal, ...priorActors]),
+    );
+    const { value: erasers } = await this.cache.read((world) =>
+      world('relations').hasErasures ? erasersOf(world, ids) : [],
+    );
+    return entries.map((entry) => erasers.reduce((each, eraser) => eraser.auditEntry(each), entry));
   }
 
   private release(entries: readonly AuditEntry[]): void {

@@ -93,7 +93,8 @@ async function applyBatch(write: Write, batch: Batch, readings: readonly Reading
   const deadLetters: DeadLetter[] = [];
   for (const refused of unread.filter((reading) => 'refusal' in reading)) {
     const holds = topic.bulk ? [] : await holdsOf(transaction, refused);
-    const letter = deadLetterOf(refused, holds, transaction.now() / 1000, deadLetters.length);
+    const named = deadLetterOf(refused, holds, transaction.now() / 1000, deadLetters.length);
+    const letter = await write.erasing.unnamedLetter(named, refused.inputs);
     deadLetters.push(letter);
     transaction.openDeadLetter(letter);
   }

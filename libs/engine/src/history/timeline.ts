@@ -13,6 +13,7 @@ import {
   type View,
   type World,
 } from '#core';
+import { unnamed } from '../pseudonyms/reading.js';
 import type { FactVersion, Moment, Versions } from '../ports/past.js';
 import { readerOf } from '../past/past-view.js';
 
@@ -55,7 +56,7 @@ export class Timeline {
     const { reason, keys } = await read((world) => {
       const keys = new Set<RecordKey>();
       const watched = ((key: RecordKey) => keys.add(key) && world(key)) as World;
-      return { reason: decide(watched, this.question, time).reason, keys };
+      return { reason: decide(watched, unnamed(watched, this.question), time).reason, keys };
     });
     const versions = (await this.versionsOf([...keys])).filter(
       ({ kind, target }) => !ON_A_RESOURCE.includes(kind) || keys.has(target as RecordKey),

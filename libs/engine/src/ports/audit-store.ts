@@ -1,4 +1,5 @@
 import type { Reason } from '#api';
+import type { Erasers } from '../pseudonyms/eraser.js';
 
 /** One decision. */
 export interface AuditEntry {
@@ -55,6 +56,8 @@ export interface AuditStore {
   searchAudit(query: AuditQuery): Promise<AuditPage>;
   /** The agents that were allowed something for the principal, the latest first, each with that time in milliseconds. */
   agentsOf(principal: string, limit: number): Promise<AgentUse[]>;
+  /** Rewrites the entries, a step at a time. It waits for those that other nodes have yet to append. */
+  eraseAudit(erasers: Erasers): AsyncIterable<undefined>;
   /** Deletes some of the entries from before `cutoff`, in milliseconds. True if there may be more. */
   pruneAudit(cutoff: number): Promise<boolean>;
 }

@@ -26,6 +26,7 @@ import { type Asked, tentative, type Tentative } from '../budgets/draw.js';
 import { admitQuestion } from '../keys/access.js';
 import type { Clock } from '../ports/clock.js';
 import type { Counter } from '../ports/telemetry.js';
+import { unnamed } from '../pseudonyms/reading.js';
 import { Runs } from '../runs.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Consistency } from './barriers.js';
@@ -159,7 +160,8 @@ export class Checks {
     };
   }
 
-  private judge(world: World, check: Asked, now: number): Judged {
+  private judge(world: World, asked: Asked, now: number): Judged {
+    const check = unnamed(world, asked);
     const decision = isOnResource(check) ? decide(world, check, now) : decideIntent(world, check, now);
     return { verdict: tentative(world, check, decision), grounds: this.audit.groundsOf(world, check, now) };
   }

@@ -32,6 +32,7 @@ import { type Asked, type Draw, tentative } from '../budgets/draw.js';
 import type { Answer } from '../budgets/plan.js';
 import { admitQuestion } from '../keys/access.js';
 import type { Clock } from '../ports/clock.js';
+import { unnamed } from '../pseudonyms/reading.js';
 import { Reads } from './reads.js';
 
 /** What lies behind answers. None of this spends anything, or is audited. */
@@ -50,11 +51,13 @@ export class Explanations {
     const cached = isAboutPast(request)
       ? undefined
       : await reads.answer(caller, reads.consistencyOf(request), (world) =>
-          needsIndex(world) ? undefined : holdingsOf(world, request.principal, clock.now()),
+          needsIndex(world) ? undefined : holdingsOf(world, unnamed(world, request).principal, clock.now()),
         );
     const { value, ...provenance } = cached?.value
       ? { ...cached, value: cached.value }
-      : await reads.scanAt(caller, request, ({ view, now }) => snapshotOf(view, request.principal, now));
+      : await reads.scanAt(caller, request, async ({ view, now }) =>
+          snapshotOf(view, await view.read((world) => unnamed(world, request).principal), now),
+        );
     return { ...provenance, ...value };
   }
 
@@ -102,9 +105,10 @@ export class Explanations {
 
 async function byFacts(
   reader: Reader,
-  check: Asked,
+  asked: Asked,
   now: number,
 ): Promise<{ explanation: Explanation; draw?: Draw }> {
+  const check = await reader.read((world) => unnamed(world, asked));
   const { resource } = check;
   const explanation = await (resource === undefined
     ? explainIntent(reader, check, now)

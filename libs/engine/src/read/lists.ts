@@ -39,6 +39,7 @@ import { AuditLog } from '../audit/audit-log.js';
 import { Budgets } from '../budgets/budgets.js';
 import { admitQuestion } from '../keys/access.js';
 import type { Clock } from '../ports/clock.js';
+import { unnamed } from '../pseudonyms/reading.js';
 import { Cursors } from './cursor.js';
 import { type Proven, Reads } from './reads.js';
 
@@ -95,10 +96,11 @@ export class Lists {
 
   async resources(
     caller: ApiKey,
-    query: ResourceQuery & ConsistencyRequest & MomentRequest,
+    asked: ResourceQuery & ConsistencyRequest & MomentRequest,
     paging: Paging,
   ): Promise<Proven<ListPage>> {
-    const { value, ...provenance } = await this.reads.scanAt(caller, query, async ({ view, now, isPast }) => {
+    const { value, ...provenance } = await this.reads.scanAt(caller, asked, async ({ view, now, isPast }) => {
+      const query = await view.read((world) => unnamed(world, asked));
       const [intent, account, grounds] = await view.read(
         (world) =>
           [
@@ -122,10 +124,11 @@ export class Lists {
 
   principals(
     caller: ApiKey,
-    query: PrincipalQuery & ConsistencyRequest & MomentRequest,
+    asked: PrincipalQuery & ConsistencyRequest & MomentRequest,
     paging: Paging,
   ): Promise<Proven<ListPage>> {
-    return this.reads.scanAt(caller, query, async ({ view, now, isPast }) => {
+    return this.reads.scanAt(caller, asked, async ({ view, now, isPast }) => {
+      const query = await view.read((world) => unnamed(world, asked));
       const { reason } = await view.read((world) =>
         decideIntent(world, { ...query, principal: ANYONE }, now),
       );
@@ -142,22 +145,23 @@ export class Lists {
 
   async verbs(
     caller: ApiKey,
-    query: VerbQuery & ConsistencyRequest & MomentRequest,
+    asked: VerbQuery & ConsistencyRequest & MomentRequest,
     paging: Paging,
   ): Promise<Proven<ListPage>> {
-    const pageAt = (world: World, now: number): ListPage => {
+    const pageAt = (world: World, now: number): { page: ListPage; accounts: Account[] } => {
+      const query = unnamed(world, asked);
       const flaw = query.delegation && flawOf(world, query.delegation, query, now);
-      return flaw ? { items: [], flaw } : listVerbs(world, query, paging, now);
+      const page: ListPage = flaw ? { items: [], flaw } : listVerbs(world, query, paging, now);
+      return { page, accounts: page.items.flatMap((verb) => accountOf(world, { ...query, verb }) ?? []) };
     };
-    if (isAboutPast(query))
-      return this.reads.scanAt(caller, query, ({ view, now }) => view.read((world) => pageAt(world, now)));
+    if (isAboutPast(asked))
+      return this.reads.scanAt(caller, asked, ({ view, now }) =>
+        view.read((world) => pageAt(world, now).page),
+      );
     const { value, ...provenance } = await this.reads.answer(
       caller,
-      this.reads.consistencyOf(query),
-      (world) => {
-        const page = pageAt(world, this.clock.now());
-        return { page, accounts: page.items.flatMap((verb) => accountOf(world, { ...query, verb }) ?? []) };
-      },
+      this.reads.consistencyOf(asked),
+      (world) => pageAt(world, this.clock.now()),
     );
     return { value: await this.withinBudget(value.page, value.accounts, 'verb'), ...provenance };
   }

@@ -35,6 +35,9 @@ export class Replay {
           if (event.type === 'policy.applied') {
             await this.apply(events.splice(0));
             await this.write((transaction) => putPolicy(transaction, event, commit));
+          } else if (event.type === 'principal.erased') {
+            const principal = event.data.principal as string;
+            events.push({ ...event, data: { principal: commit.erased.get(principal) ?? principal } });
           } else if (!onlyGives(event.type)) events.push(event);
         }
       }

@@ -34,6 +34,7 @@ const PASSES: readonly (readonly FactKind[])[] = [
     'suspension',
     'sessionCutoff',
     'agentBlock',
+    'erasure',
   ],
   ['stop', 'limits', 'start', 'use', 'binding', 'release', 'listing', 'confinement'],
   ['definition'],

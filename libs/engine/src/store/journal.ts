@@ -1,8 +1,8 @@
 import { idSchema, PARENT } from '#api';
 import {
   type Draft,
-  type FactKind,
   groupKey,
+  hasPast,
   idOf,
   isSpent,
   principalKey,
@@ -17,9 +17,6 @@ export interface Noted {
   readonly entry: Entry;
   readonly puts: number;
 }
-
-/** No answer about the past reads these. */
-const WITHOUT_PAST: readonly FactKind[] = ['apiKey', 'listing', 'listed'];
 
 const FIELDS_NAMING = {
   principal: principalKey,
@@ -50,7 +47,7 @@ export function writtenBy(draft: Draft, noted: readonly Noted[]): Written[] {
   return draft.writes.map(({ fact, put, isNew }) => ({
     fact,
     entry: entries[put] ?? noted.length,
-    mayReplace: !isNew && !WITHOUT_PAST.includes(fact.kind),
+    mayReplace: !isNew && hasPast(fact),
   }));
 }
 
@@ -62,7 +59,7 @@ export function mentionsIn(entries: readonly Entry[], facts: readonly Written[])
     if (entry.by !== undefined) mentions.add(principalKey(entry.by));
   }
   for (const { fact } of facts) {
-    if (isSpent(fact) || WITHOUT_PAST.includes(fact.kind)) continue;
+    if (isSpent(fact) || !hasPast(fact)) continue;
     mentions.delete(fact.owner);
     mentions.delete(fact.target);
   }

@@ -1,9 +1,10 @@
 import type { CloudEvent } from '#api';
-import type { Change, Event, RecordSource, Loaded, LoadRecords, News, RecordKey, Version } from '#core';
+import type { Change, Event, Loaded, LoadRecords, News, RecordKey, RecordSource, Slot, Version } from '#core';
 import { Ledger } from '../budgets/ledger.js';
 import type { BudgetStore } from '../ports/budget-store.js';
 import type { Clock } from '../ports/clock.js';
 import type { DeadLetter, Lineage, ReadSession, WriteSession } from '../ports/sessions.js';
+import type { Erasers } from '../pseudonyms/eraser.js';
 import { orUnavailable } from '../runtime/unavailable.js';
 import { exportEvents } from './export.js';
 import { Transaction } from './transaction.js';
@@ -77,6 +78,13 @@ export abstract class Store implements RecordSource {
   abstract isEmpty(): Promise<boolean>;
   /** Deletes some of what is past retention, without the write lock, and leaves no hole in the log. True if there may be more. */
   abstract prune(cutoffs: Cutoffs): Promise<boolean>;
+
+  /** A step at a time, the slots whose facts may have one of the ids other than as their owner or target. */
+  abstract slotsNaming(erasers: Erasers): AsyncIterable<Slot[]>;
+  /** Rewrites all that it keeps besides facts, dead letters and the audit log, a step at a time. */
+  abstract erase(erasers: Erasers): AsyncIterable<undefined>;
+  /** As far as it can, leaves no copy in its files of what it has deleted. */
+  abstract overwriteDeleted(): Promise<void>;
 
   /** Resolves once the job's work is durable. `events` are those that it may apply. */
   write<Result>(job: Job<Result>, events: readonly Event[] = []): Promise<Committed<Result>> {

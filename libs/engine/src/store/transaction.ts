@@ -30,6 +30,8 @@ export class Transaction {
   /** Set by a `flush` that made a revision. */
   commit: OwnCommit | undefined;
 
+  /** The ids that it has erased, by pseudonym. They are stored nowhere, but a lost erasure is applied again by its id. */
+  readonly erased = new Map<string, string>();
   private readonly events: CloudEvent[] = [];
   private readonly noted: Noted[] = [];
   private readonly identities: string[] = [];
@@ -166,7 +168,14 @@ export class Transaction {
     const revokedKeys = facts.flatMap(({ kind, value, qualifier }) =>
       kind === 'apiKey' && !value ? qualifier : [],
     );
-    this.commit = { ...version, previous: { revision, token }, committedAt: at, events, revokedKeys };
+    this.commit = {
+      ...version,
+      previous: { revision, token },
+      committedAt: at,
+      events,
+      revokedKeys,
+      erased: this.erased,
+    };
     return version.revision;
   }
 

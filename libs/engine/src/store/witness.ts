@@ -8,6 +8,8 @@ export interface OwnCommit extends Version {
   /** Those that took effect, as a JSON array. */
   readonly events: string;
   readonly revokedKeys: readonly string[];
+  /** See `Transaction.erased`. */
+  readonly erased: ReadonlyMap<string, string>;
 }
 
 /** Where a read of the head was made, and where the head says that it belongs. */

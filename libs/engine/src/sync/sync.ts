@@ -77,7 +77,8 @@ async function applyOwn(write: Write, part: Part): Promise<SyncReceipt['results'
   const listing = await Listing.open(draft, part.source, part.asOf);
   await write.prepare(part.events, now);
   const results: SyncReceipt['results'] = [];
-  for (const stated of part.events) {
+  for (const listed of part.events) {
+    const stated = await write.admitted(listed);
     const event = await draft.loadingOnDemand(() =>
       Promise.resolve(listing.meaningOf(stated, write.policy, now / 1000)),
     );

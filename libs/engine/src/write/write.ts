@@ -1,7 +1,6 @@
 import { type Author, type PolicyDocument, SaysoError, type Stamp } from '#api';
 import {
   type Application,
-  applyEvent,
   type Arrival,
   type Event,
   handovers,
@@ -9,6 +8,7 @@ import {
   type Policy,
   prepareFor,
 } from '#core';
+import { ErasingWrite } from '../erasure/writing.js';
 import { giveWay } from '../runtime/give-way.js';
 import { Transaction } from '../store/transaction.js';
 import { announcementOf } from './receipt.js';
@@ -21,24 +21,40 @@ export type Result =
 export class Write {
   readonly results: Result[] = [];
   private readonly seen = new Set<string>();
+  readonly erasing: ErasingWrite;
 
   constructor(
     readonly transaction: Transaction,
     readonly policy: Policy,
     /** What an event says of its own author comes first. */
     private readonly author: Author = {},
-  ) {}
+  ) {
+    this.erasing = new ErasingWrite(transaction, policy);
+  }
 
   /** Comes before `apply`, with all its events. None that is untimed may take a stamp before `earliest`. */
   async prepare(events: readonly Event[], earliest: Stamp): Promise<void> {
     const identities = events.flatMap((event) => event.identity ?? []);
     for (const identity of await this.transaction.seenAmong(identities)) this.seen.add(identity);
     await prepareFor(this.transaction.draft, events, earliest);
+    await this.erasing.prepare(events);
+  }
+
+  /** The event as it is applied: with its author, and without the id of anyone who was erased. */
+  admitted(event: Event): Event | Promise<Event> {
+    const { origin } = event;
+    if (this.erasing.hasUnnamed(event)) return event;
+    const { by = this.author.by, reason = this.author.reason } = origin.author ?? {};
+    const signed = {
+      ...event,
+      origin: { ...origin, author: origin.author ? { ...this.author, by, reason } : this.author },
+    };
+    return this.erasing.isNeeded ? this.erasing.unnamed(signed) : signed;
   }
 
   async apply(event: Event, arrival: Arrival): Promise<Result> {
     if (this.results.length > 0) await giveWay();
-    const result = await this.resultOf(this.signed(event), arrival);
+    const result = await this.resultOf(await this.admitted(event), arrival);
     this.results.push(result);
     return result;
   }
@@ -64,27 +80,24 @@ export class Write {
     await this.applyRequest(bodies.map((body) => parseEvent(body, this.transaction.now())));
   }
 
-  private signed(event: Event): Event {
-    const { origin } = event;
-    const { by = this.author.by, reason = this.author.reason } = origin.author ?? {};
-    return {
-      ...event,
-      origin: { ...origin, author: origin.author ? { ...this.author, by, reason } : this.author },
-    };
-  }
-
   private async resultOf(event: Event, arrival: Arrival): Promise<Result> {
-    const { identity } = event;
-    if (identity !== undefined && this.seen.has(identity))
-      return { event, outcome: 'duplicate', warnings: [] };
-    const application = await applyEvent(this.transaction.draft, event, arrival, this.policy);
+    if (await this.isRepeat(event)) return { event, outcome: 'duplicate', warnings: [] };
+    const application = await this.erasing.apply(event, arrival);
+    const { identity, origin } = application.event;
     // What was withheld may be sent again, on purpose.
     if (identity !== undefined && !application.withheld) {
       this.seen.add(identity);
       this.transaction.remember(identity);
     }
     if (application.outcome === 'applied')
-      this.transaction.announce(announcementOf(application), event.origin.author);
+      this.transaction.announce(announcementOf(application), origin.author);
     return application;
+  }
+
+  private async isRepeat(event: Event): Promise<boolean> {
+    const others = this.erasing.otherIdentitiesOf(event);
+    if (others.length === 0) return event.identity !== undefined && this.seen.has(event.identity);
+    const seen = await this.transaction.seenAmong(others);
+    return others.some((identity) => seen.has(identity));
   }
 }

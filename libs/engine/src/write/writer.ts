@@ -1,6 +1,7 @@
 import { type Author, formatStamp, type Receipt, stampOf } from '#api';
 import { FactCache } from '#cache';
 import { authorOf, type Event, parseEvents, type Policy, type Sender } from '#core';
+import { Erasures } from '../erasure/erasures.js';
 import type { Counter } from '../ports/telemetry.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Changes } from '../store/changes.js';
@@ -13,6 +14,12 @@ type Via = 'request' | 'feed';
 
 /** A replay can hold thousands of the same oddity. The metrics count them all. */
 const LOGGED_PER_WRITE = 10;
+/** Within the client's default timeout. */
+const ERASURE_WAIT_MS = 5000;
+const STILL_ERASING =
+  'the id is still being taken out of history and the logs; history will show "erasure.finished"';
+
+const isErasure = ({ event }: Result): boolean => event.type === 'principal.erased';
 
 /** The one way in for events. Every source translates what it has to events, and calls `commit`. */
 export class Writer {
@@ -22,6 +29,7 @@ export class Writer {
   constructor(
     private readonly changes: Changes,
     private readonly cache: FactCache,
+    private readonly erasures: Erasures,
     private readonly runtime: Runtime,
   ) {
     const { metrics } = runtime;
@@ -50,7 +58,14 @@ export class Writer {
     const { result, revision } = await this.commit(author, events, (write) =>
       write.applyRequest(events, { isArray }),
     );
-    return receiptOf(revision, result);
+    if (!result.some(isErasure) || (await this.erasures.finishedWithin(ERASURE_WAIT_MS, revision)))
+      return receiptOf(revision, result);
+    return receiptOf(
+      revision,
+      result.map((each) =>
+        isErasure(each) ? { ...each, warnings: [...each.warnings, STILL_ERASING] } : each,
+      ),
+    );
   }
 
   /** Runs `job` under the store's lock, all or nothing, and resolves once that is durable. `events` are known beforehand. */
@@ -65,6 +80,7 @@ export class Writer {
       return { value: await job(write), results: write.results };
     }, events);
     this.report(author.topic === undefined ? 'request' : 'feed', result.results);
+    if (result.results.some(isErasure)) void this.erasures.resume();
     return { result: result.value, revision };
   }
 

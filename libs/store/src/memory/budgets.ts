@@ -8,11 +8,13 @@ import type {
   BudgetWriter,
   CallRequest,
   Clock,
+  Eraser,
   Locked,
   OpenCall,
   RefusedUse,
   Spend,
 } from '#engine';
+import { callWithout } from '../erasure.js';
 
 interface Kept extends Omit<Account, 'budget'> {
   approvals: readonly Approval[];
@@ -42,6 +44,11 @@ export class MemoryBudgets implements BudgetStore, BudgetWriter {
     for (const { id, expiresAt } of this.calls.values())
       if (expiresAt < this.clock.now() - ageMs) this.calls.delete(id);
     return false;
+  }
+
+  erase(eraser: Eraser): void {
+    for (const [id, account] of this.accounts) this.accounts.set(id, eraser.data({ ...account }));
+    for (const [id, call] of this.calls) this.calls.set(id, callWithout(call, eraser));
   }
 
   async statesOf(accounts: Accounts): Promise<Map<string, AccountState>> {

@@ -40,7 +40,8 @@ export class MemoryFacts implements FactSource {
         if (isSpent(fact)) record.delete(addressOf(fact));
         else record.set(addressOf(fact), fact);
       }
-      records.set(owner, record);
+      if (record.size > 0) records.set(owner, record);
+      else records.delete(owner);
     }
     return new MemoryFacts(records);
   }

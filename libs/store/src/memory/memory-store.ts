@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { type CloudEvent, compareBytewise } from '#api';
-import { type Change, type Loaded, type News, NO_FEED, type RecordKey, type Version } from '#core';
+import { type Change, type Loaded, type News, NO_FEED, type RecordKey, type Slot, type Version } from '#core';
 import {
   type AgentUse,
   type AuditEntry,
@@ -10,6 +10,8 @@ import {
   type Clock,
   type Cutoffs,
   type DeadLetter,
+  erasedFrom,
+  type Erasers,
   type LoggedChange,
   MAX_NEWS,
   passesFilters,
@@ -23,7 +25,7 @@ import {
 import { MemoryBudgets } from './budgets.js';
 import { MemoryFacts } from './facts.js';
 import { MemoryPast } from './past.js';
-import { MemorySession, type State, stateAfter } from './session.js';
+import { MemorySession, type State, stateAfter, stateWithout } from './session.js';
 
 const emptyState = (time: number): State => ({
   log: [{ revision: 0, entry: 0, time, entries: [], facts: [] }],
@@ -46,8 +48,12 @@ export class MemoryStore extends Store implements AuditStore {
   private state: State;
 
   /** It starts with the facts of `original`, if there is one, and shares no later write with it. */
-  constructor(clock: Clock, original?: MemoryStore) {
-    super(clock, new MemoryBudgets(clock));
+  constructor(
+    clock: Clock,
+    original?: MemoryStore,
+    private readonly budgets = new MemoryBudgets(clock),
+  ) {
+    super(clock, budgets);
     this.state = original?.state ?? emptyState(clock.now());
   }
 
@@ -115,6 +121,29 @@ export class MemoryStore extends Store implements AuditStore {
       seen: new Map([...seen].filter(([, at]) => at >= cutoffs.eventIds)),
     };
     return false;
+  }
+
+  async *slotsNaming(): AsyncGenerator<Slot[]> {
+    yield this.state.facts.all;
+  }
+
+  async *erase(erasers: Erasers): AsyncGenerator<undefined> {
+    this.state = stateWithout(this.state, erasers);
+    for (const eraser of erasers) this.budgets.erase(eraser);
+    yield;
+  }
+
+  async *eraseAudit(erasers: Erasers): AsyncGenerator<undefined> {
+    for (const [id, entry] of this.audit)
+      this.audit.set(
+        id,
+        erasedFrom(entry, entry.revision, erasers, (each, eraser) => eraser.auditEntry(each)),
+      );
+    yield;
+  }
+
+  overwriteDeleted(): Promise<void> {
+    return Promise.resolve();
   }
 
   async appendAudit(entries: readonly AuditEntry[]): Promise<void> {

@@ -8,13 +8,27 @@ import {
   type FactIndex,
   type FactKind,
   SYNCED_KINDS,
+  hasPast,
   isGroupKey,
   isRead,
+  isSpent,
   type Loaded,
   type RecordKey,
   SUBTREE_REVOCATION,
 } from '#core';
-import type { Commit, DeadLetter, Head, Lineage, Past, Stretch, WriteSession } from '#engine';
+import {
+  type Commit,
+  type DeadLetter,
+  type Entry,
+  erasedFrom,
+  type Erasers,
+  type Head,
+  type Lineage,
+  type Past,
+  type Stretch,
+  type WriteSession,
+} from '#engine';
+import { touchedWithout, versionWithout } from '../erasure.js';
 import { MemoryIndex } from './fact-index.js';
 import { MemoryFacts } from './facts.js';
 import { type Logged, MemoryPast } from './past.js';
@@ -116,7 +130,16 @@ export function stateAfter(state: State, { at, facts, identities, deadLetters, c
     head,
     facts: state.facts.with(facts.map(({ fact }) => fact)),
     log: change
-      ? [...state.log, { revision: head.revision, entry: 0, time, entries: change.entries, facts }]
+      ? [
+          ...state.log,
+          {
+            revision: head.revision,
+            entry: 0,
+            time,
+            entries: change.entries,
+            facts: facts.filter(({ fact }) => hasPast(fact)),
+          },
+        ]
       : state.log,
     changes: change
       ? [...state.changes, { ...link, touched: change.touched, events: change.events }]
@@ -124,4 +147,30 @@ export function stateAfter(state: State, { at, facts, identities, deadLetters, c
     seen: new Map([...state.seen, ...identities.map((identity) => [identity, at] as const)]),
     deadLetters: letters,
   };
+}
+
+export function stateWithout(state: State, erasers: Erasers): State {
+  const happenings = (all: readonly Entry[], revision: number): Entry[] =>
+    all.map((entry) => erasedFrom(entry, revision, erasers, (each, eraser) => eraser.happening(each)));
+  const log = state.log.map(({ entries, facts, ...commit }) => ({
+    ...commit,
+    entries: happenings(entries, commit.revision),
+    // What emptied one of the id's addresses now has the address of the pseudonym's fact, and has to come first.
+    facts: facts
+      .map((written) => ({
+        ...written,
+        fact: versionWithout({ ...written.fact, revision: commit.revision }, erasers),
+      }))
+      .sort((left, right) => Number(isSpent(right.fact)) - Number(isSpent(left.fact))),
+  }));
+  const changes = state.changes.map(({ touched, events, ...change }) => ({
+    ...change,
+    touched: touchedWithout(touched, change.revision, erasers),
+    events: JSON.stringify(happenings(JSON.parse(events) as Entry[], change.revision)),
+  }));
+  const seen = Array.from(
+    state.seen,
+    ([identity, at]) => [erasers.reduce((each, eraser) => eraser.eventId(each), identity), at] as const,
+  );
+  return { ...state, log: log as unknown as State['log'], changes, seen: new Map(seen) };
 }

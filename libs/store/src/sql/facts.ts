@@ -43,7 +43,7 @@ const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
 
 const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or ${kindIn(TOMBSTONES_READ)})`;
 
-function textOf(fields: Notes | Author = {}): string | null {
+export function textOf(fields: Notes | Author = {}): string | null {
   const text = JSON.stringify(fields);
   return text === '{}' ? null : text;
 }

@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { SaysoError } from '#api';
-import type { Change, Loaded, News, RecordKey, Version } from '#core';
+import type { Change, Loaded, News, RecordKey, Slot, Version } from '#core';
 import {
   type AgentUse,
   type AuditEntry,
@@ -13,6 +13,7 @@ import {
   type Clock,
   type Cutoffs,
   type DeadLetter,
+  type Erasers,
   type LoggedChange,
   orUnavailable,
   type Purpose,
@@ -32,6 +33,7 @@ import { SqlBudgets } from './budgets.js';
 import { ChangeLog } from './change-log.js';
 import { selectDeadLetters } from './dead-letters.js';
 import type { Dialect } from './dialects/dialect.js';
+import { erase, eraseAudit, slotsNaming } from './erasure/erase.js';
 import { FactTable } from './facts.js';
 import { migrate } from './migrations.js';
 import { prune } from './retention.js';
@@ -163,6 +165,22 @@ export class SqlStore extends Store implements AuditStore {
       'the store could not be pruned',
       this.dialect.writingBeside((database) => prune(database, cutoffs)),
     );
+  }
+
+  slotsNaming(erasers: Erasers): AsyncIterable<Slot[]> {
+    return slotsNaming(this.dialect, erasers);
+  }
+
+  erase(erasers: Erasers): AsyncIterable<undefined> {
+    return erase(this.dialect, erasers);
+  }
+
+  eraseAudit(erasers: Erasers): AsyncIterable<undefined> {
+    return eraseAudit(this.dialect, erasers);
+  }
+
+  overwriteDeleted(): Promise<void> {
+    return this.dialect.overwriteDeleted();
   }
 
   appendAudit(entries: readonly AuditEntry[]): Promise<void> {

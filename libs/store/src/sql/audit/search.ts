@@ -55,6 +55,10 @@ function narrowest({ run, resource, principal, allowed, actor }: AuditQuery): Ra
   return sql`audit where true`;
 }
 
-function entryOf({ prior_actors: chain, feed_bypassed: bypassed, ...row }: Tables['audit']): AuditEntry {
+export function entryOf({
+  prior_actors: chain,
+  feed_bypassed: bypassed,
+  ...row
+}: Tables['audit']): AuditEntry {
   return { ...row, priorActors: JSON.parse(chain) as string[], feedBypassed: bypassed === 1 };
 }

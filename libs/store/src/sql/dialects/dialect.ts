@@ -44,6 +44,8 @@ export interface Dialect {
   /** A join that runs `select`, whose one column is `value`, for each row on its left. Its rows are named `next`. */
   eachOf(select: RawBuilder<unknown>): RawBuilder<unknown>;
 
+  /** As far as it can, leaves no copy in its files of the rows that were deleted or changed. */
+  overwriteDeleted(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -136,6 +136,11 @@ export class PostgresDialect implements Dialect {
     return sql`cross join lateral (${select}) as next`;
   }
 
+  /** That is up to the server's vacuum, and to how long its log is kept. */
+  overwriteDeleted(): Promise<void> {
+    return Promise.resolve();
+  }
+
   async close(): Promise<void> {
     this.primary.close();
     const pools = [this.reader, this.writer, this.aside, this.beside, this.scans, this.lengthy];

@@ -8,6 +8,7 @@ let connection: Sqlite.Database | undefined;
 function connect(): Sqlite.Database {
   const database = new Sqlite(file, { timeout: busyTimeoutMs, fileMustExist: true });
   database.pragma('synchronous = FULL');
+  database.pragma('secure_delete = ON');
   return database;
 }
 

@@ -29,6 +29,7 @@ export class SqliteDialect implements Dialect {
     const writer = new Sqlite(file, { timeout: BUSY_TIMEOUT_MS });
     await switchToWal(writer);
     writer.pragma('synchronous = FULL');
+    writer.pragma('secure_delete = ON');
     return new SqliteDialect(file, writer);
   }
 
@@ -106,6 +107,18 @@ export class SqliteDialect implements Dialect {
   eachOf(select: RawBuilder<unknown>): RawBuilder<unknown> {
     // It has no lateral join, but the argument of a table function may refer to the row on its left.
     return sql`cross join json_each((select json_group_array(value) from (${select}))) as next`;
+  }
+
+  /** The log has the pages as they were. While a reader needs those, it stays, to be overwritten in time. */
+  overwriteDeleted(): Promise<void> {
+    return this.writer.connection().execute(async (database) => {
+      for (const pragma of [
+        'busy_timeout = 0',
+        'wal_checkpoint(truncate)',
+        `busy_timeout = ${BUSY_TIMEOUT_MS}`,
+      ])
+        await sql`pragma ${sql.raw(pragma)}`.execute(database);
+    });
   }
 
   async close(): Promise<void> {
