@@ -83,7 +83,7 @@ async function answersOf({ engine, key, list }, step: number, circumstances: obj
     checks: CHECKS.map((check) => ({ ...check, ...circumstances })),
     ...moment,
   });
-  const bare = ({ allowed, past, at, ...answer }) => answer;
+  const bare = (answer) => ({ ...answer, allowed: undefined, past: undefined, at: undefined });
   return {
     reasons: results.map(({ reason }) => reason),
     resources: await list('resourcePage', { principal, verb: 'read', ...more }),

@@ -43,7 +43,7 @@ function objectOfAtMost(bytes: number): z.ZodType<JsonObject> {
       abort: true,
     })
     .refine((value) => utf8Length(JSON.stringify(value)) <= bytes, `must be at most ${bytes} bytes as JSON`)
-    .meta({ type: 'object' }) as z.ZodType<JsonObject>;
+    .meta({ type: 'object' });
 }
 
 function exact(schema: z.ZodType<JsonObject>): z.ZodType<JsonObject> {

@@ -124,6 +124,6 @@ function standInFor({ isDoubted, ...update }: SentUpdate, index: number): Fact[]
       source: null,
       eventId: null,
       notes: NO_NOTES,
-    } as Fact,
+    },
   ];
 }

@@ -90,7 +90,7 @@ export class Erasures {
   private async work(): Promise<void> {
     const { store, changes, runtime } = this;
     for (let due; !runtime.lifetime.signal.aborted && (due = await this.claim()).length > 0;) {
-      for await (const _ of this.steps(due)) {
+      for (const steps = this.steps(due); !(await steps.next()).done;) {
         if (runtime.lifetime.signal.aborted as boolean) return;
         if (runtime.clock.now() > this.claimedUntil - CLAIM_MS / 2)
           await changes.commit((transaction) =>

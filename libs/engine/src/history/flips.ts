@@ -93,7 +93,7 @@ class Search {
       );
       const moment = await this.momentOf(tick, later);
       const earlier = await timeline.at(await this.momentOf(tick - 1, later));
-      return { earlier, flip: async () => ({ ...moment, cause: 'clock' }) };
+      return { earlier, flip: () => Promise.resolve({ ...moment, cause: 'clock' }) };
     }
     if (deadlines.length > 0) {
       const earlier = await timeline.at({ ...edge, time: time - 1 });

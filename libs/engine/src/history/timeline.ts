@@ -55,7 +55,10 @@ export class Timeline {
     );
     const { reason, keys } = await read((world) => {
       const keys = new Set<RecordKey>();
-      const watched = ((key: RecordKey) => keys.add(key) && world(key)) as World;
+      const watched = ((key: RecordKey) => {
+        keys.add(key);
+        return world(key);
+      }) as World;
       return { reason: decide(watched, unnamed(watched, this.question), time).reason, keys };
     });
     const versions = (await this.versionsOf([...keys])).filter(
