@@ -5,6 +5,7 @@ import { describeErasure } from '../support/erasure-suite.js';
 import { describeHistory } from '../support/history-suite.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
 import { compareRelationsWithModel } from '../support/relations-suite.js';
+import { describeStream } from '../support/stream-suite.js';
 import { describeTasks } from '../support/tasks-suite.js';
 
 async function emptyPlace() {
@@ -16,6 +17,7 @@ describe('on PostgreSQL, Sayso', () => {
   compareQuestionsWithModel(emptyPlace, 15);
   compareRelationsWithModel(emptyPlace, 8, 300);
   describeTasks(emptyPlace);
+  describeStream(emptyPlace);
   describeHistory(emptyPlace, 3);
   describeErasure(emptyPlace);
 });

@@ -120,6 +120,7 @@ describe('scopes', () => {
     ]);
     expect(linesOf('audit')).toEqual([
       'GET /v1/audit',
+      'GET /v1/audit/stream',
       'GET /v1/audit/{id}',
       'GET /v1/history',
       'POST /v1/history/flips',

@@ -6,6 +6,7 @@ import type { Settings } from '#settings';
 import { SqlStore } from '#store';
 import { ApprovalsController } from './api/approvals/approvals.controller.js';
 import { AuditController } from './api/audit/audit.controller.js';
+import { AuditStreamController } from './api/audit/stream.controller.js';
 import { CheckRoute } from './api/checks/check-route.js';
 import { ChecksController } from './api/checks/checks.controller.js';
 import { ChecksGrpcController } from './api/checks/checks.grpc.js';
@@ -60,6 +61,7 @@ export interface Node {
     ...[ChecksController, ChecksGrpcController, ListsController, PreviewController],
     ...[
       AuditController,
+      AuditStreamController,
       HistoryController,
       RunsController,
       ApprovalsController,
@@ -90,7 +92,7 @@ export class AppModule {
   static over({ settings, log, metrics, store, redis, engine }: Node): DynamicModule {
     const parts = [
       engine,
-      ...(Object.values(engine) as object[]),
+      ...(Object.values(engine) as (object | undefined)[]),
       metrics,
       new RequestTimes(metrics.registry),
       store,

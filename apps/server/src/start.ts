@@ -4,6 +4,7 @@ import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { messageOf } from '#api';
 import { RedisLink, SharedLevel } from '#cache';
 import { Engine, type Feed, type Log, SYSTEM_CLOCK, within } from '#engine';
+import type { KafkaSink } from '#kafka';
 import { Trouble } from '#log';
 import {
   accessOf,
@@ -78,6 +79,8 @@ async function open(settings: Settings, log: Log, closers: Closers): Promise<Nod
 
   const feed = await feedOf(settings);
   closers.push(() => feed?.close());
+  const auditSink = await sinkOf(settings);
+  closers.push(() => auditSink?.close());
   const metrics = new Prometheus();
   const engine = new Engine({
     settings: { ...settings, adminKey: await adminKeyOf(settings) },
@@ -85,6 +88,7 @@ async function open(settings: Settings, log: Log, closers: Closers): Promise<Nod
       store,
       auditStore: store,
       feed,
+      auditSink,
       mapper: await mapperOf(settings),
       clock: SYSTEM_CLOCK,
       log,
@@ -105,6 +109,11 @@ async function feedOf(settings: Settings): Promise<Feed | undefined> {
     ...settings.kafkaTopics.map((topic) => ({ topic, bulk: false })),
     ...(settings.kafkaBulkTopics ?? []).map((topic) => ({ topic, bulk: true })),
   ]);
+}
+
+async function sinkOf(settings: Settings): Promise<KafkaSink | undefined> {
+  if (!settings.auditTopic) return undefined;
+  return new (await import('#kafka')).KafkaSink(accessOf(settings), settings.auditTopic);
 }
 
 async function serve(node: Node, closers: Closers): Promise<Omit<RunningNode, 'stop'>> {

@@ -6,6 +6,7 @@ export * from './events/validate.js';
 export * from './messages/agents.js';
 export * from './messages/approvals.js';
 export * from './messages/audit.js';
+export * from './messages/audit-stream.js';
 export * from './messages/checks.js';
 export * from './messages/delegation.js';
 export * from './messages/explain.js';

@@ -27,6 +27,7 @@ export function createService(now: () => number): (request: Request) => Promise<
     'POST /v1/approvals/{id}': (input, id) => approvals.settle(caller, id, input),
     'PUT /v1/policy': (input) => policies.replace(caller, input as string, undefined),
     'GET /v1/audit': (input) => audit.page(validate(auditParametersSchema, input, 'invalid_request')),
+    'GET /v1/audit/stream': (input) => engine.auditStream.page(caller, input),
     'GET /v1/audit/{id}': (_, id) => explanations.replay(caller, id),
     'GET /v1/history': (input) => history.page(caller, input),
     'POST /v1/history/flips': (input) => flips.between(caller, input),
@@ -34,7 +35,7 @@ export function createService(now: () => number): (request: Request) => Promise<
 
   return async (request) => {
     const { pathname, searchParams } = new URL(request.url);
-    const [, collection, id] = /^(\/v1\/(?:approvals|audit))\/(.+)/.exec(pathname) ?? [];
+    const [, collection, id] = /^(\/v1\/(?:approvals|audit))\/(?!stream$)(.+)/.exec(pathname) ?? [];
     const line = `${request.method} ${collection === undefined ? pathname : `${collection}/{id}`}`;
     try {
       if (line === 'GET /v1/watch') return watch(engine, searchParams.get('since') ?? undefined, request);

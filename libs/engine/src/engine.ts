@@ -17,6 +17,7 @@ import { Access } from './keys/access.js';
 import { Keys } from './keys/keys.js';
 import { Policies } from './policies.js';
 import type { AuditStore } from './ports/audit-store.js';
+import type { AuditSink, StreamStore } from './ports/audit-stream.js';
 import type { Clock } from './ports/clock.js';
 import type { Feed } from './ports/feed.js';
 import type { EngineSettings } from './ports/settings.js';
@@ -37,6 +38,8 @@ import { Changes, type Peers } from './store/changes.js';
 import { Retention } from './store/retention.js';
 import { StoreHold } from './store/store-hold.js';
 import { Store } from './store/store.js';
+import { AuditStream } from './stream/audit-stream.js';
+import { AuditTopic } from './stream/audit-topic.js';
 import { SourceFacts } from './sync/source-facts.js';
 import { Sync } from './sync/sync.js';
 import { Writer } from './write/writer.js';
@@ -45,11 +48,12 @@ import { Writer } from './write/writer.js';
 export interface Ports {
   readonly settings: EngineSettings;
   readonly store: Store;
-  readonly auditStore: AuditStore;
+  readonly auditStore: AuditStore & { readonly stream: StreamStore };
   readonly clock: Clock;
   readonly log: Log;
   readonly metrics: Metrics;
   readonly feed?: Feed;
+  readonly auditSink?: AuditSink;
   readonly mapper?: Mapper;
   /** These two only make things faster. */
   readonly sharedCache?: SharedLevel;
@@ -76,6 +80,8 @@ export class Engine {
   readonly approvals: Approvals;
   readonly runs: Runs;
   readonly audit: AuditLog;
+  readonly auditStream: AuditStream;
+  readonly auditTopic: AuditTopic | undefined;
 
   readonly erasures: Erasures;
   readonly writer: Writer;
@@ -91,7 +97,8 @@ export class Engine {
 
   readonly #background: readonly { start(): void }[];
 
-  constructor({ settings, store, auditStore, clock, log, metrics, feed, mapper, sharedCache, peers }: Ports) {
+  constructor(ports: Ports) {
+    const { settings, store, auditStore, clock, log, metrics, feed, mapper, sharedCache, peers } = ports;
     const { lifetime } = this;
     const shed = metrics.counter('sayso_shed_reads_total', 'Reads refused because too many were in progress');
     const runtime: Runtime = { settings, clock, log, metrics, lifetime, countShed: () => shed(1) };
@@ -129,6 +136,8 @@ export class Engine {
     this.checks = new Checks(this.reads, budgets, this.runs, this.audit, runtime);
     this.explanations = new Explanations(this.reads, budgets, this.audit, clock);
     this.history = new History(this.reads);
+    this.auditStream = new AuditStream(store, auditStore.stream, audit, reads);
+    this.auditTopic = ports.auditSink && new AuditTopic(ports.auditSink, this.auditStream, auditStore.stream, cache, runtime);
     this.flips = new Flips(this.reads, clock);
     this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
     this.previews = new Previews(this.reads, clock);
@@ -154,6 +163,7 @@ export class Engine {
   async start(): Promise<void> {
     await this.cache.catchUp();
     for (const part of this.#background) part.start();
+    this.auditTopic?.start();
     await this.consumer.start();
   }
 

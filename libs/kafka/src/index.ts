@@ -1,1 +1,2 @@
 export { Kafka } from './kafka.js';
+export { KafkaSink } from './sink.js';

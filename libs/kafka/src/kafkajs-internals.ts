@@ -107,6 +107,21 @@ export function decodeRecordBatch(bytes: Buffer): Promise<RecordBatch> {
   return decodeBatch(new Decoder(bytes));
 }
 
+interface RequestQueue {
+  readonly pending: readonly unknown[];
+  scheduleCheckPendingRequests: (this: RequestQueue) => void;
+}
+
+const { prototype: queues } = require('kafkajs/src/network/requestQueue') as { prototype: RequestQueue };
+const { scheduleCheckPendingRequests } = queues;
+
+/** A producer's empty queue would otherwise wake every millisecond. */
+export function restWhenIdle(): void {
+  queues.scheduleCheckPendingRequests = function () {
+    if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
+  };
+}
+
 /** One socket to a broker. It never reconnects, and has no deadlines of its own. */
 export class BrokerSocket {
   private readonly connection: Connection;

@@ -17,6 +17,7 @@ const NEEDS: readonly (readonly [SettingName, SettingName])[] = [
   ['kafkaTopics', 'kafkaBrokers'],
   ['kafkaBulkTopics', 'kafkaBrokers'],
   ['kafkaMapper', 'kafkaBrokers'],
+  ['auditTopic', 'kafkaBrokers'],
   ['kafkaTlsCert', 'kafkaTlsKey'],
   ['kafkaTlsKey', 'kafkaTlsCert'],
   ['kafkaSaslMechanism', 'kafkaSaslUsername'],
@@ -59,6 +60,8 @@ export function readSettings(flags: Flags, environment: NodeJS.ProcessEnv): Sett
   const both = settings.kafkaBulkTopics?.find((topic) => settings.kafkaTopics.includes(topic));
   if (both)
     throw new Error(`topic ${both} is in both ${labelOf('kafkaTopics')} and ${labelOf('kafkaBulkTopics')}`);
+  if ([...settings.kafkaTopics, ...(settings.kafkaBulkTopics ?? [])].includes(settings.auditTopic ?? ''))
+    throw new Error(`${labelOf('auditTopic')} must not be a topic that Sayso consumes`);
   return settings;
 }
 

@@ -54,7 +54,11 @@ const listOf =
       : must(`${expectation}, comma-separated`);
   };
 
-const topics = listOf(/^[\w.-]{1,249}$/, 'Kafka topic names');
+const TOPIC = /^[\w.-]{1,249}$/;
+
+const topic = (value: string): string => (TOPIC.test(value) ? value : must('one Kafka topic name'));
+
+const topics = listOf(TOPIC, 'Kafka topic names');
 
 const secret = (value: string): string =>
   /^[\x21-\x7e]+$/.test(value) ? value : must('printable ASCII without spaces');
@@ -182,6 +186,7 @@ export const SETTINGS = {
     default: '90d',
     parse: parseDuration,
   },
+  auditTopic: { about: 'Kafka topic to send decisions and changes to', hint: 'topic', parse: topic },
   scimPrincipal: {
     about: "the attribute that gives a new SCIM user's principal",
     hint: 'externalId|userName',

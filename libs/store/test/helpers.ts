@@ -67,6 +67,8 @@ const ADDED = [
   [
     ...['facts.author', 'facts.revision', 'facts.entry', 'audit.basis'],
     ...['table former_facts', 'table former_resources', 'table history', 'table mentions'],
+    ...['audit.mark', 'table audit_batches', 'table audit_positions', 'table audit_prunings'],
+    'table audit_topics',
   ],
 ];
 

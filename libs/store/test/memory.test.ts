@@ -5,6 +5,7 @@ import { describeErasure } from '../../../test/support/erasure-suite.js';
 import { describeHistory } from '../../../test/support/history-suite.js';
 import { compareQuestionsWithModel } from '../../../test/support/questions-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
+import { describeStream } from '../../../test/support/stream-suite.js';
 import { describeLapsing, describeTasks } from '../../../test/support/tasks-suite.js';
 import { describeStoreContract } from './contract.js';
 
@@ -15,6 +16,7 @@ describe('the store in memory', () => {
   compareQuestionsWithModel(emptyPlace, 30);
   compareRelationsWithModel(emptyPlace, 50, 200);
   describeTasks(emptyPlace);
+  describeStream(emptyPlace);
   describeHistory(emptyPlace, 8);
   describeErasure(emptyPlace);
   describeLapsing();

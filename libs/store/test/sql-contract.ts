@@ -159,11 +159,38 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
       const place = await newPlace();
       const store = await open(place);
       const kept = entryAt(10);
-      await store.appendAudit([...Array.from({ length: 2001 }, () => entryAt(9)), kept]);
+      await store.appendAudit([...Array.from({ length: 501 }, () => entryAt(9)), kept]);
       expect([await store.pruneAudit(10), await store.pruneAudit(10)]).toEqual([true, false]);
       expect(await allOf(store)).toEqual([kept]);
       // Fails if the agent has more rows than the one.
       await place.execute('create unique index one_each on audit_actors (actor)');
+    });
+
+    it('streams the entries from before there was a stream, and then the new ones', async () => {
+      const place = await newPlace();
+      const [old, added] = [[1, 2, 5000, 9000, 9001].map((time) => entryAt(time)), entryAt(3)];
+      await (await open(place)).appendAudit(old);
+      await place.execute(backToFormat(12));
+      const store = await open(place);
+      await store.appendAudit([added]);
+      const found = [];
+      for (let place, more = true; more;) {
+        const page = await store.stream.decisionsAfter(place, 2);
+        found.push(...page.steps.flatMap(({ entry }) => entry ?? []));
+        [place, more] = [page.steps.at(-1).place, page.more];
+      }
+      expect(found).toEqual([...old, added]);
+    });
+
+    it('gives out no position of the stream twice, even after it has gone back', async () => {
+      const place = await newPlace();
+      const store = await open(place);
+      await store.appendAudit([entryAt(1)]);
+      const lost = (await store.stream.decisionsAfter(undefined, 10)).steps.at(-1).place;
+      await place.execute('delete from audit; delete from audit_batches; update audit_positions set next = 2');
+      const entry = entryAt(0);
+      await store.appendAudit([entry]);
+      expect((await store.stream.decisionsAfter(lost, 10)).steps[0].entry).toEqual(entry);
     });
 
     it('is added to a store from before there was one', async () => {

@@ -6,6 +6,7 @@ import Sqlite from 'better-sqlite3';
 import { describeErasure } from '../../../test/support/erasure-suite.js';
 import { describeHistory } from '../../../test/support/history-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
+import { describeStream } from '../../../test/support/stream-suite.js';
 import { describeTasks } from '../../../test/support/tasks-suite.js';
 import { describeSqlContract } from './sql-contract.js';
 
@@ -27,6 +28,7 @@ describe('the store on SQLite', () => {
   describeSqlContract(emptyPlace);
   compareRelationsWithModel(emptyPlace, 12, 100);
   describeTasks(emptyPlace);
+  describeStream(emptyPlace);
   describeHistory(emptyPlace, 3);
   describeErasure(emptyPlace);
 });

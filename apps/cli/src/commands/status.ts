@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Status } from '#api';
+import type { AuditTopicState, Status } from '#api';
 import { request } from '../connection.js';
 import { report, table } from '../output.js';
 import { remoteCommand, type RemoteFlags } from '../remote-command.js';
@@ -22,13 +22,14 @@ export function addStatus(program: Command): void {
   });
 }
 
-function summaryOf({ revision, store, storeHold, redis, audit, feed }: Status): string[][] {
+function summaryOf({ revision, store, storeHold, redis, audit, auditTopic, feed }: Status): string[][] {
   const { openDeadLetters, bypassUntil } = feed;
   return [
     ['revision', revision],
     ['store', describe({ state: store, problem: storeHold })],
     ['redis', describe(redis)],
     ['audit', describe(audit)],
+    ...(auditTopic ? [['audit topic', describeTopic(auditTopic)]] : []),
     ['feed', describe({ state: stateOf(feed), problem: feed.problem })],
     ['consumer', describe(feed.consumer)],
     ['dead letters', openDeadLetters > 0 ? `${openDeadLetters}; see "sayso dead-letters list"` : 'none'],
@@ -46,6 +47,11 @@ function stateOf({ current, topics }: Feed): string {
 
 function describe({ state, problem }: Part): string {
   return problem ? `${state}: ${problem}` : state;
+}
+
+function describeTopic({ topic, state, lagSeconds, problem }: AuditTopicState): string {
+  const lag = lagSeconds === undefined ? [] : [`${lagSeconds} s behind`];
+  return [topic, ...lag, describe({ state, problem })].join(', ');
 }
 
 function offsetsOf(topics: readonly Topic[]): string[] {

@@ -44,6 +44,7 @@ export class Health {
       storeHold: this.engine.hold.problem,
       redis: this.redisState(),
       audit: this.engine.audit.state,
+      auditTopic: this.engine.auditTopic?.state,
       feed: { ...this.feedState(), held, warnings, topics },
     };
   }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { revisionSchema } from '../values/components.js';
 import { auditStateSchema } from './audit.js';
+import { auditTopicSchema } from './audit-stream.js';
 
 const problem = z.string().optional();
 
@@ -39,6 +40,7 @@ export const statusSchema = z.object({
   storeHold: problem.describe('Why the store is held, if it is.'),
   redis: redisSchema,
   audit: auditStateSchema,
+  auditTopic: auditTopicSchema.optional(),
   feed: feedSchema.extend({
     held: z.array(z.string()).describe('The principals whose reads a dead letter holds.'),
     warnings: z.array(z.string()),

@@ -155,7 +155,7 @@ export class AuditLog {
   }
 
   /** Resolves once the store holds all that was recorded before this call. */
-  private flush(): Promise<void> {
+  flush(): Promise<void> {
     return this.writes.pass();
   }
 

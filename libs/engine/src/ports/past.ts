@@ -42,4 +42,6 @@ export interface Past {
   revisionsAbout(keys: readonly RecordKey[], last: number, limit: number): Promise<number[]>;
   /** Some of the parts that start before the position, newest first. With `among`, only those revisions'. */
   partsBefore(position: Position, among?: readonly number[]): Promise<Part[]>;
+  /** The last part that starts at or before the position, and some after it: at least one, if there is one. */
+  partsFrom(position: Position): Promise<{ parts: Part[]; more: boolean }>;
 }

@@ -26,6 +26,7 @@ import { MemoryBudgets } from './budgets.js';
 import { MemoryFacts } from './facts.js';
 import { MemoryPast } from './past.js';
 import { MemorySession, type State, stateAfter, stateWithout } from './session.js';
+import { MemoryStream } from './stream.js';
 
 const emptyState = (time: number): State => ({
   log: [{ revision: 0, entry: 0, time, entries: [], facts: [] }],
@@ -44,6 +45,7 @@ const asChange = ({ revision, token, previous, touched }: Change): Change => ({
 export class MemoryStore extends Store implements AuditStore {
   readonly kind = 'memory';
   readonly cursorKey = randomBytes(32);
+  readonly stream: MemoryStream;
   private readonly audit = new Map<string, AuditEntry>();
   private state: State;
 
@@ -54,6 +56,7 @@ export class MemoryStore extends Store implements AuditStore {
     private readonly budgets = new MemoryBudgets(clock),
   ) {
     super(clock, budgets);
+    this.stream = new MemoryStream(this.audit, clock);
     this.state = original?.state ?? emptyState(clock.now());
   }
 
@@ -147,7 +150,10 @@ export class MemoryStore extends Store implements AuditStore {
   }
 
   async appendAudit(entries: readonly AuditEntry[]): Promise<void> {
-    for (const entry of entries) this.audit.set(entry.id, entry);
+    for (const entry of entries) {
+this.audit.set(entry.id, entry);
+this.stream.noteAppended(entry.id);
+}
   }
 
   async auditEntry(id: string): Promise<AuditEntry | undefined> {
@@ -176,7 +182,7 @@ export class MemoryStore extends Store implements AuditStore {
   }
 
   async pruneAudit(cutoff: number): Promise<boolean> {
-    for (const id of this.audit.keys()) if (timeOfAuditId(id) < cutoff) this.audit.delete(id);
+    for (const id of this.audit.keys()) if (timeOfAuditId(id) < cutoff && this.audit.delete(id)) this.stream.notePruned(id);
     return false;
   }
 

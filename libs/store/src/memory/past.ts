@@ -3,6 +3,8 @@ import type { Commit, FactVersion, Moment, Part, Past, Position, Versions } from
 import { MemoryIndex } from './fact-index.js';
 import { MemoryFacts } from './facts.js';
 
+const PARTS_AT_A_TIME = 1000;
+
 /** A revision whole, with the facts that it wrote. */
 export interface Logged extends Part {
   readonly facts: Commit['facts'];
@@ -55,6 +57,12 @@ export class MemoryPast implements Past {
     const isBefore = (part: Part): boolean =>
       part.revision < revision || (part.revision === revision && part.entry < entry);
     return this.log.filter((part) => isBefore(part) && among?.includes(part.revision) !== false).reverse();
+  }
+
+  async partsFrom({ revision }: Position): Promise<{ parts: Part[]; more: boolean }> {
+    const first = this.log.findLastIndex((part) => part.revision <= revision);
+    const parts = this.log.slice(first, first + PARTS_AT_A_TIME);
+    return { parts, more: parts.at(-1) !== this.log.at(-1) };
   }
 
   /** The log without what came before `cutoff`. */

@@ -310,6 +310,32 @@ const addHistory = statements(({ key, clustered }) => [
   sql`create table mentions (key ${key} not null, revision bigint not null, primary key (key, revision)) ${clustered}`,
   sql`create index mentions_by_age on mentions (revision)`,
   sql`alter table audit add column basis text`,
+  sql`alter table audit add column mark bigint not null default 0`,
+  sql`create table audit_batches (
+    first_id ${key} not null,
+    last_id ${key} not null,
+    mark bigint not null,
+    size integer not null,
+    position bigint not null default 0,
+    primary key (first_id, mark)
+  ) ${clustered}`,
+  sql`create index audit_batches_in_order on audit_batches (position, first_id)`,
+  // All earlier entries are one batch, which is not worth counting.
+  sql`
+    insert into audit_batches (first_id, last_id, mark, size, position)
+    select (select min(id) from audit), (select max(id) from audit), 0, 2000000000, 1
+    where exists (select 1 from audit)`,
+  sql`create table audit_positions (id integer primary key check (id = 1), next bigint not null)`,
+  sql`insert into audit_positions values (1, 2)`,
+  sql`create table audit_prunings (pruning bigint primary key, position bigint not null, id ${key} not null)`,
+  sql`create table audit_topics (
+    topic ${key} primary key,
+    holder text not null,
+    held_until bigint not null,
+    cursor text,
+    sent_until bigint not null,
+    problem text
+  )`,
 ]);
 
 /** Version n is the n-th. Append only: a released migration never changes. */

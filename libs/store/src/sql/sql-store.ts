@@ -27,6 +27,7 @@ import {
 } from '#engine';
 import { AgentUses } from './audit/agents.js';
 import { auditEntry, searchAudit } from './audit/search.js';
+import { SqlStream } from './audit/stream.js';
 import { appendAudit, pruneAudit } from './audit/write.js';
 import { FileBookmark } from './bookmark.js';
 import { SqlBudgets } from './budgets.js';
@@ -46,6 +47,7 @@ export type StoreLocation = { readonly databaseUrl: string } | { readonly dataDi
 /** The store in PostgreSQL or SQLite. It also keeps the audit log, and the records of SCIM directories. */
 export class SqlStore extends Store implements AuditStore {
   readonly kind: Dialect['name'];
+  readonly stream: SqlStream;
   private readonly facts: FactTable;
   private readonly changeLog: ChangeLog;
   private readonly agentUses: AgentUses;
@@ -58,6 +60,7 @@ export class SqlStore extends Store implements AuditStore {
   ) {
     super(clock, new SqlBudgets(dialect), bookmark);
     this.kind = dialect.name;
+    this.stream = new SqlStream(dialect);
     this.facts = new FactTable(dialect, dialect.reader);
     this.changeLog = new ChangeLog(dialect);
     this.agentUses = new AgentUses(dialect);

@@ -55,10 +55,11 @@ function narrowest({ run, resource, principal, allowed, actor }: AuditQuery): Ra
   return sql`audit where true`;
 }
 
-export function entryOf({
-  prior_actors: chain,
-  feed_bypassed: bypassed,
-  ...row
-}: Tables['audit']): AuditEntry {
-  return { ...row, priorActors: JSON.parse(chain) as string[], feedBypassed: bypassed === 1 };
+export function entryOf(row: Tables['audit']): AuditEntry {
+  const { id, principal, actor, run, verb, resource, reason, revision, approval, basis } = row;
+  return {
+    ...{ id, principal, actor, run, verb, resource, reason, revision, approval, basis },
+    priorActors: JSON.parse(row.prior_actors) as string[],
+    feedBypassed: row.feed_bypassed === 1,
+  };
 }

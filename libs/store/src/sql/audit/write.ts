@@ -1,6 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import { type AuditEntry, firstAuditIdAt } from '#engine';
 import type { Dialect, Row } from '../dialects/dialect.js';
+import { newBatches, pruneBatches, reservePositions } from './batches.js';
 
 const COLUMNS = {
   id: 'text',
@@ -17,7 +18,8 @@ const COLUMNS = {
   basis: 'text',
 } as const;
 
-const PRUNED_AT_A_TIME = 2000;
+/** Small, since on SQLite all else waits meanwhile. */
+const PRUNED_AT_A_TIME = 500;
 
 function rowOf(entry: AuditEntry): Row {
   const { id, principal, actor, priorActors, run, verb, resource, reason, revision, feedBypassed } = entry;
@@ -49,11 +51,13 @@ export function appendAudit(
 ): Promise<void> {
   const names = sql.join(Object.keys(COLUMNS).map((name) => sql.id(name)));
   const actors = dialect.given({ id: 'text', actor: 'text' }, entries.flatMap(actorRowsOf));
+  const { mark, insert } = newBatches(dialect, entries);
   // Without a `where`, SQLite takes `on conflict` for a join condition.
   return dialect.writingAside([
-    sql`insert into audit (${names}) select * from ${dialect.given(COLUMNS, entries.map(rowOf))}
+    sql`insert into audit (${names}, mark) select *, cast(${mark} as bigint) from ${dialect.given(COLUMNS, entries.map(rowOf))}
         where true on conflict do nothing`,
     sql`insert into audit_actors (id, actor) select * from ${actors} where true on conflict do nothing`,
+    insert,
     ...beside,
   ]);
 }
@@ -69,10 +73,12 @@ export async function pruneAudit(dialect: Dialect, cutoff: number): Promise<bool
     .execute();
   const last = oldest.at(-1)?.id;
   if (last === undefined) return false;
-  await dialect.writingAside([
-    sql`delete from audit where id <= ${last}`,
-    sql`delete from audit_actors where id <= ${last}`,
-    sql`delete from agent_uses where entry <= ${last}`,
-  ]);
+  await dialect.writingBeside(async (database) => {
+    const pruning = await reservePositions(dialect, database, 1);
+    await sql`delete from audit where id <= ${last}`.execute(database);
+    await sql`delete from audit_actors where id <= ${last}`.execute(database);
+    await pruneBatches(database, last, pruning);
+    await sql`delete from agent_uses where entry <= ${last}`.execute(database);
+  });
   return oldest.length === PRUNED_AT_A_TIME;
 }

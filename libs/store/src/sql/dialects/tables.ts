@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import type { Reason } from '#api';
 import type { Fact, FactKind } from '#core';
-import type { CallRequest } from '#engine';
+import type { AuditPlace, CallRequest } from '#engine';
 
 /** One row, whose lock puts all writes in order. */
 interface HeadTable {
@@ -108,6 +108,28 @@ interface AuditTable {
   approval: string | null;
   basis: string | null;
   feed_bypassed: 0 | 1;
+  /** That of its batch. */
+  mark: number;
+}
+
+/** The entries from `first_id` to `last_id` that have its `mark`, of which there are at most `size`. */
+interface AuditBatchesTable {
+  first_id: string;
+  last_id: string;
+  mark: number;
+  size: number;
+  /** In the audit stream. */
+  position: number;
+}
+
+/** A `Delivery`, and its lease. */
+interface AuditTopicsTable {
+  topic: string;
+  holder: string;
+  held_until: number;
+  cursor: string | null;
+  sent_until: number;
+  problem: string | null;
 }
 
 interface ScimRecordsTable {
@@ -155,6 +177,11 @@ export interface Tables {
   audit: AuditTable;
   /** A row for each agent in an entry's chain. */
   audit_actors: { id: string; actor: string };
+  audit_batches: AuditBatchesTable;
+  /** One row, whose lock puts the batches in order. */
+  audit_positions: { id: 1; next: number };
+  audit_prunings: AuditPlace;
+  audit_topics: AuditTopicsTable;
   scim_records: ScimRecordsTable;
   /** A row for each term that a record can be found by. */
   scim_terms: { digest: string; id: string };

@@ -9,6 +9,7 @@ import { PastIndex } from './past-index.js';
 type Sql = RawBuilder<unknown>;
 
 const PARTS_AT_A_TIME = 100;
+const READ_AHEAD = { parts: 1000, bytes: 250_000 };
 
 /** A version is in `facts` until it is replaced, and then in `former_facts`. `database` must be a snapshot. */
 export class SqlPast implements Past {
@@ -104,5 +105,28 @@ export class SqlPast implements Past {
       .limit(PARTS_AT_A_TIME)
       .execute();
     return rows.map((row) => ({ ...row, entries: JSON.parse(row.entries) as Entry[] }));
+  }
+
+  async partsFrom({ revision, entry }: Position): Promise<{ parts: Part[]; more: boolean }> {
+    const { rows } = await sql<Omit<Part, 'entries'> & { entries: string; listed: number }>`
+      select found.revision, found.entry, found.committed_at as time, found.entries, wanted.listed from (
+        select revision, entry, row_number() over ordered as place, count(*) over () as listed,
+          sum(bytes) over ordered - bytes - first_value(bytes) over ordered as bytes_between
+        from (
+          select revision, entry, octet_length(entries) as bytes from history
+          where (revision, entry) >= (
+            select revision, entry from history where (revision, entry) <= (${revision}, ${entry})
+            order by revision desc, entry desc limit 1
+          )
+          order by revision, entry limit ${READ_AHEAD.parts + 1}
+        ) as ahead
+        window ordered as (order by revision, entry)
+      ) as wanted ${this.dialect.lookUp('history', sql`found.revision = wanted.revision and found.entry = wanted.entry`)}
+      where wanted.place <= ${READ_AHEAD.parts} and wanted.bytes_between < ${READ_AHEAD.bytes}
+      order by wanted.place`.execute(this.database);
+    return {
+      parts: rows.map((row) => ({ ...row, entries: JSON.parse(row.entries) as Entry[] })),
+      more: rows.length < (rows[0]?.listed ?? 0),
+    };
   }
 }
