@@ -24,7 +24,9 @@ function readerOf(topic: string) {
     const [first] = (await client.layout([topic])).topics.get(topic).partitions;
     for (let fetched; ([fetched] = await client.fetch(first.leader, [{ ...first, next }])).length > 0;) {
       const read = await fetched.read(next);
-      items.push(...read.records.map(({ key, value }) => ({ ...JSON.parse(String(value)), key: String(key) })));
+      items.push(
+        ...read.records.map(({ key, value }) => ({ ...JSON.parse(String(value)), key: String(key) })),
+      );
       ({ next } = read);
     }
     return items;
@@ -75,7 +77,9 @@ describe('the audit stream of two nodes', () => {
       }
       return decisions;
     });
-    const people = Array.from({ length: 8 }, (_, worker) => Array.from({ length: 40 }, (_, at) => `u_${worker}_${at}`));
+    const people = Array.from({ length: 8 }, (_, worker) =>
+      Array.from({ length: 40 }, (_, at) => `u_${worker}_${at}`),
+    );
     await nodes[0].send(...people.flat().map((person) => grant(person)));
     await Promise.all(
       people.map(async (some, worker) => {
@@ -107,13 +111,18 @@ describe('SAYSO_AUDIT_TOPIC', () => {
       { topic, state: 'sending' },
       { topic, state: 'standby' },
     ]);
-    await eventually(async () => expect(await sender.metric('sayso_audit_topic_records_total')).toBe(ids.length));
+    await eventually(async () =>
+      expect(await sender.metric('sayso_audit_topic_records_total')).toBe(ids.length),
+    );
 
     await sender.kill();
     await act(standby, 'u_1');
     await standby.send(grant('after'));
     const all = (await streamOf(standby)).ids;
-    await eventually(async () => expect([...new Set((await records()).map(({ id }) => id))]).toEqual(all), 40_000);
+    await eventually(
+      async () => expect([...new Set((await records()).map(({ id }) => id))]).toEqual(all),
+      40_000,
+    );
     expect((await records()).length).toBeLessThanOrEqual(all.length + 1);
     expect(await topicState(standby)).toMatchObject({ state: 'sending' });
   }, 90_000);
@@ -123,25 +132,36 @@ describe('SAYSO_AUDIT_TOPIC', () => {
     const topic = `${events}-audit`;
     const node = await start({ SAYSO_AUDIT_TOPIC: topic });
     await eventually(async () =>
-      expect(await topicState(node)).toMatchObject({ state: 'failing', problem: expect.stringContaining(topic) }),
+      expect(await topicState(node)).toMatchObject({
+        state: 'failing',
+        problem: expect.stringContaining(topic),
+      }),
     );
     await node.send(grant('ann'));
     expect(await act(node, 'ann')).toMatchObject({ allowed: true });
     expect(await node.metric('sayso_audit_topic_failing')).toBe(1);
-    await eventually(async () => expect(await node.metric('sayso_audit_topic_lag_seconds')).toBeGreaterThan(0));
+    await eventually(async () =>
+      expect(await node.metric('sayso_audit_topic_lag_seconds')).toBeGreaterThan(0),
+    );
 
     await createTopic({ name: topic });
     const [records, { ids }] = [readerOf(topic), await streamOf(node)];
     await eventually(async () => expect((await records()).map(({ id }) => id)).toEqual(ids));
-    await eventually(async () => expect(await topicState(node)).toEqual({ topic, state: 'sending', lagSeconds: 0 }));
+    await eventually(async () =>
+      expect(await topicState(node)).toEqual({ topic, state: 'sending', lagSeconds: 0 }),
+    );
   }, 60_000);
 
   it('must not be a topic that this node or another consumes', async () => {
     const { start, topic } = await createFeed();
-    await expect(start({ SAYSO_AUDIT_TOPIC: topic })).rejects.toThrow('must not be a topic that Sayso consumes');
+    await expect(start({ SAYSO_AUDIT_TOPIC: topic })).rejects.toThrow(
+      'must not be a topic that Sayso consumes',
+    );
     await (await start()).allows('ann');
     const node = await start({ SAYSO_KAFKA_TOPICS: await createTopic(), SAYSO_AUDIT_TOPIC: topic });
-    await eventually(async () => expect((await topicState(node)).problem).toBe(`Sayso consumes the topic ${topic}`));
+    await eventually(async () =>
+      expect((await topicState(node)).problem).toBe(`Sayso consumes the topic ${topic}`),
+    );
     expect(await readerOf(topic)()).toEqual([]);
   });
 });

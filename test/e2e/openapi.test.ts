@@ -36,7 +36,7 @@ async function expectDescribedAnswer(line: string, request?: unknown, url = line
   strip(stripped);
   expect(strip.errors).toBeNull();
   // A schema cannot list the names of roles, or the data of any change.
-  if (line !== 'GET /v1/policy' && !line.includes('/history')) expect(stripped).toEqual(body);
+  if (!/^GET \/v1\/policy$|\/history|\/audit\/stream/.test(line)) expect(stripped).toEqual(body);
   return { status, body };
 }
 

@@ -137,7 +137,8 @@ export class Engine {
     this.explanations = new Explanations(this.reads, budgets, this.audit, clock);
     this.history = new History(this.reads);
     this.auditStream = new AuditStream(store, auditStore.stream, audit, reads);
-    this.auditTopic = ports.auditSink && new AuditTopic(ports.auditSink, this.auditStream, auditStore.stream, cache, runtime);
+    this.auditTopic =
+      ports.auditSink && new AuditTopic(ports.auditSink, this.auditStream, auditStore.stream, cache, runtime);
     this.flips = new Flips(this.reads, clock);
     this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
     this.previews = new Previews(this.reads, clock);

@@ -187,7 +187,9 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
       const store = await open(place);
       await store.appendAudit([entryAt(1)]);
       const lost = (await store.stream.decisionsAfter(undefined, 10)).steps.at(-1).place;
-      await place.execute('delete from audit; delete from audit_batches; update audit_positions set next = 2');
+      await place.execute(
+        'delete from audit; delete from audit_batches; update audit_positions set next = 2',
+      );
       const entry = entryAt(0);
       await store.appendAudit([entry]);
       expect((await store.stream.decisionsAfter(lost, 10)).steps[0].entry).toEqual(entry);

@@ -27,7 +27,9 @@ export const streamPageSchema = z.object({
 
 export const auditTopicSchema = z.object({
   topic: z.string(),
-  state: z.enum(['sending', 'standby', 'failing']).describe('`standby`: this node is not the one that sends.'),
+  state: z
+    .enum(['sending', 'standby', 'failing'])
+    .describe('`standby`: this node is not the one that sends.'),
   lagSeconds: z.int().optional().describe('How far the topic is behind the stream.'),
   problem: z.string().optional(),
 });

@@ -29,7 +29,12 @@ export interface StreamStore {
   /** By default from the oldest. Undefined if an entry after the place has been pruned. */
   decisionsAfter(place: AuditPlace | undefined, limit: number): Promise<Decisions | undefined>;
   /** Takes or renews the topic's lease, unless another holds it. `initial` is for a topic that is new. */
-  lease(topic: string, holder: string, forMs: number, initial: Delivery): Promise<Delivery & { holder: string }>;
+  lease(
+    topic: string,
+    holder: string,
+    forMs: number,
+    initial: Delivery,
+  ): Promise<Delivery & { holder: string }>;
   /** Also renews the lease. False, and without effect, if another has taken it. */
   saveDelivery(topic: string, holder: string, forMs: number, delivery: Delivery): Promise<boolean>;
 }

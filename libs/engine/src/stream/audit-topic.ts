@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { type AuditTopicState, formatMilliseconds, LIMITS, messageOf, SaysoError, type StreamItem } from '#api';
+import {
+  type AuditTopicState,
+  formatMilliseconds,
+  LIMITS,
+  messageOf,
+  SaysoError,
+  type StreamItem,
+} from '#api';
 import { FactCache } from '#cache';
 import { Trouble } from '#log';
 import type { AuditSink, Delivery, SinkRecord, StreamStore } from '../ports/audit-stream.js';
@@ -42,7 +49,10 @@ export class AuditTopic {
     });
     this.count = {
       records: metrics.counter('sayso_audit_topic_records_total', 'Items sent to the audit topic', 'form'),
-      gaps: metrics.counter('sayso_audit_topic_gaps_total', 'Times that retention deleted items not yet sent'),
+      gaps: metrics.counter(
+        'sayso_audit_topic_gaps_total',
+        'Times that retention deleted items not yet sent',
+      ),
     };
     this.count.gaps(0);
     const lag = (): number => this.state.lagSeconds ?? 0;

@@ -151,9 +151,9 @@ export class MemoryStore extends Store implements AuditStore {
 
   async appendAudit(entries: readonly AuditEntry[]): Promise<void> {
     for (const entry of entries) {
-this.audit.set(entry.id, entry);
-this.stream.noteAppended(entry.id);
-}
+      this.audit.set(entry.id, entry);
+      this.stream.noteAppended(entry.id);
+    }
   }
 
   async auditEntry(id: string): Promise<AuditEntry | undefined> {
@@ -182,7 +182,8 @@ this.stream.noteAppended(entry.id);
   }
 
   async pruneAudit(cutoff: number): Promise<boolean> {
-    for (const id of this.audit.keys()) if (timeOfAuditId(id) < cutoff && this.audit.delete(id)) this.stream.notePruned(id);
+    for (const id of this.audit.keys())
+      if (timeOfAuditId(id) < cutoff && this.audit.delete(id)) this.stream.notePruned(id);
     return false;
   }
 

@@ -29,7 +29,10 @@ export function newBatches(
     { first_id: 'text', last_id: 'text', mark: 'bigint', size: 'bigint' },
     Array.from(batches.values(), (some) => [some[0] as string, some.at(-1) as string, mark, some.length]),
   );
-  return { mark, insert: sql`insert into audit_batches (first_id, last_id, mark, size) select * from ${given}` };
+  return {
+    mark,
+    insert: sql`insert into audit_batches (first_id, last_id, mark, size) select * from ${given}`,
+  };
 }
 
 /**
