@@ -1,4 +1,5 @@
 /** `npm run demo`: the confused deputy, and its end. Every outcome that it prints is a real response. */
+import { pagesOf } from '@sayso/client';
 import { delegatedHeaders } from '@sayso/client/agent';
 import { ALL_SCOPES, setStage } from './stage.js';
 import { inviteWithToken } from './tools.js';
@@ -170,6 +171,20 @@ async function meetInjection({ sayso, identity, harness, tools, guarded }) {
   await run.end();
 }
 
+/** Much has been revoked and moved since the first of them. */
+async function replayAudit({ sayso }) {
+  const replays = [];
+  for await (const { items } of pagesOf((cursor) => sayso.audit({ cursor })))
+    for (const { id } of items) replays.push(await sayso.explainEntry(id));
+  const differing = replays.filter(({ reason, entry }) => reason !== entry.reason);
+  console.log('\n7. Every entry of the audit log is decided again, as of its own moment.');
+  say(`entries that come out otherwise: ${differing.length}`);
+  const { entry, grant } = replays.findLast(({ entry }) => entry.run === 'run_onboard' && entry.resource);
+  say(
+    `call 1 of ${entry.run} was ${entry.reason}: ${entry.principal} was ${grant.role} on ${grant.resource}, above ${entry.resource}`,
+  );
+}
+
 // Left to its default, Ctrl-C would skip the exit handler that removes the data.
 process.once('SIGINT', () => process.exit(130));
 
@@ -180,4 +195,5 @@ await revokeDuringCall(stage);
 await showAudit(stage);
 await removeInBulk(stage);
 await meetInjection(stage);
+await replayAudit(stage);
 await stage.stop();

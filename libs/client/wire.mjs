@@ -18,6 +18,7 @@ const circumstances = Object.keys(api.circumstancesShape);
 // Each name has its schema, the types that it extends, and its comment.
 const REQUESTS = {
   Freshness: [z.object(api.consistencyShape)],
+  Moment: [z.object(api.momentShape), [], 'With one of these, a question is about the past.'],
   ConditionUse: [api.conditionSchema, [], api.conditionSchema.description],
   CheckDetails: [
     pick(check, 'parent', ...circumstances),
@@ -35,18 +36,24 @@ const REQUESTS = {
     'An agent acting for the principal, as a token that you verified has it.',
   ],
   DelegatedDetails: [pick(check, 'delegation', 'recheck', 'arguments')],
-  Check: [check, ['Requirement', 'DelegatedDetails', 'Freshness']],
+  Check: [check, ['Requirement', 'DelegatedDetails', 'Moment', 'Freshness']],
   DelegationCheck: [
     api.delegationCheckSchema,
-    ['DelegatedDetails', 'Freshness'],
+    ['DelegatedDetails', 'Moment', 'Freshness'],
     'A check without a resource, for work that filters its own results.',
   ],
-  ListDetails: [pick(api.verbListSchema, 'delegation', ...circumstances, 'limit', 'cursor'), ['Freshness']],
+  ListDetails: [
+    pick(api.verbListSchema, 'delegation', ...circumstances, 'limit', 'cursor'),
+    ['Moment', 'Freshness'],
+  ],
   ResourceQuery: [api.resourceListSchema, ['ListDetails']],
   PrincipalQuery: [api.principalListSchema, ['ListDetails']],
-  GroupQuery: [api.groupListSchema, ['CheckDetails', 'Freshness']],
+  GroupQuery: [api.groupListSchema, ['CheckDetails', 'Moment', 'Freshness']],
   VerbQuery: [api.verbListSchema, ['ListDetails']],
   AuditQuery: [api.auditQuerySchema, [], 'An entry has to pass every filter that is given.'],
+  HistoryQuery: [api.historyQuerySchema, [], 'A change has to pass every filter that is given.'],
+  FlipsQuery: [api.flipsQuerySchema, ['Requirement'], 'A check, and the two moments between which to look.'],
+  ReviewQuery: [api.reviewQuerySchema, ['Moment', 'Freshness']],
   Account: [pick(api.approvalSchema, 'principal', 'actor', 'verb'), [], 'What a budget is counted for.'],
   Approval: [api.approvalSchema, ['Account']],
   Settlement: [api.settlementSchema, [], "A person's answer about one call."],
@@ -57,7 +64,11 @@ const REQUESTS = {
 };
 
 const ANSWERS = {
-  Provenance: [z.object(api.provenanceShape), [], 'The state that an answer was read from.'],
+  Provenance: [
+    z.object({ ...api.provenanceShape, ...api.pastShape }),
+    [],
+    'The state that an answer was read from.',
+  ],
   Decision: [api.decisionSchema],
   CheckAnswer: [api.checkAnswerSchema, ['Decision', 'Provenance']],
   BatchAnswer: [api.batchAnswerSchema, ['Provenance']],
@@ -86,6 +97,17 @@ const ANSWERS = {
     'A decision, as the audit log keeps it.',
   ],
   AuditPage: [api.auditAnswerSchema],
+  Replay: [api.replaySchema, ['Explanation'], 'An audit entry, decided again as of its own moment.'],
+  HistoryItem: [api.historyItemSchema, [], 'One change, and who made it.'],
+  HistoryPage: [api.historyAnswerSchema],
+  Flip: [itemOf(api.flipsSchema.shape.flips), [], "A change of a check's reason, and what brought it about."],
+  Flips: [api.flipsSchema],
+  ReviewRow: [
+    api.reviewRowSchema,
+    [],
+    'One grant, link or block, as it reaches one principal, group or set of holders.',
+  ],
+  ReviewPage: [api.reviewPageSchema],
   Approved: [api.approvedSchema],
   AwaitingApproval: [
     itemOf(api.awaitingSchema.shape.items),
@@ -128,6 +150,10 @@ const SPELLINGS = new Map([
   [api.issuedAtSchema, 'Time'],
   [api.eventsSchema, 'readonly SaysoEvent[]'],
   [api.policySchema, 'object'],
+  [api.envelopeSchema.shape.by, 'string'],
+  [api.envelopeSchema.shape.reason, 'string'],
+  [api.flipsSchema.shape.since, '{ revision: string; at: string; reason: Reason }'],
+  ...['before', 'after'].map((end) => [itemOf(api.flipsSchema.shape.flips).shape[end], 'Reason']),
   [api.cloudEventSchema, 'ChangeEvent'],
   [api.cloudEventSchema.shape.type, "EventType | 'policy.applied' | (string & {})"],
   [explanation.cause.unwrap().shape.kind, 'string'],
@@ -145,6 +171,9 @@ const LINKED_FIELDS = [
     "({ allowed: true; reason: 'granted' } | { allowed: false; reason: DenialReason })",
   ],
 ];
+
+/** These have some of those fields, each for itself. */
+const UNLINKED = ['HistoryQuery', 'ReviewRow'];
 
 /** `describe` makes a copy of a schema, which is the same type. */
 const spellingOf = (schema) => schema && (SPELLINGS.get(schema) ?? spellingOf(schema._zod.parent));
@@ -190,9 +219,9 @@ function fieldsOf({ shape }) {
 }
 
 /** The types whose intersection has these fields. */
-function partsOf(fields, isRequest) {
+function partsOf(fields, isRequest, isLinked = true) {
   const has = (key) => fields.some(([each]) => each === key);
-  const [linked = [], link] = LINKED_FIELDS.find(([keys]) => keys.every(has)) ?? [];
+  const [linked = [], link] = LINKED_FIELDS.find(([keys]) => isLinked && keys.every(has)) ?? [];
   const members = fields
     .filter(([key]) => !linked.includes(key))
     .map(
@@ -213,9 +242,10 @@ function declarationOf([name, [schema, bases = [], comment]]) {
   const parts = partsOf(
     fieldsOf(schema).filter(([key]) => !inherited.includes(key)),
     name in REQUESTS,
+    !UNLINKED.includes(name),
   );
   // An interface cannot extend a union.
-  const declaration = keysOf(name).includes('reason')
+  const declaration = keysOf(name).includes('allowed')
     ? `type ${name} = ${[...bases, ...parts].join(' & ')};`
     : `interface ${name} ${bases.length > 0 ? `extends ${bases.join()}` : ''} ${parts[0]}`;
   return `${commentOf(comment)}export ${declaration}`;
@@ -240,6 +270,8 @@ export async function wireTypes() {
     import type { Grantee, Member, Properties, Subject, Time } from './values.js';
 
     ${Object.entries(DECLARED).map(declarationOf).join('\n\n')}
+
+    export type Reason = 'granted' | DenialReason;
 
     export type WatchMessage = Change | Heartbeat;
 

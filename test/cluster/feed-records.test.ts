@@ -71,7 +71,14 @@ describe('records', () => {
       { headers: structured, value: JSON.stringify({ ...envelope, id: '1', ...grant('structured') }) },
       { headers: structured, value: JSON.stringify({ type: 'role.granted', data_base64: encoded }) },
       {
-        headers: { ce_specversion: '1.0', ce_source: 'idp', ce_id: '2', ce_type: 'role.granted' },
+        headers: {
+          ce_specversion: '1.0',
+          ce_source: 'idp',
+          ce_id: '2',
+          ce_type: 'role.granted',
+          ce_by: 'Zoë',
+          ce_reason: 'hired',
+        },
         value: JSON.stringify(grant('binary').data),
       },
       { key: 'a tombstone', value: null },
@@ -79,6 +86,9 @@ describe('records', () => {
 
     const all = ['plain', 'marked', 'first', 'second', 'structured', 'base64', 'binary'];
     expect(await countAllowed(node, all)).toBe(all.length);
+    expect((await node.ok('GET /v1/history?principal=binary')).items).toMatchObject([
+      { by: 'Zoë', reason: 'hired', topic: feed.topic },
+    ]);
     expect((await node.feed()).openDeadLetters).toBe(0);
   });
 

@@ -43,6 +43,14 @@ describe('Publisher on Kafka', () => {
     expect(await Promise.all(principals.map(mayRead))).toEqual(principals.map(() => true));
   });
 
+  it('has history record who made a change, and the topic that brought it', async () => {
+    await publisher.publish({ ...roleEvent('role.granted', 'di'), by: 'cy', reason: 'hired' });
+    expect(await mayRead('di')).toBe(true);
+    expect((await api.ok('GET /v1/history?principal=di')).items).toMatchObject([
+      { by: 'cy', reason: 'hired', source, topic: expect.any(String) },
+    ]);
+  });
+
   it("puts a subject's events in one partition", async () => {
     const topic = await createTopic({ partitions: 4 });
     const kafka = new Kafka({ brokers, logLevel: logLevel.NOTHING });

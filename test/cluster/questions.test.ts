@@ -3,6 +3,7 @@ import { createDatabase } from '../servers/index.js';
 import { runProgram } from '../servers/programs.js';
 import { describeErasure } from '../support/erasure-suite.js';
 import { describeHistory } from '../support/history-suite.js';
+import { describeReviews } from '../support/review-suite.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
 import { compareRelationsWithModel } from '../support/relations-suite.js';
 import { describeStream } from '../support/stream-suite.js';
@@ -20,4 +21,5 @@ describe('on PostgreSQL, Sayso', () => {
   describeStream(emptyPlace);
   describeHistory(emptyPlace, 3);
   describeErasure(emptyPlace);
+  describeReviews(emptyPlace, 4);
 });

@@ -100,6 +100,35 @@ describe.each(['sqlite', 'postgres'] as const)('a %s store of the last release',
     expect(await Promise.all(statuses)).toEqual([200, 403, 401]);
   });
 
+  it('has a history from the upgrade on', async () => {
+    const upgradedAt = Date.now();
+    const node = await start((await PLACES[kind](file)).env);
+    const { revision, results: answers } = await node.ok('POST /v1/check/batch', { checks });
+    const { earliest } = await node.ok('GET /v1/history');
+    expect(Date.parse(earliest)).toBeGreaterThanOrEqual(upgradedAt);
+    const { items } = await node.ok('GET /v1/audit?limit=1000');
+    await node.send({ type: 'principal.deleted', data: { principal: 'ann' } });
+
+    const reasonsAt = async (moment) =>
+      (await node.ok('POST /v1/check/batch', { checks, ...moment })).results.map(({ reason }) => reason);
+    expect(await reasonsAt({ atRevision: revision })).toEqual(answers.map(({ reason }) => reason));
+    expect(await reasonsAt({})).not.toEqual(answers.map(({ reason }) => reason));
+    for (const moment of [{ atRevision: '1' }, { at: new Date(upgradedAt - 1) }]) {
+      expect((await node.request('POST /v1/check/batch', { checks, ...moment })).body).toMatchObject({
+        code: 'revision_gone',
+        detail: expect.stringContaining(`history goes back only to ${earliest}`),
+      });
+    }
+    const older = items.filter(({ basis }) => !basis);
+    expect(older).not.toEqual([]);
+    for (const { id } of older) {
+      expect((await node.request(`GET /v1/audit/${id}`)).body).toMatchObject({
+        code: 'revision_gone',
+        detail: expect.stringMatching(/history goes back only to|from before history was kept/),
+      });
+    }
+  });
+
   it('lists the agents of its audit log', async () => {
     const node = await start((await PLACES[kind](file)).env);
     const { items } = await node.ok('GET /v1/audit?limit=1000');

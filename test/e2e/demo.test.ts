@@ -42,6 +42,10 @@ describe('the demo', () => {
     expect(stdout).toMatch(/mail went to: cfo@acme.example\n/);
   });
 
+  it('replays every audit entry to its own decision, with the grant of then', () => {
+    expect(stdout).toMatch(/come out otherwise: 0\n.*was granted: u_admin was admin on org_acme/);
+  });
+
   it('prints what the README shows', () => {
     const shown = /^#+ The confused deputy$.*?^```text\n(1\. .*?)^```$/ms.exec(
       readFileSync('README.md', 'utf8'),

@@ -85,3 +85,10 @@ it('replays an entry', async () => {
     entry: { reason: 'granted', basis: { context: { amount: 5 }, facts: [{ data: { group: 'staff' } }] } },
   });
 });
+
+it('writes a review', async () => {
+  const query = { under: 'ws', atRevision: granted };
+  const page = plain(await grpc.call('Review', query));
+  expect(page).toEqual(await http.ok('POST /v1/review', query));
+  expect(page.items).toMatchObject([{ principal: 'ann', name: 'viewer', event: { by: 'cy' } }]);
+});

@@ -124,6 +124,7 @@ describe('scopes', () => {
       'GET /v1/audit/{id}',
       'GET /v1/history',
       'POST /v1/history/flips',
+      'POST /v1/review',
     ]);
     expect(linesOf('check')).toEqual([
       'GET /v1/policy',

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { CheckDetails, Delegation, Properties, SentFact } from '#client';
 import { isObject } from '#client/http';
-import type { ReadFlags } from './remote-command.js';
+import type { QuestionFlags } from './remote-command.js';
 
-export interface CheckFlags extends ReadFlags, CheckDetails {
+export interface CheckFlags extends QuestionFlags, CheckDetails {
   actor?: string;
   scope?: string[];
   priorActor?: string[];

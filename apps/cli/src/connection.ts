@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '#api/errors';
-import { Sayso, type SaysoOptions } from '#client';
+import { type Attribution, Sayso, type SaysoOptions } from '#client';
 import { baseUrlOf, type Call, isObject, Transport } from '#client/http';
 import { SETTINGS } from '#settings/table';
 
-export interface ConnectionFlags {
+export interface ConnectionFlags extends Attribution {
   url?: string;
   key?: string;
   dataDir?: string;
@@ -38,7 +38,7 @@ export function optionsOf(flags: ConnectionFlags): SaysoOptions {
   const url = baseUrlOf(flags.url);
   const { SAYSO_KEY, SAYSO_ADMIN_KEY } = process.env;
   const key = flags.key ?? (SAYSO_KEY || SAYSO_ADMIN_KEY || localAdminKey(url, flags));
-  return { url, key, timeoutMs: flags.timeout };
+  return { url, key, timeoutMs: flags.timeout, by: flags.by, reason: flags.reason };
 }
 
 function localAdminKey(url: string, { dataDir }: ConnectionFlags): string {

@@ -9,7 +9,7 @@ import type {
   RuleStep,
   Witness,
 } from '#client';
-import { nameOf, termsOf } from './terms.js';
+import { authorOf, nameOf, termsOf } from './terms.js';
 
 type Reasons = Omit<Explanation, 'revision' | 'allowed' | 'reason'>;
 
@@ -21,7 +21,16 @@ interface Branch {
 /** Past this, a chain goes on at the same depth. */
 const DEEPEST = 12;
 
-export function verdictOf({ allowed, reason }: { allowed: boolean; reason: string }): string {
+export function verdictOf({
+  allowed,
+  reason,
+  past,
+}: {
+  allowed: boolean;
+  reason: string;
+  past?: true;
+}): string {
+  if (past) return reason === 'granted' ? 'was allowed' : `was denied: ${reason}`;
   return allowed ? 'allowed' : `denied: ${reason}`;
 }
 
@@ -107,7 +116,12 @@ function placeLines(ancestors: readonly AncestorStep[]): string[] {
 function by(event: Witness | undefined): string {
   if (!event) return '';
   const { time, source, id } = event;
-  const parts = [time, source === undefined ? [] : `from ${source}`, id === undefined ? [] : `event ${id}`];
+  const parts = [
+    time,
+    source === undefined ? [] : `from ${source}`,
+    id === undefined ? [] : `event ${id}`,
+    authorOf(event),
+  ];
   return `  [${parts.flat().join(', ')}]`;
 }
 

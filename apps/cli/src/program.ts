@@ -9,12 +9,14 @@ import { addConnect } from './commands/connect.js';
 import { addDeadLetters } from './commands/dead-letters.js';
 import { addExport } from './commands/export.js';
 import { addFeed } from './commands/feed.js';
+import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addKeys } from './commands/keys.js';
 import { addList } from './commands/list.js';
 import { addMcpProxy } from './commands/mcp-proxy.js';
 import { addPolicy } from './commands/policy.js';
 import { addPreview } from './commands/preview.js';
+import { addReview } from './commands/review.js';
 import { addRuns } from './commands/runs.js';
 import { addServe } from './commands/serve.js';
 import { addSnapshot } from './commands/snapshot.js';
@@ -22,6 +24,7 @@ import { addStatus } from './commands/status.js';
 import { addStore } from './commands/store.js';
 import { addSync } from './commands/sync.js';
 import { addTest } from './commands/test.js';
+import { addWhy } from './commands/why.js';
 import { note } from './output.js';
 import { examples } from './remote-command.js';
 
@@ -29,7 +32,8 @@ const FOOTER = `
 Commands connect to --url or SAYSO_URL, with the first key of --key, SAYSO_KEY,
 SAYSO_ADMIN_KEY and, for a node on this machine, admin.key in its data folder.
 
-Exit codes: 0 allowed or done, 1 denied or a test failed, 2 failed.`;
+Exit codes: 0 allowed or done, 1 denied or a test failed, 2 failed,
+3 was allowed at a past moment.`;
 
 export function createProgram(): Command {
   const program = new Command('sayso')
@@ -55,6 +59,9 @@ export function createProgram(): Command {
   addList(program);
   addSnapshot(program);
   addAudit(program);
+  addHistory(program);
+  addWhy(program);
+  addReview(program);
   addChanges(program);
   addAgents(program);
   addRuns(program);

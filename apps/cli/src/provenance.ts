@@ -1,5 +1,5 @@
 import type { Provenance } from '#client';
 
-export function describeProvenance({ revision, feedBypassed }: Provenance): string {
-  return `revision ${revision}${feedBypassed ? ', feed bypassed' : ''}`;
+export function describeProvenance({ revision, feedBypassed, past, at }: Provenance): string {
+  return `${past ? `in the past: ${at}, ` : ''}revision ${revision}${feedBypassed ? ', feed bypassed' : ''}`;
 }

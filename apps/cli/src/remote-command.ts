@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '#api/errors';
-import type { Freshness } from '#client';
+import type { Freshness, Moment } from '#client';
 import { DEFAULT_URL } from '#client/http';
 import { parseDuration, SETTINGS } from '#settings/table';
 import type { ConnectionFlags } from './connection.js';
@@ -13,6 +13,8 @@ export interface ReadFlags extends RemoteFlags {
   /** In milliseconds. */
   maxStale?: number;
 }
+
+export interface QuestionFlags extends ReadFlags, Moment {}
 
 export interface Help {
   readonly summary: string;
@@ -49,6 +51,24 @@ export function readCommand(parent: Command, usage: string, help: Help): Command
     .option('--max-stale <duration>', 'accept an answer proven fresh this long ago', duration);
 }
 
+/** As `readCommand`, for one that may ask about the past. */
+export function questionCommand(parent: Command, usage: string, help: Help): Command {
+  return readCommand(parent, usage, help)
+    .option('--at <time>', 'answer as of an RFC 3339 time, or a duration ago', timeOrAgo)
+    .addOption(new Option('--at-revision <revision>', 'answer as of this revision').conflicts('at'));
+}
+
+/** As `remoteCommand`, for one that changes something. */
+export function changeCommand(parent: Command, usage: string, help: Help): Command {
+  return remoteCommand(parent, usage, help)
+    .option('--by <person>', 'for history: who makes the change')
+    .option('--reason <text>', 'for history: why');
+}
+
+export function momentOf({ at, atRevision }: Moment): Moment {
+  return { at, atRevision };
+}
+
 export function freshnessOf({ waitForFeed, maxStale }: ReadFlags): Freshness {
   return { waitForFeed, maxStaleMs: maxStale };
 }
@@ -64,6 +84,11 @@ export function duration(text: string): number {
   } catch (error) {
     throw new InvalidArgumentError(`It ${messageOf(error)}.`);
   }
+}
+
+/** Whatever starts like a date is left for the server to judge. */
+export function timeOrAgo(text: string): string {
+  return /^\d{4}-/.test(text) ? text : new Date(Math.max(Date.now() - duration(text), 0)).toISOString();
 }
 
 export function pastTime(text: string): string {

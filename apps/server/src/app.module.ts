@@ -18,6 +18,7 @@ import { KeysController } from './api/keys/keys.controller.js';
 import { ListsController } from './api/lists/lists.controller.js';
 import { PolicyController } from './api/policy/policy.controller.js';
 import { PreviewController } from './api/preview/preview.controller.js';
+import { ReviewController } from './api/review/review.controller.js';
 import { RunsController } from './api/runs/runs.controller.js';
 import { RecoveryController } from './api/store/recovery.controller.js';
 import { SyncController } from './api/sync/sync.controller.js';
@@ -63,6 +64,7 @@ export interface Node {
       AuditController,
       AuditStreamController,
       HistoryController,
+      ReviewController,
       RunsController,
       ApprovalsController,
       EventsController,

@@ -17,6 +17,7 @@ export * from './messages/lists.js';
 export * from './messages/policy.js';
 export * from './messages/preview.js';
 export * from './messages/problem.js';
+export * from './messages/review.js';
 export * from './messages/status.js';
 export * from './messages/sync.js';
 export * from './messages/watch.js';

@@ -1,6 +1,14 @@
-import type { Freshness } from './wire.js';
+import type { Freshness, Moment } from './wire.js';
 
-export interface SaysoOptions {
+/** For history. An event's own `by` and `reason` come first. */
+export interface Attribution {
+  /** The id of whoever makes the change. */
+  by?: string;
+  reason?: string;
+}
+
+/** Its `by` and `reason` go with each change that gives none. */
+export interface SaysoOptions extends Attribution {
   /** By default `SAYSO_URL`, else `http://127.0.0.1:7710`. It may end in a path prefix. */
   url?: string;
   /** By default `SAYSO_KEY`. */
@@ -20,7 +28,9 @@ export interface CallOptions {
 
 export interface ReadOptions extends CallOptions, Freshness {}
 
-export interface BatchOptions extends ReadOptions {
+export interface ChangeOptions extends CallOptions, Attribution {}
+
+export interface BatchOptions extends ReadOptions, Moment {
   /** No unit of a budget is spent unless every check is allowed. */
   allOrNothing?: boolean;
 }

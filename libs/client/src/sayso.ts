@@ -1,7 +1,15 @@
-import { refuseStrayOptions } from './http/options.js';
+import { RefusedError } from './errors.js';
+import { refuseStrayOptions, segment } from './http/options.js';
 import { Transport } from './http/transport.js';
 import { toJson } from './json.js';
-import type { BatchOptions, CallOptions, ReadOptions, SaysoOptions, WatchOptions } from './requests.js';
+import type {
+  BatchOptions,
+  CallOptions,
+  ChangeOptions,
+  ReadOptions,
+  SaysoOptions,
+  WatchOptions,
+} from './requests.js';
 import {
   isAgentList,
   isApproved,
@@ -11,13 +19,17 @@ import {
   isCallApproval,
   isCheckAnswer,
   isExplanation,
+  isFlips,
+  isHistoryPage,
   isPage,
   isPreview,
   isReceiptFor,
+  isReplay,
+  isReviewPage,
   isSnapshot,
   type Shape,
 } from './shapes.js';
-import { SharedChecks } from './shared-checks.js';
+import { isAboutPast, SharedChecks } from './shared-checks.js';
 import { watch } from './watch.js';
 import type {
   AgentList,
@@ -35,14 +47,22 @@ import type {
   DelegationCheck,
   EventType,
   Explanation,
+  Flips,
+  FlipsQuery,
   GroupQuery,
+  HistoryPage,
+  HistoryQuery,
+  Moment,
   Page,
   Preview,
   PrincipalPage,
   PrincipalQuery,
   Proposal,
   Receipt,
+  Replay,
   ResourceQuery,
+  ReviewPage,
+  ReviewQuery,
   SaysoEvent,
   Settlement,
   Snapshot,
@@ -63,7 +83,7 @@ export class Sayso {
   readonly #checks: SharedChecks;
 
   constructor(options: SaysoOptions = {}) {
-    refuseStrayOptions(options, ['url', 'key', 'timeoutMs', 'fetch']);
+    refuseStrayOptions(options, ['url', 'key', 'timeoutMs', 'fetch', 'by', 'reason']);
     this.#transport = new Transport(options);
     this.#checks = new SharedChecks(this.#transport);
   }
@@ -75,6 +95,11 @@ export class Sayso {
     resource: string,
     options: CheckDetails & DelegatedDetails & ReadOptions = {},
   ): Promise<boolean> {
+    if (isAboutPast(options as Moment))
+      throw new RefusedError(
+        'invalid_option',
+        'at: a past answer allows nothing; call check, and read its reason',
+      );
     return (await this.check({ principal, verb, resource }, options)).allowed;
   }
 
@@ -94,7 +119,7 @@ export class Sayso {
   }
 
   /** All that a principal holds, directly or through groups. For showing; decide with `check`. */
-  async snapshot(principal: string, options: ReadOptions = {}): Promise<Snapshot> {
+  async snapshot(principal: string, options: ReadOptions & Moment = {}): Promise<Snapshot> {
     return this.#read('/v1/snapshot', { principal }, options, isSnapshot);
   }
 
@@ -130,35 +155,59 @@ export class Sayso {
 
   /** A page of recorded decisions, newest first. */
   async audit(query: AuditQuery = {}, options: CallOptions = {}): Promise<AuditPage> {
-    // By way of JSON, which spells out a Date and leaves out what is undefined.
-    const fields = JSON.parse(toJson(query, 'invalid_request')) as Record<string, string>;
-    const path = `/v1/audit?${new URLSearchParams(fields).toString()}`;
+    const path = `/v1/audit?${parametersOf(query)}`;
     return this.#transport.json({ method: 'GET', path, ...callOptionsOf(options) }, isAuditPage);
   }
 
+  /** An audit entry, decided again and explained as of its own moment. */
+  async explainEntry(id: string, options: CallOptions = {}): Promise<Replay> {
+    const path = `/v1/audit/${segment(id)}`;
+    return this.#transport.json({ method: 'GET', path, ...callOptionsOf(options) }, isReplay);
+  }
+
+  /** A page of changes, newest first, each with who made it. */
+  async history(query: HistoryQuery = {}, options: CallOptions = {}): Promise<HistoryPage> {
+    const path = `/v1/history?${parametersOf(query)}`;
+    return this.#transport.json({ method: 'GET', path, ...callOptionsOf(options) }, isHistoryPage);
+  }
+
+  /** When the answer to a check changed between two moments, and what changed it. */
+  async flips(query: FlipsQuery, options: CallOptions = {}): Promise<Flips> {
+    return this.#read('/v1/history/flips', query, callOptionsOf(options), isFlips);
+  }
+
+  /** A page of who holds what on and below a resource. All pages of one review are of one revision. */
+  async review(query: ReviewQuery, options: ReadOptions = {}): Promise<ReviewPage> {
+    return this.#read('/v1/review', query, options, isReviewPage);
+  }
+
   /** Applies up to 10,000 events, all or none. Once it resolves, every node's answers reflect them. */
-  async send(events: SaysoEvent | readonly SaysoEvent[], options: CallOptions = {}): Promise<Receipt> {
+  async send(events: SaysoEvent | readonly SaysoEvent[], options: ChangeOptions = {}): Promise<Receipt> {
     const body = toJson(events, 'invalid_event');
     const isReceipt = isReceiptFor(Array.isArray(events) ? events.length : 1);
     return this.#transport.json(
-      { method: 'POST', path: '/v1/events', body, ...callOptionsOf(options) },
+      { method: 'POST', path: '/v1/events', body, ...changeOptionsOf(options) },
       isReceipt,
     );
   }
 
   /** Gives an agent more uses of a verb. It needs the scope `approve`, which an agent's own key must not have. */
-  async approve(approval: Approval, options: CallOptions = {}): Promise<Approved> {
+  async approve(approval: Approval, options: ChangeOptions = {}): Promise<Approved> {
     const body = toJson(approval, 'invalid_request');
     return this.#transport.json(
-      { method: 'POST', path: '/v1/approvals', body, ...callOptionsOf(options) },
+      { method: 'POST', path: '/v1/approvals', body, ...changeOptionsOf(options) },
       isApproved,
     );
   }
 
   /** Approves or denies one call. The first decision stands. It needs the scope `approve`. */
-  async settleApproval(id: string, settlement: Settlement, options: CallOptions = {}): Promise<CallApproval> {
+  async settleApproval(
+    id: string,
+    settlement: Settlement,
+    options: ChangeOptions = {},
+  ): Promise<CallApproval> {
     const [path, body] = [`/v1/approvals/${encodeURIComponent(id)}`, toJson(settlement, 'invalid_request')];
-    return this.#transport.json({ method: 'POST', path, body, ...callOptionsOf(options) }, isCallApproval);
+    return this.#transport.json({ method: 'POST', path, body, ...changeOptionsOf(options) }, isCallApproval);
   }
 
   /** One call that needed approval, with the arguments to show the person. It needs the scope `approve`. */
@@ -179,11 +228,11 @@ export class Sayso {
   /** As `send`, for events about runs. It needs only the scope `check`. */
   async sendRunEvents(
     events: readonly SaysoEvent<Extract<EventType, `run.${string}`>>[],
-    options: CallOptions = {},
+    options: ChangeOptions = {},
   ): Promise<Receipt> {
     const body = toJson(events, 'invalid_event');
     return this.#transport.json(
-      { method: 'POST', path: '/v1/runs', body, ...callOptionsOf(options) },
+      { method: 'POST', path: '/v1/runs', body, ...changeOptionsOf(options) },
       isReceiptFor(events.length),
     );
   }
@@ -216,6 +265,18 @@ export class Sayso {
 function callOptionsOf(options: CallOptions): CallOptions {
   refuseStrayOptions(options, ['signal', 'timeoutMs']);
   return { signal: options.signal, timeoutMs: options.timeoutMs };
+}
+
+function changeOptionsOf(options: ChangeOptions): ChangeOptions {
+  refuseStrayOptions(options, ['signal', 'timeoutMs', 'by', 'reason']);
+  return options;
+}
+
+function parametersOf(query: object): string {
+  // By way of JSON, which spells out a Date and leaves out what is undefined.
+  return new URLSearchParams(
+    JSON.parse(toJson(query, 'invalid_request')) as Record<string, string>,
+  ).toString();
 }
 
 /** Fields that this client does not know are kept: the server refuses one that might have denied. */

@@ -10,10 +10,14 @@ import type {
   Change,
   CheckAnswer,
   Explanation,
+  Flips,
   Heartbeat,
+  HistoryPage,
   Page,
   Preview,
   Receipt,
+  Replay,
+  ReviewPage,
   Snapshot,
 } from './wire.js';
 
@@ -23,19 +27,26 @@ export function isRevised(value: unknown): value is JsonObject & { revision: str
   return isObject(value) && typeof value.revision === 'string' && /^\d+$/.test(value.revision);
 }
 
-function isDecision(value: unknown): boolean {
+/** A past one has the reason of then, and never allows. */
+function isDecision(value: unknown, past: unknown): boolean {
   return (
-    isObject(value) && typeof value.reason === 'string' && value.allowed === (value.reason === 'granted')
+    isObject(value) &&
+    typeof value.reason === 'string' &&
+    value.allowed === (!past && value.reason === 'granted')
   );
 }
 
-function hasResults(value: unknown, count: number, isResult: (result: unknown) => boolean): boolean {
+function hasResults(
+  value: unknown,
+  count: number,
+  isResult: (result: unknown, past: unknown) => boolean,
+): boolean {
   if (!isRevised(value) || !Array.isArray(value.results)) return false;
-  return value.results.length === count && value.results.every(isResult);
+  return value.results.length === count && value.results.every((result) => isResult(result, value.past));
 }
 
 export function isCheckAnswer(value: unknown): value is CheckAnswer {
-  return isRevised(value) && isDecision(value);
+  return isRevised(value) && isDecision(value, value.past);
 }
 
 export function isBatchAnswerTo(count: number): Shape<BatchAnswer> {
@@ -66,7 +77,7 @@ export function isPage(value: unknown): value is Page {
 }
 
 export function isExplanation(value: unknown): value is Explanation {
-  if (!isRevised(value) || !isDecision(value)) return false;
+  if (!isRevised(value) || !isDecision(value, value.past)) return false;
   return [value.ancestors, value.memberships, value.roles, value.nearMisses].every(Array.isArray);
 }
 
@@ -81,6 +92,22 @@ export function isApproved(value: unknown): value is Approved {
 }
 
 const isObjects = (value: unknown): boolean => Array.isArray(value) && value.every(isObject);
+
+export function isReplay(value: unknown): value is Replay {
+  return isObject(value) && isCheckAnswer(value.entry) && isExplanation(value);
+}
+
+export function isHistoryPage(value: unknown): value is HistoryPage {
+  return isObject(value) && isObjects(value.items) && typeof value.earliest === 'string';
+}
+
+export function isFlips(value: unknown): value is Flips {
+  return isObject(value) && isObjects(value.flips) && isObjects([value.since, value.until]);
+}
+
+export function isReviewPage(value: unknown): value is ReviewPage {
+  return isRevised(value) && isObjects(value.items) && typeof value.at === 'string';
+}
 
 export function isAwaitingList(value: unknown): value is Awaiting {
   return isObject(value) && isObjects(value.items) && isObjects(value.calls);

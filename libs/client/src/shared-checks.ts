@@ -7,7 +7,7 @@ import { toJson } from './json.js';
 import type { CallOptions } from './requests.js';
 import { isBatchAnswerTo, isCheckAnswer } from './shapes.js';
 import { recordedSpanId } from './tracing.js';
-import type { Check, CheckAnswer } from './wire.js';
+import type { Check, CheckAnswer, Moment } from './wire.js';
 
 interface Waiting {
   readonly body: string;
@@ -20,6 +20,8 @@ interface Waiting {
 const CHECKS_PER_BATCH = 128;
 /** In UTF-16 units. A full batch of checks this long is well within the server's limit in bytes. */
 const LONGEST_SHARED = 8192;
+
+export const isAboutPast = ({ at, atRevision }: Moment): boolean => (at ?? atRevision) != null;
 
 /**
  * Lets the checks of one turn of the event loop share a request. No timer holds them back, and none joins a
@@ -35,7 +37,8 @@ export class SharedChecks {
 
   ask(check: Check, { signal, timeoutMs }: CallOptions): Promise<CheckAnswer> {
     const body = toJson(check, 'invalid_request');
-    if (body.length > LONGEST_SHARED) return this.#alone(body, { signal, timeoutMs });
+    // A batch has one revision, so a check of the past goes alone.
+    if (body.length > LONGEST_SHARED || isAboutPast(check)) return this.#alone(body, { signal, timeoutMs });
     // A batch is as slow, and as easily refused, as its most demanding check.
     const kind = `${!check.delegation} ${!check.delegation?.spend} ${String(check.waitForFeed)} ${String(check.maxStaleMs)} ${String(timeoutMs)} ${recordedSpanId()}`;
     const answer = (): Promise<CheckAnswer> =>

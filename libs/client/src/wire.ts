@@ -8,6 +8,14 @@ export interface Freshness {
   maxStaleMs?: number;
 }
 
+/** With one of these, a question is about the past. */
+export interface Moment {
+  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
+  at?: Time;
+  /** Likewise, as just after this revision was committed. */
+  atRevision?: string;
+}
+
 /** One of the policy's `conditions`, and the values that it reads as `params`. */
 export interface ConditionUse {
   name: string;
@@ -74,26 +82,18 @@ export interface DelegatedDetails {
   arguments?: Properties;
 }
 
-export interface Check extends Requirement, DelegatedDetails, Freshness {
+export interface Check extends Requirement, DelegatedDetails, Moment, Freshness {
   principal: string;
-  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
-  at?: Time;
-  /** Likewise, as just after this revision was committed. */
-  atRevision?: string;
 }
 
 /** A check without a resource, for work that filters its own results. */
-export interface DelegationCheck extends DelegatedDetails, Freshness {
+export interface DelegationCheck extends DelegatedDetails, Moment, Freshness {
   principal: string;
   verb: string;
   delegation: Delegation;
-  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
-  at?: Time;
-  /** Likewise, as just after this revision was committed. */
-  atRevision?: string;
 }
 
-export interface ListDetails extends Freshness {
+export interface ListDetails extends Moment, Freshness {
   /** If it does not stand, the list is refused, with the reason as the code. */
   delegation?: Delegation;
   /** For conditions. Where a key is also stored, a condition must hold for both values. */
@@ -116,10 +116,6 @@ export interface ResourceQuery extends ListDetails {
   type?: string;
   /** Only this resource and those below it. */
   under?: string;
-  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
-  at?: Time;
-  /** Likewise, as just after this revision was committed. */
-  atRevision?: string;
 }
 
 export interface PrincipalQuery extends ListDetails {
@@ -127,23 +123,15 @@ export interface PrincipalQuery extends ListDetails {
   resource: string;
   /** Places a resource that was never registered. */
   parent?: string;
-  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
-  at?: Time;
-  /** Likewise, as just after this revision was committed. */
-  atRevision?: string;
 }
 
-export interface GroupQuery extends CheckDetails, Freshness {
+export interface GroupQuery extends CheckDetails, Moment, Freshness {
   verb: string;
   resource: string;
   /** Up to 1000. By default 100. */
   limit?: number;
   /** From the page before, of the same list. */
   cursor?: string;
-  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
-  at?: Time;
-  /** Likewise, as just after this revision was committed. */
-  atRevision?: string;
 }
 
 export interface VerbQuery extends ListDetails {
@@ -151,10 +139,6 @@ export interface VerbQuery extends ListDetails {
   resource: string;
   /** Places a resource that was never registered. */
   parent?: string;
-  /** Answer as Sayso would have at this time. It needs the scope `audit`. */
-  at?: Time;
-  /** Likewise, as just after this revision was committed. */
-  atRevision?: string;
 }
 
 /** An entry has to pass every filter that is given. */
@@ -173,6 +157,53 @@ export interface AuditQuery {
   /** Up to 1000. By default 100. */
   limit?: number;
   /** From the page before. Send the same filters with it. */
+  cursor?: string;
+}
+
+/** A change has to pass every filter that is given. */
+export interface HistoryQuery {
+  /** Changes that name this person or agent. */
+  principal?: string;
+  group?: string;
+  /** Changes on this resource, and on those that are or were below it. */
+  under?: string;
+  by?: string;
+  key?: string;
+  type?: string;
+  /** Committed at or after this time. */
+  since?: Time;
+  /** Committed before this time. */
+  until?: Time;
+  /** Up to 1000. By default 100. */
+  limit?: number;
+  /** From the page before. Send the same filters with it. */
+  cursor?: string;
+}
+
+/** A check, and the two moments between which to look. */
+export interface FlipsQuery extends Requirement {
+  principal: string;
+  /** Makes the check wait for the feed, unless it says otherwise, and puts it in the audit log. */
+  delegation?: Delegation;
+  /** Repeats a check that allowed work still in progress. The audit log takes it only if it denies. */
+  recheck?: boolean;
+  /** By default the earliest moment that is kept. */
+  since?: Time;
+  sinceRevision?: string;
+  /** By default now. */
+  until?: Time;
+  untilRevision?: string;
+}
+
+export interface ReviewQuery extends Moment, Freshness {
+  /** This resource and those below it. `*` is all. */
+  under: string;
+  /** Only the rows that differ from those of this time. */
+  since?: Time;
+  sinceRevision?: string;
+  /** Up to 1000. By default 100. A page has more rather than part one principal's rows on one resource. */
+  limit?: number;
+  /** From the page before, of the same review. */
   cursor?: string;
 }
 
@@ -216,9 +247,9 @@ export interface Envelope {
   /** For each fact, the latest time wins. */
   time?: Time;
   /** For history: the id of whoever made the change. */
-  by?: unknown;
+  by?: string;
   /** For history: why, as text. */
-  reason?: unknown;
+  reason?: string;
   /** In an export: it restates a fact, and keeps its place in time. */
   restored?: boolean;
   /** It is a row of this import, and gives back nothing that was taken otherwise. */
@@ -367,6 +398,10 @@ export interface Provenance {
   revision: string;
   /** The feed was not proven current; an operator's bypass applied. */
   feedBypassed?: true;
+  /** It is about the past, and so allows nothing, whatever its `reason`. */
+  past?: true;
+  /** The time of a past answer. */
+  at?: string;
 }
 
 export type Decision = ({ allowed: true; reason: 'granted' } | { allowed: false; reason: DenialReason }) & {
@@ -384,19 +419,9 @@ export type Decision = ({ allowed: true; reason: 'granted' } | { allowed: false;
   };
 };
 
-export type CheckAnswer = Decision &
-  Provenance & {
-    /** It is about the past, and so allows nothing, whatever its `reason`. */
-    past?: true;
-    /** The time of a past answer. */
-    at?: string;
-  };
+export type CheckAnswer = Decision & Provenance;
 
 export interface BatchAnswer extends Provenance {
-  /** It is about the past, and so allows nothing, whatever its `reason`. */
-  past?: true;
-  /** The time of a past answer. */
-  at?: string;
   /** One for each check, in their order. */
   results: Decision[];
 }
@@ -422,10 +447,6 @@ export interface HeldGrant extends HeldBlock {
 }
 
 export interface Snapshot extends Provenance {
-  /** It is about the past, and so allows nothing, whatever its `reason`. */
-  past?: true;
-  /** The time of a past answer. */
-  at?: string;
   suspended: boolean;
   groups: string[];
   grants: HeldGrant[];
@@ -435,10 +456,6 @@ export interface Snapshot extends Provenance {
 }
 
 export interface Page extends Provenance {
-  /** It is about the past, and so allows nothing, whatever its `reason`. */
-  past?: true;
-  /** The time of a past answer. */
-  at?: string;
   /** In the order of their UTF-8 bytes. */
   items: string[];
   /** Absent on the last page. Until then, even an empty page is not the end. */
@@ -581,6 +598,113 @@ export interface AuditPage {
   cursor?: string;
 }
 
+/** An audit entry, decided again as of its own moment. */
+export type Replay = Explanation & {
+  entry: AuditEntry;
+  /** Whether `reason` is the entry's. An erasure may have removed what it rested on. */
+  reproduced: boolean;
+};
+
+/** One change, and who made it. */
+export interface HistoryItem {
+  /** A decimal number, which only grows. */
+  revision: string;
+  committedAt: string;
+  /** An event's type, or an act such as `policy.applied`. */
+  type: string;
+  data: Record<string, unknown>;
+  /** An event's own, by which it is ordered against others. */
+  time?: string;
+  source?: string;
+  id?: string;
+  /** The id of the API key that made the change. */
+  key?: string;
+  /** The Kafka topic that brought it. */
+  topic?: string;
+  /** Who made it, by the word of its sender. */
+  by?: string;
+  reason?: string;
+}
+
+export interface HistoryPage {
+  items: HistoryItem[];
+  /** Absent on the last page. Until then, even an empty page is not the end. */
+  cursor?: string;
+  /** History goes back no further. */
+  earliest: string;
+}
+
+/** A change of a check's reason, and what brought it about. */
+export interface Flip {
+  /** A decimal number, which only grows. */
+  revision: string;
+  at: string;
+  before: Reason;
+  after: Reason;
+  /** `clock`: a condition that reads `now` came out otherwise. */
+  cause: 'event' | 'policy' | 'expiry' | 'start' | 'clock';
+  /** The event, or the change of policy. */
+  change?: HistoryItem;
+  /** What expired or started, as the event that states it. */
+  fact?: ChangeEvent;
+}
+
+export interface Flips {
+  since: { revision: string; at: string; reason: Reason };
+  until: { revision: string; at: string; reason: Reason };
+  /** Each change of the reason, the latest first. */
+  flips: Flip[];
+  /** False if there were over 20, and the oldest were left out. */
+  complete: boolean;
+}
+
+/** One grant, link or block, as it reaches one principal, group or set of holders. */
+export interface ReviewRow {
+  /** Given with `since`. */
+  change?: 'added' | 'removed' | 'changed';
+  resource: string;
+  /** Absent in the row of a group or of holders as a whole. */
+  principal?: string;
+  kind: 'grant' | 'link' | 'block';
+  /** The role, or the link. */
+  name?: string;
+  /** Where it was made: `resource`, or one above that. */
+  on: string;
+  /** The group that it was made to. */
+  group?: string;
+  /** The groups on the way there, the principal's own first. `*` is everyone. */
+  via?: string[];
+  holders?: { resource: string; role?: string; verb?: string };
+  label?: string;
+  condition?: { name: string; params?: Record<string, unknown> };
+  /** With any of the last three, it does not count on `resource`. */
+  status: 'active' | 'conditional' | 'pending' | 'blocked' | 'suspended';
+  /** The latest time or start among it and the memberships on the way. */
+  since: string;
+  /** The earliest expiry among those. */
+  until?: string;
+  /** What made it. */
+  event?: Witness;
+  /** What put the principal in the first group on the way. */
+  membership?: Witness;
+  /** The last time that an agent was allowed, for the principal, something there that it bears on. */
+  lastUsed?: { at: string; actor: string; entry: string };
+  /** No use was found, but the principal has so many entries that none before this time was read. */
+  unusedSince?: string;
+}
+
+export interface ReviewPage {
+  /** A decimal number, which only grows. */
+  revision: string;
+  /** The feed was not proven current; an operator's bypass applied. */
+  feedBypassed?: true;
+  /** This and `revision` are the same on every page of a review. */
+  at: string;
+  items: ReviewRow[];
+  /** Absent on the last page. Until then, even an empty page is not the end. */
+  cursor?: string;
+}
+
 export interface Approved {
   /** The uses that the agent has now, these among them. */
   remaining: number;
@@ -717,6 +841,8 @@ export interface Heartbeat {
   /** Whether all that Kafka had acknowledged is proven to be applied. */
   feedCurrent: boolean;
 }
+
+export type Reason = 'granted' | DenialReason;
 
 export type WatchMessage = Change | Heartbeat;
 

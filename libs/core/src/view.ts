@@ -39,6 +39,8 @@ export interface Leaf {
  */
 export interface ListIndex {
   resources(range: ResourceRange): Promise<ResourceKey[]>;
+  /** Every resource that any fact is about, registered or not. */
+  namedResources(range: Range<ResourceKey>): Promise<ResourceKey[]>;
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]>;
   /** The branches on and below these, by the parents that upserts and moves gave, or undefined if there are more than `limit`. */
   branches(tops: readonly ResourceKey[], limit: number): Promise<ResourceKey[] | undefined>;

@@ -1,5 +1,14 @@
 import { PassThrough, Readable } from 'node:stream';
-import { asServerSentEvent, auditParametersSchema, HTTP_STATUSES, SaysoError, validate } from '#api';
+import {
+  asServerSentEvent,
+  auditParametersSchema,
+  HTTP_STATUSES,
+  SaysoError,
+  STATEMENT_HEADERS,
+  statedText,
+  validate,
+} from '#api';
+import type { Sender } from '#core';
 import { Engine } from '#engine';
 import { createEngine } from './engine.js';
 
@@ -7,8 +16,7 @@ import { createEngine } from './engine.js';
 export function createService(now: () => number): (request: Request) => Promise<Response> {
   const engine = createEngine({ now });
   const { checks, explanations, history, flips, lists, writer, policies, approvals, runs, audit } = engine;
-  const caller = engine.access.adminKey;
-  const routes: Record<string, (input: unknown, id?: string) => Promise<unknown>> = {
+  const routesFor = (caller: Sender): Record<string, (input: unknown, id?: string) => Promise<unknown>> => ({
     'POST /v1/check': (input) => checks.one(caller, input),
     'POST /v1/check/delegation': (input) => checks.delegation(caller, input),
     'POST /v1/check/batch': (input) => checks.batch(caller, input),
@@ -31,7 +39,8 @@ export function createService(now: () => number): (request: Request) => Promise<
     'GET /v1/audit/{id}': (_, id) => explanations.replay(caller, id),
     'GET /v1/history': (input) => history.page(caller, input),
     'POST /v1/history/flips': (input) => flips.between(caller, input),
-  };
+    'POST /v1/review': (input) => engine.reviews.page(caller, input),
+  });
 
   return async (request) => {
     const { pathname, searchParams } = new URL(request.url);
@@ -39,7 +48,10 @@ export function createService(now: () => number): (request: Request) => Promise<
     const line = `${request.method} ${collection === undefined ? pathname : `${collection}/{id}`}`;
     try {
       if (line === 'GET /v1/watch') return watch(engine, searchParams.get('since') ?? undefined, request);
-      const route = routes[line];
+      const [by, reason] = [STATEMENT_HEADERS.by, STATEMENT_HEADERS.reason].map((name) =>
+        statedText(decodeURIComponent(request.headers.get(name) ?? '')),
+      );
+      const route = routesFor({ ...engine.access.adminKey, by, reason })[line];
       if (!route) throw new SaysoError('not_found', `the testing kit does not offer ${line}`);
       if (request.method === 'GET') return Response.json(await route(Object.fromEntries(searchParams), id));
       // Not `request.json()`: under Jest its arrays are of another realm, which conditions do not take for lists.

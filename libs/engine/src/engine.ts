@@ -31,6 +31,7 @@ import { Reads } from './read/reads.js';
 import { Watches } from './read/watches.js';
 import { Recovery } from './recovery/recovery.js';
 import { Replay } from './recovery/replay.js';
+import { Reviews } from './review/reviews.js';
 import { Runs } from './runs.js';
 import { Lifetime } from './runtime/lifetime.js';
 import type { Runtime } from './runtime/runtime.js';
@@ -75,6 +76,7 @@ export class Engine {
   readonly lists: Lists;
   readonly history: History;
   readonly flips: Flips;
+  readonly reviews: Reviews;
   readonly previews: Previews;
   readonly watches: Watches;
   readonly approvals: Approvals;
@@ -141,6 +143,7 @@ export class Engine {
       ports.auditSink && new AuditTopic(ports.auditSink, this.auditStream, auditStore.stream, cache, runtime);
     this.flips = new Flips(this.reads, clock);
     this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
+    this.reviews = new Reviews(this.reads, this.audit, store.cursorKey);
     this.previews = new Previews(this.reads, clock);
     this.watches = new Watches(cache, store, changes, this.access, this.feedBarrier, lifetime, metrics);
     this.approvals = new Approvals(this.reads, store.ledger, changes, log);

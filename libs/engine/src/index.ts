@@ -34,6 +34,7 @@ export * from './read/reads.js';
 export * from './read/watches.js';
 export * from './recovery/loss.js';
 export * from './recovery/recovery.js';
+export * from './review/reviews.js';
 export * from './runs.js';
 export * from './runtime/give-way.js';
 export * from './runtime/lifetime.js';

@@ -3,6 +3,7 @@ import { SYSTEM_CLOCK } from '#engine';
 import { MemoryStore } from '#store/memory';
 import { describeErasure } from '../../../test/support/erasure-suite.js';
 import { describeHistory } from '../../../test/support/history-suite.js';
+import { describeReviews } from '../../../test/support/review-suite.js';
 import { compareQuestionsWithModel } from '../../../test/support/questions-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
 import { describeStream } from '../../../test/support/stream-suite.js';
@@ -19,5 +20,6 @@ describe('the store in memory', () => {
   describeStream(emptyPlace);
   describeHistory(emptyPlace, 8);
   describeErasure(emptyPlace);
+  describeReviews(emptyPlace, 25);
   describeLapsing();
 });

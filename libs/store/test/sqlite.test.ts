@@ -5,6 +5,7 @@ import { describe } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
 import { describeErasure } from '../../../test/support/erasure-suite.js';
 import { describeHistory } from '../../../test/support/history-suite.js';
+import { describeReviews } from '../../../test/support/review-suite.js';
 import { compareRelationsWithModel } from '../../../test/support/relations-suite.js';
 import { describeStream } from '../../../test/support/stream-suite.js';
 import { describeTasks } from '../../../test/support/tasks-suite.js';
@@ -31,4 +32,5 @@ describe('the store on SQLite', () => {
   describeStream(emptyPlace);
   describeHistory(emptyPlace, 3);
   describeErasure(emptyPlace);
+  describeReviews(emptyPlace, 5);
 });

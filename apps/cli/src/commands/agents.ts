@@ -3,10 +3,10 @@ import type { AgentList } from '#client';
 import { clientOf } from '../connection.js';
 import { note, report } from '../output.js';
 import {
+  changeCommand,
   freshnessOf,
   readCommand,
   type ReadFlags,
-  remoteCommand,
   type RemoteFlags,
 } from '../remote-command.js';
 import { send } from './changes.js';
@@ -19,7 +19,7 @@ export function addAgents(program: Command): void {
     examples: ['agents list u_admin'],
   }).action(list);
 
-  remoteCommand(agents, 'revoke <principal> <actor>', {
+  changeCommand(agents, 'revoke <principal> <actor>', {
     summary: 'cut off one agent, for one principal',
     examples: ['agents revoke u_admin assistant'],
   }).action((principal: string, actor: string, flags: RemoteFlags) =>
@@ -30,7 +30,7 @@ export function addAgents(program: Command): void {
     ),
   );
 
-  remoteCommand(agents, 'allow <principal> <actor>', {
+  changeCommand(agents, 'allow <principal> <actor>', {
     summary: 'let an agent that was cut off act for the principal again',
     examples: ['agents allow u_admin assistant'],
   }).action((principal: string, actor: string, flags: RemoteFlags) =>

@@ -2,16 +2,14 @@ import type { Command } from 'commander';
 import type { Awaiting, CallApproval, Settlement } from '#client';
 import { clientOf } from '../connection.js';
 import { counted, note, report, table, visibleJson } from '../output.js';
-import { count, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, count, remoteCommand, type RemoteFlags } from '../remote-command.js';
 
 interface ApprovalFlags extends RemoteFlags {
   principal?: string;
   count?: number;
-  by?: string;
 }
 
 const HEADING = ['REFUSED', 'PRINCIPAL', 'ACTOR', 'VERB', 'BUDGET', 'RESOURCE', 'RUN'];
-const BY = ['--by <person>', 'record who decided about the call'] as const;
 
 export function addApprovals(program: Command): void {
   remoteCommand(program, 'approvals [id]', {
@@ -23,20 +21,17 @@ export function addApprovals(program: Command): void {
       id === undefined ? list(flags) : show(id, flags),
     );
 
-  remoteCommand(program, 'approve <id-or-principal> [actor] [verb]', {
+  changeCommand(program, 'approve <id-or-principal> [actor] [verb]', {
     summary: 'approve one call by its id, or give an agent more uses of a verb than its budget has',
     examples: ['approve "$id" --by u_admin', 'approve u_admin assistant members:remove --count 3'],
   })
-    .option(...BY)
     .option('--count <count>', 'how many uses of the budget, by default 1', count)
     .action(approve);
 
-  remoteCommand(program, 'deny <id>', {
+  changeCommand(program, 'deny <id>', {
     summary: 'deny one call that awaits approval',
     examples: ['deny "$id" --by u_admin'],
-  })
-    .option(...BY)
-    .action((id: string, flags: ApprovalFlags) => settle(id, 'deny', flags));
+  }).action((id: string, flags: ApprovalFlags) => settle(id, 'deny', flags));
 }
 
 async function list(flags: ApprovalFlags): Promise<void> {
@@ -59,8 +54,8 @@ async function approve(
   flags: ApprovalFlags,
 ): Promise<void> {
   if (actor === undefined && flags.count === undefined) return settle(first, 'approve', flags);
-  if (actor === undefined || verb === undefined || flags.by !== undefined)
-    throw new Error("give a call's id, with any --by, or a principal, an actor and a verb, with any --count");
+  if (actor === undefined || verb === undefined)
+    throw new Error("give a call's id, or a principal, an actor and a verb, with any --count");
   const { count: uses = 1 } = flags;
   const answer = await clientOf(flags).approve({ principal: first, actor, verb, count: uses });
   report(flags, answer, [

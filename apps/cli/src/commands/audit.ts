@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '#client';
 import { clientOf } from '../connection.js';
 import { note, print, table } from '../output.js';
-import { count, duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { count, remoteCommand, type RemoteFlags, timeOrAgo } from '../remote-command.js';
 
 interface AuditFlags
   extends RemoteFlags, Pick<AuditQuery, 'principal' | 'actor' | 'run' | 'resource' | 'since' | 'until'> {
@@ -13,7 +13,7 @@ interface AuditFlags
 }
 
 const PAGE = 1000;
-const HEADING = ['TIME', 'PRINCIPAL', 'ACTORS', 'RUN', 'VERB', 'RESOURCE', 'REASON', 'REVISION'];
+const HEADING = ['TIME', 'PRINCIPAL', 'ACTORS', 'RUN', 'VERB', 'RESOURCE', 'REASON', 'REVISION', 'ID'];
 
 export function addAudit(program: Command): void {
   remoteCommand(program, 'audit', {
@@ -30,8 +30,8 @@ export function addAudit(program: Command): void {
     .option('--resource <id>', 'on this very resource')
     .addOption(new Option('--allowed', 'only allows').conflicts('denied'))
     .option('--denied', 'only denials')
-    .option('--since <time>', 'at or after an RFC 3339 time, or a duration ago', time)
-    .option('--until <time>', 'before an RFC 3339 time, or a duration ago', time)
+    .option('--since <time>', 'at or after an RFC 3339 time, or a duration ago', timeOrAgo)
+    .option('--until <time>', 'before an RFC 3339 time, or a duration ago', timeOrAgo)
     .option('--limit <count>', 'how many to list', count, 50)
     .addOption(new Option('--all', 'list every one').conflicts('limit'))
     .action(list);
@@ -68,13 +68,9 @@ function tableOf(entries: readonly AuditEntry[]): string[] {
     ...[time, principal, [actor ?? '-', ...priorActors].join(' < '), run ?? '-', verb, resource ?? '-'],
     decision.reason,
     decision.feedBypassed ? `${decision.revision}, feed bypassed` : decision.revision,
+    decision.id,
     decision.approval?.id ?? '',
   ]);
   const heading = entries.some(({ approval }) => approval) ? [...HEADING, 'APPROVAL'] : HEADING;
   return rows.length > 0 ? table([heading, ...rows]) : [];
-}
-
-/** Whatever starts like a date is left for the server to judge. */
-function time(text: string): string {
-  return /^\d{4}-/.test(text) ? text : new Date(Math.max(Date.now() - duration(text), 0)).toISOString();
 }

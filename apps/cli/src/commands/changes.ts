@@ -5,7 +5,7 @@ import { clientOf } from '../connection.js';
 import { type DryRunFlags, isDryRun, printPreview, withDryRun } from '../dry-run.js';
 import { EXIT } from '../exit.js';
 import { note, report } from '../output.js';
-import { duration, type Help, remoteCommand } from '../remote-command.js';
+import { changeCommand, duration, type Help } from '../remote-command.js';
 import { nameOf, type Terms, termsOf } from '../terms.js';
 
 interface RoleFlags extends DryRunFlags {
@@ -54,10 +54,10 @@ function withValidity(command: Command): Command {
 
 /** The commands that each send one event. */
 export function addChanges(program: Command): void {
-  const changeCommand = (usage: string, help: Help): Command =>
-    withDryRun(remoteCommand(program, usage, help));
+  const eventCommand = (usage: string, help: Help): Command =>
+    withDryRun(changeCommand(program, usage, help));
 
-  const granting = changeCommand('grant <subject> <role> <resource>', {
+  const granting = eventCommand('grant <subject> <role> <resource>', {
     summary: 'give a role on a resource and all below it',
     examples: [
       'grant u_read editor ws_finance --for 8h',
@@ -70,7 +70,7 @@ export function addChanges(program: Command): void {
     .option('--label <label>', 'let it stand beside grants of the role that have another label, or none')
     .action(grant);
 
-  const revoking = changeCommand('revoke <subject> <role> <resource>', {
+  const revoking = eventCommand('revoke <subject> <role> <resource>', {
     summary: 'take back a role that was granted on a resource',
     examples: ['revoke u_read viewer ws_finance', 'revoke --group auditors viewer org_acme'],
   });
@@ -78,20 +78,20 @@ export function addChanges(program: Command): void {
     .option('--label <label>', 'only the grant with this label; by default all')
     .action(revoke);
 
-  const linking = changeCommand('link <resource> <link> <to>', {
+  const linking = eventCommand('link <resource> <link> <to>', {
     summary: 'point a link from a resource to another, or to a principal; the link "parent" adds a parent',
     examples: ['link doc_42 parent prj_apollo', 'link doc_42 owner u_read'],
   });
   withValidity(linking).action(addLink);
 
-  changeCommand('unlink <resource> <link> <to>', {
+  eventCommand('unlink <resource> <link> <to>', {
     summary: 'remove a link, or one parent',
     examples: ['unlink doc_42 parent prj_apollo', 'unlink doc_42 owner u_read'],
   })
     .option('--keep-blocks', "a parent's grants no longer come down, but its blocks do")
     .action(removeLink);
 
-  changeCommand('migrate <workspace> <to>', {
+  eventCommand('migrate <workspace> <to>', {
     summary: 'move a resource, with all below it, under another',
     examples: [
       'migrate ws_finance org_globex --dry-run',
@@ -107,7 +107,7 @@ export function addChanges(program: Command): void {
     )
     .action(migrate);
 
-  changeCommand('adopt <group>', {
+  eventCommand('adopt <group>', {
     summary: "give a group's access to the members of a directory's group of the same name",
     examples: ['adopt finance', 'adopt acme/finance --dry-run'],
   }).action(adopt);

@@ -4,7 +4,7 @@ import type { Provenance, Receipt } from '#client';
 import { segment } from '#client/http';
 import { request } from '../connection.js';
 import { note, report } from '../output.js';
-import { remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, remoteCommand, type RemoteFlags } from '../remote-command.js';
 
 interface ListFlags extends RemoteFlags {
   limit?: string;
@@ -25,12 +25,12 @@ export function addDeadLetters(program: Command): void {
     .option('--cursor <cursor>', 'go on from where an earlier list ended')
     .action(list);
 
-  remoteCommand(letters, 'retry <id>', {
+  changeCommand(letters, 'retry <id>', {
     summary: "read a record again with the node's present mapper, and apply it",
     examples: ['dead-letters retry "$id"'],
   }).action(retry);
 
-  remoteCommand(letters, 'drop <id>', {
+  changeCommand(letters, 'drop <id>', {
     summary: 'give a record up for good, and end its hold',
     examples: ['dead-letters drop "$id"'],
   }).action(drop);

@@ -3,7 +3,7 @@ import type { Provenance } from '#client';
 import { segment } from '#client/http';
 import { request } from '../connection.js';
 import { report } from '../output.js';
-import { duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, duration, type RemoteFlags } from '../remote-command.js';
 
 interface BypassFlags extends RemoteFlags {
   /** In milliseconds. */
@@ -18,7 +18,7 @@ const pathOf = (topic: string): string => `/v1/feed/topics/${segment(topic)}`;
 export function addFeed(program: Command): void {
   const feed = program.command('feed').description('overrule the wait for Kafka, on every node');
 
-  remoteCommand(feed, 'bypass', {
+  changeCommand(feed, 'bypass', {
     summary: 'for a while, answer checks even if revocations may be waiting in Kafka',
     examples: ['feed bypass --for 15m', 'feed bypass --end'],
   })
@@ -26,14 +26,14 @@ export function addFeed(program: Command): void {
     .addOption(new Option('--end', 'end the bypass now').conflicts('for'))
     .action((flags: BypassFlags) => (flags.end ? remove(flags, BYPASS, 'ended the bypass') : bypass(flags)));
 
-  remoteCommand(feed, 'accept-gap <topic>', {
+  changeCommand(feed, 'accept-gap <topic>', {
     summary: 'accept that records were lost; first send again any revocations among them',
     examples: ['feed accept-gap sayso.events'],
   }).action((topic: string, flags: RemoteFlags) =>
     remove(flags, `${pathOf(topic)}/gap`, `accepted the gap in ${topic}`),
   );
 
-  remoteCommand(feed, 'forget <topic>', {
+  changeCommand(feed, 'forget <topic>', {
     summary: "stop waiting for a topic that is in no node's settings any more",
     examples: ['feed forget legacy.roles'],
   }).action((topic: string, flags: RemoteFlags) => remove(flags, pathOf(topic), `forgot ${topic}`));

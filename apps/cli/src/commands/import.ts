@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { transportOf } from '../connection.js';
 import { counted, printableLines, report } from '../output.js';
-import { pastTime, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, pastTime, type RemoteFlags } from '../remote-command.js';
 import { backfilled, type BackfillFlags } from '../transfer/backfill.js';
 import { batchesOf } from '../transfer/batches.js';
 import { type InputFlags, linesOf, withInputFlags } from '../transfer/formats.js';
@@ -16,7 +16,7 @@ interface Flags extends RemoteFlags, InputFlags, BackfillFlags {
 const EVENT_FLAGS = ['format', 'dateOrder', 'timeZone', 'ignoreColumn'];
 
 export function addImport(program: Command): void {
-  const command = remoteCommand(program, 'import [file]', {
+  const command = changeCommand(program, 'import [file]', {
     summary: 'apply events, as JSON Lines or CSV, from a file or standard input',
     examples: [
       'import events.jsonl',

@@ -4,7 +4,7 @@ import type { Provenance } from '#client';
 import { segment } from '#client/http';
 import { request } from '../connection.js';
 import { note, report, table } from '../output.js';
-import { remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, remoteCommand, type RemoteFlags } from '../remote-command.js';
 
 interface CreateFlags extends RemoteFlags {
   scope: string[];
@@ -23,7 +23,7 @@ const collect = (list: string, earlier: string[] = []): string[] => [
 export function addKeys(program: Command): void {
   const keys = program.command('keys').description('create, list or revoke API keys');
 
-  remoteCommand(keys, 'create <name>', {
+  changeCommand(keys, 'create <name>', {
     summary: 'create a key and print its secret, which is never shown again',
     examples: [
       'keys create workspace-service --scope check',
@@ -39,7 +39,7 @@ export function addKeys(program: Command): void {
 
   remoteCommand(keys, 'list', { summary: 'list the keys in force', examples: ['keys list'] }).action(list);
 
-  remoteCommand(keys, 'revoke <id>', {
+  changeCommand(keys, 'revoke <id>', {
     summary: 'revoke a key, at once and on every node',
     examples: ['keys revoke key_3f9c2a71d04be856'],
   }).action(revoke);

@@ -3,7 +3,8 @@ import { type ListDetails, pagesOf, type PrincipalPage } from '#client';
 import { type CheckFlags, detailsOf, PARENT, withCheckFlags, withCircumstances } from '../check-flags.js';
 import { clientOf } from '../connection.js';
 import { note, print } from '../output.js';
-import { count, freshnessOf, readCommand } from '../remote-command.js';
+import { describeProvenance } from '../provenance.js';
+import { count, freshnessOf, momentOf, questionCommand } from '../remote-command.js';
 
 interface ListFlags extends CheckFlags {
   type?: string;
@@ -17,7 +18,7 @@ const LIMIT = ['--limit <count>', 'stop after this many', count] as const;
 export function addList(program: Command): void {
   const list = program.command('list').description('list resources, principals, groups or verbs, one a line');
 
-  const resources = readCommand(list, 'resources <principal> <verb>', {
+  const resources = questionCommand(list, 'resources <principal> <verb>', {
     summary: 'the registered resources on which a principal may do something',
     examples: [
       'list resources u_read documents:read',
@@ -36,7 +37,7 @@ export function addList(program: Command): void {
     );
   });
 
-  const principals = readCommand(list, 'principals <verb> <resource>', {
+  const principals = questionCommand(list, 'principals <verb> <resource>', {
     summary: 'who may do something on a resource',
     examples: ['list principals members:invite ws_finance'],
   });
@@ -45,7 +46,7 @@ export function addList(program: Command): void {
       printAll(flags, (details) => clientOf(flags).listPrincipals({ verb, resource, ...details }), verb),
   );
 
-  const groups = readCommand(list, 'groups <verb> <resource>', {
+  const groups = questionCommand(list, 'groups <verb> <resource>', {
     summary: 'the groups whose members may do something on a resource',
     examples: ['list groups documents:read ws_finance'],
   });
@@ -54,7 +55,7 @@ export function addList(program: Command): void {
       printAll(flags, (details) => clientOf(flags).listGroups({ verb, resource, ...details }), verb),
   );
 
-  const verbs = readCommand(list, 'verbs <principal> <resource>', {
+  const verbs = questionCommand(list, 'verbs <principal> <resource>', {
     summary: 'what a principal may do on a resource',
     examples: ['list verbs u_admin ws_finance'],
   });
@@ -70,16 +71,23 @@ async function printAll(
   list: (details: ListDetails) => Promise<PrincipalPage>,
   verb?: string,
 ): Promise<void> {
-  const details = { ...detailsOf(flags), ...freshnessOf(flags) };
+  const details = { ...detailsOf(flags), ...momentOf(flags), ...freshnessOf(flags) };
   let wanted = flags.limit ?? Infinity;
   let last: PrincipalPage | undefined;
-  for await (last of pagesOf((cursor) => list({ ...details, limit: Math.min(wanted, PAGE), cursor }))) {
+  for await (const page of pagesOf((cursor) => list({ ...details, limit: Math.min(wanted, PAGE), cursor }))) {
+    if (page.past && !last) note(`(${describeProvenance(page)})`);
+    last = page;
     await print(flags.json ? [JSON.stringify(last)] : last.items);
     if ((wanted -= last.items.length) === 0) break;
   }
   // To an access review, a misspelt verb would read as "nobody".
   if (verb !== undefined && last?.items.length === 0) {
-    const { reason } = await clientOf(flags).check({ principal: '*', verb, resource: '*' });
+    const { reason } = await clientOf(flags).check({
+      principal: '*',
+      verb,
+      resource: '*',
+      ...momentOf(flags),
+    });
     if (reason === 'unknown_verb') note(`warning: no role in the policy has ${verb}`);
   }
   if (last?.everyone) note('everyone else is allowed too, unless blocked or suspended');

@@ -3,7 +3,7 @@ import { type Provenance, RefusedError } from '#client';
 import { request, transportOf } from '../connection.js';
 import { type DryRunFlags, isDryRun, printPreview, withDryRun } from '../dry-run.js';
 import { printableLines, report } from '../output.js';
-import { remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, remoteCommand, type RemoteFlags } from '../remote-command.js';
 import { textOf } from '../transfer/input.js';
 
 const path = '/v1/policy';
@@ -13,7 +13,7 @@ const YAML = 'application/yaml';
 export function addPolicy(program: Command): void {
   const policy = program.command('policy').description('apply or show the policy');
 
-  const applying = remoteCommand(policy, 'apply <file>', {
+  const applying = changeCommand(policy, 'apply <file>', {
     summary: 'replace the policy with a YAML or JSON file, or with standard input if that is "-"',
     examples: ['policy apply policy.yaml --dry-run', 'policy apply policy.yaml'],
   });

@@ -3,7 +3,7 @@ import type { Sayso, TaskLimit } from '#client';
 import { clientOf } from '../connection.js';
 import { EXIT } from '../exit.js';
 import { note, report } from '../output.js';
-import { duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, duration, type RemoteFlags } from '../remote-command.js';
 
 interface StartFlags extends RemoteFlags {
   limit?: TaskLimit[];
@@ -17,7 +17,7 @@ type RunEvent = Parameters<Sayso['sendRunEvents']>[0][number];
 export function addRuns(program: Command): void {
   const runs = program.command('run').description("start or stop an agent's run");
 
-  remoteCommand(runs, 'start <run> <principal> <actor>', {
+  changeCommand(runs, 'start <run> <principal> <actor>', {
     summary: 'start a run, or narrow one that was started',
     examples: [
       'run start run_7 u_admin assistant --limit documents:read,documents:write=ws_finance --for 1h',
@@ -37,7 +37,7 @@ export function addRuns(program: Command): void {
       return send(flags, { type: 'run.started', data }, `started ${run}`);
     });
 
-  remoteCommand(runs, 'stop <run>', {
+  changeCommand(runs, 'stop <run>', {
     summary: 'stop a run for good',
     examples: ['run stop run_7'],
   }).action((run: string, flags: RemoteFlags) =>

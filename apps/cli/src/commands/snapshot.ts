@@ -3,15 +3,15 @@ import type { HeldGrant, Snapshot } from '#client';
 import { clientOf } from '../connection.js';
 import { report, table } from '../output.js';
 import { describeProvenance } from '../provenance.js';
-import { freshnessOf, readCommand, type ReadFlags } from '../remote-command.js';
+import { freshnessOf, momentOf, questionCommand, type QuestionFlags } from '../remote-command.js';
 import { nameOf, termsOf } from '../terms.js';
 
 export function addSnapshot(program: Command): void {
-  readCommand(program, 'snapshot <principal>', {
+  questionCommand(program, 'snapshot <principal>', {
     summary: 'show all that a principal holds',
     examples: ['snapshot u_admin'],
-  }).action(async (principal: string, flags: ReadFlags) => {
-    const snapshot = await clientOf(flags).snapshot(principal, freshnessOf(flags));
+  }).action(async (principal: string, flags: QuestionFlags) => {
+    const snapshot = await clientOf(flags).snapshot(principal, { ...momentOf(flags), ...freshnessOf(flags) });
     report(flags, snapshot, describe(principal, snapshot));
   });
 }

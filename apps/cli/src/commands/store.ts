@@ -3,7 +3,7 @@ import type { Provenance } from '#client';
 import type { Flags } from '#server';
 import { request } from '../connection.js';
 import { type OutputFlags, report } from '../output.js';
-import { examples, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, examples, type RemoteFlags } from '../remote-command.js';
 
 export function addStore(program: Command): void {
   const store = program
@@ -23,7 +23,7 @@ export function addStore(program: Command): void {
       report(flags, held, [`held the ${held.store} store (revision ${held.revision})`]);
     });
 
-  remoteCommand(store, 'accept-loss', {
+  changeCommand(store, 'accept-loss', {
     summary: "answer checks again; first send again the removals that were lost, with a node's admin key",
     examples: ['store accept-loss'],
   }).action(async (flags: RemoteFlags) => {

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { messageOf } from '#api/errors';
 import { transportOf } from '../connection.js';
 import { note, print, report } from '../output.js';
-import { pastTime, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, pastTime, type RemoteFlags } from '../remote-command.js';
 import type { Counts, Outcome } from '../sync/sync.js';
 import { type InputFlags, linesOf, withInputFlags } from '../transfer/formats.js';
 
@@ -28,7 +28,7 @@ const LABELS: Record<Outcome['action'], string> = {
 };
 
 export function addSync(program: Command): void {
-  const command = remoteCommand(program, 'sync <file>', {
+  const command = changeCommand(program, 'sync <file>', {
     summary: "make one source's grants, memberships, links and parents equal to a full listing",
     examples: [
       'sync --source hr access.csv --dry-run',

@@ -9,6 +9,9 @@ export interface Step {
   readonly line: number | null;
 }
 
+const says = ({ text }: Step, statement: Statement): boolean =>
+  textOf(JSON.parse(text) as Statement) === textOf(statement);
+
 /**
  * What a listing states, less what the service holds already. A listing may be larger than memory, so this is
  * kept in a temporary database, which SQLite spills to disk and deletes.
@@ -30,17 +33,17 @@ export class Difference {
 
   /** Returns the earlier line that says otherwise, if there is one. */
   list(statement: Statement, line: number): number | undefined {
-    const [subject, text] = [subjectOf(statement), textOf(statement)];
+    const [subject, text] = [subjectOf(statement), JSON.stringify(statement)];
     if (this.statements.list.run(subject, text, line).changes > 0) return undefined;
     const earlier = this.statements.find.get(subject);
-    return earlier?.text === text ? undefined : (earlier?.line ?? undefined);
+    return !earlier || says(earlier, statement) ? undefined : (earlier.line ?? undefined);
   }
 
   /** Takes note of a fact that the service holds, and says how the listing has it. */
   compare(held: Statement): 'same' | 'different' | 'absent' {
     const listed = this.statements.find.get(subjectOf(held));
     if (!listed) return 'absent';
-    const isSame = listed.text === textOf(held);
+    const isSame = says(listed, held);
     this.statements.settle.run(isSame ? null : 'change', listed.id);
     return isSame ? 'same' : 'different';
   }

@@ -1,17 +1,23 @@
 /** What a listing can state. */
-import { canonicalJson, PARENT, stampOf, validateEvent } from '#api';
+import { canonicalJson, PARENT, stampOf, statedText, validateEvent } from '#api';
 import type { JsonObject } from '#client/http';
 import { nameOf, termsOf } from '../terms.js';
 
 export interface Statement {
   readonly type: string;
   readonly data: JsonObject;
+  /** For history. A fact is not stated again because these differ. */
+  readonly by?: string | undefined;
+  readonly reason?: string | undefined;
 }
 
 const LISTED = ['role.granted', 'member.added', 'link.added', 'resource.upserted'];
 
 /** Validates a listing's event, and spells it as the service would. */
-export function statementIn({ type, data, source: named }: JsonObject, source: string): Statement {
+export function statementIn(
+  { type, data, source: named, by, reason }: JsonObject,
+  source: string,
+): Statement {
   const { body: event } = validateEvent({ type, data }, stampOf(Date.now()));
   if (!LISTED.includes(event.type)) {
     throw new Error(`a listing says what is, by ${LISTED.join(', ')}; it cannot hold ${event.type}`);
@@ -19,7 +25,7 @@ export function statementIn({ type, data, source: named }: JsonObject, source: s
   if (named != null && named !== source) throw new Error(`it is of the source ${JSON.stringify(named)}`);
   const stated = withoutNulls(event.data);
   for (const field of ['holders', 'condition']) stated[field] &&= withoutNulls(stated[field]);
-  return { type: event.type, data: stated };
+  return { type: event.type, data: stated, by: statedText(by), reason: statedText(reason) };
 }
 
 const withoutNulls = (fields: object): JsonObject =>

@@ -4,7 +4,7 @@ import { named } from '../values/components.js';
 import { OBSTACLES } from '../values/reasons.js';
 import { checkAnswerSchema, grantDetailsShape, periodShape } from './checks.js';
 
-const event = named(
+export const witnessSchema = named(
   'Witness',
   z.object({
     time: z.iso.datetime(),
@@ -12,7 +12,8 @@ const event = named(
     id: z.string().optional(),
     ...authorShape,
   }),
-).optional();
+);
+const event = witnessSchema.optional();
 
 const memberships = z.array(named('MembershipStep', z.object({ group: z.string(), ...periodShape, event })));
 const block = z.object({

@@ -34,7 +34,13 @@ export const syncRequestSchema = z.strictObject({
   source,
   asOf: timeSchema.describe('When the listing was taken. It is the time of every event.'),
   events: z
-    .array(z.strictObject({ type: z.enum(SYNCED_TYPES), data: z.unknown() }))
+    .array(
+      z.strictObject({
+        type: z.enum(SYNCED_TYPES),
+        data: z.unknown(),
+        ...envelopeSchema.pick({ by: true, reason: true }).shape,
+      }),
+    )
     .max(LIMITS.eventsPerRequest, `must hold at most ${LIMITS.eventsPerRequest}`),
   dryRun: z.boolean().nullish(),
   completes: revisionSchema

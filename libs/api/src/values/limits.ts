@@ -19,6 +19,8 @@ export const LIMITS = {
   auditPage: 1000,
   historyPage: 1000,
   flips: 20,
+  /** How many of a principal's latest allows a review reads, to find a last use. */
+  reviewedUses: 5000,
   eventsPerRequest: 10_000,
   /** A YAML document's characters, once its aliases are written out. */
   yamlExpansion: 8 * MIB,

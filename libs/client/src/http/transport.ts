@@ -2,15 +2,16 @@ import { text } from 'node:stream/consumers';
 import { type Deadline, validTimeout, within } from '../deadline.js';
 import { RefusedError, rootMessageOf, SaysoError, UnavailableError } from '../errors.js';
 import { fromJson } from '../json.js';
-import type { CallOptions, SaysoOptions } from '../requests.js';
+import type { Attribution, CallOptions, ChangeOptions, SaysoOptions } from '../requests.js';
 import { isProblem, type Problem, type Shape } from '../shapes.js';
 import { traced } from '../tracing.js';
+import { attributionHeaders } from './attribution.js';
 import { type Exchange, overFetch, overNodeHttp, type Reply } from './exchange.js';
 import { baseUrlOf, keyOf } from './options.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 
-export interface Call extends CallOptions {
+export interface Call extends ChangeOptions {
   readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   readonly path: string;
   readonly body?: string | Uint8Array;
@@ -26,8 +27,10 @@ export class Transport {
   readonly #key: string;
   readonly #timeoutMs: number;
   readonly #exchange: Exchange;
+  readonly #attribution: Attribution;
 
-  constructor({ url, key, timeoutMs = DEFAULT_TIMEOUT_MS, fetch }: SaysoOptions) {
+  constructor({ url, key, timeoutMs = DEFAULT_TIMEOUT_MS, fetch, by, reason }: SaysoOptions) {
+    this.#attribution = { by, reason };
     this.url = baseUrlOf(url);
     this.#key = keyOf(key);
     this.#timeoutMs = validTimeout(timeoutMs);
@@ -87,6 +90,8 @@ export class Transport {
   async #open(call: Call, signal: AbortSignal, tracing: Record<string, string> = {}): Promise<Reply> {
     const { method, path, body, contentType = 'application/json', accept = 'application/json' } = call;
     const headers: Record<string, string> = { ...tracing, authorization: `Bearer ${this.#key}`, accept };
+    const { by = this.#attribution.by, reason = this.#attribution.reason } = call;
+    if (by || reason) Object.assign(headers, attributionHeaders({ by, reason }));
     if (body !== undefined) headers['content-type'] = contentType;
     const reply = await this.#exchange(this.url + path, { method, headers, body, signal });
 

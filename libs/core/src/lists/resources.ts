@@ -100,10 +100,10 @@ function overlapOf(world: World, root: ResourceKey, bound: ResourceKey | undefin
  * Merging the children of each branch is quick if the branches are few, and going through all resources is quick
  * if most are allowed. Which holds is not known beforehand, so the two take turns with a growing budget.
  */
-async function* downstreamOf(
+export async function* downstreamOf(
   view: View,
   roots: readonly ResourceKey[],
-  { isTree, links }: Leads,
+  { isTree, links }: Pick<Leads, 'isTree' | 'links'>,
   leadsOn: (world: World, branch: ResourceKey) => boolean,
   type: string | undefined,
   after: ResourceKey,

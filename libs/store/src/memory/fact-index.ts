@@ -8,6 +8,7 @@ import {
   type GroupKey,
   isGroupKey,
   isPrincipalKey,
+  isResourceKey,
   type Leaf,
   type PrincipalKey,
   type Range,
@@ -37,6 +38,13 @@ export class MemoryIndex implements FactIndex {
 
   resources(range: ResourceRange): Promise<ResourceKey[]> {
     return this.children([...this.tree.keys()], range);
+  }
+
+  async namedResources(range: Range<ResourceKey>): Promise<ResourceKey[]> {
+    return firstOf(
+      this.facts.all.flatMap(({ owner, target }) => [owner, target]).filter(isResourceKey),
+      range,
+    );
   }
 
   async children(parents: readonly string[], range: ResourceRange): Promise<ResourceKey[]> {

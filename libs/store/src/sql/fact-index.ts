@@ -43,6 +43,16 @@ export class SqlIndex implements FactIndex {
     );
   }
 
+  namedResources({ after, limit }: Range<ResourceKey>): Promise<ResourceKey[]> {
+    const [owners, targets] = [sql`owner`, sql`target`].map(
+      (key) => sql`
+        select distinct ${key} as value from ${this.tables.facts} as found
+        where ${key} > ${after} and ${key} < 'resource;' and ${key} <> '' order by ${key} limit ${limit}`,
+    );
+    return this.keys(sql`
+      select value from (${owners}) as owners union select value from (${targets}) as targets order by value limit ${limit}`);
+  }
+
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]> {
     const ofParent = sql`select distinct key as value from ${this.tables.resources} as found where parent = given.key and ${within(range)} order by key`;
     return this.merged(parents, ofParent, range.limit);

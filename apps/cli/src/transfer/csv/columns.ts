@@ -1,6 +1,6 @@
 /** The columns of a sheet of events. Each is named for the field that it holds. */
 
-export const ENVELOPE: readonly string[] = ['time', 'source', 'id', 'originid'];
+export const ENVELOPE: readonly string[] = ['time', 'source', 'id', 'originid', 'by', 'reason'];
 export const TIMES: readonly string[] = ['time', 'startsAt', 'expiresAt'];
 export const FLAGS: readonly string[] = [
   'inherit',
@@ -37,6 +37,8 @@ export const EXPORT_COLUMNS = [
   'originid',
   'data',
   ...RELATIONS,
+  'by',
+  'reason',
 ];
 
 /** "Expires At", "expires_at" and "EXPIRESAT" are one name. */

@@ -108,7 +108,7 @@ function joined(values: JsonObject): JsonObject {
 }
 
 function eventOf(values: JsonObject, hasEventColumn: boolean): JsonObject | undefined {
-  const { event, type, resourceType, data: more, time, source, id, originid, ...fields } = values;
+  const { event, type, resourceType, data: more, time, source, id, originid, by, reason, ...fields } = values;
   // In JSON, `type` is both the event's and a resource's. A misspelt event must not pass for the latter.
   const typesEvent = !hasEventColumn && typeof type === 'string' && EVENT_FAMILIES.has(familyOf(type));
   const kind = resourceType ?? (typesEvent ? undefined : type);
@@ -116,7 +116,9 @@ function eventOf(values: JsonObject, hasEventColumn: boolean): JsonObject | unde
   const stated = (typesEvent ? type : event) as string | undefined;
   // A blank among rows that name their events may be a revocation that was not filled down.
   const eventType = stated?.toLowerCase() ?? (hasEventColumn ? undefined : impliedBy(data));
-  return eventType === undefined ? undefined : { type: eventType, data, time, source, id, originid };
+  return eventType === undefined
+    ? undefined
+    : { type: eventType, data, time, source, id, originid, by, reason };
 }
 
 function impliedBy({

@@ -7,7 +7,7 @@ import { ENVELOPE, PARTS, STRUCTURED } from './columns.js';
 const ROWS_PER_CHUNK = 500;
 
 /** Without the byte-order mark, Excel reads UTF-8 as its own code page. */
-const BYTE_ORDER_MARK = '\ufeff';
+export const BYTE_ORDER_MARK = '\ufeff';
 
 /** Fields that have no column go into `data`, so the sheet holds all that the events do. */
 export async function* csvOf(
@@ -54,7 +54,7 @@ function cellsOf(field: string, value: unknown): [column: string, text: unknown]
   });
 }
 
-function textOf(rows: (readonly string[])[]): string {
+export function textOf(rows: (readonly string[])[]): string {
   // Reading drops the spaces around a cell that is not quoted.
   return stringify(rows, { record_delimiter: 'windows', quoted_match: /^\s|\s$/ });
 }

@@ -71,7 +71,7 @@ function withGrant(holder: { grant?: { condition?: ConditionUse } }): object {
   return { ...holder, grant: holder.grant && grantAsMessage(holder.grant) };
 }
 
-function grantAsMessage(grant: { condition?: ConditionUse }): object {
+export function grantAsMessage(grant: { condition?: ConditionUse }): object {
   const { condition } = grant;
   return condition?.params
     ? { ...grant, condition: { ...condition, params: toStruct(condition.params) } }

@@ -29,6 +29,10 @@ export class PastIndex implements ListIndex {
       : this.inBoth((index) => index.resources(range), range.limit);
   }
 
+  namedResources(range: Range<ResourceKey>): Promise<ResourceKey[]> {
+    return this.inBoth((index) => index.namedResources(range), range.limit);
+  }
+
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]> {
     return this.inBoth((index) => index.children(parents, range), range.limit);
   }
