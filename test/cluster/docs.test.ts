@@ -18,7 +18,7 @@ const EXPECTED_FAILURE = /\|\| test \$\? = \d+/g;
 
 const read = (file) => readFileSync(file, 'utf8');
 /** Without times and revisions, which differ from run to run. */
-const linesOf = (output) => output.replaceAll(/\[\d.*?Z\]|revision \d+/g, '').split('\n');
+const linesOf = (output) => output.replaceAll(/\[\d\S*Z|revision \d+/g, '').split('\n');
 
 async function readersMachine() {
   const feed = await createFeed();

@@ -93,7 +93,7 @@ describe('audit', () => {
     await api.ok('POST /v1/check', delegated('stranger', 'r1'));
     const { stdout } = await sayso('audit --run r1 --allowed --since 1h');
     expect(stdout).toMatch(
-      /^TIME .*\n\S+Z +reader +sub < top\\u202e +r1 +documents:read +ws +granted +\d+\n$/,
+      /^TIME .*\n\S+Z +reader +sub < top\\u202e +r1 +documents:read +ws +granted +\d+ +[0-9a-f]{32}\n$/,
     );
   });
 

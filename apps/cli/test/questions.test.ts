@@ -55,13 +55,13 @@ it('draws an explanation as a tree, and ends as a check does', async () => {
     0,
     `allowed (revision ${revision})
 ├─ ann
-│  └─ member of staff\\u202e  [T, from hr, event 7]
-│     └─ granted editor on acme  [T]
+│  └─ member of staff\\u202e  [T, from hr, event 7, key admin]
+│     └─ granted editor on acme  [T, key admin]
 │        └─ role editor includes viewer  [policy]
 │           └─ role viewer has documents:read  [policy]
 └─ doc_1
-   └─ under ws  [T]
-      └─ under acme  [T]
+   └─ under ws  [T, key admin]
+      └─ under acme  [T, key admin]
 `,
   ]);
   expect((await sayso('explain bo documents:read doc_1')).code).toBe(1);

@@ -109,6 +109,24 @@ describe('in front of the published filesystem server', () => {
     );
   });
 
+  it('cannot be led to ask about the past', async () => {
+    const { id, revoke } = await newEditor();
+    const client = await proxy.connect(id);
+    const { revision } = await world.api.check(id, READ, 'ws_finance');
+    await revoke();
+    const [path, then] = [`${finance}/notes.txt`, { atRevision: revision }];
+    expect(await read(client, path, then)).toMatchObject(refusal('atRevision'));
+    expect(await client.callTool({ name: 'read_text_file', arguments: { path }, _meta: then })).toMatchObject(
+      refusal(READ),
+    );
+    // A past check would not have been audited.
+    await eventually(async () =>
+      expect((await world.api.ok(`GET /v1/audit?principal=${id}&resource=${path}`)).items).toMatchObject([
+        { reason: 'originator_not_entitled' },
+      ]),
+    );
+  });
+
   it('spends one budget for all clients, but not on a move that is refused', async () => {
     const { id } = await newEditor();
     const client = await proxy.connect(id);

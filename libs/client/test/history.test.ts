@@ -87,7 +87,7 @@ describe.each(['at', 'atRevision'])('%s in what an application passes on', (fiel
     const rows = ['ws', 'open'].map((resource) => ({ resource, ...moment }));
     const need = { verb, resource: 'open' };
 
-    const guard = new Guard({ ...kit.guardOptions, authenticate: () => ({ principal: 'ann', ...moment }) });
+    const guard = new Guard({ ...kit.guardOptions, authenticate: () => ({ principal: 'ann' }) });
     const caller = { ...(await guard.authenticate({ headers: {} })), ...moment };
     await guard.require(caller, need);
     await expect(guard.require(caller, { ...need, ...moment })).rejects.toThrow(`${field}: is not one of`);

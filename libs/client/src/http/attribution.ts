@@ -8,7 +8,7 @@ export function attributionHeaders({ by, reason }: Attribution): Record<string, 
   return { ...(by && { 'sayso-by': encoded(by) }), ...(reason && { 'sayso-reason': encoded(reason) }) };
 }
 
-function encoded(text: string): string {
+function encoded(text: unknown): string {
   let header = '';
   // One more than the server keeps, so that it marks the cut.
   for (const character of String(text).slice(0, LIMITS.statementLength + 1)) {
