@@ -40,6 +40,11 @@ interface Linking extends Pick<Site, 'personal'> {
   readonly readsParents: boolean;
 }
 
+interface Visit extends Pick<ReviewStep, 'position'> {
+  readonly site: Site;
+  readonly who: SubjectKey;
+}
+
 /** Sorts after every subject's key. */
 const PAST_ALL_SUBJECTS = '~';
 
@@ -63,13 +68,18 @@ export async function* reviewOf(
       facts.filter(({ kind, value }) => value !== null && (kind === 'grant' || kind === 'block')),
       ({ target }) => target,
     );
+    // Most resources have few subjects, so those of several are read together.
+    const waiting: Visit[] = [];
     for (const site of sites) {
       const own = [...new Set([...site.grantsFrom, ...site.blocksFrom])].flatMap(
         (on) => byPlace.get(on) ?? [],
       );
-      for await (const subjects of subjectsOn(view, site, own, from))
-        yield* await stepsOf(view, site, subjects, nameOf(site.resource), now);
+      for await (const subjects of subjectsOn(view, site, own, from)) {
+        waiting.push(...subjects.map((who) => ({ site, who, position: `${nameOf(site.resource)}\n${who}` })));
+        if (waiting.length >= BATCH) yield* await stepsOf(view, waiting.splice(0), now);
+      }
     }
+    if (waiting.length > 0) yield* await stepsOf(view, waiting, now);
   }
 
   if (lastSubject !== PAST_ALL_SUBJECTS)
@@ -170,15 +180,9 @@ async function* subjectsOn(
   });
 }
 
-async function stepsOf(
-  view: View,
-  site: Site,
-  subjects: readonly SubjectKey[],
-  name: string,
-  now: number,
-): Promise<ReviewStep[]> {
-  const found = await readEach(view, subjects, (world, who) => [
-    { who, findings: findingsOf(world, site, who, now) },
+async function stepsOf(view: View, visits: readonly Visit[], now: number): Promise<ReviewStep[]> {
+  const found = await readEach(view, visits, (world, { site, who, position }) => [
+    { position, findings: findingsOf(world, site, who, now) },
   ]);
   const addresses = found.flatMap(({ findings }) =>
     findings.flatMap(({ address, membership }) => [address, membership ?? address]),
@@ -189,8 +193,8 @@ async function stepsOf(
   );
   const witnessAt = (address: Address | undefined): ReviewRow['event'] =>
     address && witnessOf(facts.get(addressOf(address))).event;
-  return found.map(({ who, findings }) => ({
-    position: `${name}\n${who}`,
+  return found.map(({ position, findings }) => ({
+    position,
     rows: findings
       .map(({ row, address, membership }) => ({
         ...row,
