@@ -38,6 +38,17 @@ describe('a removal or a move', () => {
   });
 });
 
+it('erase needs --yes, and leaves the id in no export', async () => {
+  await sayso('grant ann@example.com viewer ws_left');
+  expect(await sayso('erase ann@example.com')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--yes'),
+  });
+  expect((await sayso('export')).stdout).toContain('ann@example.com');
+  expect(await sayso('erase ann@example.com --yes')).toMatchObject({ code: 0, stderr: '' });
+  expect((await sayso('export')).stdout).not.toContain('ann@example.com');
+});
+
 it("adopt makes a directory's group of that name a member", async () => {
   expect(await sayso('adopt finance')).toMatchObject({ code: 0 });
   await api.send({ type: 'member.added', data: { group: 'finance@directory', principal: 'clerk' } });

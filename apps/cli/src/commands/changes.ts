@@ -111,6 +111,13 @@ export function addChanges(program: Command): void {
     summary: "give a group's access to the members of a directory's group of the same name",
     examples: ['adopt finance', 'adopt acme/finance --dry-run'],
   }).action(adopt);
+
+  changeCommand('erase <principal>', {
+    summary: "end a person's access, and take their id and properties out of all that Sayso keeps",
+    examples: ['erase ann@example.com --dry-run', 'erase ann@example.com --yes'],
+  })
+    .option('--yes', 'do it, though it cannot be undone')
+    .action(erase);
 }
 
 function grant(id: string, role: string, resource: string, flags: RoleFlags & ValidityFlags): Promise<void> {
@@ -151,6 +158,12 @@ async function adopt(group: string, flags: DryRunFlags): Promise<void> {
     { type: 'member.added', data: { group, subgroup } },
     `made ${subgroup} a member of ${group}`,
   );
+}
+
+function erase(principal: string, flags: DryRunFlags & { yes?: true }): Promise<void> {
+  if (!flags.yes && !isDryRun(flags))
+    throw new Error('an erasure cannot be undone; pass --yes, or --dry-run to see what access it ends');
+  return send(flags, { type: 'principal.erased', data: { principal } }, `erased ${principal}`);
 }
 
 /** The event has no time, so the server stamps it after every fact that it touches, and it always applies. */

@@ -18,7 +18,7 @@ export interface Noted {
   readonly puts: number;
 }
 
-const FIELDS_NAMING = {
+const FIELDS_NAMING = Object.entries({
   principal: principalKey,
   actor: principalKey,
   group: groupKey,
@@ -26,12 +26,12 @@ const FIELDS_NAMING = {
   resource: resourceKey,
   workspace: resourceKey,
   under: resourceKey,
-};
+});
 
 /** The people, groups and resources that an entry is about. */
 export function subjectsOf({ data }: Entry): RecordKey[] {
   const keys: RecordKey[] = [];
-  for (const [field, keyOf] of Object.entries(FIELDS_NAMING)) {
+  for (const [field, keyOf] of FIELDS_NAMING) {
     const id = data[field];
     if (typeof id === 'string') keys.push(keyOf(id));
   }
