@@ -12,6 +12,7 @@ import { compare } from './sections/compare.js';
 import { delegated } from './sections/delegated.js';
 import { extremes } from './sections/extremes.js';
 import { guard } from './sections/guard.js';
+import { history } from './sections/history.js';
 import { idle } from './sections/idle.js';
 import { ingest } from './sections/ingest.js';
 import { keycloak } from './sections/keycloak.js';
@@ -32,6 +33,7 @@ import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
   ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync, relations, tasks },
+  history,
   ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak, against },
 };
 

@@ -15,6 +15,18 @@ const BACKLOG_PER_SECOND = 30_000;
 const EVENTS_PER_SEND = 2000;
 const ALONE_SECONDS = 2;
 
+export const appliedBy = ({ api }) => api.metric('sayso_events_total{via="feed",outcome="applied"');
+
+/** Each is to a new principal, with its own id and time. */
+export async function publishGrants(feed, { workspaces }, from, to) {
+  const eventAt = (index) => ({
+    ...{ specversion: '1.0', id: randomUUID(), source: 'bench', time: new Date() },
+    ...grant(`user_newcomer_${index}`, `ws_${index % workspaces}`),
+  });
+  for (let sent = from; sent < to; sent += EVENTS_PER_SEND)
+    await feed.publish(times(Math.min(EVENTS_PER_SEND, to - sent), (index) => eventAt(sent + index)));
+}
+
 /** How fast a node applies a backlog in Kafka, and what that leaves for checks. */
 export async function ingest(stage) {
   const { rounds, seconds, quick } = stage.options;
@@ -26,15 +38,9 @@ export async function ingest(stage) {
   // Published while the node is paused, so that the producer takes nothing from it.
   const backlog =
     (quick ? BACKLOG_PER_SECOND / 2 : BACKLOG_PER_SECOND) * (1 + ALONE_SECONDS + rounds * seconds);
-  const eventAt = (index) => ({
-    ...{ specversion: '1.0', id: randomUUID(), source: 'bench', time: new Date() },
-    ...grant(`user_newcomer_${index}`, `ws_${index % size.workspaces}`),
-  });
-  for (let sent = 0; sent < backlog; sent += EVENTS_PER_SEND) {
-    await feed.publish(times(EVENTS_PER_SEND, (index) => eventAt(sent + index)));
-  }
+  await publishGrants(feed, size, 0, backlog);
 
-  const applied = () => sayso.api.metric('sayso_events_total{via="feed",outcome="applied"');
+  const applied = () => appliedBy(sayso);
   async function during(work) {
     const [before, startedAt] = [await applied(), performance.now()];
     const checks = await work();
