@@ -159,8 +159,9 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
       const place = await newPlace();
       const store = await open(place);
       const kept = entryAt(10);
-      await store.appendAudit([...Array.from({ length: 501 }, () => entryAt(9)), kept]);
-      expect([await store.pruneAudit(10), await store.pruneAudit(10)]).toEqual([true, false]);
+      await store.appendAudit([...Array.from({ length: 2001 }, () => entryAt(9)), kept]);
+      expect(await store.pruneAudit(10)).toBe(true);
+      while (await store.pruneAudit(10));
       expect(await allOf(store)).toEqual([kept]);
       // Fails if the agent has more rows than the one.
       await place.execute('create unique index one_each on audit_actors (actor)');

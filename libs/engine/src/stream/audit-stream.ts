@@ -6,6 +6,7 @@ import { firstAuditIdAt } from '../audit/ids.js';
 import type { Decisions, StreamStore } from '../ports/audit-stream.js';
 import type { ReadSession } from '../ports/sessions.js';
 import { Reads } from '../read/reads.js';
+import { giveWay } from '../runtime/give-way.js';
 import { Store } from '../store/store.js';
 import { changesFrom, type ChangeSteps } from './changes.js';
 import { StreamCursors, type StreamPlace } from './cursors.js';
@@ -49,7 +50,9 @@ export class AuditStream {
     const place = cursor === undefined ? undefined : this.cursors.read(cursor);
     // In this order, so that the changes include all that the decisions were made on.
     const decisions = await this.order.decisionsAfter(place?.decisions, limit);
+    await giveWay();
     const changes = await scan(({ past }) => changesFrom(past, place?.changes));
+    await giveWay();
     if (decisions && changes) return this.merge(decisions, changes, limit);
     throw new SaysoError(
       'revision_gone',

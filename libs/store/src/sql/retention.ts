@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { Cutoffs } from '#engine';
+import type { Dialect } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 import { prunePast } from './past/write.js';
 
@@ -8,7 +9,7 @@ const ROWS_AT_A_TIME = 2000;
 const BYTES_AT_A_TIME = 4_000_000;
 
 /** Facts, tombstones and dead letters are never pruned. True if there may be more to delete. */
-export async function prune(database: Database, cutoffs: Cutoffs): Promise<boolean> {
+export async function prune(dialect: Dialect, database: Database, cutoffs: Cutoffs): Promise<boolean> {
   // The log loses a prefix and never gets a hole, even if the clocks of the nodes that wrote it disagreed.
   const changes = await sql`
     delete from changes where revision <= (
@@ -24,6 +25,6 @@ export async function prune(database: Database, cutoffs: Cutoffs): Promise<boole
       select identity from seen_events where seen_at < ${cutoffs.eventIds} limit ${ROWS_AT_A_TIME}
     )`.execute(database);
   await database.deleteFrom('lost_commits').where('noted_at', '<', cutoffs.changes).execute();
-  const hasMorePast = await prunePast(database, cutoffs.history);
+  const hasMorePast = await prunePast(dialect, database, cutoffs.history);
   return hasMorePast || Number(changes.numAffectedRows) > 0 || Number(ids.numAffectedRows) >= ROWS_AT_A_TIME;
 }

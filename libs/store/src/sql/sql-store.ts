@@ -166,7 +166,7 @@ export class SqlStore extends Store implements AuditStore {
   prune(cutoffs: Cutoffs): Promise<boolean> {
     return orUnavailable(
       'the store could not be pruned',
-      this.dialect.writingBeside((database) => prune(database, cutoffs)),
+      this.dialect.writingBeside((database) => prune(this.dialect, database, cutoffs)),
     );
   }
 

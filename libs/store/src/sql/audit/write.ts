@@ -18,9 +18,6 @@ const COLUMNS = {
   basis: 'text',
 } as const;
 
-/** Small, since on SQLite all else waits meanwhile. */
-const PRUNED_AT_A_TIME = 500;
-
 function rowOf(entry: AuditEntry): Row {
   const { id, principal, actor, priorActors, run, verb, resource, reason, revision, feedBypassed } = entry;
   const chain = JSON.stringify(priorActors);
@@ -69,7 +66,7 @@ export async function pruneAudit(dialect: Dialect, cutoff: number): Promise<bool
     .select('id')
     .where('id', '<', firstAuditIdAt(cutoff))
     .orderBy('id')
-    .limit(PRUNED_AT_A_TIME)
+    .limit(dialect.rowsPerPruning)
     .execute();
   const last = oldest.at(-1)?.id;
   if (last === undefined) return false;
@@ -80,5 +77,5 @@ export async function pruneAudit(dialect: Dialect, cutoff: number): Promise<bool
     await pruneBatches(database, last, pruning);
     await sql`delete from agent_uses where entry <= ${last}`.execute(database);
   });
-  return oldest.length === PRUNED_AT_A_TIME;
+  return oldest.length === dialect.rowsPerPruning;
 }

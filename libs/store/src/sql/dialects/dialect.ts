@@ -14,6 +14,8 @@ export type Work<Result> = (database: Database) => Promise<Result>;
 export interface Dialect {
   readonly name: 'sqlite' | 'postgres';
   readonly reader: Database;
+  /** How many rows, scattered over several indexes, one step of pruning deletes. */
+  readonly rowsPerPruning: number;
 
   /** The barrier's one statement, prepared once. It has a connection of its own, so that no read holds it up. */
   barrier(statement: string, parameters: Row): Promise<unknown[]>;
@@ -45,7 +47,16 @@ export interface Dialect {
   eachOf(select: RawBuilder<unknown>): RawBuilder<unknown>;
 
   /** As far as it can, leaves no copy in its files of the rows that were deleted or changed. */
-  overwriteDeleted(): Promise<void>;
+  overwriteDeleted(): Promise<void>; /**
+   * Deletes the rows that `select ... from table ${selection}` finds. `key` is the table's primary key.
+   * A planner that is left to choose may look for each by an index on only a part of that.
+   */
+  deleteSelected(
+    table: keyof Tables,
+    key: RawBuilder<unknown>,
+    selection: RawBuilder<unknown>,
+  ): RawBuilder<unknown>;
+
   close(): Promise<void>;
 }
 

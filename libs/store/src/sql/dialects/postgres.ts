@@ -4,7 +4,7 @@ import type { Purpose } from '#engine';
 import { type Columns, type Dialect, relationOf, type Row, type Table, type Work } from './dialect.js';
 import { connectionsTo, openPool } from './postgres-pool.js';
 import { Primary } from './postgres-primary.js';
-import type { Database } from './tables.js';
+import type { Database, Tables } from './tables.js';
 
 /** "sayso" in ASCII. */
 const MIGRATION_LOCK = 0x736179736f;
@@ -17,6 +17,7 @@ const LOCK_NOT_AVAILABLE = '55P03';
 
 export class PostgresDialect implements Dialect {
   readonly name = 'postgres';
+  readonly rowsPerPruning = 2000;
   readonly reader: Database;
   private readonly primary: Primary;
   private readonly barrierPool: PostgresPool;
@@ -139,6 +140,14 @@ export class PostgresDialect implements Dialect {
   /** That is up to the server's vacuum, and to how long its log is kept. */
   overwriteDeleted(): Promise<void> {
     return Promise.resolve();
+  }
+
+  deleteSelected(
+    table: keyof Tables,
+    _key: RawBuilder<unknown>,
+    selection: RawBuilder<unknown>,
+  ): RawBuilder<unknown> {
+    return sql`delete from ${sql.table(table)} where ctid = any(array(select ctid from ${sql.table(table)} ${selection}))`;
   }
 
   async close(): Promise<void> {

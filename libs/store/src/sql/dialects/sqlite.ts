@@ -9,6 +9,8 @@ const BUSY_TIMEOUT_MS = 10_000;
 
 export class SqliteDialect implements Dialect {
   readonly name = 'sqlite';
+  /** Few, since checks and writes wait meanwhile. */
+  readonly rowsPerPruning = 250;
   readonly reader: Database;
   private readonly writer: Database;
   private readonly thread: SqliteThread;
@@ -119,6 +121,14 @@ export class SqliteDialect implements Dialect {
       ])
         await sql`pragma ${sql.raw(pragma)}`.execute(database);
     });
+  }
+
+  deleteSelected(
+    table: keyof Tables,
+    key: RawBuilder<unknown>,
+    selection: RawBuilder<unknown>,
+  ): RawBuilder<unknown> {
+    return sql`delete from ${sql.table(table)} where (${key}) in (select ${key} from ${sql.table(table)} ${selection})`;
   }
 
   async close(): Promise<void> {

@@ -9,7 +9,7 @@ import type { Database } from '../dialects/tables.js';
 const ENTRIES_PER_PART = 100;
 const ROWS_PER_STATEMENT = 10_000;
 /** Small, since on SQLite other writes wait meanwhile. */
-const PRUNED_AT_A_TIME = { parts: 200, rows: 2000 };
+const PARTS_PER_PRUNING = 200;
 
 /** Comes before the facts are saved. */
 export async function keepReplaced(
@@ -64,7 +64,7 @@ export async function appendHistory(
  * Invariant: the facts of every revision that has a part can be read. So the parts go first, and the last one from
  * before `cutoff` stays, empty, for the times until the next. True if there may be more to delete.
  */
-export async function prunePast(database: Database, cutoff: number): Promise<boolean> {
+export async function prunePast(dialect: Dialect, database: Database, cutoff: number): Promise<boolean> {
   const base = await database
     .selectFrom('history')
     .select(['revision', 'entry', 'entries'])
@@ -78,11 +78,8 @@ export async function prunePast(database: Database, cutoff: number): Promise<boo
     .executeTakeFirst();
   if (!base) return false;
   const { revision, entry } = base;
-  const parts = await sql`
-    delete from history where (revision, entry) in (
-      select revision, entry from history where (revision, entry) < (${revision}, ${entry})
-      order by revision, entry limit ${PRUNED_AT_A_TIME.parts}
-    )`.execute(database);
+  const earlier = sql`where (revision, entry) < (${revision}, ${entry}) order by revision, entry limit ${PARTS_PER_PRUNING}`;
+  const parts = await dialect.deleteSelected('history', sql`revision, entry`, earlier).execute(database);
   if (Number(parts.numAffectedRows) > 0) return true;
   if (base.entries !== '[]') {
     const end = entry + (JSON.parse(base.entries) as unknown[]).length;
@@ -97,11 +94,9 @@ export async function prunePast(database: Database, cutoff: number): Promise<boo
     ['former_resources', sql`until, key`, sql`until`],
     ['mentions', sql`key, revision`, sql`revision`],
   ] as const) {
-    const { numAffectedRows } = await sql`
-      delete from ${sql.table(table)} where (${key}) in (
-        select ${key} from ${sql.table(table)} where ${age} <= ${revision} order by ${age} limit ${PRUNED_AT_A_TIME.rows}
-      )`.execute(database);
+    const oldest = sql`where ${age} <= ${revision} order by ${age} limit ${dialect.rowsPerPruning}`;
+    const { numAffectedRows } = await dialect.deleteSelected(table, key, oldest).execute(database);
     deleted += Number(numAffectedRows);
   }
-  return deleted >= PRUNED_AT_A_TIME.rows;
+  return deleted >= dialect.rowsPerPruning;
 }
