@@ -100,6 +100,8 @@ const ANSWERS = {
   Replay: [api.replaySchema, ['Explanation'], 'An audit entry, decided again as of its own moment.'],
   HistoryItem: [api.historyItemSchema, [], 'One change, and who made it.'],
   HistoryPage: [api.historyAnswerSchema],
+  StreamItem: [api.streamItemSchema, [], 'A decision or a change, with its place in the audit stream.'],
+  StreamPage: [api.streamPageSchema],
   Flip: [itemOf(api.flipsSchema.shape.flips), [], "A change of a check's reason, and what brought it about."],
   Flips: [api.flipsSchema],
   ReviewRow: [

@@ -1,3 +1,4 @@
+import type { UnavailableError } from './errors.js';
 import type { Freshness, Moment } from './wire.js';
 
 /** For history. An event's own `by` and `reason` come first. */
@@ -33,6 +34,13 @@ export interface ChangeOptions extends CallOptions, Attribution {}
 export interface BatchOptions extends ReadOptions, Moment {
   /** No unit of a budget is spent unless every check is allowed. */
   allOrNothing?: boolean;
+}
+
+export interface FollowOptions extends CallOptions {
+  /** That of the last item that was dealt with. By default the stream starts at the oldest item that is kept. */
+  cursor?: string;
+  /** Told of each request that got no answer, before it is made again. To give up, throw. */
+  onRetry?: (error: UnavailableError) => void;
 }
 
 export interface WatchOptions {

@@ -1,10 +1,12 @@
 import { RefusedError } from './errors.js';
+import { followAudit } from './audit-stream.js';
 import { refuseStrayOptions, segment } from './http/options.js';
 import { Transport } from './http/transport.js';
 import { toJson } from './json.js';
 import type {
   BatchOptions,
   CallOptions,
+  FollowOptions,
   ChangeOptions,
   ReadOptions,
   SaysoOptions,
@@ -66,12 +68,13 @@ import type {
   SaysoEvent,
   Settlement,
   Snapshot,
+  StreamItem,
   VerbQuery,
   WatchMessage,
 } from './wire.js';
 
 /**
- * A client of one Sayso service. It caches nothing and retries nothing.
+ * A client of one Sayso service. It caches nothing, and only `followAudit` retries.
  * A denial is a value; a call that gets no answer rejects with a `SaysoError`.
  *
  * @example
@@ -249,6 +252,15 @@ export class Sayso {
   watch(options: WatchOptions = {}): AsyncGenerator<WatchMessage, void> {
     refuseStrayOptions(options, ['since', 'signal', 'timeoutMs']);
     return watch(this.#transport, options);
+  }
+
+  /**
+   * Decisions and changes, oldest first, and then each as it comes. It skips none, and waits out a node that does not
+   * answer. Unless the loop is left, it ends only by throwing a `RefusedError`, or the signal's reason.
+   */
+  followAudit(options: FollowOptions = {}): AsyncGenerator<StreamItem, void> {
+    refuseStrayOptions(options, ['cursor', 'signal', 'timeoutMs', 'onRetry']);
+    return followAudit(this.#transport, options);
   }
 
   #read<Answer>(

@@ -634,6 +634,26 @@ export interface HistoryPage {
   earliest: string;
 }
 
+/** A decision or a change, with its place in the audit stream. */
+export interface StreamItem {
+  /** The same each time that the item is read. */
+  id: string;
+  /** Resumes after this item. */
+  cursor: string;
+  /** Which of the next two fields it has. */
+  kind: 'decision' | 'change';
+  decision?: AuditEntry;
+  change?: HistoryItem;
+}
+
+export interface StreamPage {
+  items: StreamItem[];
+  /** Resumes after this page, even if it is empty. */
+  cursor: string;
+  /** False if the stream has nothing further for now. */
+  more: boolean;
+}
+
 /** A change of a check's reason, and what brought it about. */
 export interface Flip {
   /** A decimal number, which only grows. */

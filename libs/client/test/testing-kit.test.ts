@@ -49,6 +49,16 @@ describe.each(Object.keys(SERVICES))('%s', (name) => {
   const test = (title: string, body: (sayso: Sayso) => Promise<void>) =>
     it(title, async () => body(await (started ??= SERVICES[name]())));
 
+  test('streams changes and decisions', async (sayso) => {
+    await sayso.check({ principal: 'streamed', verb: READ, resource: 'a', delegation: agent() });
+    const kinds = new Set();
+    for await (const { kind, decision } of sayso.followAudit()) {
+      kinds.add(kind);
+      if (decision?.principal === 'streamed') break;
+    }
+    expect([...kinds]).toEqual(['change', 'decision']);
+  });
+
   test('gives each reason', async (sayso) => {
     await sayso.send([
       event('principal.suspended', { principal: 'rogue' }),

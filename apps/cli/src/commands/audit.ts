@@ -3,6 +3,7 @@ import type { AuditEntry, AuditQuery } from '#client';
 import { clientOf } from '../connection.js';
 import { note, print, table } from '../output.js';
 import { count, remoteCommand, type RemoteFlags, timeOrAgo } from '../remote-command.js';
+import { follow } from './audit-follow.js';
 
 interface AuditFlags
   extends RemoteFlags, Pick<AuditQuery, 'principal' | 'actor' | 'run' | 'resource' | 'since' | 'until'> {
@@ -10,9 +11,23 @@ interface AuditFlags
   denied?: true;
   limit: number;
   all?: true;
+  follow?: true;
+  cursor?: string;
 }
 
 const PAGE = 1000;
+const SELECTING = [
+  'principal',
+  'actor',
+  'run',
+  'resource',
+  'allowed',
+  'denied',
+  'since',
+  'until',
+  'limit',
+  'all',
+];
 const HEADING = ['TIME', 'PRINCIPAL', 'ACTORS', 'RUN', 'VERB', 'RESOURCE', 'REASON', 'REVISION', 'ID'];
 
 export function addAudit(program: Command): void {
@@ -22,6 +37,7 @@ export function addAudit(program: Command): void {
       'audit --denied --since 1h',
       'audit --actor assistant --principal u_read',
       'audit --all --json',
+      'audit --follow --json',
     ],
   })
     .option('--principal <id>', 'made for this principal')
@@ -34,10 +50,17 @@ export function addAudit(program: Command): void {
     .option('--until <time>', 'before an RFC 3339 time, or a duration ago', timeOrAgo)
     .option('--limit <count>', 'how many to list', count, 50)
     .addOption(new Option('--all', 'list every one').conflicts('limit'))
-    .action(list);
+    .addOption(
+      new Option('--follow', 'print all decisions and changes, oldest first, and wait for more').conflicts(
+        SELECTING,
+      ),
+    )
+    .option('--cursor <cursor>', 'with --follow, start after the item that has this cursor')
+    .action((flags: AuditFlags) => (flags.follow ? follow(flags) : list(flags)));
 }
 
 async function list(flags: AuditFlags): Promise<void> {
+  if (flags.cursor !== undefined) throw new Error('--cursor needs --follow');
   const { principal, actor, run, resource, since, until } = flags;
   const filters = {
     principal,

@@ -24,15 +24,21 @@ export function newBatches(
 ): { mark: number; insert: RawBuilder<unknown> } {
   const mark = randomInt(1, 2 ** 48);
   const ids = entries.map(({ id }) => id).sort();
+  const [first = '', last = ''] = [ids[0], ids.at(-1)];
+  // Agents wait for this statement, and one row is much cheaper to send as values.
+  const rows =
+    timeOfAuditId(last) - timeOfAuditId(first) <= LONGEST_BATCH_MS
+      ? sql`values (${first}, ${last}, ${mark}, ${ids.length})`
+      : sql`select * from ${severalBatches(dialect, ids, mark)}`;
+  return { mark, insert: sql`insert into audit_batches (first_id, last_id, mark, size) ${rows}` };
+}
+
+function severalBatches(dialect: Dialect, ids: readonly string[], mark: number): RawBuilder<unknown> {
   const batches = groupBy(ids, (id) => String(Math.floor(timeOfAuditId(id) / LONGEST_BATCH_MS)));
-  const given = dialect.given(
+  return dialect.given(
     { first_id: 'text', last_id: 'text', mark: 'bigint', size: 'bigint' },
     Array.from(batches.values(), (some) => [some[0] as string, some.at(-1) as string, mark, some.length]),
   );
-  return {
-    mark,
-    insert: sql`insert into audit_batches (first_id, last_id, mark, size) select * from ${given}`,
-  };
 }
 
 /**
