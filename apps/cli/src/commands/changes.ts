@@ -112,7 +112,7 @@ export function addChanges(program: Command): void {
     examples: ['adopt finance', 'adopt acme/finance --dry-run'],
   }).action(adopt);
 
-  changeCommand('erase <principal>', {
+  eventCommand('erase <principal>', {
     summary: "end a person's access, and take their id and properties out of all that Sayso keeps",
     examples: ['erase ann@example.com --dry-run', 'erase ann@example.com --yes'],
   })
