@@ -73,6 +73,30 @@ it('an erasure from Kafka reaches the watch, SCIM, dead letters, Redis and the d
   expect(await runProgram('pg_dump', [feed.database.url])).not.toMatch(PRIVATE);
 });
 
+it('a refused revocation goes on holding the checks of someone who is erased', async () => {
+  const feed = await createFeed();
+  const node = await feed.start();
+  await node.send({ type: 'role.granted', data: { group: '*', role: 'viewer', resource: 'ws' } });
+  await feed.publish({ type: 'access.blocked', data: { principal: ANN, resourc: 'ws' } });
+  expect((await node.request('POST /v1/check', byAgent())).status).toBe(503);
+  await node.send(erasure);
+  await finished(node);
+  expect((await node.request('POST /v1/check', byAgent())).status).toBe(503);
+  expect(await node.allows('bo')).toBe(true);
+});
+
+it('erases more people at once than share a pass', async () => {
+  const feed = await createFeed();
+  const node = await feed.start();
+  const people = Array.from({ length: 200 }, (_, index) => `leaver_${index}`);
+  await node.send(...people.map((principal) => grant(principal)));
+  await node.send(...people.map((principal) => ({ ...erasure, data: { principal } })));
+  await eventually(async () =>
+    expect((await node.ok('GET /v1/history?type=erasure.finished&limit=200')).items).toHaveLength(200),
+  );
+  expect(await runProgram('pg_dump', [feed.database.url])).not.toContain('leaver_');
+});
+
 it('a node that slept through an erasure neither allows from its cache, nor writes the id to the audit log', async () => {
   const feed = await createFeed();
   const [one, sleeper] = [await feed.start(), await feed.start({ SAYSO_KAFKA_CONSUME: 'false' })];

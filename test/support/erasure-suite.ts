@@ -6,7 +6,8 @@ import { createEngine } from '#embedded';
 import { aliasOf } from '#engine';
 import type { Place } from '../../libs/store/test/helpers.js';
 import { eventually } from './api.js';
-import { agent, enginesOn, event, grant, iso, place } from './history-suite.js';
+import { agent, enginesOn, event, grant, iso, place, POLICY } from './history-suite.js';
+import { documentOf, PRINCIPALS, RESOURCES, scenarioOf, VERBS } from './relations-scenario.js';
 
 const ANN = 'ann_lee@example.com';
 const GONE = aliasOf(ANN).pseudonym;
@@ -229,6 +230,152 @@ export function describeErasure(emptyPlace: () => Promise<Place>) {
       await sayso.send(event('principal.erased', { principal: ANN }));
       expect(await reasonOf(sayso, reads(ANN, 'other'))).toBe('originator_not_entitled');
       expect(await tracesOf(sayso, ANN)).toEqual([]);
+    });
+
+    it.each(Array.from({ length: 4 }, (_, index) => 700 + index))(
+      'answers as a deletion that keeps blocks, with events in any order (seed %i)',
+      async (seed) => {
+        const { policy, history, shuffled, circumstances } = scenarioOf(seed);
+        const checks = PRINCIPALS.flatMap((principal) =>
+          VERBS.flatMap((verb) =>
+            RESOURCES.map((resource) => ({ principal, verb, resource, ...circumstances })),
+          ),
+        );
+        const start = { policy: documentOf(policy), events: [] };
+        const [erasing, deleting] = [await saysoWith(start), await saysoWith(start)];
+        const reasonsIn = async ({ engine, key }) =>
+          (await engine.checks.batch(key, { checks })).results.map(({ reason }) => reason);
+        for (const [step, next] of shuffled.entries()) {
+          const leaving = (type: string, more = {}) =>
+            step % 8 === 7
+              ? [
+                  event(
+                    type,
+                    { principal: PRINCIPALS[step % 3], ...more },
+                    { time: history[Math.min(step, 47)].time },
+                  ),
+                ]
+              : [];
+          for (const [{ engine }, events] of [
+            [erasing, [next, ...leaving('principal.erased')]],
+            [deleting, [next, ...leaving('principal.deleted', { keepBlocks: true })]],
+          ] as const) {
+            const parsed = parseEvents(events, erasing.clock.time * 1000);
+            await engine.writer.commit({}, parsed, (write) => write.applyRequest(parsed));
+          }
+          expect([step, await reasonsIn(erasing)]).toEqual([step, await reasonsIn(deleting)]);
+        }
+      },
+    );
+
+    describe.each([ANN, 'u_ann', 'auth0|123', 'zo"ë\\x'])('of %s', (id) => {
+      const erasure = event('principal.erased', { principal: id });
+      const back = grant(id, 'other');
+      const manager = { resource: id, link: 'manager', to: 'bo' };
+      const links = [
+        event('link.added', { resource: 'doc', link: 'author', to: id }),
+        event('link.added', manager),
+      ];
+      const block = { principal: id, resource: 'ws' };
+      const once = { ...grant(id), source: 'app', id: `grant-${id}` };
+      const unrelated = { ...grant('bo'), source: 'app', id: `for-${id}` };
+      const approves = { principal: 'bo', verb: 'approve', resource: 'doc' };
+      const denial = 'originator_not_entitled';
+
+      it.each([
+        [
+          'a link from them can be removed',
+          [...links, erasure, event('link.removed', manager)],
+          approves,
+          denial,
+        ],
+        [
+          'so it can once they are back',
+          [...links, erasure, back, event('link.removed', manager)],
+          approves,
+          denial,
+        ],
+        ['a repeat of an old grant stays one', [once, erasure, back, once], reads(id), denial],
+        [
+          "so does that of someone else's",
+          [unrelated, event('role.revoked', grant('bo').data), erasure, unrelated],
+          reads('bo'),
+          denial,
+        ],
+        [
+          'an old export does not divert revocations',
+          [
+            grant(id),
+            event('principal.erased', { principal: aliasOf(id).pseudonym }),
+            event('role.revoked', grant(id).data),
+          ],
+          reads(id),
+          denial,
+        ],
+        [
+          'an agent that was cut off stays so',
+          [grant('bo'), event('delegation.revoked', { principal: 'bo', actor: id }), erasure, back],
+          { ...reads('bo'), delegation: agent({ actor: id }) },
+          'delegation_revoked',
+        ],
+        [
+          'a block that was lifted stays so',
+          [
+            event('access.unblocked', block),
+            erasure,
+            grant(id),
+            event('access.blocked', block, { time: iso(-3_600_000) }),
+          ],
+          reads(id),
+          'granted',
+        ],
+      ])('%s', async (_, events, question, reason) => {
+        const sayso = await saysoWith();
+        for (const each of events) await sayso.send(each);
+        expect(await reasonOf(sayso, question)).toBe(reason);
+      });
+
+      it('reaches links that a sync lists, also if it is sent twice', async () => {
+        const sayso = await saysoWith();
+        await sayso.engine.sync.apply(sayso.key, {
+          source: 'hr',
+          asOf: iso(0),
+          events: [grant(id), ...links],
+        });
+        const trace = id.split('"')[0] === id ? id : 'ë';
+        expect(await tracesOf(sayso, trace)).toHaveLength(1);
+        await sayso.send(erasure, erasure);
+        expect(await tracesOf(sayso, trace)).toEqual([]);
+      });
+    });
+
+    it('does not bring back a ban that was lifted', async () => {
+      const roles = { ...POLICY.roles, banned: {} };
+      const sayso = await saysoWith({
+        policy: { ...POLICY, roles, rules: { ...POLICY.rules, see: 'viewer but not banned' } },
+      });
+      const ban = { principal: ANN, role: 'banned', resource: 'org' };
+      const lift = event('role.revoked', ban);
+      for (const each of [event('role.granted', { ...ban, label: 'spam' }), lift, ERASED, grant(ANN)])
+        await sayso.send(each);
+      expect(await reasonOf(sayso, { ...reads(), verb: 'see' })).toBe('granted');
+    });
+
+    it('gets nobody past a condition that keeps their id out', async () => {
+      const roles = { viewer: { verbs: [{ verb: 'read', when: 'principal.id != "u_ann"' }] } };
+      const sayso = await saysoWith({ policy: { ...POLICY, roles: { ...POLICY.roles, ...roles } } });
+      await sayso.send(PUBLIC, event('principal.erased', { principal: 'u_ann' }));
+      expect(await sayso.check(reads('bo'))).toMatchObject({ allowed: true });
+      expect(await sayso.check(reads('u_ann'))).toMatchObject({ allowed: false });
+    });
+
+    it('leaves alone what she brings when she is back before it has finished', async () => {
+      const sayso = await saysoWith();
+      await sayso.send(ERASED, event('principal.upserted', { principal: ANN, properties: { email: ANN } }));
+      expect((await exported(sayso)).map(({ data }) => data)).toContainEqual({
+        principal: ANN,
+        properties: { email: ANN },
+      });
     });
 
     it('answers alike if it comes after a newer grant', async () => {

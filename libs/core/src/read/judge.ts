@@ -16,9 +16,11 @@ import type { World } from './records.js';
 export type Judge = (condition: Condition, params?: Sent) => Verdict;
 
 export function describePrincipal(world: World, id: string, sent?: Sent, prevailing?: Prevailing): Described {
+  const { isErased, properties } = world(principalKey(id));
   return {
-    id: id === ANYONE ? undefined : id,
-    properties: propertiesOf(world(principalKey(id)).properties, sent, prevailing),
+    // A pseudonym would get past a condition that keeps the id out.
+    id: id === ANYONE || isErased ? undefined : id,
+    properties: propertiesOf(properties, sent, prevailing),
   };
 }
 

@@ -1,4 +1,4 @@
-import { canonicalJson, messageOf } from '#api';
+import { canonicalJson, chunksOf, messageOf } from '#api';
 import { Barrier, FactCache } from '#cache';
 import {
   addressOf,
@@ -25,6 +25,8 @@ const LOOK_EVERY_MS = 10_000;
 const CLAIM_MS = 30_000;
 /** These share one pass over the store. */
 const AT_A_TIME = 100;
+/** Small, since other writes wait meanwhile. */
+const SLOTS_AT_A_TIME = 100;
 const LETTERS_AT_A_TIME = 100;
 const POLL_MS = 100;
 
@@ -127,7 +129,8 @@ export class Erasures {
     const erasers = due.map((erasure) => new Eraser(erasure));
     this.cache.unshare(due.flatMap(({ id }) => [principalKey(id), resourceKey(id)]));
     for await (const slots of store.slotsNaming(erasers)) {
-      if (slots.length > 0) await changes.commit(({ draft }) => rewriteFacts(draft, slots, erasers));
+      for (const some of chunksOf(slots, SLOTS_AT_A_TIME))
+        await changes.commit(({ draft }) => rewriteFacts(draft, some, erasers));
       this.cache.unshare(slots.map(({ owner }) => owner));
       yield;
     }
@@ -145,11 +148,22 @@ export class Erasures {
   }
 }
 
+async function stillErased(draft: Draft, all: Erasers): Promise<Eraser[]> {
+  const erasers: Eraser[] = [];
+  for (const eraser of all) if (await isErased(draft, eraser.erasure)) erasers.push(eraser);
+  return erasers;
+}
+
 /** By a commit, since caches hold these. */
-async function rewriteFacts(draft: Draft, slots: readonly Slot[], erasers: Erasers): Promise<void> {
+async function rewriteFacts(draft: Draft, found: readonly Slot[], erasers: Erasers): Promise<void> {
+  // The backlog names every id that waits, and goes by itself.
+  const slots = found.filter(({ owner }) => owner !== BACKLOG.owner);
   await draft.loadSlots(slots);
-  for (const fact of slots.flatMap((slot) => draft.allInSlot(slot))) {
-    const rewritten: Fact = erasers.reduce((each, eraser) => eraser.fact(each), fact);
+  const gone = await stillErased(draft, erasers);
+  for (const fact of new Set(slots.flatMap((slot) => draft.allInSlot(slot)))) {
+    // What is newer than the erasure of someone who has come back is about them as they are now.
+    const due = erasers.filter((eraser) => gone.includes(eraser) || fact.stamp / 1000 <= eraser.erasure.time);
+    const rewritten: Fact = due.reduce((each, eraser) => eraser.fact(each), fact);
     if (canonicalJson(rewritten) === canonicalJson(fact)) continue;
     if (addressOf(rewritten) !== addressOf(fact)) draft.put(erased(fact));
     // So that the event, should it come again, cannot win the tie.
@@ -160,9 +174,7 @@ async function rewriteFacts(draft: Draft, slots: readonly Slot[], erasers: Erase
 
 async function rewriteLetters(transaction: Transaction, ids: readonly string[], all: Erasers): Promise<void> {
   // The letter of someone who has come back may be holding their checks.
-  const erasers: Eraser[] = [];
-  for (const eraser of all)
-    if (await isErased(transaction.draft, eraser.erasure.pseudonym)) erasers.push(eraser);
+  const erasers = await stillErased(transaction.draft, all);
   for (const id of ids) {
     const letter = await transaction.deadLetter(id);
     const rewritten = letter && erasers.reduce(letterWithout, letter);

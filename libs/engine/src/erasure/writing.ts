@@ -18,7 +18,7 @@ import {
   welcomes,
 } from '#core';
 import type { DeadLetter } from '../ports/sessions.js';
-import { aliasOf, Eraser, isPseudonym } from '../pseudonyms/eraser.js';
+import { aliasOf, concealed, Eraser, isPseudonym } from '../pseudonyms/eraser.js';
 import type { Transaction } from '../store/transaction.js';
 import { addToBacklog } from './backlog.js';
 import { letterWithout } from './dead-letter.js';
@@ -50,7 +50,11 @@ export class ErasingWrite {
     await draft.loadSlots(
       Array.from(ids, (id) => ({ owner: principalKey(aliasOf(id).pseudonym), target: SELF })),
     );
-    const keys = [...leavers.map(principalKey), ...leavers.map(resourceKey)];
+    const keys = leavers.flatMap((id) => [
+      principalKey(id),
+      resourceKey(id),
+      resourceKey(aliasOf(id).pseudonym),
+    ]);
     for (const relation of ['owner', 'target', 'parent'] as const) await draft.related(relation, keys);
   }
 
@@ -59,11 +63,11 @@ export class ErasingWrite {
     const { draft } = this.transaction;
     const erasers: Eraser[] = [];
     for (const alias of idsIn(event).map(aliasOf)) {
-      if (!(await isErased(draft, alias.pseudonym))) continue;
+      if (!(await isErased(draft, alias))) continue;
       const { link, to } = event.data as JsonObject;
       const inLinks =
         typeof link === 'string' &&
-        (await isPersonInLinks(draft, this.policy, alias.id, to === alias.id ? link : undefined));
+        (await isPersonInLinks(draft, this.policy, alias, to === alias.id ? link : undefined));
       erasers.push(new Eraser({ ...alias, inLinks }));
     }
     const result = erasers.reduce(rewritten, event);
@@ -77,7 +81,7 @@ export class ErasingWrite {
       (input) => isJsonObject(input) && isJsonObject(input.data) && input.data.principal,
     );
     for (const alias of this.isNeeded ? named.filter((id) => typeof id === 'string').map(aliasOf) : []) {
-      if (await isErased(this.transaction.draft, alias.pseudonym))
+      if (await isErased(this.transaction.draft, alias))
         letter = letterWithout(letter, new Eraser({ ...alias, inLinks: false }));
     }
     return letter;
@@ -88,15 +92,10 @@ export class ErasingWrite {
     return this.originals.has(origin);
   }
 
-  /** Those that a repeat may be remembered under, as the id may be part of its own. */
-  otherIdentitiesOf(event: Event): string[] {
-    const original = this.originals.get(event.origin)?.event ?? event;
-    if (original === event && event.type !== 'principal.erased') return [];
-    const eraser =
-      event.type === 'principal.erased' && new Eraser({ ...aliasOf(event.data.principal), inLinks: false });
-    return [event.identity, original.identity, eraser && eraser.eventId(event.identity)].filter(
-      (each) => typeof each === 'string',
-    );
+  /** What a repeat of the event may be remembered as. The first is what it is to be remembered as from now on. */
+  identitiesOf({ identity }: Event): string[] {
+    if (identity === undefined) return [];
+    return this.isNeeded ? [concealed(identity), identity] : [identity];
   }
 
   /** As `applyEvent`, for an event that has been through `unnamed`. */
@@ -131,7 +130,8 @@ export class ErasingWrite {
     if (isPseudonym(id))
       return (await markErased(draft, id, deletion)) ? { ...deletion, outcome: 'applied' } : deletion;
 
-    const erasure = { ...aliasOf(id), inLinks: await isPersonInLinks(draft, policy, id) };
+    const alias = aliasOf(id);
+    const erasure = { ...alias, inLinks: await isPersonInLinks(draft, policy, alias) };
     const eraser = new Eraser(erasure);
     const application = {
       ...deletion,
@@ -161,11 +161,10 @@ function isAbout({ data }: Event, { erasure: { id, inLinks } }: Eraser): boolean
 }
 
 function rewritten(event: Event, eraser: Eraser): Event {
-  const { origin, identity } = event;
+  const { origin } = event;
   const result = {
     ...event,
     data: eraser.data(event.data),
-    identity: eraser.eventId(identity),
     origin: {
       ...origin,
       eventId: eraser.eventId(origin.eventId),

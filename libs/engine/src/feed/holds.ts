@@ -1,5 +1,6 @@
 import { quote } from '#api';
 import type { Delegation, Hold } from '#core';
+import { aliasOf, isPseudonym } from '../pseudonyms/eraser.js';
 
 /** Whom one question is about. Without a principal, it is about any. */
 export interface Parties {
@@ -24,13 +25,15 @@ export function holdAmong(
   const onAll = holdOnAll(holds);
   if (onAll) return { problem: onAll };
   const held = new Set(holds.map(({ principal }) => principal));
+  // A record about someone who was erased holds their pseudonym, and checks go on naming the id.
+  const hasPseudonyms = holds.some(({ principal }) => isPseudonym(String(principal)));
   for (const [index, question] of questions.entries()) {
     if (!question) continue;
     const { principal, delegation } = question;
     if (principal === undefined)
       return { index, problem: `a refused record may take access away; ${REMEDY}` };
     const party = [principal, delegation?.actor, ...(delegation?.priorActors ?? [])].find(
-      (id) => id !== undefined && held.has(id),
+      (id) => id !== undefined && (held.has(id) || (hasPseudonyms && held.has(aliasOf(id).pseudonym))),
     );
     if (party) return { index, problem: `a refused record may take access from ${quote(party)}; ${REMEDY}` };
   }

@@ -22,6 +22,9 @@ export function aliasOf(id: string): Alias {
 
 export const isPseudonym = (id: string): boolean => /^erased_[0-9a-f]{32}$/.test(id);
 
+/** What an event's identity is remembered as once anyone has been erased, since it may contain their id. A stored format. */
+export const concealed = (identity: string): string => hash('sha256', identity, 'base64');
+
 export interface Erasure extends Alias {
   /** Whether links that name the id mean the person. */
   readonly inLinks: boolean;
@@ -90,6 +93,11 @@ export class Eraser<Of extends Erasure = Erasure> {
   /** Senders make these up of parts, as in `offboard-ann@example.com`. */
   eventId<Text extends string | null | undefined>(text: Text): Text {
     return (this.isDistinct ? (text?.replace(this.part, this.erasure.pseudonym) ?? text) : text) as Text;
+  }
+
+  identity(identity: string): string {
+    // Only an event's has a source, and a line break after it.
+    return identity.indexOf('\n') > 0 && identity.includes(this.erasure.id) ? concealed(identity) : identity;
   }
 
   values<Value>(value: Value): Value {

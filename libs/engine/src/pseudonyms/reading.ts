@@ -17,6 +17,14 @@ export function erasersOf(world: World, ids: Iterable<string>): Eraser[] {
 export function unnamed<Question extends Naming>(world: World, question: Question): Question {
   if (!world('relations').hasErasures) return question;
   const { principal, delegation } = question;
-  const ids = [principal ?? [], delegation ? chainOf(delegation) : []].flat();
-  return erasersOf(world, ids).reduce((asked, eraser) => eraser.question(asked), question);
+  const agents = delegation ? chainOf(delegation) : [];
+  const erasers = erasersOf(world, [principal ?? [], agents].flat());
+  const asked = erasers.reduce((each, eraser) => eraser.question(each), question);
+  // An agent that was cut off stays so when it comes back, though that fact now has its pseudonym.
+  const revoked =
+    asked.principal === undefined ? undefined : world(principalKey(asked.principal)).revokedAgents;
+  const alias = revoked && agents.map(aliasOf).find(({ pseudonym }) => revoked.has(pseudonym));
+  return alias
+    ? { ...asked, delegation: new Eraser({ ...alias, inLinks: false }).question(asked).delegation }
+    : asked;
 }

@@ -34,10 +34,10 @@ export class Write {
 
   /** Comes before `apply`, with all its events. None that is untimed may take a stamp before `earliest`. */
   async prepare(events: readonly Event[], earliest: Stamp): Promise<void> {
-    const identities = events.flatMap((event) => event.identity ?? []);
-    for (const identity of await this.transaction.seenAmong(identities)) this.seen.add(identity);
     await prepareFor(this.transaction.draft, events, earliest);
     await this.erasing.prepare(events);
+    const identities = events.flatMap((event) => this.erasing.identitiesOf(event));
+    for (const identity of await this.transaction.seenAmong(identities)) this.seen.add(identity);
   }
 
   /** The event as it is applied: with its author, and without the id of anyone who was erased. */
@@ -81,23 +81,17 @@ export class Write {
   }
 
   private async resultOf(event: Event, arrival: Arrival): Promise<Result> {
-    if (await this.isRepeat(event)) return { event, outcome: 'duplicate', warnings: [] };
+    if (this.erasing.identitiesOf(event).some((identity) => this.seen.has(identity)))
+      return { event, outcome: 'duplicate', warnings: [] };
     const application = await this.erasing.apply(event, arrival);
-    const { identity, origin } = application.event;
+    const [identity] = this.erasing.identitiesOf(event);
     // What was withheld may be sent again, on purpose.
     if (identity !== undefined && !application.withheld) {
       this.seen.add(identity);
       this.transaction.remember(identity);
     }
     if (application.outcome === 'applied')
-      this.transaction.announce(announcementOf(application), origin.author);
+      this.transaction.announce(announcementOf(application), application.event.origin.author);
     return application;
-  }
-
-  private async isRepeat(event: Event): Promise<boolean> {
-    const others = this.erasing.otherIdentitiesOf(event);
-    if (others.length === 0) return event.identity !== undefined && this.seen.has(event.identity);
-    const seen = await this.transaction.seenAmong(others);
-    return others.some((identity) => seen.has(identity));
   }
 }

@@ -170,7 +170,7 @@ export function stateWithout(state: State, erasers: Erasers): State {
   }));
   const seen = Array.from(
     state.seen,
-    ([identity, at]) => [erasers.reduce((each, eraser) => eraser.eventId(each), identity), at] as const,
+    ([identity, at]) => [erasers.reduce((each, eraser) => eraser.identity(each), identity), at] as const,
   );
   return { ...state, log: log as unknown as State['log'], changes, seen: new Map(seen) };
 }

@@ -78,7 +78,7 @@ export async function* erase(dialect: Dialect, erasers: Erasers): AsyncGenerator
     erasers,
     (row) => ({
       ...row,
-      identity: before(row.seen_at, row.identity, (identity, eraser) => eraser.eventId(identity)),
+      identity: erasers.reduce((identity, eraser) => eraser.identity(identity), row.identity),
     }),
   );
 
