@@ -193,6 +193,45 @@ export function describeHistory(emptyPlace: () => Promise<Place>, seeds: number)
         await expect((await saysoWith()).check({ ...ANN_READS, ...moment })).rejects.toThrow(problem);
       });
 
+      it("holds for customers' roles, and for runs that have been stopped or swept since", async () => {
+        const sayso = await saysoWith();
+        const run = (id: string) => ({ run: id, principal: 'ann', actor: 'bot', expiresAt: iso(60_000) });
+        const checks = ['stopped', 'swept'].map((id) => ({ ...ANN_READS, delegation: agent({ run: id }) }));
+        const reasons = async (moment = {}) =>
+          (await sayso.engine.checks.batch(sayso.key, { checks, ...moment })).results.map(
+            ({ reason }) => reason,
+          );
+        const told = [];
+        for (const events of [
+          [
+            event('role.defined', { role: 'reader', verbs: ['read'], under: 'org' }),
+            grant('ann', 'ws', { role: 'reader' }),
+          ],
+          [event('run.started', { ...run('stopped'), limits: [] }), event('run.started', run('swept'))],
+          [event('run.stopped', { run: 'stopped' })],
+          [event('role.defined', { role: 'reader', verbs: ['remove'], under: 'org' })],
+          [event('role.deleted', { role: 'reader', under: 'org' }), grant('ann')],
+        ])
+          told.push([(await sayso.send(...events)).revision, await reasons()]);
+        sayso.clock.time += DAY;
+        await sayso.engine.runs.sweep();
+
+        for (const [atRevision, then] of told) expect(await reasons({ atRevision })).toEqual(then);
+        const flipsOf = async (check) =>
+          (await sayso.flips({ ...check, sinceRevision: told[0][0] })).flips.map(
+            ({ after, cause, change }) => [after, change?.type ?? cause],
+          );
+        expect(await flipsOf(checks[0])).toEqual([
+          ['run_stopped', 'run.stopped'],
+          ['outside_task', 'run.started'],
+        ]);
+        expect(await flipsOf(checks[1])).toEqual([
+          ['run_expired', 'expiry'],
+          ['granted', 'role.granted'],
+          ['originator_not_entitled', 'role.defined'],
+        ]);
+      });
+
       it('goes back as far as the retention, before and after pruning', async () => {
         const sayso = await saysoWith();
         await sayso.send(grant('ann'));
