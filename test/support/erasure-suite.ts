@@ -369,6 +369,23 @@ export function describeErasure(emptyPlace: () => Promise<Place>) {
       expect(await sayso.check(reads('u_ann'))).toMatchObject({ allowed: false });
     });
 
+    it.each(['resource.properties', 'params'])(
+      'lets a list in %s keep her out when she is back',
+      async (holder) => {
+        const policy = { ...POLICY, conditions: { open: `!(principal.id in ${holder}.barred)` } };
+        const sayso = await saysoWith({ policy });
+        const condition = { name: 'open', params: { barred: [ANN] } };
+        await sayso.send(place('doc', 'ws', { properties: { barred: [ANN] } }), {
+          ...PUBLIC,
+          data: { ...PUBLIC.data, condition },
+        });
+        await sayso.send(ERASED);
+        await sayso.send(grant(ANN, 'other'), grant('bo', 'other'));
+        expect(await reasonOf(sayso, reads())).toBe('originator_not_entitled');
+        expect(await sayso.list('principalPage', { verb: 'read', resource: 'doc' })).toEqual(['bo']);
+      },
+    );
+
     it('leaves alone what she brings when she is back before it has finished', async () => {
       const sayso = await saysoWith();
       await sayso.send(ERASED, event('principal.upserted', { principal: ANN, properties: { email: ANN } }));

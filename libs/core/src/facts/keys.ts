@@ -3,6 +3,9 @@ import { ALL, type Holders } from '#api';
 /** Stands for each principal whom no fact names. No real id is empty. */
 export const ANYONE = '';
 
+/** Starts the id that someone who was erased goes by. */
+export const PSEUDONYM_PREFIX = 'erased_';
+
 // A key is its namespace and an id. No namespace has a colon, so any id is unambiguous.
 export type PrincipalKey = `principal:${string}`;
 export type GroupKey = `group:${string}`;

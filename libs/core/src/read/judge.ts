@@ -8,7 +8,7 @@ import {
   type Sent,
   type Variables,
 } from '../conditions/variables.js';
-import { ANYONE, principalKey, resourceKey } from '../facts/keys.js';
+import { ANYONE, principalKey, PSEUDONYM_PREFIX, resourceKey } from '../facts/keys.js';
 import { NONE } from './bare-fact.js';
 import type { Question } from './question.js';
 import type { World } from './records.js';
@@ -33,12 +33,13 @@ export function describePrincipal(world: World, id: string, sent?: Sent, prevail
 export function judgeOf(world: World, question: Question, now: number): Judge {
   const { principal, resource, type, properties, context } = question;
   const stored = world(resourceKey(resource));
+  const described = stored.properties && withIdBack(stored.properties, question);
   const variablesOf = (prevailing: Prevailing): Variables => ({
     principal: describePrincipal(world, principal, properties?.principal, prevailing),
     resource: {
       id: resource,
       type: stored.type ?? type,
-      properties: propertiesOf(stored.properties, properties?.resource, prevailing),
+      properties: propertiesOf(described, properties?.resource, prevailing),
     },
     action: { properties: propertiesOf(undefined, properties?.action) },
     context: propertiesOf(undefined, context),
@@ -46,10 +47,14 @@ export function judgeOf(world: World, question: Question, now: number): Judge {
     now: new Date(now),
   });
   const isDisputed =
-    disagree(stored.properties, properties?.resource) ||
+    disagree(described, properties?.resource) ||
     disagree(world(principalKey(principal)).properties, properties?.principal);
   const [asSent, asStored] = [variablesOf('sent'), isDisputed && variablesOf('stored')];
-  const verdictOn: Judge = (condition, params) => {
+  const verdictOn: Judge = (condition, given) => {
+    const params =
+      given && question.pseudonymOf
+        ? (JSON.parse(withIdBack(JSON.stringify(given), question)) as Sent)
+        : given;
     const verdict = condition.verdictOn(withParams(asSent, params));
     if (!asStored || verdict.failure !== undefined) return verdict;
     const other = condition.verdictOn(withParams(asStored, params));
@@ -68,6 +73,12 @@ export function judgeOf(world: World, question: Question, now: number): Judge {
     verdicts.set(condition, verdict);
     return verdict;
   };
+}
+
+/** Or else a list of those who are kept out would miss someone who had been erased. */
+function withIdBack(json: string, { principal, pseudonymOf }: Question): string {
+  if (!pseudonymOf || !json.includes(PSEUDONYM_PREFIX)) return json;
+  return json.replaceAll(pseudonymOf(principal), () => JSON.stringify(principal).slice(1, -1));
 }
 
 function remembering(judge: Judge, resource: string, outcomes: NonNullable<Question['outcomes']>): Judge {

@@ -15,6 +15,8 @@ export interface Question extends Intent, Circumstances {
   readonly parent?: string | null;
   /** What the caller takes the resource to be. One that is registered as something else denies. */
   readonly type?: string | undefined;
+  /** Given once anyone has been erased. Values that were stored before then have the pseudonym of someone who is back. */
+  readonly pseudonymOf?: (id: string) => string;
   /** How conditions came out, or null if they failed. One that is here is not evaluated, and one that is evaluated is added. */
   readonly outcomes?: Map<string, boolean | null> | undefined;
 }

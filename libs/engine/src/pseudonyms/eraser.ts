@@ -10,6 +10,7 @@ import {
   type Fact,
   isAddress,
   principalKey,
+  PSEUDONYM_PREFIX,
   resourceKey,
   statedIn,
   valueOf,
@@ -17,7 +18,7 @@ import {
 
 /** This is a stored format. It has no secret in it, so that an erasure holds in any store that an export reaches. */
 export function aliasOf(id: string): Alias {
-  return { id, pseudonym: `erased_${hash('sha256', `sayso erasure\n${id}`).slice(0, 32)}` };
+  return { id, pseudonym: `${PSEUDONYM_PREFIX}${hash('sha256', `sayso erasure\n${id}`).slice(0, 32)}` };
 }
 
 export const isPseudonym = (id: string): boolean => /^erased_[0-9a-f]{32}$/.test(id);

@@ -1,6 +1,8 @@
 import { chainOf, principalKey, type World } from '#core';
 import { aliasOf, Eraser, type Naming } from './eraser.js';
 
+const pseudonymOf = (id: string): string => aliasOf(id).pseudonym;
+
 /** For those of the ids that were erased. */
 export function erasersOf(world: World, ids: Iterable<string>): Eraser[] {
   const erasers: Eraser[] = [];
@@ -19,7 +21,7 @@ export function unnamed<Question extends Naming>(world: World, question: Questio
   const { principal, delegation } = question;
   const agents = delegation ? chainOf(delegation) : [];
   const erasers = erasersOf(world, [principal ?? [], agents].flat());
-  const asked = erasers.reduce((each, eraser) => eraser.question(each), question);
+  const asked = erasers.reduce((each, eraser) => eraser.question(each), { ...question, pseudonymOf });
   // An agent that was cut off stays so when it comes back, though that fact now has its pseudonym.
   const revoked =
     asked.principal === undefined ? undefined : world(principalKey(asked.principal)).revokedAgents;
