@@ -94,7 +94,12 @@ const CAUSES = [
   ],
   ['run_stopped', [event('run.stopped', { run: 'r' })], { delegation }, 1],
   ['session_revoked', [event('sessions.revoked', { principal: 'ann' })], { delegation }, 1],
-  ['delegation_revoked', [event('delegation.revoked', { principal: 'ann', actor: 'boss' })], { delegation }, 1],
+  [
+    'delegation_revoked',
+    [event('delegation.revoked', { principal: 'ann', actor: 'boss' })],
+    { delegation },
+    1,
+  ],
   ['run_expired', [started(PAST)], { delegation }, 1],
   ['run_mismatch', [started({ principal: 'bo' })], { delegation }, 1],
   ['run_required', [], { delegation: { ...delegation, actor: 'strict' } }],
