@@ -5,9 +5,9 @@
  * What JSON cannot spell becomes an object with one key that starts with `$`, and a key of the caller's that
  * starts with `$` gets another.
  */
-import { createHash } from 'node:crypto';
 import { types } from 'node:util';
 import { isObject, type JsonObject } from './json.js';
+import { sha256 } from './sha256.js';
 import { LIMITS } from './vendor/api-values.js';
 
 /** Each check of a batch repeats the arguments, and the batch has a limit of its own. */
@@ -18,8 +18,6 @@ const MAX_DEPTH = LIMITS.propertiesDepth - 3;
 const MAX_DEPTH_READ = 500;
 const SHOWN_OF_A_LONG_VALUE = 200;
 
-export const sha256 = (data: string | Uint8Array): string =>
-  createHash('sha256').update(data).digest('base64url');
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 export interface Showing {

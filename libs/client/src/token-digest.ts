@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { fromJson, isObject } from './json.js';
+import { sha256 } from './sha256.js';
 
 /** Goes by the first part alone, so that a JWT that was cut short or tampered with is still one. */
 export function isJwt(token: string): boolean {
@@ -11,5 +11,5 @@ export function isJwt(token: string): boolean {
 export function digestOfToken(token: string): string {
   const parts = token.split('.');
   const fixed = parts.length === 3 && isJwt(token) ? parts.slice(0, 2).join('.') : token;
-  return createHash('sha256').update(fixed).digest('base64url');
+  return sha256(fixed);
 }

@@ -4,8 +4,7 @@ import {
   auditParametersSchema,
   HTTP_STATUSES,
   SaysoError,
-  STATEMENT_HEADERS,
-  statedText,
+  statementIn,
   validate,
 } from '#api';
 import type { Sender } from '#core';
@@ -48,10 +47,8 @@ export function createService(now: () => number): (request: Request) => Promise<
     const line = `${request.method} ${collection === undefined ? pathname : `${collection}/{id}`}`;
     try {
       if (line === 'GET /v1/watch') return watch(engine, searchParams.get('since') ?? undefined, request);
-      const [by, reason] = [STATEMENT_HEADERS.by, STATEMENT_HEADERS.reason].map((name) =>
-        statedText(decodeURIComponent(request.headers.get(name) ?? '')),
-      );
-      const route = routesFor({ ...engine.access.adminKey, by, reason })[line];
+      const statement = statementIn((name) => decodeURIComponent(request.headers.get(name) ?? ''));
+      const route = routesFor({ ...engine.access.adminKey, ...statement })[line];
       if (!route) throw new SaysoError('not_found', `the testing kit does not offer ${line}`);
       if (request.method === 'GET') return Response.json(await route(Object.fromEntries(searchParams), id));
       // Not `request.json()`: under Jest its arrays are of another realm, which conditions do not take for lists.

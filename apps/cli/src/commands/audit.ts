@@ -1,21 +1,19 @@
 import { type Command, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '#client';
 import { clientOf } from '../connection.js';
-import { note, print, table } from '../output.js';
-import { count, remoteCommand, type RemoteFlags, timeOrAgo } from '../remote-command.js';
+import { table } from '../output.js';
+import { type LogFlags, printLog } from '../print-log.js';
+import { count, remoteCommand, timeOrAgo } from '../remote-command.js';
 import { follow } from './audit-follow.js';
 
 interface AuditFlags
-  extends RemoteFlags, Pick<AuditQuery, 'principal' | 'actor' | 'run' | 'resource' | 'since' | 'until'> {
+  extends LogFlags, Pick<AuditQuery, 'principal' | 'actor' | 'run' | 'resource' | 'since' | 'until'> {
   allowed?: true;
   denied?: true;
-  limit: number;
-  all?: true;
   follow?: true;
   cursor?: string;
 }
 
-const PAGE = 1000;
 const SELECTING = [
   'principal',
   'actor',
@@ -71,18 +69,12 @@ async function list(flags: AuditFlags): Promise<void> {
     until,
     allowed: flags.denied ? false : flags.allowed,
   };
-  const wanted = flags.all ? Infinity : flags.limit;
   const sayso = clientOf(flags);
-  let listed = 0;
-  let cursor: string | undefined;
-  do {
-    const page = await sayso.audit({ ...filters, limit: Math.min(wanted - listed, PAGE), cursor });
-    await print(flags.json ? page.items.map((entry) => JSON.stringify(entry)) : tableOf(page.items));
-    listed += page.items.length;
-    cursor = page.cursor;
-  } while (cursor !== undefined && listed < wanted);
-  if (listed === 0) note('no entries');
-  if (cursor !== undefined) note('there are more: raise --limit, or add --all');
+  await printLog(flags, {
+    read: (paging) => sayso.audit({ ...filters, ...paging }),
+    tableOf,
+    whenEmpty: () => 'no entries',
+  });
 }
 
 /** Each page has a heading of its own, as its columns are as wide as its own entries. */

@@ -1,17 +1,15 @@
 import { type Command, Option } from 'commander';
-import type { HistoryItem, HistoryPage, HistoryQuery } from '#client';
+import type { HistoryItem, HistoryQuery } from '#client';
 import { clientOf } from '../connection.js';
-import { note, print, table } from '../output.js';
-import { count, remoteCommand, type RemoteFlags, timeOrAgo } from '../remote-command.js';
+import { table } from '../output.js';
+import { type LogFlags, printLog } from '../print-log.js';
+import { count, remoteCommand, timeOrAgo } from '../remote-command.js';
 import { authorOf, changeOf } from '../terms.js';
 
-interface HistoryFlags extends RemoteFlags, Omit<HistoryQuery, 'key' | 'cursor'> {
+interface HistoryFlags extends LogFlags, Omit<HistoryQuery, 'key' | 'cursor' | 'limit'> {
   keyId?: string;
-  limit: number;
-  all?: true;
 }
 
-const PAGE = 1000;
 const HEADING = ['COMMITTED', 'REVISION', 'CHANGE', 'WHO'];
 
 export function addHistory(program: Command): void {
@@ -39,17 +37,12 @@ export function addHistory(program: Command): void {
 async function list(flags: HistoryFlags): Promise<void> {
   const { principal, group, under, by, keyId: key, type, since, until } = flags;
   const filters = { principal, group, under, by, key, type, since, until };
-  const wanted = flags.all ? Infinity : flags.limit;
   const sayso = clientOf(flags);
-  let listed = 0;
-  let page: HistoryPage | undefined;
-  do {
-    page = await sayso.history({ ...filters, limit: Math.min(wanted - listed, PAGE), cursor: page?.cursor });
-    await print(flags.json ? page.items.map((item) => JSON.stringify(item)) : tableOf(page.items));
-    listed += page.items.length;
-  } while (page.cursor !== undefined && listed < wanted);
-  if (listed === 0) note(`no changes; history goes back to ${page.earliest}`);
-  if (page.cursor !== undefined) note('there are more: raise --limit, or add --all');
+  await printLog(flags, {
+    read: (paging) => sayso.history({ ...filters, ...paging }),
+    tableOf,
+    whenEmpty: ({ earliest }) => `no changes; history goes back to ${earliest}`,
+  });
 }
 
 function tableOf(items: readonly HistoryItem[]): string[] {

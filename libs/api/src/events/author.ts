@@ -12,12 +12,14 @@ export const authorShape = {
 export type Author = z.infer<z.ZodObject<typeof authorShape>>;
 export type Statement = Pick<Author, 'by' | 'reason'>;
 
-/** For a request as a whole, in percent-encoded UTF-8. Over gRPC they are metadata. */
-export const STATEMENT_HEADERS = { by: 'sayso-by', reason: 'sayso-reason' } as const;
-
 /** No change is refused for what is said about it: a value of another type is kept as JSON, and a long one is cut. */
 export function statedText(value: unknown): string | undefined {
   if (value == null || value === '') return undefined;
   const text = typeof value === 'string' ? value : JSON.stringify(value);
   return text.length > LIMITS.statementLength ? `${text.slice(0, LIMITS.statementLength - 1)}…` : text;
+}
+
+/** For a request as a whole. Its headers, or over gRPC its metadata, are percent-encoded UTF-8, which `decoded` undoes. */
+export function statementIn(decoded: (header: string) => string): Statement {
+  return { by: statedText(decoded('sayso-by')), reason: statedText(decoded('sayso-reason')) };
 }

@@ -14,17 +14,14 @@ import { delegationSchema } from './delegation.js';
 
 const LIMIT = `must be from 1 to ${LIMITS.listPage}`;
 
+export const listLimitSchema = z.int().min(1, LIMIT).max(LIMITS.listPage, LIMIT).nullish();
+
 const listShape = {
   delegation: delegationSchema
     .nullish()
     .describe('If it does not stand, the list is refused, with the reason as the code.'),
   ...circumstancesShape,
-  limit: z
-    .int()
-    .min(1, LIMIT)
-    .max(LIMITS.listPage, LIMIT)
-    .nullish()
-    .describe(`Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}.`),
+  limit: listLimitSchema.describe(`Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}.`),
   cursor: z.string().nullish().describe('From the page before, of the same list.'),
   ...momentShape,
   ...consistencyShape,

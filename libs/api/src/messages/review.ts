@@ -4,22 +4,16 @@ import { LIMITS } from '../values/limits.js';
 import { idSchema, timeSchema } from '../values/validation.js';
 import { consistencyShape, grantDetailsShape, momentShape, provenanceShape } from './checks.js';
 import { witnessSchema } from './explain.js';
-
-const LIMIT = `must be from 1 to ${LIMITS.listPage}`;
+import { listLimitSchema } from './lists.js';
 
 export const reviewQuerySchema = z.strictObject({
   under: idSchema.describe('This resource and those below it. `*` is all.'),
   ...momentShape,
   since: timeSchema.nullish().describe('Only the rows that differ from those of this time.'),
   sinceRevision: revisionSchema.nullish(),
-  limit: z
-    .int()
-    .min(1, LIMIT)
-    .max(LIMITS.listPage, LIMIT)
-    .nullish()
-    .describe(
-      `Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}. A page has more rather than part one principal's rows on one resource.`,
-    ),
+  limit: listLimitSchema.describe(
+    `Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}. A page has more rather than part one principal's rows on one resource.`,
+  ),
   cursor: z.string().nullish().describe('From the page before, of the same review.'),
   ...consistencyShape,
 });

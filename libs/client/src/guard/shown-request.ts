@@ -1,7 +1,8 @@
 /** What a person is shown, and approves, where a requirement names no `arguments`. */
 import type { Need } from '../authority.js';
-import { fitted, sha256, type Showing, shownArguments } from '../call-arguments.js';
+import { fitted, type Showing, shownArguments } from '../call-arguments.js';
 import { isObject, type JsonObject } from '../json.js';
+import { sha256 } from '../sha256.js';
 import type { CheckDetails } from '../wire.js';
 import { headerReaderOf, type IncomingRequest } from './headers.js';
 import type { Use } from './uses.js';

@@ -19,10 +19,9 @@ import {
 import { upstreamOf } from '../lists/graph.js';
 import { BATCH, batchesAfter } from '../lists/page.js';
 import { downstreamOf } from '../lists/resources.js';
-import type { Policy } from '../policy.js';
 import { liveParentsOf, type Path, pathOf } from '../read/path.js';
 import type { World } from '../read/records.js';
-import { partsOf } from '../rules/rule.js';
+import { linksIn, personalLinksOf } from '../rules/dependencies.js';
 import { groupBy, readEach, type View } from '../view.js';
 import { findingsOf, type Site } from './rows.js';
 
@@ -57,7 +56,7 @@ export async function* reviewOf(
   const top = resourceKey(under);
   const [lastResource = '', lastSubject = ''] = after?.split('\n') ?? [];
   const policy = await view.read((world) => world('policy'));
-  const linking = { personal: linksIn(policy, 'link'), readsParents: linksIn(policy, 'of').includes(PARENT) };
+  const linking = { personal: personalLinksOf(policy), readsParents: linksIn(policy, 'of').includes(PARENT) };
   const nameOf = (resource: ResourceKey): string => (resource === top ? '' : idOf(resource));
 
   async function* stepsOn(resources: readonly ResourceKey[], from: string): AsyncGenerator<ReviewStep> {
@@ -128,12 +127,6 @@ function siteOf(
       personal,
     },
   ];
-}
-
-/** Those that rules follow, or those that they read as pointing to a principal. */
-function linksIn({ rules, requirements }: Policy, kind: 'of' | 'link'): string[] {
-  const parts = [...rules.values(), ...requirements.values()].flatMap(partsOf);
-  return [...new Set(parts.flatMap((rule) => (rule.kind === kind ? rule.name : [])))];
 }
 
 /** In batches and in order, those after `after` that may have a row. `facts` are the site's grants and blocks. */

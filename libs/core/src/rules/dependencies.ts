@@ -55,8 +55,10 @@ function dependenciesOf(
   return { holdings: [...holdings.values()], links, personal };
 }
 
-/** The links that some rule takes to point to a person. */
-export function personalLinksOf({ rules, requirements }: Policy): string[] {
+/** The links that some rule follows, or takes to point to a person. */
+export function linksIn({ rules, requirements }: Policy, kind: 'of' | 'link'): string[] {
   const parts = [...rules.values(), ...requirements.values()].flatMap(partsOf);
-  return parts.flatMap((rule) => (rule.kind === 'link' ? rule.name : []));
+  return [...new Set(parts.flatMap((rule) => (rule.kind === kind ? rule.name : [])))];
 }
+
+export const personalLinksOf = (policy: Policy): string[] => linksIn(policy, 'link');

@@ -1,16 +1,11 @@
 import type { Reason } from '#api';
+import type { DecidedIds } from '#core';
 import type { Erasers } from '../pseudonyms/eraser.js';
 
 /** One decision. */
-export interface AuditEntry {
+export interface AuditEntry extends DecidedIds {
   /** From `auditIds`, so it holds the time. An entry that is written twice is kept once. */
   readonly id: string;
-  readonly principal: string;
-  readonly actor: string | null;
-  readonly priorActors: readonly string[];
-  readonly run: string | null;
-  readonly verb: string;
-  readonly resource: string | null;
   readonly reason: Reason;
   /** The id of the one that it asked for, or used. */
   readonly approval: string | null;

@@ -16,7 +16,7 @@ import {
   TOMBSTONES_READ,
 } from '#core';
 import type { Written } from '#engine';
-import { type Dialect, givenKeys } from './dialects/dialect.js';
+import { type Dialect, givenKeys, ROWS_PER_STATEMENT } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 
 const BARE_FACT = sql`found.owner, found.target, found.kind, found.qualifier, found.value, found.stamp`;
@@ -28,6 +28,8 @@ const OWN_FACTS_OF_WANTED = sql`found.owner = wanted.key and found.target = ''`;
 export const IS_GRANT_OF_ROLE = sql`found.kind = 'grant' and (found.qualifier = given.key
   or (found.qualifier > given.key || ${sql.lit('\t')} and found.qualifier < given.key || ${sql.lit('\n')}))`;
 
+export const IN_SLOT = sql`found.owner = given.owner and found.target = given.target`;
+
 // The literals let each dialect see that its partial index applies.
 export const RELATED: Record<Relation, RawBuilder<unknown>> = {
   owner: sql`found.owner = given.key`,
@@ -36,12 +38,17 @@ export const RELATED: Record<Relation, RawBuilder<unknown>> = {
   role: IS_GRANT_OF_ROLE,
 };
 
-const ROWS_PER_STATEMENT = 10_000;
-
 const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
   sql`found.kind in (${sql.join(kinds.map((kind) => sql.lit(kind)))})`;
 
 const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or ${kindIn(TOMBSTONES_READ)})`;
+
+export function givenSlots(dialect: Dialect, slots: readonly Slot[]): RawBuilder<unknown> {
+  return dialect.given(
+    { owner: 'text', target: 'text' },
+    slots.map(({ owner, target }) => [owner, target]),
+  );
+}
 
 export function textOf(fields: Notes | Author = {}): string | null {
   const text = JSON.stringify(fields);
@@ -60,13 +67,8 @@ export class FactTable {
   ) {}
 
   inSlots(slots: readonly Slot[]): Promise<Fact[]> {
-    const given = this.dialect.given(
-      { owner: 'text', target: 'text' },
-      slots.map(({ owner, target }) => [owner, target]),
-    );
     return this.wholeFacts(sql`
-      select ${WHOLE_FACT} from ${given}
-      ${this.factsWith(sql`found.owner = given.owner and found.target = given.target`)}`);
+      select ${WHOLE_FACT} from ${givenSlots(this.dialect, slots)} ${this.factsWith(IN_SLOT)}`);
   }
 
   related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]> {

@@ -4,10 +4,8 @@ import { chunksOf } from '#api';
 import { type BareFact, EVERYTHING, type ResourceKey } from '#core';
 import { PLACING } from '#engine';
 import { sourceIn, treeRowOf } from '../tree.js';
-import type { Dialect, Row } from './dialects/dialect.js';
+import { type Dialect, type Row, ROWS_PER_STATEMENT } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
-
-const ROWS_PER_STATEMENT = 10_000;
 
 const COLUMNS = {
   key: 'text',

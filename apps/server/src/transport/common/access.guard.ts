@@ -3,7 +3,7 @@ import type { Metadata } from '@grpc/grpc-js';
 import { type CanActivate, createParamDecorator, type ExecutionContext, Injectable } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import type { FastifyRequest } from 'fastify';
-import { STATEMENT_HEADERS, statedText } from '#api';
+import { statementIn } from '#api';
 import type { Sender } from '#core';
 import { Access, type Needed } from '#engine';
 
@@ -39,9 +39,7 @@ export class AccessGuard implements CanActivate {
       throw new Error(`${context.getHandler().name} does not say who may call it`);
     if (requirement === 'nothing') return true;
     const key = await this.access.admit(headerOf(context, 'authorization'), requirement);
-    const [by, reason] = [STATEMENT_HEADERS.by, STATEMENT_HEADERS.reason].map((name) =>
-      statedText(unescape(headerOf(context, name) ?? '')),
-    );
+    const { by, reason } = statementIn((name) => unescape(headerOf(context, name) ?? ''));
     callers.set(requestOf(context), (by ?? reason) ? { ...key, by, reason } : key);
     return true;
   }

@@ -10,6 +10,9 @@ export type Row = readonly (string | number | null)[];
 export type Table = keyof Tables | RawBuilder<unknown>;
 export type Work<Result> = (database: Database) => Promise<Result>;
 
+/** The most that a write gives to one statement. */
+export const ROWS_PER_STATEMENT = 10_000;
+
 /** All that differs between SQLite and PostgreSQL. */
 export interface Dialect {
   readonly name: 'sqlite' | 'postgres';
@@ -47,7 +50,8 @@ export interface Dialect {
   eachOf(select: RawBuilder<unknown>): RawBuilder<unknown>;
 
   /** As far as it can, leaves no copy in its files of the rows that were deleted or changed. */
-  overwriteDeleted(): Promise<void>; /**
+  overwriteDeleted(): Promise<void>;
+  /**
    * Deletes the rows that `select ... from table ${selection}` finds. `key` is the table's primary key.
    * A planner that is left to choose may look for each by an index on only a part of that.
    */

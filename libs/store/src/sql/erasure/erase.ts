@@ -16,6 +16,19 @@ const SHORT_STRETCH = 100;
 /** By then every node in good health has seen the erasure, and has written the entries of the checks before it. */
 const SETTLED_MS = 2 * AUDIT_OVERDUE_MS;
 
+/** As `erasedFrom`, for what has a time and no revision. */
+function erasedByTime<Value>(
+  value: Value,
+  time: number,
+  erasers: Erasers,
+  rewrite: (value: Value, eraser: Eraser) => Value,
+): Value {
+  return erasers.reduce(
+    (each, eraser) => (time <= eraser.erasure.time + SETTLED_MS ? rewrite(each, eraser) : each),
+    value,
+  );
+}
+
 export function slotsNaming(dialect: Dialect, erasers: Erasers): AsyncIterable<Slot[]> {
   return rowsNaming(dialect, { table: 'facts', key: ADDRESS, texts: OF_A_FACT }, erasers);
 }
@@ -27,15 +40,6 @@ export async function* erase(dialect: Dialect, erasers: Erasers): AsyncGenerator
       erasedFrom(JSON.parse(json) as Entry[], revision, erasers, (all, eraser) =>
         all.map((each) => eraser.happening(each)),
       ),
-    );
-  const before = <Value>(
-    time: number,
-    value: Value,
-    rewrite: (value: Value, eraser: Eraser) => Value,
-  ): Value =>
-    erasers.reduce(
-      (each, eraser) => (time <= eraser.erasure.time + SETTLED_MS ? rewrite(each, eraser) : each),
-      value,
     );
 
   yield* eraseDirectories(dialect, erasers);
@@ -98,22 +102,21 @@ export async function* erase(dialect: Dialect, erasers: Erasers): AsyncGenerator
     dialect,
     { table: 'budget_accounts', key: ['id'], texts: ['principal', 'actor'] },
     erasers,
-    (row) => before(row.touched_at, row, (each, eraser) => eraser.data({ ...each })),
+    (row) => erasedByTime(row, row.touched_at, erasers, (each, eraser) => eraser.data({ ...each })),
   );
   const calls = {
     table: 'call_requests',
     key: ['id'],
     texts: ['principal', 'actor', 'arguments', 'settledBy'],
   } as const;
-  yield* rewriteRows(dialect, calls, erasers, (row) => before(row.requestedAt, row, callWithout));
+  yield* rewriteRows(dialect, calls, erasers, (row) =>
+    erasedByTime(row, row.requestedAt, erasers, callWithout),
+  );
 }
 
 export async function* eraseAudit(dialect: Dialect, erasers: Erasers): AsyncGenerator<undefined> {
   const nameIn = (entry: string, id: string): string =>
-    erasers.reduce(
-      (each, eraser) => (timeOfAuditId(entry) <= eraser.erasure.time + SETTLED_MS ? eraser.name(each) : each),
-      id,
-    );
+    erasedByTime(id, timeOfAuditId(entry), erasers, (each, eraser) => eraser.name(each));
   const entries = {
     table: 'audit',
     key: ['id'],

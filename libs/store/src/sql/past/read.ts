@@ -3,7 +3,7 @@ import { type ListIndex, NO_NOTES, type RecordKey } from '#core';
 import type { Entry, FactVersion, Moment, Part, Past, Position, Versions } from '#engine';
 import { type Dialect, givenKeys } from '../dialects/dialect.js';
 import type { Database } from '../dialects/tables.js';
-import { authorIn, RELATED, SIGNED_FACT } from '../facts.js';
+import { authorIn, givenSlots, IN_SLOT, RELATED, SIGNED_FACT } from '../facts.js';
 import { PastIndex } from './past-index.js';
 
 type Sql = RawBuilder<unknown>;
@@ -54,14 +54,7 @@ export class SqlPast implements Past {
     };
     return {
       related: (relation, keys) => select(givenKeys(dialect, keys), RELATED[relation]),
-      inSlots: (slots) =>
-        select(
-          dialect.given(
-            { owner: 'text', target: 'text' },
-            slots.map(({ owner, target }) => [owner, target]),
-          ),
-          sql`found.owner = given.owner and found.target = given.target`,
-        ),
+      inSlots: (slots) => select(givenSlots(dialect, slots), IN_SLOT),
     };
   }
 

@@ -2,12 +2,11 @@
 import { sql } from 'kysely';
 import { chunksOf } from '#api';
 import type { Revision, Written } from '#engine';
-import { type Dialect, givenKeys } from '../dialects/dialect.js';
+import { type Dialect, givenKeys, ROWS_PER_STATEMENT } from '../dialects/dialect.js';
 import type { Database } from '../dialects/tables.js';
 
 /** A row for each entry would double the cost of a write, and one for each commit could be very large. */
 const ENTRIES_PER_PART = 100;
-const ROWS_PER_STATEMENT = 10_000;
 /** Small, since on SQLite other writes wait meanwhile. */
 const PARTS_PER_PRUNING = 200;
 
