@@ -63,8 +63,17 @@ describe('the checker', () => {
     'finds stale allows by the tree, a link and an intersection with the %s switched off',
     async (protection, trial) => {
       const cluster = await Cluster.start(servers, { nodeArgs: switchedOff(protection) });
-      const { violations } = await trial(cluster, { ...SHORT, races: 80 }).finally(() => cluster.close());
-      expect(new Set(violations.staleAllows.map(({ about }) => about))).toEqual(new Set(SUBJECTS));
+      const found = new Set();
+      try {
+        // Few races through Kafka are lost even so, and one round often has none of some subject.
+        for (let round = 0; round < 10 && found.size < SUBJECTS.length; round++) {
+          const { violations } = await trial(cluster, { ...SHORT, races: 80 });
+          for (const { about } of violations.staleAllows) found.add(about);
+        }
+      } finally {
+        await cluster.close();
+      }
+      expect(found).toEqual(new Set(SUBJECTS));
     },
     TIMEOUT_MS,
   );
