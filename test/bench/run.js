@@ -9,6 +9,7 @@ import { against } from './sections/against.js';
 import { client } from './sections/client.js';
 import { cold } from './sections/cold.js';
 import { compare } from './sections/compare.js';
+import { contention } from './sections/contention.js';
 import { delegated } from './sections/delegated.js';
 import { extremes } from './sections/extremes.js';
 import { guard } from './sections/guard.js';
@@ -16,12 +17,14 @@ import { history } from './sections/history.js';
 import { idle } from './sections/idle.js';
 import { ingest } from './sections/ingest.js';
 import { keycloak } from './sections/keycloak.js';
+import { large } from './sections/large.js';
 import { lists } from './sections/lists.js';
 import { move } from './sections/move.js';
 import { preview } from './sections/preview.js';
 import { quiet } from './sections/quiet.js';
 import { relations } from './sections/relations.js';
 import { roles } from './sections/roles.js';
+import { snapshots } from './sections/snapshots.js';
 import { soak } from './sections/soak.js';
 import { stale } from './sections/stale.js';
 import { sync } from './sections/sync.js';
@@ -33,7 +36,7 @@ import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
   ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync, relations, tasks },
-  history,
+  ...{ history, large, snapshots, contention },
   ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak, against },
 };
 

@@ -1,3 +1,4 @@
+import type { Address } from './facts/fact.js';
 import type { RecordKey } from './facts/keys.js';
 import type { FeedState } from './feed.js';
 import type { BareFact } from './read/bare-fact.js';
@@ -11,6 +12,11 @@ export interface Change extends Version {
   readonly previous: string;
   /** The records that it altered. */
   readonly touched: readonly (RecordKey | typeof UNTOLD)[];
+}
+
+/** What a change that writes these facts has touched. */
+export function touchedBy(facts: readonly Address[]): RecordKey[] {
+  return [...new Set(facts.map(({ owner }) => owner))];
 }
 
 /** Takes the place of a key that was erased. A cache that has yet to see that change cannot tell what to evict. */

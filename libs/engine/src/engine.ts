@@ -2,6 +2,7 @@ import { FactCache, SharedLevel } from '#cache';
 import { Approvals } from './approvals.js';
 import { AuditLog } from './audit/audit-log.js';
 import { Budgets } from './budgets/budgets.js';
+import { Compaction } from './compaction.js';
 import { Erasures } from './erasure/erasures.js';
 import { Batches } from './feed/batches.js';
 import { Consumer } from './feed/consumer.js';
@@ -158,6 +159,7 @@ export class Engine {
       this.feedBarrier,
       this.topics,
       retention,
+      new Compaction(store, changes, runtime),
       this.runs,
       this.erasures,
     ];

@@ -3,6 +3,7 @@ export * from './audit/audit-log.js';
 export * from './audit/describe.js';
 export * from './audit/ids.js';
 export * from './budgets/plan.js';
+export * from './compaction.js';
 export * from './engine.js';
 export * from './feed/consumer.js';
 export * from './feed/dead-letters.js';

@@ -10,6 +10,7 @@ import {
   NO_NOTES,
   prepareFor,
   type ResourceKey,
+  touchedBy,
 } from '#core';
 import type { Clock } from '../ports/clock.js';
 import {
@@ -159,7 +160,7 @@ export class Transaction {
 
     // Under the lock, so revisions follow commit order. A sequence would let readers skip one.
     const version = { revision: Math.max(revision, this.skippedTo) + 1, token: randomUUID() };
-    const [touched, events] = [[...new Set(facts.map((fact) => fact.owner))], JSON.stringify(this.events)];
+    const [touched, events] = [touchedBy(facts), JSON.stringify(this.events)];
     const head = { ...version, era: this.draft.era, feed };
     await save({
       ...kept,

@@ -1,28 +1,13 @@
 import { type RawBuilder, sql } from 'kysely';
 import { type Author, chunksOf, type Stamp } from '#api';
-import {
-  type BareFact,
-  type Fact,
-  type FactKind,
-  isSpent,
-  KINDS_READ,
-  type Loaded,
-  NO_NOTES,
-  type Notes,
-  type RecordKey,
-  type Relation,
-  type ResourceKey,
-  type Slot,
-  TOMBSTONES_READ,
-} from '#core';
+import { type Fact, isSpent, NO_NOTES, type Notes, type RecordKey, type Relation, type Slot } from '#core';
 import type { Written } from '#engine';
 import { type Dialect, givenKeys, ROWS_PER_STATEMENT } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
+import { BARE_FACT, OWN_FACTS_OF_WANTED, withAncestors } from './records.js';
 
-const BARE_FACT = sql`found.owner, found.target, found.kind, found.qualifier, found.value, found.stamp`;
 export const SIGNED_FACT = sql`${BARE_FACT}, found.era, found.source, found.event_id as "eventId", found.author`;
 const WHOLE_FACT = sql`${SIGNED_FACT}, found.raised_in as "raisedIn", found.notes`;
-const OWN_FACTS_OF_WANTED = sql`found.owner = wanted.key and found.target = ''`;
 
 /** With any label or none. A line feed is the character after a tab. */
 export const IS_GRANT_OF_ROLE = sql`found.kind = 'grant' and (found.qualifier = given.key
@@ -37,11 +22,6 @@ export const RELATED: Record<Relation, RawBuilder<unknown>> = {
   parent: sql`found.value = given.key and found.kind = 'parent'`,
   role: IS_GRANT_OF_ROLE,
 };
-
-const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
-  sql`found.kind in (${sql.join(kinds.map((kind) => sql.lit(kind)))})`;
-
-const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or ${kindIn(TOMBSTONES_READ)})`;
 
 export function givenSlots(dialect: Dialect, slots: readonly Slot[]): RawBuilder<unknown> {
   return dialect.given(
@@ -79,42 +59,8 @@ export class FactTable {
 
   lineage(resources: readonly RecordKey[]): Promise<Fact[]> {
     return this.wholeFacts(sql`
-      ${this.withAncestors(resources, ['parent', 'formerParent'])}
+      ${withAncestors(this.dialect, resources, ['parent', 'formerParent'])}
       select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}`);
-  }
-
-  /**
-   * The records, and those of the resources above them. One statement, so one version.
-   * With `onlyOn`, they lack their grants and blocks on all other resources.
-   */
-  async records(keys: readonly RecordKey[], onlyOn?: readonly ResourceKey[]): Promise<Loaded> {
-    const factsOfWanted = onlyOn
-      ? // Every other target sorts before the resources.
-        sql`
-          select ${BARE_FACT} from wanted ${this.factsWith(sql`found.owner = wanted.key and found.target < 'resource:'`)}
-          where ${IS_READ} union all
-          select ${BARE_FACT} from wanted cross join ${givenKeys(this.dialect, onlyOn)}
-          ${this.factsWith(sql`found.owner = wanted.key and found.target = given.key`)}`
-      : sql`select ${BARE_FACT} from wanted ${this.factsWith(sql`found.owner = wanted.key`)}`;
-    const rows = await this.rows<BareFact & { owner: RecordKey | null }>(sql`
-      ${this.withAncestors(keys, ['parent'])}
-      ${factsOfWanted} where ${IS_READ}
-      union all
-      select null, '', '', token, null, revision from head where id = 1`);
-
-    const records = new Map<RecordKey, BareFact[]>(keys.map((key) => [key, []]));
-    const factsOf = (key: RecordKey): BareFact[] => {
-      const facts = records.get(key) ?? [];
-      records.set(key, facts);
-      return facts;
-    };
-    const loaded = { revision: NaN, token: '', records };
-    for (const { owner, ...fact } of rows) {
-      if (owner === null) Object.assign(loaded, { revision: fact.stamp, token: fact.qualifier });
-      else factsOf(owner).push(fact);
-      if (fact.kind === 'parent' && fact.value) factsOf(fact.value);
-    }
-    return loaded;
   }
 
   async put(written: readonly Written[], revision: number): Promise<void> {
@@ -173,17 +119,6 @@ export class FactTable {
       );
       await sql`delete from facts where ${sql.join(addresses, sql` or `)}`.execute(this.database);
     }
-  }
-
-  /** `union` drops repeats, so a cycle ends the recursion. */
-  private withAncestors(keys: readonly RecordKey[], links: readonly FactKind[]): RawBuilder<unknown> {
-    return sql`
-      with recursive wanted(key) as (
-        select given.key from ${givenKeys(this.dialect, keys)}
-        union
-        select found.value from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}
-        where ${kindIn(links)} and found.value <> ''
-      )`;
   }
 
   private factsWith(key: RawBuilder<unknown>): RawBuilder<unknown> {

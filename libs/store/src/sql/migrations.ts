@@ -1,25 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { type RawBuilder, sql } from 'kysely';
+import { sql } from 'kysely';
 import { type ApiKey, idOf, resourceKey, roleKey } from '#core';
 import type { Dialect } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
+import { endSubtrees } from './migration-endings.js';
+import { type Migration, statements } from './migration.js';
 import { fillResources } from './resources.js';
-
-type Migration = (database: Database, dialect: Dialect) => Promise<void>;
-
-/** The words in which the dialects' tables differ. */
-type Words = Record<'key' | 'clustered' | 'home', RawBuilder<unknown>>;
-
-/** A migration that is only statements. */
-function statements(write: (words: Words) => RawBuilder<unknown>[]): Migration {
-  return async (database, dialect) => {
-    // Both dialects then order ids by their bytes, whatever the database's locale.
-    const key = sql.raw(dialect.name === 'postgres' ? 'text collate "C"' : 'text');
-    const clustered = sql.raw(dialect.name === 'postgres' ? '' : 'without rowid');
-    for (const statement of write({ key, clustered, home: dialect.home() }))
-      await statement.execute(database);
-  };
-}
 
 const createTables = statements(({ key, clustered }) => [
   sql`create table head (
@@ -353,6 +339,7 @@ const MIGRATIONS: readonly Migration[] = [
   addRelations,
   addTasks,
   addHistory,
+  endSubtrees,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

@@ -20,6 +20,7 @@ import { SqlLineage } from './lineage.js';
 import { keysAround, knownAmong } from './names.js';
 import { SqlPast } from './past/read.js';
 import { appendHistory, keepReplaced } from './past/write.js';
+import { loadRecords } from './records.js';
 import { markSources, putResources } from './resources.js';
 import { stretchOf } from './sources.js';
 
@@ -46,7 +47,7 @@ export class SqlSession implements WriteSession {
     this.lineage = new SqlLineage(dialect, database);
     this.index = new SqlIndex(dialect, database);
     this.past = new SqlPast(dialect, database);
-    this.load = (keys, onlyOn) => table.records(keys, onlyOn);
+    this.load = (keys, onlyOn) => loadRecords(dialect, database, keys, onlyOn);
     this.facts = {
       inSlots: (slots) => this.holding(table.inSlots(slots), slots.length),
       related: (relation, keys, since) => this.holding(table.related(relation, keys, since)),

@@ -35,8 +35,8 @@ import { ChangeLog } from './change-log.js';
 import { selectDeadLetters } from './dead-letters.js';
 import type { Dialect } from './dialects/dialect.js';
 import { erase, eraseAudit, slotsNaming } from './erasure/erase.js';
-import { FactTable } from './facts.js';
 import { migrate } from './migrations.js';
+import { loadRecords } from './records.js';
 import { prune } from './retention.js';
 import { ScimReader } from './scim/reader.js';
 import { ScimWriter } from './scim/writer.js';
@@ -48,7 +48,6 @@ export type StoreLocation = { readonly databaseUrl: string } | { readonly dataDi
 export class SqlStore extends Store implements AuditStore {
   readonly kind: Dialect['name'];
   readonly stream: SqlStream;
-  private readonly facts: FactTable;
   private readonly changeLog: ChangeLog;
   private readonly agentUses: AgentUses;
 
@@ -61,7 +60,6 @@ export class SqlStore extends Store implements AuditStore {
     super(clock, new SqlBudgets(dialect), bookmark);
     this.kind = dialect.name;
     this.stream = new SqlStream(dialect);
-    this.facts = new FactTable(dialect, dialect.reader);
     this.changeLog = new ChangeLog(dialect);
     this.agentUses = new AgentUses(dialect);
   }
@@ -119,7 +117,7 @@ export class SqlStore extends Store implements AuditStore {
   }
 
   load(keys: readonly RecordKey[]): Promise<Loaded> {
-    return orUnavailable(READ_FAILED, this.facts.records(keys));
+    return orUnavailable(READ_FAILED, loadRecords(this.dialect, this.dialect.reader, keys));
   }
 
   /** One directory's SCIM records, within a write of this store. If `work` refuses, they stay as they were. */

@@ -1,0 +1,3 @@
+import { statements } from './migration.js';
+
+export const endSubtrees = statements(() => []);

@@ -1,0 +1,3 @@
+export async function contention() {
+  throw new Error('Not written yet.');
+}

@@ -1,0 +1,3 @@
+export async function large() {
+  throw new Error('Not written yet.');
+}

@@ -1,0 +1,3 @@
+export async function snapshots() {
+  throw new Error('Not written yet.');
+}
