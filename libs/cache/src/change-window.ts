@@ -55,6 +55,13 @@ export class ChangeWindow {
     return revision === this.oldest.revision ? this.oldest : this.changes.get(revision);
   }
 
+  /** The changes that lead from `known` to the head, or none if the window does not have that version. */
+  changesAfter({ revision, token }: Version): Change[] {
+    if (this.versionAt(revision)?.token !== token) return [];
+    const length = this.newest.revision - revision;
+    return Array.from({ length }, (_, index) => this.changes.get(revision + 1 + index) as Change);
+  }
+
   /** Whether a record that was read at `version` is the same at the head. False when in doubt. */
   isUnchanged(key: RecordKey, version: Version): boolean {
     return (

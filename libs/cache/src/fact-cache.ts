@@ -3,6 +3,7 @@ import {
   type AnyRecord,
   type FeedState,
   type LoadRecords,
+  type News,
   NO_FEED,
   type Reader,
   type RecordKey,
@@ -92,6 +93,16 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
   /** Resolves once the cache reflects every write that was acknowledged before this call. */
   catchUp(): Promise<void> {
     return this.barrier.pass();
+  }
+
+  /** For a cache that follows this one. It is as of `version`, so it proves nothing unless a `catchUp` came first. */
+  newsSince(known: Version | undefined): News {
+    const { version: head, window, feed } = this;
+    return {
+      head,
+      changes: known ? window.changesAfter(known) : [],
+      feed: known?.token === head.token ? undefined : feed,
+    };
   }
 
   /** The record as of `version`, if it is in memory. */
