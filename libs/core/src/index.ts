@@ -53,3 +53,4 @@ export { sweep } from './write/runs.js';
 export { type Arrival, earliestStamp } from './write/stamping.js';
 export { successionOf } from './write/succession.js';
 export * from './yaml.js';
+export * from './write/searches.js';
