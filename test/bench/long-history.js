@@ -59,7 +59,7 @@ async function runUnindexed(database, tables, statements) {
 
 /** Resolves with the revisions between which they lie. No node may be running. */
 export async function addChanges(database, count, workspaces) {
-  const first = await database.value('select revision from head');
+  const first = await database.value('select max(revision) from heads');
   const time = await database.value('select max(committed_at) from history');
   await database.run(`
     create temporary table renewed as select row_number() over (order by owner, target) - 1 as place, facts.* from facts
@@ -90,7 +90,7 @@ export async function addChanges(database, count, workspaces) {
          source, event_id, author, ${revisionOf('n')}, ${HALF_COMMIT} + n % ${HALF_COMMIT}
        from renewed cross join ${database.numbers(half)} where place = 0`,
       `insert into history select ${first + 1} + n, 0, ${time}, '${JSON.stringify(entries)}' from ${database.numbers(commits)}`,
-      `update head set revision = ${first + commits}`,
+      `update heads set revision = ${first + commits} where revision = ${first}`,
       // The change log would have been pruned long before.
       'delete from changes',
       'drop table renewed',

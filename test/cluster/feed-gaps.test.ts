@@ -51,7 +51,12 @@ describe('a gap', () => {
     const feed = await createFeed({ topic: `sayso-test-${randomUUID()}` });
     const before = await feed.start();
     await before.send(grant('u'));
-    const stored = () => runProgram('psql', [feed.database.url, '-Atc', 'select feed from head']);
+    const stored = () =>
+      runProgram('psql', [
+        feed.database.url,
+        '-Atc',
+        'select feed from heads order by revision desc limit 1',
+      ]);
     await eventually(async () => expect(await stored()).toContain('"wasAbsent":true'));
     await before.stop();
     await createTopic({ name: feed.topic });

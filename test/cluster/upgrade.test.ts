@@ -19,7 +19,7 @@ const { checks, ...released } = JSON.parse(
 );
 
 const TABLES = [
-  ...['head', 'facts', 'resources', 'changes', 'seen_events', 'dead_letters', 'audit', 'audit_actors'],
+  ...['facts', 'resources', 'changes', 'seen_events', 'dead_letters', 'audit', 'audit_actors'],
   ...['scim_records', 'scim_terms', 'scim_members', 'scim_leavers', 'budget_accounts', 'budget_spends'],
 ];
 
@@ -66,10 +66,13 @@ describe.each(['sqlite', 'postgres'] as const)('a %s store of the last release',
       (await query(`select * from ${table} ${table === 'facts' ? "where kind <> 'apiKey'" : ''}`)).map(
         (row) => (row.kind === 'definition' ? { ...row, qualifier: '' } : row),
       );
+    const [{ revision, token, era, feed, ...lock }] = await rowsOf('head');
     const before: object[][] = [];
     for (const table of TABLES) before.push(await rowsOf(table));
     expect(await query('select distinct kind from facts')).toHaveLength(20);
     await (await SqlStore.open(location)).close();
+    expect(await rowsOf('head')).toMatchObject([lock]);
+    expect(await rowsOf('heads')).toEqual([{ revision, token, era, feed }]);
     for (const [index, table] of TABLES.entries()) {
       expect(before[index]).not.toEqual([]);
       expect(await rowsOf(table)).toEqual(

@@ -50,7 +50,7 @@ describe.each(TRANSPORTS)('a watch over $name', ({ name, connect }) => {
     const client = connect(nodes[1]);
     const watch = client.watch();
     await watch.next();
-    await runSql(nodes[0]!.databaseUrl, `update head set token = 'restored for ${name}'`);
+    await runSql(nodes[0]!.databaseUrl, `update heads set token = 'restored for ${name}'`);
     expect(await untilFailure(watch)).toMatchObject({ changes: [], failure: { code: 'revision_gone' } });
     client.close();
   });

@@ -70,7 +70,19 @@ const ADDED = [
     ...['audit.mark', 'table audit_batches', 'table audit_positions', 'table audit_prunings'],
     'table audit_topics',
   ],
+  [],
+  ['table heads'],
 ];
+
+const HEAD_IN_ONE_ROW = Object.entries({
+  revision: 'bigint',
+  token: 'text',
+  era: 'bigint',
+  feed: 'text',
+}).flatMap(([column, type]) => [
+  `alter table head add column ${column} ${type}`,
+  `update head set ${column} = (select ${column} from heads order by revision desc limit 1)`,
+]);
 
 const dropOf = (added: string) =>
   added.includes('.') ? `alter table ${added.replace('.', ' drop column ')}` : `drop ${added}`;
@@ -78,6 +90,7 @@ const dropOf = (added: string) =>
 /** The statements that take a store back to an earlier format. */
 export const backToFormat = (format: number) =>
   [
+    ...(format < 15 ? HEAD_IN_ONE_ROW : []),
     ...ADDED.slice(format - 1)
       .reverse()
       .flatMap((added) => added.map(dropOf)),

@@ -3,6 +3,7 @@ import type { CloudEvent } from '#api';
 import type { Change, FeedState, News, RecordKey, Version } from '#core';
 import { type LoggedChange, MAX_NEWS, type Whereabouts } from '#engine';
 import type { Dialect } from './dialects/dialect.js';
+import { FROM_HEAD } from './head.js';
 
 const RECENT = { changes: 20_000, bytes: 2_000_000 };
 const PAGE = { changes: 500, bytes: 1_000_000 };
@@ -27,8 +28,9 @@ export class ChangeLog {
   constructor(private readonly dialect: Dialect) {
     this.newsSql = sql`
       select revision, token, null as previous, null as touched, case when token <> ${''} then feed end as feed,
-        home, ${dialect.home()} as here
-      from head where id = 1
+        home, here
+      from (select revision, token, feed ${FROM_HEAD}) as version,
+        (select home, ${dialect.home()} as here from head where id = 1) as place
       union all
       select revision, token, previous, touched, null, null, null from (
         select revision, token, previous, touched, sum(octet_length(touched)) over (order by revision) as bytes

@@ -1,5 +1,7 @@
+import { sql } from 'kysely';
 import type { Affected } from '#core';
 import type { DeadLetter, FeedRecord } from '#engine';
+import type { Statement } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 
 type Encoded = string | null;
@@ -13,7 +15,7 @@ interface EncodedRecord extends Omit<FeedRecord, 'key' | 'value' | 'headers'> {
 const encode = (bytes: Buffer | null): Encoded => bytes?.toString('base64') ?? null;
 const decode = (text: Encoded): Buffer | null => (text === null ? null : Buffer.from(text, 'base64'));
 
-export async function putDeadLetter(database: Database, letter: DeadLetter): Promise<void> {
+export function putDeadLetter(letter: DeadLetter): Statement {
   const { topic, partition, offset, timestamp, key, value, headers } = letter.record;
   const record: EncodedRecord = {
     ...{ topic, partition, offset, timestamp, key: encode(key), value: encode(value) },
@@ -21,17 +23,10 @@ export async function putDeadLetter(database: Database, letter: DeadLetter): Pro
   };
   // A reason may quote the record, and PostgreSQL's text cannot hold a NUL.
   const reason = letter.reason.replaceAll('\0', '\\0');
-  await database
-    .insertInto('dead_letters')
-    .values({
-      id: letter.id,
-      refused_at: letter.refusedAt,
-      reason,
-      record: JSON.stringify(record),
-      holds: JSON.stringify(letter.holds),
-    })
-    .onConflict((conflict) => conflict.column('id').doUpdateSet({ reason }))
-    .execute();
+  return sql`
+    insert into dead_letters (id, refused_at, reason, record, holds)
+    values (${letter.id}, ${letter.refusedAt}, ${reason}, ${JSON.stringify(record)}, ${JSON.stringify(letter.holds)})
+    on conflict (id) do update set reason = excluded.reason`;
 }
 
 export async function selectDeadLetters(

@@ -2,7 +2,14 @@ import { type RawBuilder, sql } from 'kysely';
 import { type Author, chunksOf, type Stamp } from '#api';
 import { type Fact, isSpent, NO_NOTES, type Notes, type RecordKey, type Relation, type Slot } from '#core';
 import type { Written } from '#engine';
-import { type Dialect, givenKeys, ROWS_PER_STATEMENT } from './dialects/dialect.js';
+import {
+  bigint,
+  type Dialect,
+  givenKeys,
+  portionsOf,
+  ROWS_PER_STATEMENT,
+  type Statement,
+} from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 import { BARE_FACT, OWN_FACTS_OF_WANTED, withAncestors } from './records.js';
 
@@ -12,6 +19,8 @@ const WHOLE_FACT = sql`${SIGNED_FACT}, found.raised_in as "raisedIn", found.note
 /** With any label or none. A line feed is the character after a tab. */
 export const IS_GRANT_OF_ROLE = sql`found.kind = 'grant' and (found.qualifier = given.key
   or (found.qualifier > given.key || ${sql.lit('\t')} and found.qualifier < given.key || ${sql.lit('\n')}))`;
+
+export const ADDRESS = { owner: 'text', target: 'text', kind: 'text', qualifier: 'text' } as const;
 
 export const IN_SLOT = sql`found.owner = given.owner and found.target = given.target`;
 
@@ -39,7 +48,63 @@ export function authorIn(text: string | null): Author | undefined {
   return text === null ? undefined : (JSON.parse(text) as Author);
 }
 
-/** The SQL on the facts table. */
+const COLUMNS = {
+  owner: 'text',
+  target: 'text',
+  kind: 'text',
+  qualifier: 'text',
+  value: 'text',
+  stamp: 'bigint',
+  era: 'bigint',
+  raised_in: 'text',
+  source: 'text',
+  event_id: 'text',
+  notes: 'text',
+  author: 'text',
+  entry: 'bigint',
+} as const;
+
+export function* putFacts(
+  dialect: Dialect,
+  written: readonly Written[],
+  revision: number,
+): Generator<Statement> {
+  for (const some of chunksOf(
+    written.filter(({ fact }) => isSpent(fact)),
+    ROWS_PER_STATEMENT,
+  )) {
+    const addresses = some.map(({ fact }) => [fact.owner, fact.target, fact.kind, fact.qualifier]);
+    yield dialect.deleteGiven('facts', ADDRESS, addresses);
+  }
+  const kept = written.filter(({ fact }) => !isSpent(fact));
+  for (const some of portionsOf(kept, ({ fact }) => fact.value?.length ?? 0)) {
+    const rows = some.map(({ fact: f, entry }) => [
+      f.owner,
+      f.target,
+      f.kind,
+      f.qualifier,
+      f.value,
+      f.stamp,
+      f.era,
+      f.raisedIn,
+      f.source,
+      f.eventId,
+      textOf(f.notes),
+      textOf(f.author),
+      entry,
+    ]);
+    // Without a `where`, SQLite takes `on conflict` for a join condition.
+    yield sql`
+      insert into facts (${sql.raw(Object.keys(COLUMNS).join(', '))}, revision)
+      select given.*, ${bigint(revision)} from ${dialect.given(COLUMNS, rows)} where true
+      on conflict (owner, target, kind, qualifier) do update set
+        value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
+        source = excluded.source, event_id = excluded.event_id, notes = excluded.notes,
+        author = excluded.author, entry = excluded.entry, revision = excluded.revision`;
+  }
+}
+
+/** The reads of whole facts. */
 export class FactTable {
   constructor(
     private readonly dialect: Dialect,
@@ -61,64 +126,6 @@ export class FactTable {
     return this.wholeFacts(sql`
       ${withAncestors(this.dialect, resources, ['parent', 'formerParent'])}
       select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}`);
-  }
-
-  async put(written: readonly Written[], revision: number): Promise<void> {
-    await this.forget(written.map(({ fact }) => fact).filter(isSpent));
-    const facts = written.filter(({ fact }) => !isSpent(fact));
-    const columns = {
-      owner: 'text',
-      target: 'text',
-      kind: 'text',
-      qualifier: 'text',
-      value: 'text',
-      stamp: 'bigint',
-      era: 'bigint',
-      raised_in: 'text',
-      source: 'text',
-      event_id: 'text',
-      notes: 'text',
-      author: 'text',
-      entry: 'bigint',
-    } as const;
-    for (let start = 0; start < facts.length; start += ROWS_PER_STATEMENT) {
-      const rows = facts
-        .slice(start, start + ROWS_PER_STATEMENT)
-        .map(({ fact: f, entry }) => [
-          f.owner,
-          f.target,
-          f.kind,
-          f.qualifier,
-          f.value,
-          f.stamp,
-          f.era,
-          f.raisedIn,
-          f.source,
-          f.eventId,
-          textOf(f.notes),
-          textOf(f.author),
-          entry,
-        ]);
-      // Without a `where`, SQLite takes `on conflict` for a join condition.
-      await sql`
-        insert into facts (${sql.join(Object.keys(columns).map((name) => sql.id(name)))}, revision)
-        select given.*, ${sql.lit(revision)} from ${this.dialect.given(columns, rows)} where true
-        on conflict (owner, target, kind, qualifier) do update set
-          value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
-          source = excluded.source, event_id = excluded.event_id, notes = excluded.notes,
-          author = excluded.author, entry = excluded.entry, revision = excluded.revision
-      `.execute(this.database);
-    }
-  }
-
-  private async forget(spent: readonly Fact[]): Promise<void> {
-    for (const some of chunksOf(spent)) {
-      const addresses = some.map(
-        ({ owner, target, kind, qualifier }) =>
-          sql`(owner = ${owner} and target = ${target} and kind = ${kind} and qualifier = ${qualifier})`,
-      );
-      await sql`delete from facts where ${sql.join(addresses, sql` or `)}`.execute(this.database);
-    }
   }
 
   private factsWith(key: RawBuilder<unknown>): RawBuilder<unknown> {

@@ -20,7 +20,12 @@ export class SqlLineage implements Lineage {
     const { rows } = await sql<{ token: string }>`
       select found.token from ${given} ${dialect.lookUp('changes', sql`found.revision = given.revision`)}
     `.execute(database);
-    const head = await database.selectFrom('head').select(['revision', 'token']).executeTakeFirstOrThrow();
+    const head = await database
+      .selectFrom('heads')
+      .select(['revision', 'token'])
+      .orderBy('revision', 'desc')
+      .limit(1)
+      .executeTakeFirstOrThrow();
     const oldest = await database
       .selectFrom('changes')
       .select(['previous as token', sql<number>`coalesce(follows, revision - 1)`.as('revision')])

@@ -324,6 +324,37 @@ const addHistory = statements(({ key, clustered }) => [
   )`,
 ]);
 
+/** Without its columns, a node of an earlier version can neither answer nor write. */
+const appendHeads = statements(() => [
+  sql`create table heads (
+    revision bigint primary key,
+    token text not null,
+    era bigint not null,
+    feed text not null
+  )`,
+  // Waits for a commit that such a node has begun, and lets it make no other.
+  sql`update head set id = 1`,
+  sql`insert into heads select revision, token, era, feed from head`,
+  ...['revision', 'token', 'era', 'feed'].map(
+    (column) => sql`alter table head drop column ${sql.id(column)}`,
+  ),
+]);
+
+/** PostgreSQL's default method is several times slower, and every other write waits for it. */
+async function compressQuickly(database: Database, dialect: Dialect): Promise<void> {
+  if (dialect.name !== 'postgres') return;
+  const { rows } = await sql`
+    select from pg_settings where name = 'default_toast_compression' and 'lz4' = any(enumvals)`.execute(
+    database,
+  );
+  for (const column of rows.length > 0
+    ? ['changes.touched', 'changes.events', 'history.entries', 'facts.value']
+    : []) {
+    const [table, name] = column.split('.').map((each) => sql.id(each));
+    await sql`alter table ${table} alter column ${name} set compression lz4`.execute(database);
+  }
+}
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -340,6 +371,7 @@ const MIGRATIONS: readonly Migration[] = [
   addTasks,
   addHistory,
   endSubtrees,
+  (database, dialect) => appendHeads(database, dialect).then(() => compressQuickly(database, dialect)),
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

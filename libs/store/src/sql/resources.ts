@@ -4,7 +4,7 @@ import { chunksOf } from '#api';
 import { type BareFact, EVERYTHING, type ResourceKey } from '#core';
 import { PLACING } from '#engine';
 import { sourceIn, treeRowOf } from '../tree.js';
-import { type Dialect, type Row, ROWS_PER_STATEMENT } from './dialects/dialect.js';
+import { bigint, type Dialect, type Row, ROWS_PER_STATEMENT, type Statement } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 
 const COLUMNS = {
@@ -16,12 +16,11 @@ const COLUMNS = {
 } as const;
 
 /** `placings` has, for each resource, all its facts of those kinds. With a `revision`, the past keeps what they replace. */
-export async function putResources(
+export function* putResources(
   dialect: Dialect,
-  database: Database,
   placings: ReadonlyMap<ResourceKey, readonly BareFact[]>,
   revision?: number,
-): Promise<void> {
+): Generator<Statement> {
   for (const some of chunksOf(placings, ROWS_PER_STATEMENT)) {
     const parents = new Set<ResourceKey>([EVERYTHING]);
     const rows = some.map(([key, facts]): Row => {
@@ -30,46 +29,40 @@ export async function putResources(
       return [key, parent, type, linkedAt, inherits];
     });
     if (revision !== undefined) {
-      await sql`
+      yield sql`
         insert into former_resources (key, parent, type, until)
-        select found.key, found.parent, found.type, ${sql.lit(revision)}
+        select found.key, found.parent, found.type, ${bigint(revision)}
         from ${dialect.given(COLUMNS, rows)} ${dialect.lookUp('resources', sql`found.key = given.key`)}
         where found.parent <> given.parent or found.type <> coalesce(given.type, '')
-      `.execute(database);
+      `;
     }
-    await sql`
+    yield sql`
       insert into resources (key, parent, type, linked_at, inherits, has_children)
       select given.*, 0 from ${dialect.given(COLUMNS, rows)} where true
       on conflict (key) do update set
         parent = excluded.parent, type = excluded.type, linked_at = excluded.linked_at, inherits = excluded.inherits
-    `.execute(database);
-    await markBranches(dialect, database, parents);
+    `;
+    yield* markBranches(dialect, parents);
   }
 }
 
 /** For facts that are being saved. */
-export async function markSources(
-  dialect: Dialect,
-  database: Database,
-  facts: readonly BareFact[],
-): Promise<void> {
+export function* markSources(dialect: Dialect, facts: readonly BareFact[]): Generator<Statement> {
   const sources = facts.flatMap((fact) => sourceIn(fact) ?? []);
-  if (sources.length > 0) await markBranches(dialect, database, new Set([EVERYTHING, ...sources]));
+  if (sources.length > 0) yield* markBranches(dialect, new Set([EVERYTHING, ...sources]));
 }
 
 /** A branch need not be registered. It gets a row all the same, so that every row lies below `*`. */
-async function markBranches(
-  dialect: Dialect,
-  database: Database,
-  keys: ReadonlySet<ResourceKey>,
-): Promise<void> {
+function* markBranches(dialect: Dialect, keys: ReadonlySet<ResourceKey>): Generator<Statement> {
   for (const some of chunksOf(keys, ROWS_PER_STATEMENT)) {
     const named = some.map((key) => [key, treeRowOf(key, []).parent]);
-    await sql`
+    // A conflict locks its row even if it changes nothing, and every write that places a resource marks `*`.
+    yield sql`
       insert into resources (key, parent, inherits, has_children)
-      select given.*, 1, 1 from ${dialect.given({ key: 'text', parent: 'text' }, named)} where true
-      on conflict (key) do update set has_children = 1 where resources.has_children = 0
-    `.execute(database);
+      select given.*, 1, 1 from ${dialect.given({ key: 'text', parent: 'text' }, named)}
+      where coalesce((select has_children from resources where key = given.key), 0) = 0
+      on conflict (key) do update set has_children = 1
+    `;
   }
 }
 
@@ -84,7 +77,7 @@ export async function fillResources(dialect: Dialect, database: Database): Promi
     const facts = await rest.where('owner', '<=', last).selectAll().execute();
     const placings = new Map(facts.map(({ owner }) => [owner as ResourceKey, [] as BareFact[]]));
     for (const fact of facts) placings.get(fact.owner as ResourceKey)?.push(fact as BareFact);
-    await putResources(dialect, database, placings);
+    for (const statement of putResources(dialect, placings)) await statement.execute(database);
     after = last;
   }
 }

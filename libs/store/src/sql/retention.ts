@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import type { Cutoffs } from '#engine';
 import type { Dialect } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
+import { FROM_HEAD } from './head.js';
 import { prunePast } from './past/write.js';
 
 /** Small, since on SQLite other writes wait meanwhile. */
@@ -24,7 +25,16 @@ export async function prune(dialect: Dialect, database: Database, cutoffs: Cutof
     delete from seen_events where identity in (
       select identity from seen_events where seen_at < ${cutoffs.eventIds} limit ${ROWS_AT_A_TIME}
     )`.execute(database);
+  const hasMoreHeads = await pruneHeads(dialect, database);
   await database.deleteFrom('lost_commits').where('noted_at', '<', cutoffs.changes).execute();
   const hasMorePast = await prunePast(dialect, database, cutoffs.history);
-  return hasMorePast || Number(changes.numAffectedRows) > 0 || Number(ids.numAffectedRows) >= ROWS_AT_A_TIME;
+  const hasMoreIds = Number(ids.numAffectedRows) >= ROWS_AT_A_TIME;
+  return hasMorePast || hasMoreHeads || hasMoreIds || Number(changes.numAffectedRows) > 0;
+}
+
+/** Only the last is ever read. True if there may be more to delete. */
+export async function pruneHeads(dialect: Dialect, database: Database): Promise<boolean> {
+  const oldest = sql`where revision < (select revision ${FROM_HEAD}) order by revision limit ${ROWS_AT_A_TIME}`;
+  const { numAffectedRows } = await dialect.deleteSelected('heads', sql`revision`, oldest).execute(database);
+  return Number(numAffectedRows) >= ROWS_AT_A_TIME;
 }

@@ -85,8 +85,8 @@ export class SqlStore extends Store implements AuditStore {
   }
 
   protected writing<Result>(work: (session: WriteSession) => Promise<Result>): Promise<Result> {
-    return this.dialect.writing(async (database) =>
-      work(await SqlSession.begin(this.dialect, database, true)),
+    return this.dialect.writing(async (database, atCommit) =>
+      work(await SqlSession.begin(this.dialect, database, atCommit)),
     );
   }
 

@@ -1,5 +1,5 @@
-import { type RawBuilder, sql } from 'kysely';
-import type { Purpose } from '#engine';
+import { type CompiledQuery, type RawBuilder, sql } from 'kysely';
+import { giveWay, type Purpose } from '#engine';
 import type { Database, Tables } from './tables.js';
 
 export type Columns = Readonly<Record<string, 'text' | 'bigint'>>;
@@ -9,9 +9,14 @@ export type Row = readonly (string | number | null)[];
 /** A table's name, or a select in brackets. */
 export type Table = keyof Tables | RawBuilder<unknown>;
 export type Work<Result> = (database: Database) => Promise<Result>;
+export type Statement = RawBuilder<unknown>;
+/** Takes statements that are to run last, in order, and in the same round trip as the commit. */
+export type AtCommit = (statements: Iterable<Statement>) => void;
+export type Writing<Result> = (database: Database, atCommit: AtCommit) => Promise<Result>;
 
-/** The most that a write gives to one statement. */
-export const ROWS_PER_STATEMENT = 10_000;
+/** The most that a write gives to one statement, so that neither checks nor other writes wait long for any. */
+export const ROWS_PER_STATEMENT = 1000;
+const CHARACTERS_PER_STATEMENT = 500_000;
 
 /** All that differs between SQLite and PostgreSQL. */
 export interface Dialect {
@@ -25,7 +30,7 @@ export interface Dialect {
   /** A transaction that no other node's migration runs beside. */
   migrating<Result>(work: Work<Result>): Promise<Result>;
   /** A durable transaction that no other write runs beside, on any node. */
-  writing<Result>(work: Work<Result>): Promise<Result>;
+  writing<Result>(work: Writing<Result>): Promise<Result>;
   /** A durable transaction on tables that no revision covers. No statement may rest on another's work. */
   writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
   /** A durable transaction without the write lock. Others may run beside it, so the work locks the rows that it counts on. */
@@ -60,6 +65,8 @@ export interface Dialect {
     key: RawBuilder<unknown>,
     selection: RawBuilder<unknown>,
   ): RawBuilder<unknown>;
+  /** Deletes the rows that have these values of the table's primary key, by one index lookup for each. */
+  deleteGiven(table: keyof Tables, key: Columns, rows: readonly Row[]): Statement;
 
   close(): Promise<void>;
 }
@@ -70,6 +77,32 @@ export function givenKeys(dialect: Dialect, keys: readonly string[]): RawBuilder
     { key: 'text' },
     keys.map((key) => [key]),
   );
+}
+
+/** A parameter in a place that does not tell its type. As a literal, it would make each statement a new one. */
+export function bigint(value: number): RawBuilder<number> {
+  return sql`cast(${value} as bigint)`;
+}
+
+/** The items for one statement at a time. `lengthOf` tells the characters of those that may be long. */
+export function* portionsOf<Item>(
+  items: Iterable<Item>,
+  lengthOf: (item: Item) => number,
+): Generator<Item[]> {
+  let [portion, length]: [Item[], number] = [[], 0];
+  for (const item of items) {
+    length += lengthOf(item);
+    if (portion.push(item) < ROWS_PER_STATEMENT && length < CHARACTERS_PER_STATEMENT) continue;
+    yield portion;
+    [portion, length] = [[], 0];
+  }
+  if (portion.length > 0) yield portion;
+}
+
+/** Lets checks run between the statements of a large commit. A small one is not worth a turn. */
+export function giveWayAfter({ parameters }: CompiledQuery): Promise<void> | undefined {
+  const isLong = (value: unknown): boolean => ((value as { length?: number } | null)?.length ?? 0) > 16_384;
+  return parameters.some(isLong) ? giveWay() : undefined;
 }
 
 export function relationOf(table: Table): RawBuilder<unknown> {

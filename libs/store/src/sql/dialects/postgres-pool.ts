@@ -1,16 +1,13 @@
-import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
 import pg from 'pg';
-import Cursor from 'pg-cursor';
+import { Connection, databaseOn } from './postgres-connection.js';
 import { ignore, type Primary } from './postgres-primary.js';
-import type { Database, Tables } from './tables.js';
+import type { Database } from './tables.js';
 
 export interface PoolOptions {
   readonly connections: number;
   /** For connecting, and for each statement. Without it a half-open link hangs for good. */
   readonly timeoutMs: number;
   readonly settings?: Readonly<Record<string, string>>;
-  /** For a pool that runs a few statements over and over. */
-  readonly prepares?: boolean;
 }
 
 // Every statement is written for an index. This keeps it so before a table has been analyzed.
@@ -20,46 +17,66 @@ const PLANNER = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mergejoi
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 
-const names = new Map<string, string>();
+export class Pool {
+  /** Each statement on it is a transaction of its own. */
+  readonly database: Database;
+  private readonly pool: pg.Pool;
+  private readonly configured = new WeakSet<pg.PoolClient>();
 
-function nameOf(statement: string): string {
-  const name = names.get(statement) ?? `sayso_${names.size}`;
-  names.set(statement, name);
-  return name;
-}
+  constructor(
+    private readonly primary: Primary,
+    private readonly options: PoolOptions,
+  ) {
+    this.pool = new pg.Pool({
+      connectionString: primary.url,
+      Client: primary.Client,
+      application_name: 'sayso',
+      max: options.connections,
+      connectionTimeoutMillis: options.timeoutMs,
+      idleTimeoutMillis: 0,
+      keepAlive: true,
+      pipeline: true,
+      types,
+    }).on('error', ignore);
+    this.database = databaseOn({
+      acquireConnection: () => this.connect(),
+      releaseConnection: (connection) => {
+        if (connection instanceof Connection) connection.release();
+        return Promise.resolve();
+      },
+    });
+  }
 
-export function openPool(primary: Primary, options: PoolOptions): Database {
-  const pool = connectionsTo(primary, options);
-  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool, cursor: Cursor }) });
-}
+  async connect(): Promise<Connection> {
+    const { primary, options, configured } = this;
+    for (;;) {
+      const client = await this.pool.connect();
+      if (!configured.has(client)) await configure(client, primary, options);
+      configured.add(client);
+      const isCurrent = (): boolean => primary.isCurrent(client);
+      if (isCurrent()) return new Connection(client, options.timeoutMs, isCurrent);
+      client.release(true);
+    }
+  }
 
-export function connectionsTo(primary: Primary, options: PoolOptions): PostgresPool {
-  const pool = new pg.Pool({
-    connectionString: primary.url,
-    Client: primary.Client,
-    application_name: 'sayso',
-    max: options.connections,
-    connectionTimeoutMillis: options.timeoutMs,
-    idleTimeoutMillis: 0,
-    keepAlive: true,
-    types,
-  });
-  pool.on('error', ignore);
+  /** `work` begins and commits the transaction. If it fails, that is rolled back. */
+  async transaction<Result>(
+    work: (connection: Connection, database: Database) => Promise<Result>,
+  ): Promise<Result> {
+    const connection = await this.connect();
+    try {
+      return await work(connection, databaseOn({ acquireConnection: () => Promise.resolve(connection) }));
+    } catch (error) {
+      await connection.rollBack();
+      throw error;
+    } finally {
+      connection.release();
+    }
+  }
 
-  const configured = new WeakSet<pg.PoolClient>();
-  return {
-    end: () => pool.end(),
-    async connect() {
-      for (;;) {
-        const client = await pool.connect();
-        if (!configured.has(client)) await configure(client, primary, options);
-        configured.add(client);
-        const isCurrent = (): boolean => primary.isCurrent(client);
-        if (isCurrent()) return lease(client, options, isCurrent);
-        client.release(true);
-      }
-    },
-  };
+  end(): Promise<void> {
+    return this.pool.end();
+  }
 }
 
 async function configure(
@@ -80,33 +97,4 @@ async function configure(
     client.release(true);
     throw error;
   }
-}
-
-/** Kysely would return a connection to the pool with a timed-out statement still on it. */
-function lease(
-  client: pg.PoolClient,
-  { timeoutMs, prepares }: PoolOptions,
-  isCurrent: () => boolean,
-): PostgresPoolClient {
-  let failure: Error | undefined;
-  const run = async (text: string, values: unknown[]): Promise<pg.QueryResult> => {
-    if (failure) throw failure;
-    const query = { name: prepares ? nameOf(text) : undefined, text, values, query_timeout: timeoutMs };
-    try {
-      const result = await client.query(query);
-      if (!isCurrent()) throw new Error('the URL has moved to another server');
-      return result;
-    } catch (error) {
-      const survivable = error instanceof pg.DatabaseError && error.severity === 'ERROR';
-      if (!survivable) failure = error as Error;
-      throw error;
-    }
-  };
-  return {
-    query: ((statement: string | Cursor, values: unknown[] = []) =>
-      typeof statement === 'string'
-        ? run(statement, values)
-        : client.query(statement)) as PostgresPoolClient['query'],
-    release: () => client.release(failure),
-  };
 }

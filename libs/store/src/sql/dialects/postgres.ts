@@ -1,64 +1,63 @@
-import { type PostgresPool, type RawBuilder, sql } from 'kysely';
-import pg from 'pg';
+import { type RawBuilder, sql } from 'kysely';
+import { SaysoError } from '#api';
 import type { Purpose } from '#engine';
-import { type Columns, type Dialect, relationOf, type Row, type Table, type Work } from './dialect.js';
-import { connectionsTo, openPool } from './postgres-pool.js';
-import { Primary } from './postgres-primary.js';
+import {
+  type Columns,
+  type Dialect,
+  relationOf,
+  type Row,
+  type Statement,
+  type Table,
+  type Work,
+  type Writing,
+} from './dialect.js';
+import { arrayOf } from './postgres-arrays.js';
+import { Pool } from './postgres-pool.js';
+import { ignore, Primary } from './postgres-primary.js';
+import { PostgresWriter, STALL_MS } from './postgres-writer.js';
 import type { Database, Tables } from './tables.js';
 
 /** "sayso" in ASCII. */
 const MIGRATION_LOCK = 0x736179736f;
 
-/** How long a node may hold up every other write without a word to the database. */
-const STALL_MS = 3000;
-const STALL_MS_PER_ROW = 0.1;
-const LOCK_ATTEMPTS = 10;
-const LOCK_NOT_AVAILABLE = '55P03';
+/** Each holds a connection and a snapshot for as long as its reader takes. */
+const MAX_EXPORTS = 4;
 
 export class PostgresDialect implements Dialect {
   readonly name = 'postgres';
   readonly rowsPerPruning = 2000;
   readonly reader: Database;
   private readonly primary: Primary;
-  private readonly barrierPool: PostgresPool;
-  private readonly writer: Database;
-  private readonly aside: Database;
-  private readonly beside: Database;
-  private readonly scans: Database;
-  private readonly lengthy: Database;
+  private readonly pools: Record<Purpose | 'barrier' | 'aside' | 'beside', Pool>;
+  private readonly writer: PostgresWriter;
+  private exports = 0;
 
   constructor(url: string) {
     const primary = (this.primary = new Primary(url));
-    this.barrierPool = connectionsTo(primary, {
-      connections: 1,
-      timeoutMs: 2000,
-      prepares: true,
-      settings: { plan_cache_mode: 'force_generic_plan' },
-    });
-    this.reader = openPool(primary, { connections: 8, timeoutMs: 10_000 });
-    this.scans = openPool(primary, { connections: 4, timeoutMs: 10_000 });
-    this.lengthy = openPool(primary, { connections: 2, timeoutMs: 60_000 });
-    this.aside = openPool(primary, {
-      connections: 1,
-      timeoutMs: 5000,
-      prepares: true,
-      settings: { default_transaction_isolation: 'read committed', plan_cache_mode: 'force_generic_plan' },
-    });
-    // A transaction that was cut off must end soon, since its retry waits for the same keys.
-    this.beside = openPool(primary, {
-      connections: 4,
-      timeoutMs: 5000,
-      settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
-    });
-    this.writer = openPool(primary, {
-      connections: 1,
-      timeoutMs: 30_000,
-      settings: { idle_in_transaction_session_timeout: `${STALL_MS}`, lock_timeout: `${STALL_MS + 500}` },
-    });
+    const generic = { plan_cache_mode: 'force_generic_plan' };
+    this.pools = {
+      barrier: new Pool(primary, { connections: 1, timeoutMs: 2000, settings: generic }),
+      check: new Pool(primary, { connections: 8, timeoutMs: 10_000 }),
+      scan: new Pool(primary, { connections: 4, timeoutMs: 10_000 }),
+      export: new Pool(primary, { connections: MAX_EXPORTS, timeoutMs: 60_000 }),
+      aside: new Pool(primary, {
+        connections: 1,
+        timeoutMs: 5000,
+        settings: { default_transaction_isolation: 'read committed', ...generic },
+      }),
+      // A transaction that was cut off must end soon, since its retry waits for the same keys.
+      beside: new Pool(primary, {
+        connections: 4,
+        timeoutMs: 5000,
+        settings: { idle_in_transaction_session_timeout: `${STALL_MS}` },
+      }),
+    };
+    this.reader = this.pools.check.database;
+    this.writer = new PostgresWriter(primary);
   }
 
   async barrier(statement: string, parameters: Row): Promise<unknown[]> {
-    const connection = await this.barrierPool.connect();
+    const connection = await this.pools.barrier.connect();
     try {
       return (await connection.query(statement, parameters)).rows;
     } finally {
@@ -67,47 +66,48 @@ export class PostgresDialect implements Dialect {
   }
 
   migrating<Result>(work: Work<Result>): Promise<Result> {
-    return readCommitted(this.lengthy, async (database) => {
+    return readCommitted(this.pools.export, async (database) => {
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(database);
       return work(database);
     });
   }
 
-  async writing<Result>(work: Work<Result>): Promise<Result> {
-    for (let attempt = 1; ; attempt++) {
-      const progress = { locked: false };
-      try {
-        return await readCommitted(this.writer, async (database) => {
-          await sql`select 1 from head where id = 1 for update`.execute(database);
-          progress.locked = true;
-          return work(database);
-        });
-      } catch (error) {
-        const timedOut = error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE;
-        if (progress.locked || !timedOut || attempt === LOCK_ATTEMPTS) throw error;
-        await this.endStalledWriter();
-      }
-    }
+  writing<Result>(work: Writing<Result>): Promise<Result> {
+    return this.writer.write(work);
   }
 
   async writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void> {
     // As one statement, they take one round trip, which agents' checks wait for.
     const steps = statements.map((statement, index) => sql`${sql.id(`step_${index}`)} as (${statement})`);
-    await sql`with ${sql.join(steps)} select`.execute(this.aside);
+    await sql`with ${sql.join(steps)} select`.execute(this.pools.aside.database);
   }
 
   writingBeside<Result>(work: Work<Result>): Promise<Result> {
-    return readCommitted(this.beside, work);
+    return readCommitted(this.pools.beside, work);
   }
 
-  async allowTimeFor(database: Database, rows: number): Promise<void> {
-    const allowance = String(Math.ceil(STALL_MS + rows * STALL_MS_PER_ROW));
-    await sql`select set_config('idle_in_transaction_session_timeout', ${allowance}, true)`.execute(database);
+  allowTimeFor(database: Database, rows: number): Promise<void> {
+    return this.writer.allowTimeFor(database, rows);
   }
 
-  reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result> {
-    const pool = { check: this.reader, scan: this.scans, export: this.lengthy }[purpose];
-    return pool.transaction().setIsolationLevel('repeatable read').setAccessMode('read only').execute(work);
+  async reading<Result>(purpose: Purpose, work: Work<Result>): Promise<Result> {
+    const exports = Number(purpose === 'export');
+    if (this.exports + exports > MAX_EXPORTS)
+      throw new SaysoError('overloaded', `this node is already sending ${MAX_EXPORTS} exports`);
+    this.exports += exports;
+    try {
+      return await this.pools[purpose].transaction(async (connection, database) => {
+        const [, result] = await Promise.all([
+          connection.query('begin isolation level repeatable read, read only'),
+          work(database),
+        ]);
+        // Nothing rests on it, and the connection's next user is served after it.
+        connection.query('commit').catch(ignore);
+        return result;
+      });
+    } finally {
+      this.exports -= exports;
+    }
   }
 
   now(): RawBuilder<number> {
@@ -120,9 +120,12 @@ export class PostgresDialect implements Dialect {
   }
 
   given(columns: Columns, rows: readonly Row[]): RawBuilder<unknown> {
+    // The subqueries hide the number of rows from the planner, which then keeps one plan for all calls.
     const arrays = Object.values(columns).map((type, index) => {
-      const values = rows.map((row) => row[index]);
-      return type === 'text' ? sql`${values}::text[] collate "C"` : sql`${values}::bigint[]`;
+      const values = arrayOf(type, rows, index);
+      return type === 'text'
+        ? sql`(select ${values}::text[]) collate "C"`
+        : sql`(select ${values}::bigint[])`;
     });
     const names = Object.keys(columns).map((name) => sql.id(name));
     return sql`unnest(${sql.join(arrays)}) as given(${sql.join(names)})`;
@@ -150,24 +153,24 @@ export class PostgresDialect implements Dialect {
     return sql`delete from ${sql.table(table)} where ctid = any(array(select ctid from ${sql.table(table)} ${selection}))`;
   }
 
-  async close(): Promise<void> {
-    this.primary.close();
-    const pools = [this.reader, this.writer, this.aside, this.beside, this.scans, this.lengthy];
-    await Promise.all([this.barrierPool.end(), ...pools.map((pool) => pool.destroy())]);
+  deleteGiven(table: keyof Tables, key: Columns, rows: readonly Row[]): Statement {
+    const isGiven = Object.keys(key).map((name) => sql`${sql.id(name)} = given.${sql.id(name)}`);
+    const place = sql`(select ctid from ${sql.table(table)} where ${sql.join(isGiven, sql` and `)})`;
+    return sql`delete from ${sql.table(table)} where ctid = any(array(select ${place} from ${this.given(key, rows)}))`;
   }
 
-  /** A node that stalls halfway through sending or receiving a statement is not idle, so no timeout ends it. */
-  private async endStalledWriter(): Promise<void> {
-    await sql`
-      select pg_terminate_backend(pid) from pg_stat_activity
-      where backend_xid = (select xmax from head where id = 1)
-        and state = 'active' and wait_event_type = 'Client'
-        and query_start < now() - ${STALL_MS} * interval '1 millisecond'
-    `.execute(this.writer);
+  async close(): Promise<void> {
+    this.primary.close();
+    await Promise.all([this.writer, ...Object.values(this.pools)].map((pool) => pool.end()));
   }
 }
 
-/** Whatever the server's default: once it has the lock, the work must see what the last holder committed. */
-function readCommitted<Result>(pool: Database, work: Work<Result>): Promise<Result> {
-  return pool.transaction().setIsolationLevel('read committed').execute(work);
+/** Whatever the server's default: once it has a lock, the work must see what the last holder committed. */
+function readCommitted<Result>(pool: Pool, work: Work<Result>): Promise<Result> {
+  return pool.transaction(async (connection, database) => {
+    await connection.query('begin isolation level read committed');
+    const result = await work(database);
+    await connection.commit();
+    return result;
+  });
 }

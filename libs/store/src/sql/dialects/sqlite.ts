@@ -1,7 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { Kysely, type RawBuilder, sql, SqliteDialect as SqliteDriver } from 'kysely';
-import { type Columns, type Dialect, relationOf, type Row, type Table, type Work } from './dialect.js';
+import {
+  type Columns,
+  type Dialect,
+  giveWayAfter,
+  relationOf,
+  type Row,
+  type Statement,
+  type Table,
+  type Work,
+  type Writing,
+} from './dialect.js';
 import { SqliteThread } from './sqlite-thread.js';
 import type { Database, Tables } from './tables.js';
 
@@ -46,12 +56,20 @@ export class SqliteDialect implements Dialect {
     return this.writing(work);
   }
 
-  writing<Result>(work: Work<Result>): Promise<Result> {
+  writing<Result>(work: Writing<Result>): Promise<Result> {
     // Kysely's own transactions are deferred, and fail rather than wait when another process writes first.
     return this.writer.connection().execute(async (database) => {
       await sql`begin immediate`.execute(database);
       try {
-        const result = await work(database);
+        const last: Iterable<Statement>[] = [];
+        const result = await work(database, (statements) => last.push(statements));
+        for (const statements of last) {
+          for (const statement of statements) {
+            const compiled = statement.compile(database);
+            await database.executeQuery(compiled);
+            await giveWayAfter(compiled);
+          }
+        }
         await sql`commit`.execute(database);
         return result;
       } catch (error) {
@@ -129,6 +147,11 @@ export class SqliteDialect implements Dialect {
     selection: RawBuilder<unknown>,
   ): RawBuilder<unknown> {
     return sql`delete from ${sql.table(table)} where (${key}) in (select ${key} from ${sql.table(table)} ${selection})`;
+  }
+
+  deleteGiven(table: keyof Tables, key: Columns, rows: readonly Row[]): Statement {
+    const names = sql.join(Object.keys(key).map((name) => sql.id(name)));
+    return sql`delete from ${sql.table(table)} where (${names}) in (select * from ${this.given(key, rows)})`;
   }
 
   async close(): Promise<void> {

@@ -3,14 +3,21 @@ import type { Reason } from '#api';
 import type { Fact, FactKind } from '#core';
 import type { AuditPlace, CallRequest } from '#engine';
 
-/** One row, whose lock puts all writes in order. */
-interface HeadTable {
-  id: 1;
+/** Where the store stood after a commit. The row with the greatest revision is the head, and retention deletes the rest. */
+interface HeadsTable {
   revision: number;
   token: string;
   era: number;
   /** A FeedState, as JSON. */
   feed: string;
+}
+
+/**
+ * One row, whose lock puts all writes in order. No commit updates it: while any old snapshot is open, every read
+ * would have to walk all the versions since.
+ */
+interface HeadTable {
+  id: 1;
   /** Encrypts the cursors of lists. In base64. */
   cursor_key: string;
   /** Where this row was last known to be the newest. See `Dialect.home`. */
@@ -163,6 +170,7 @@ interface BudgetAccountsTable {
 export interface Tables {
   schema_versions: { version: number };
   head: HeadTable;
+  heads: HeadsTable;
   facts: FactsTable;
   resources: ResourcesTable;
   /** These two hold the rows that were replaced, each with the revision that did it. */

@@ -7,6 +7,7 @@ import { callWithout, touchedWithout, versionWithout } from '../../erasure.js';
 import { entryOf } from '../audit/search.js';
 import type { Dialect } from '../dialects/dialect.js';
 import { authorIn, textOf } from '../facts.js';
+import { pruneHeads } from '../retention.js';
 import { rewriteRows, rowsNaming } from './walk.js';
 
 const ADDRESS = ['owner', 'target', 'kind', 'qualifier'] as const;
@@ -85,6 +86,9 @@ export async function* erase(dialect: Dialect, erasers: Erasers): AsyncGenerator
       identity: erasers.reduce((identity, eraser) => eraser.identity(identity), row.identity),
     }),
   );
+
+  // A former head may have a hold on the person.
+  while (await dialect.writingBeside((database) => pruneHeads(dialect, database))) yield;
 
   await settling;
   const changes = {

@@ -2,8 +2,16 @@
 import { sql } from 'kysely';
 import { chunksOf } from '#api';
 import type { Revision, Written } from '#engine';
-import { type Dialect, givenKeys, ROWS_PER_STATEMENT } from '../dialects/dialect.js';
+import {
+  bigint,
+  type Dialect,
+  givenKeys,
+  portionsOf,
+  ROWS_PER_STATEMENT,
+  type Statement,
+} from '../dialects/dialect.js';
 import type { Database } from '../dialects/tables.js';
+import { ADDRESS } from '../facts.js';
 
 /** A row for each entry would double the cost of a write, and one for each commit could be very large. */
 const ENTRIES_PER_PART = 100;
@@ -11,52 +19,49 @@ const ENTRIES_PER_PART = 100;
 const PARTS_PER_PRUNING = 200;
 
 /** Comes before the facts are saved. */
-export async function keepReplaced(
+export function* keepReplaced(
   dialect: Dialect,
-  database: Database,
   facts: readonly Written[],
   revision: number,
-): Promise<void> {
-  for (const some of chunksOf(
-    facts.filter(({ mayReplace }) => mayReplace),
-    ROWS_PER_STATEMENT,
-  )) {
+): Generator<Statement> {
+  const replacing = facts.filter(({ mayReplace }) => mayReplace);
+  for (const some of portionsOf(replacing, ({ fact }) => fact.value?.length ?? 0)) {
     const given = dialect.given(
-      { owner: 'text', target: 'text', kind: 'text', qualifier: 'text' },
+      ADDRESS,
       some.map(({ fact }) => [fact.owner, fact.target, fact.kind, fact.qualifier]),
     );
     const isAtAddress = sql`found.owner = given.owner and found.target = given.target
       and found.kind = given.kind and found.qualifier = given.qualifier`;
-    await sql`
+    yield sql`
       insert into former_facts (owner, target, kind, qualifier, value, stamp, era, source, event_id, author, revision, entry, until)
       select found.owner, found.target, found.kind, found.qualifier, found.value, found.stamp, found.era,
-        found.source, found.event_id, found.author, found.revision, found.entry, ${sql.lit(revision)}
-      from ${given} ${dialect.lookUp('facts', isAtAddress)}`.execute(database);
+        found.source, found.event_id, found.author, found.revision, found.entry, ${bigint(revision)}
+      from ${given} ${dialect.lookUp('facts', isAtAddress)}`;
   }
 }
 
-export async function appendHistory(
+/** The nodes' clocks may disagree, and the times of revisions must never fall. */
+export const timeOfCommit = (at: number): Statement =>
+  sql`(select coalesce(max(committed_at), ${at}) from history where committed_at > ${at})`;
+
+export function* appendHistory(
   dialect: Dialect,
-  database: Database,
   { head: { revision }, entries, mentions }: Revision,
   at: number,
-): Promise<void> {
-  const parts = entries.length > 0 ? [...chunksOf(entries, ENTRIES_PER_PART)] : [[]];
-  // The nodes' clocks may disagree, and the times of revisions must never fall.
-  const committed_at = sql<number>`(select coalesce(max(committed_at), ${at}) from history where committed_at > ${at})`;
-  for (const some of chunksOf(parts.entries(), ENTRIES_PER_PART)) {
-    const rows = some.map(([index, part]) => ({
-      revision,
-      entry: index * ENTRIES_PER_PART,
-      committed_at,
-      entries: JSON.stringify(part),
-    }));
-    await database.insertInto('history').values(rows).execute();
+): Generator<Statement> {
+  for (const parts of portionsOf(partsOf(entries), ([, text]) => text.length)) {
+    yield sql`
+      insert into history (entry, entries, revision, committed_at)
+      select given.*, ${bigint(revision)}, ${timeOfCommit(at)} from ${dialect.given({ entry: 'bigint', entries: 'text' }, parts)}`;
   }
-  if (mentions.length === 0) return;
-  await sql`insert into mentions (key, revision) select given.key, ${sql.lit(revision)} from ${givenKeys(dialect, mentions)}`.execute(
-    database,
-  );
+  for (const keys of chunksOf(mentions, ROWS_PER_STATEMENT))
+    yield sql`insert into mentions (key, revision) select given.key, ${bigint(revision)} from ${givenKeys(dialect, keys)}`;
+}
+
+/** A revision without entries has a part all the same. */
+function* partsOf(entries: Revision['entries']): Generator<[number, string]> {
+  for (let first = 0; first === 0 || first < entries.length; first += ENTRIES_PER_PART)
+    yield [first, JSON.stringify(entries.slice(first, first + ENTRIES_PER_PART))];
 }
 
 /**

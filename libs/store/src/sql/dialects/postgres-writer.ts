@@ -1,0 +1,91 @@
+import { sql } from 'kysely';
+import pg from 'pg';
+import { giveWayAfter, type Statement, type Writing } from './dialect.js';
+import type { Connection } from './postgres-connection.js';
+import { Pool } from './postgres-pool.js';
+import { ignore, type Primary } from './postgres-primary.js';
+import type { Database } from './tables.js';
+
+/** How long a node may hold up every other write without a word to the database. */
+export const STALL_MS = 3000;
+const STALL_MS_PER_ROW = 0.1;
+const LOCK_ATTEMPTS = 10;
+const LOCK_NOT_AVAILABLE = '55P03';
+
+/** Whatever the server's default: once it has the lock, the work must see what the last holder committed. */
+const BEGIN = 'begin isolation level read committed';
+const LOCK = 'select from head where id = 1 for update';
+
+/** The transactions that take the write lock. */
+export class PostgresWriter {
+  private readonly pool: Pool;
+
+  constructor(primary: Primary) {
+    this.pool = new Pool(primary, {
+      connections: 1,
+      timeoutMs: 30_000,
+      settings: { idle_in_transaction_session_timeout: `${STALL_MS}`, lock_timeout: `${STALL_MS + 500}` },
+    });
+  }
+
+  async write<Result>(work: Writing<Result>): Promise<Result> {
+    for (let attempt = 1; ; attempt++) {
+      const progress = { locked: false };
+      try {
+        return await this.pool.transaction(async (connection, database) => {
+          const locking = Promise.all([connection.query(BEGIN), connection.query(LOCK)]);
+          const last: Iterable<Statement>[] = [];
+          // The work's first reads go with the request for the lock, and the server runs them once it has that.
+          const [, result] = await Promise.all([
+            locking.then(() => (progress.locked = true)),
+            work(database, (statements) => last.push(statements)),
+          ]);
+          await commitWith(connection, database, last);
+          return result;
+        });
+      } catch (error) {
+        const timedOut = error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE;
+        if (progress.locked || !timedOut || attempt === LOCK_ATTEMPTS) throw error;
+        await this.endStalledWriter();
+      }
+    }
+  }
+
+  async allowTimeFor(database: Database, rows: number): Promise<void> {
+    const allowance = String(Math.ceil(STALL_MS + rows * STALL_MS_PER_ROW));
+    await sql`select set_config('idle_in_transaction_session_timeout', ${allowance}, true)`.execute(database);
+  }
+
+  end(): Promise<void> {
+    return this.pool.end();
+  }
+
+  /** A node that stalls halfway through sending or receiving a statement is not idle, so no timeout ends it. */
+  private async endStalledWriter(): Promise<void> {
+    await sql`
+      select pg_terminate_backend(pid) from pg_stat_activity
+      where backend_xid = (select xmax from head where id = 1)
+        and state = 'active' and wait_event_type = 'Client'
+        and query_start < now() - ${STALL_MS} * interval '1 millisecond'
+    `.execute(this.pool.database);
+  }
+}
+
+/** One round trip. The server is at work on each statement while the next is made, and one that fails undoes all. */
+async function commitWith(
+  connection: Connection,
+  database: Database,
+  statements: readonly Iterable<Statement>[],
+): Promise<void> {
+  const sent: Promise<unknown>[] = [];
+  for (const some of statements) {
+    for (const statement of some) {
+      const compiled = statement.compile(database);
+      const answer = connection.executeQuery(compiled);
+      answer.catch(ignore);
+      sent.push(answer);
+      await giveWayAfter(compiled);
+    }
+  }
+  await Promise.all([...sent, connection.commit()]);
+}
