@@ -43,22 +43,29 @@ export class Policies {
     const { document } = policy;
     const json = JSON.stringify(document);
     const update = ownUpdate('policy', 'document', json);
-    const { revision } = await this.changes.commit(async (transaction) => {
-      await transaction.draft.loadSlots([update]);
-      const current = transaction.draft.get(update)?.value ?? JSON.stringify(NO_POLICY);
-      if (ifMatch !== undefined && !matches(ifMatch, etagOf(current))) {
-        throw new SaysoError(
-          'precondition_failed',
-          `If-Match: the policy has changed; its ETag is ${etagOf(current)}`,
+    const { revision } = await this.changes.commit(
+      async (transaction) => {
+        await transaction.draft.loadSlots([update]);
+        const current = transaction.draft.get(update)?.value ?? JSON.stringify(NO_POLICY);
+        if (ifMatch !== undefined && !matches(ifMatch, etagOf(current))) {
+          throw new SaysoError(
+            'precondition_failed',
+            `If-Match: the policy has changed; its ETag is ${etagOf(current)}`,
+          );
+        }
+        if (current === json) return;
+        transaction.overwrite(update);
+        transaction.announce(
+          { specversion: '1.0', type: 'policy.applied', data: document },
+          authorOf(caller),
         );
-      }
-      if (current === json) return;
-      transaction.overwrite(update);
-      transaction.announce({ specversion: '1.0', type: 'policy.applied', data: document }, authorOf(caller));
-      await new Write(transaction, policy, authorOf(caller)).applyHandovers(
-        JSON.parse(current) as PolicyDocument,
-      );
-    });
+        await new Write(transaction, policy, authorOf(caller)).applyHandovers(
+          JSON.parse(current) as PolicyDocument,
+        );
+      },
+      [],
+      { party: caller.id, isRepeatable: true },
+    );
     this.log.info({ revision, by: caller.id }, 'applied a policy');
     return { revision: String(revision), etag: etagOf(json) };
   }

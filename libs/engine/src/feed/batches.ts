@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { BEFORE_ALL, type Stamp, stampOf } from '#api';
 import { FactCache } from '#cache';
 import type { Affected, FeedState } from '#core';
@@ -8,6 +9,7 @@ import type { Counter } from '../ports/telemetry.js';
 import { giveWay } from '../runtime/give-way.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Transaction } from '../store/transaction.js';
+import { UNDER_LOCK } from '../store/write-queue.js';
 import { affectedBy } from '../write/removals.js';
 import { Write } from '../write/write.js';
 import { Writer } from '../write/writer.js';
@@ -24,6 +26,7 @@ export interface Batch extends InEpoch {
 
 /** The holds are read with every change, so beyond this many a letter holds everyone instead. */
 const MAX_HELD_PRINCIPALS = 1000;
+const RECORDS_PER_STEP = 100;
 
 /** Applies what the consumer fetched. Every node tries, and the first to reach the store does it. */
 export class Batches {
@@ -45,22 +48,37 @@ export class Batches {
   async apply(batch: Batch): Promise<void> {
     if (!continues(this.cache.feed, batch)) return;
     const readings: Reading[] = [];
-    try {
-      for (const record of batch.records) {
-        if (readings.length > 0) await giveWay();
-        readings.push(await this.reader.read(record, stampOf(this.runtime.clock.now())));
-      }
-    } finally {
-      // What comes before a record that is to be read again does not wait for it.
-      const next = batch.records[readings.length]?.offset ?? batch.next;
-      if (next > batch.from) await this.commit({ ...batch, next }, readings);
+    let [from, events] = [batch.from, 0];
+    const commitUpTo = async (next: number): Promise<void> => {
+      const part = { ...batch, from, next };
+      [from, events] = [next, 0];
+      if (next > part.from) await this.commit(part, readings.splice(0));
+    };
+    for (const record of batch.records) {
+      if (readings.length % RECORDS_PER_STEP === RECORDS_PER_STEP - 1) await giveWay();
+      const reading = await this.reader
+        .read(record, stampOf(this.runtime.clock.now()))
+        .catch(async (error: unknown) => {
+          // What comes before a record that is to be read again does not wait for it.
+          await commitUpTo(record.offset);
+          throw error;
+        });
+      const count = 'events' in reading ? reading.events.length : 0;
+      // A large record is a commit of its own. One with a refused record reads more than facts, and so holds the lock.
+      if (readings.length > 0 && events + count > UNDER_LOCK.events) await commitUpTo(record.offset);
+      readings.push(reading);
+      events += count;
     }
+    await commitUpTo(batch.next);
   }
 
   private async commit(batch: Batch, readings: readonly Reading[]): Promise<void> {
     const events = readings.flatMap((reading) => ('events' in reading ? reading.events : []));
-    const { result: deadLetters } = await this.writer.commit({ topic: batch.topic }, events, (write) =>
-      applyBatch(write, batch, readings),
+    const { result: deadLetters } = await this.writer.commit(
+      { topic: batch.topic },
+      events,
+      (write) => applyBatch(write, batch, readings),
+      { isRepeatable: readings.every((reading) => 'events' in reading) },
     );
     this.countDeadLetters(deadLetters.length);
     for (const { id, reason, record, holds } of deadLetters) {
@@ -98,10 +116,12 @@ async function applyBatch(write: Write, batch: Batch, readings: readonly Reading
     deadLetters.push(letter);
     transaction.openDeadLetter(letter);
   }
-  transaction.feed = withTopic(
-    transaction.feed,
-    withPartition(topic, { ...progress, next: batch.next, lastPlace }),
-  );
+  transaction.changeFeed((feed) => {
+    const current = topicIn(feed, batch.topic);
+    if (current?.id !== topic.id || !isDeepStrictEqual(partitionIn(current, batch.partition), progress))
+      return undefined;
+    return current && withTopic(feed, withPartition(current, { ...progress, next: batch.next, lastPlace }));
+  });
   return deadLetters;
 }
 

@@ -9,6 +9,7 @@ import type {
   FactSource,
   FeedState,
   Loaded,
+  News,
   RecordKey,
   ResourceKey,
   Slot,
@@ -26,6 +27,7 @@ export interface Head extends Version {
 /** The store, held still. */
 export interface ReadSession {
   readonly head: Head;
+  /** `related` and `lineage` may be given a limit as a last argument, and may then stop at that many facts. */
   readonly facts: FactSource;
   readonly lineage: Lineage;
   readonly index: FactIndex;
@@ -47,6 +49,33 @@ export interface WriteSession extends ReadSession {
   /** It is durable once the session has ended without an error, and otherwise leaves no trace. */
   save(commit: Commit): Promise<void>;
 }
+
+/** Each has connections of its own, so that none can hold up another. */
+export type Purpose = 'check' | 'scan' | 'export';
+
+/** What a write can read before it knows the head. */
+export type FirstReads = Pick<ReadSession, 'facts' | 'seenAmong'>;
+
+export interface WritePlan {
+  /** Reads under the lock, and before the work. A store may send them with its request for the lock. */
+  readonly ahead?: (session: FirstReads) => Promise<void>;
+  /**
+   * For a store that `savesEarly`: the commit that the work will save, with another feed and time at most. Its rows are
+   * written before the lock is taken. The revisions between the head and its own become empty commits.
+   */
+  readonly early?: Commit | undefined;
+}
+
+/** A store's ways in, for its write queue. */
+export interface Sessions {
+  readonly savesEarly: boolean;
+  writing<Result>(work: (session: WriteSession) => Promise<Result>, plan: WritePlan): Promise<Result>;
+  reading<Result>(purpose: Purpose, work: (session: ReadSession) => Promise<Result>): Promise<Result>;
+  readNews(known: Version): Promise<News>;
+}
+
+/** A write that was begun without the lock has to start again, as another has changed or needs what it rests on. */
+export class Overtaken extends Error {}
 
 /** All that one transaction writes. */
 export interface Commit {

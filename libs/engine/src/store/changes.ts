@@ -5,7 +5,7 @@ import { Trouble } from '#log';
 import type { Runtime } from '../runtime/runtime.js';
 import { Store } from './store.js';
 import type { Transaction } from './transaction.js';
-import type { Committed } from './write-queue.js';
+import type { Committed, WriteOptions } from './write-queue.js';
 
 /** Word between the nodes that the store has changed. It may be lost or false. */
 export interface Peers {
@@ -54,8 +54,9 @@ export class Changes {
   async commit<Result>(
     job: (transaction: Transaction) => Result | Promise<Result>,
     events?: readonly Event[],
+    options?: WriteOptions,
   ): Promise<Committed<Result>> {
-    const committed = await this.store.write(async (transaction) => job(transaction), events);
+    const committed = await this.store.write(async (transaction) => job(transaction), events, options);
     this.peers?.announceChange();
     if (this.sleepers.size > 0) void this.look();
     return committed;

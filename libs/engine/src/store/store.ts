@@ -3,13 +3,20 @@ import type { Change, Event, Loaded, LoadRecords, News, RecordKey, RecordSource,
 import { Ledger } from '../budgets/ledger.js';
 import type { BudgetStore } from '../ports/budget-store.js';
 import type { Clock } from '../ports/clock.js';
-import type { DeadLetter, Lineage, ReadSession, WriteSession } from '../ports/sessions.js';
+import type {
+  DeadLetter,
+  Lineage,
+  Purpose,
+  ReadSession,
+  WritePlan,
+  WriteSession,
+} from '../ports/sessions.js';
 import type { Erasers } from '../pseudonyms/eraser.js';
 import { orUnavailable } from '../runtime/unavailable.js';
 import { exportEvents } from './export.js';
 import { Transaction } from './transaction.js';
 import { type Bookmark, type Whereabouts, Witness } from './witness.js';
-import { type Committed, type Job, WriteQueue } from './write-queue.js';
+import { type Committed, type Job, type WriteOptions, WriteQueue } from './write-queue.js';
 
 export interface LoggedChange {
   readonly revision: number;
@@ -24,9 +31,6 @@ export interface Cutoffs {
   readonly eventIds: number;
   readonly history: number;
 }
-
-/** Each has connections of its own, so that none can hold up another. */
-export type Purpose = 'check' | 'scan' | 'export';
 
 /** A node that is further behind than this starts its cache afresh, so that no backlog is too long to read in time. */
 export const MAX_NEWS = { changes: 2000, bytes: 2_000_000 };
@@ -50,16 +54,29 @@ export abstract class Store implements RecordSource {
     private readonly clock: Clock,
     budgets: BudgetStore,
     bookmark?: Bookmark,
+    savesEarly = false,
   ) {
     this.ledger = new Ledger(budgets);
     this.witness = new Witness(
       (versions) => this.readLineage((lineage) => lineage.missingAmong(versions)),
       bookmark,
     );
-    this.queue = new WriteQueue((work) => this.writing(work), this.witness, clock);
+    this.queue = new WriteQueue(
+      {
+        savesEarly,
+        writing: (work, plan) => this.writing(work, plan),
+        reading: (purpose, work) => this.reading(purpose, work),
+        readNews: (known) => this.readNews(known),
+      },
+      this.witness,
+      clock,
+    );
   }
 
-  protected abstract writing<Result>(work: (session: WriteSession) => Promise<Result>): Promise<Result>;
+  protected abstract writing<Result>(
+    work: (session: WriteSession) => Promise<Result>,
+    plan: WritePlan,
+  ): Promise<Result>;
   protected abstract reading<Result>(
     purpose: Purpose,
     work: (session: ReadSession) => Promise<Result>,
@@ -87,8 +104,12 @@ export abstract class Store implements RecordSource {
   abstract overwriteDeleted(): Promise<void>;
 
   /** Resolves once the job's work is durable. `events` are those that it may apply. */
-  write<Result>(job: Job<Result>, events: readonly Event[] = []): Promise<Committed<Result>> {
-    return orUnavailable(WRITE_FAILED, this.queue.submit(job, events));
+  write<Result>(
+    job: Job<Result>,
+    events: readonly Event[] = [],
+    options: WriteOptions = {},
+  ): Promise<Committed<Result>> {
+    return orUnavailable(WRITE_FAILED, this.queue.submit(job, events, options));
   }
 
   newsSince(known: Version | undefined): Promise<News> {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { type Act, type Author, type CloudEvent, type JsonObject, type Stamp, stampOf } from '#api';
 import {
   type Update,
@@ -14,30 +15,56 @@ import {
 } from '#core';
 import type { Clock } from '../ports/clock.js';
 import {
+  type Commit,
   type DeadLetter,
+  type Head,
   type Lineage,
+  Overtaken,
   PLACING,
   type ReadSession,
   type WriteSession,
+  type Written,
 } from '../ports/sessions.js';
+import { giveWay } from '../runtime/give-way.js';
 import { type Exclusions, exclusionsIn } from './exclusions.js';
+import { perform, type Read, sourceOf } from './fact-reads.js';
 import { mentionsIn, type Noted, writtenBy } from './journal.js';
 import type { OwnCommit } from './witness.js';
 
-/** One write. Nothing of it reaches the store before `flush`. */
+export interface Saved {
+  /** The one that reflects the write. */
+  readonly revision: number;
+  /** Set if the write made that revision. */
+  readonly commit: OwnCommit | undefined;
+}
+
+/** Undefined if the feed is no longer one that the change was meant for. */
+export type FeedChange = (feed: FeedState) => FeedState | undefined;
+
+/** A job has used up its allowance. */
+export class TooMuchWork extends Error {}
+
+/** This much of the text of events takes as long to save as a fact does. */
+const CHARACTERS_PER_FACT = 400;
+const MANY_FACTS = 2000;
+
+/** One write. Nothing of it reaches the store before `save`. */
 export class Transaction {
   readonly draft: Draft;
-  feed: FeedState;
-  /** Set by a `flush` that made a revision. */
-  commit: OwnCommit | undefined;
 
   /** The ids that it has erased, by pseudonym. They are stored nowhere, but a lost erasure is applied again by its id. */
   readonly erased = new Map<string, string>();
-  private readonly events: CloudEvent[] = [];
+  /** As JSON. */
+  private readonly events: string[] = [];
+  private readonly feedChanges: FeedChange[] = [];
   private readonly noted: Noted[] = [];
   private readonly identities: string[] = [];
   private readonly isStored = new Map<string, boolean>();
   private readonly deadLetters: { id: string; letter: DeadLetter | undefined }[] = [];
+  private currentFeed: FeedState;
+  private loaded = 0;
+  private characters = 0;
+  private maxWork = Infinity;
   private skippedTo = 0;
   private excluding: Promise<Exclusions> | undefined;
   private blockedGroup: Promise<boolean> | undefined;
@@ -45,10 +72,32 @@ export class Transaction {
   constructor(
     readonly session: ReadSession,
     private readonly clock: Clock,
+    load = (read: Read, limit: number): Promise<unknown[]> => perform(session.facts, read, limit),
   ) {
-    const { head, facts } = session;
-    this.feed = head.feed;
-    this.draft = new Draft(facts, head.era, head.revision);
+    const { head } = session;
+    const source = sourceOf(async (read) => {
+      // One that stops at this limit is too much, so the draft never takes it for whole.
+      const found = await load(read, Math.max(Math.ceil(this.maxWork - this.work), 0) + 1);
+      this.loaded += found.length;
+      this.refuseIfTooMuch();
+      return found;
+    });
+    this.currentFeed = head.feed;
+    this.draft = new Draft(source, head.era, head.revision);
+  }
+
+  /** The facts that it has read and written, and the length of its events in the same unit. */
+  get work(): number {
+    return this.loaded + this.draft.puts + this.characters / CHARACTERS_PER_FACT;
+  }
+
+  get feed(): FeedState {
+    return this.currentFeed;
+  }
+
+  set feed(feed: FeedState) {
+    const before = this.currentFeed;
+    if (feed !== before) this.changeFeed((found) => (isDeepStrictEqual(found, before) ? feed : undefined));
   }
 
   get lineage(): Lineage {
@@ -59,25 +108,49 @@ export class Transaction {
     return stampOf(this.clock.now());
   }
 
-  /** Runs `work`, and takes back all that it did if it throws. Others in the transaction are unharmed. */
-  async allOrNothing<Result>(work: () => Promise<Result>): Promise<Result> {
-    const { feed } = this;
-    const marks = [this.events, this.noted, this.identities, this.deadLetters].map(
+  /** Unlike an assignment to `feed`, this lets a large write commit although other partitions have moved on. */
+  changeFeed(change: FeedChange): void {
+    this.feedChanges.push(change);
+    this.currentFeed = change(this.currentFeed) ?? this.currentFeed;
+  }
+
+  /**
+   * Runs `job`, and takes back all that it did if it throws. Others in the transaction are unharmed.
+   * Once it has done more work than its allowance, it throws `TooMuchWork`.
+   */
+  async allOrNothing<Result>(job: () => Promise<Result>, allowance = Infinity): Promise<Result> {
+    const { currentFeed, maxWork } = this;
+    const marks = [this.events, this.noted, this.identities, this.deadLetters, this.feedChanges].map(
       (list) => [list, list.length] as const,
     );
+    this.maxWork = Math.min(maxWork, this.work + allowance);
     try {
-      return await this.draft.allOrNothing(work);
+      return await this.draft.allOrNothing(async () => {
+        const result = await job();
+        this.refuseIfTooMuch();
+        return result;
+      });
     } catch (error) {
-      this.feed = feed;
+      this.currentFeed = currentFeed;
       for (const [list, length] of marks) list.length = length;
       throw error;
+    } finally {
+      this.maxWork = maxWork;
     }
   }
 
-  /** Loads what several jobs will read in one go, since every other write waits for each round trip. */
-  async prefetch(events: readonly Event[]): Promise<void> {
-    await this.lookUp(events.flatMap((event) => event.identity ?? []));
-    await prepareFor(this.draft, events, this.now());
+  /** Loads what the events will read in one go, since every other write waits for each round trip. */
+  async prefetch(events: readonly Event[], earliestUntimed: Stamp): Promise<void> {
+    await Promise.all([
+      this.lookUp(events.flatMap((event) => event.identity ?? [])),
+      prepareFor(this.draft, events, earliestUntimed),
+    ]);
+  }
+
+  /** Tells it which of the identities an earlier write has remembered. */
+  noteSeen(identities: readonly string[], seen: readonly string[]): void {
+    for (const identity of identities) this.isStored.set(identity, false);
+    for (const identity of seen) this.isStored.set(identity, true);
   }
 
   /** Which of these identities have been remembered, here or by an earlier write. */
@@ -112,7 +185,10 @@ export class Transaction {
   /** Tells watchers and history of an event, once its facts are in the draft. */
   announce(event: CloudEvent, author?: Author): void {
     const { type, data, time, source, id } = event;
-    this.events.push(event);
+    const json = JSON.stringify(event);
+    this.events.push(json);
+    this.characters += json.length;
+    this.refuseIfTooMuch();
     this.noted.push({ entry: { type, data, time, source, id, ...author }, puts: this.draft.puts });
   }
 
@@ -146,47 +222,91 @@ export class Transaction {
     return (this.excluding ??= exclusionsIn(this.session));
   }
 
-  /** Hands everything to `save`, and returns the revision that will reflect it. */
-  async flush(save: WriteSession['save']): Promise<number> {
-    const { identities, deadLetters, feed } = this;
-    const [{ revision, token, feed: feedBefore }, at] = [this.session.head, this.clock.now()];
-    const written = writtenBy(this.draft, this.noted);
+  /** All that it writes, to follow `head`. That is its session's, or a later one at which all that it read holds. */
+  async commitAfter(head: Head, revision = Math.max(head.revision, this.skippedTo) + 1): Promise<Commit> {
+    const { identities, deadLetters } = this;
+    const pause = (): Promise<void> | undefined => (this.draft.puts > MANY_FACTS ? giveWay() : undefined);
+    const written = writtenBy(this.draft, this.noted).map((each) => this.comingAs(revision, each));
+    await pause();
     const [facts, entries] = [written.map(({ fact }) => fact), this.noted.map(({ entry }) => entry)];
-    const kept = { at, facts: written, placings: this.placingsAmong(facts), identities, deadLetters };
-    if (facts.length + entries.length === 0 && feed === feedBefore && this.skippedTo <= revision) {
-      await save({ ...kept, change: undefined });
-      return revision;
-    }
+    const kept = {
+      at: this.clock.now(),
+      facts: written,
+      placings: this.placingsAmong(facts),
+      identities,
+      deadLetters,
+    };
+    const state = this.stateAfter(head);
+    if (facts.length + entries.length + this.feedChanges.length === 0 && this.skippedTo <= head.revision)
+      return { ...kept, change: undefined };
 
-    // Under the lock, so revisions follow commit order. A sequence would let readers skip one.
-    const version = { revision: Math.max(revision, this.skippedTo) + 1, token: randomUUID() };
-    const [touched, events] = [touchedBy(facts), JSON.stringify(this.events)];
-    const head = { ...version, era: this.draft.era, feed };
-    await save({
+    const [touched, events] = [touchedBy(facts), `[${this.events.join()}]`];
+    await pause();
+    const mentions = mentionsIn(entries, written);
+    return {
       ...kept,
-      change: { head, touched, events, entries, mentions: mentionsIn(entries, written) },
-    });
-    const revokedKeys = facts.flatMap(({ kind, value, qualifier }) =>
+      change: { head: { revision, token: randomUUID(), ...state }, touched, events, entries, mentions },
+    };
+  }
+
+  /** A commit of its own, to follow a later head. */
+  movedAfter(head: Head, commit: Commit): Commit {
+    const { change } = commit;
+    if (change && change.head.revision <= head.revision) throw new Overtaken();
+    const state = this.stateAfter(head);
+    return {
+      ...commit,
+      at: this.clock.now(),
+      change: change && { ...change, head: { ...change.head, ...state } },
+    };
+  }
+
+  /** Under the lock, so revisions follow commit order. A sequence would let readers skip one. */
+  async save(session: WriteSession, commit: Commit): Promise<Saved> {
+    await session.save(commit);
+    const { at, facts, change } = commit;
+    const previous = { revision: session.head.revision, token: session.head.token };
+    if (!change) return { revision: previous.revision, commit: undefined };
+    const { revision, token } = change.head;
+    const revokedKeys = facts.flatMap(({ fact: { kind, value, qualifier } }) =>
       kind === 'apiKey' && !value ? qualifier : [],
     );
-    this.commit = {
-      ...version,
-      previous: { revision, token },
-      committedAt: at,
-      events,
-      revokedKeys,
-      erased: this.erased,
+    const { erased } = this;
+    return {
+      revision,
+      commit: { revision, token, previous, committedAt: at, events: change.events, revokedKeys, erased },
     };
-    return version.revision;
+  }
+
+  private stateAfter(head: Head): Pick<Head, 'era' | 'feed'> {
+    const { era } = this.draft;
+    if (head === this.session.head) return { era, feed: this.feed };
+    const feed = this.feedChanges.reduce<FeedState | undefined>(
+      (each, change) => each && change(each),
+      head.feed,
+    );
+    // Its facts have the era in which it began.
+    if (!feed || head.era !== this.session.head.era) throw new Overtaken();
+    return { era, feed };
+  }
+
+  /** A removal notes the last revision without it, which for a large write is not the one that it read. */
+  private comingAs(revision: number, written: Written): Written {
+    const { fact } = written;
+    if (fact.notes.revision !== this.draft.revision || revision === this.draft.revision + 1) return written;
+    return { ...written, fact: { ...fact, notes: { ...fact.notes, revision: revision - 1 } } };
+  }
+
+  private refuseIfTooMuch(): void {
+    if (this.work > this.maxWork) throw new TooMuchWork();
   }
 
   private countDeadLetter(letter: DeadLetter, change: 1 | -1): void {
-    const { openDeadLetters, holds } = this.feed;
-    this.feed = {
-      ...this.feed,
-      openDeadLetters: openDeadLetters + change,
-      holds: holdsAfter(holds, letter, change),
-    };
+    this.changeFeed((feed) => ({
+      ...feed,
+      openDeadLetters: feed.openDeadLetters + change,
+      holds: holdsAfter(feed.holds, letter, change),
+    }));
   }
 
   private placingsAmong(changed: readonly Fact[]): Map<ResourceKey, Fact[]> {
@@ -200,9 +320,7 @@ export class Transaction {
 
   private async lookUp(identities: readonly string[]): Promise<void> {
     const unknown = identities.filter((identity) => !this.isStored.has(identity));
-    if (unknown.length === 0) return;
-    const seen = new Set(await this.session.seenAmong(unknown));
-    for (const identity of unknown) this.isStored.set(identity, seen.has(identity));
+    if (unknown.length > 0) this.noteSeen(unknown, await this.session.seenAmong(unknown));
   }
 }
 

@@ -1,100 +1,191 @@
-import { LIMITS, SaysoError } from '#api';
-import { nextTurn } from '#cache';
+import { LIMITS, SaysoError, stampOf } from '#api';
 import type { Event } from '#core';
 import type { Clock } from '../ports/clock.js';
-import type { WriteSession } from '../ports/sessions.js';
+import { Overtaken, type Sessions, type WriteSession } from '../ports/sessions.js';
 import { LoadShedder } from '../runtime/load-shedder.js';
-import { Transaction } from './transaction.js';
+import { LargeWrite } from './large-write.js';
+import { ReadAhead } from './read-ahead.js';
+import { type Saved, TooMuchWork, Transaction } from './transaction.js';
+import { type Ticket, WaitingLine } from './waiting-line.js';
 import type { Witness } from './witness.js';
 
 /** Throwing a SaysoError refuses this job alone. Anything else fails the transaction. */
 export type Job<Result> = (transaction: Transaction) => Promise<Result>;
+
+export interface WriteOptions {
+  /** Whom it is for. Parties share the queue equally. */
+  readonly party?: string | undefined;
+  /** Whether it may wait for those that take access away. */
+  readonly onlyGives?: boolean;
+  /**
+   * Whether the job may run on a snapshot, and again: it reads only the draft, the identities and the feed, and changes
+   * nothing but its transaction. Any other job holds the lock for as long as it takes.
+   */
+  readonly isRepeatable?: boolean;
+  /** It is refused beyond this. See `Transaction.work`. */
+  readonly maxWork?: number | undefined;
+}
 
 export interface Committed<Result> {
   readonly result: Result;
   readonly revision: number;
 }
 
-interface Waiting {
+interface Waiting extends Ticket, Pick<WriteOptions, 'isRepeatable' | 'maxWork'> {
   readonly job: Job<unknown>;
   readonly events: readonly Event[];
   readonly resolve: (committed: Committed<unknown>) => void;
   readonly reject: (error: unknown) => void;
 }
 
+/** What one commit does under the lock. A write with more is a large one. */
+export const UNDER_LOCK = { jobs: 100, events: 1000, work: 6000 };
+/** Beyond this many events, to learn their reads costs more than the round trips that it saves. */
+const MAX_READ_AHEAD = 100;
+/** After that, it holds the lock so that nothing can overtake it. */
+const LARGE_ATTEMPTS = 4;
+
 const MAX_WAITING_JOBS = 2000;
 const MAX_WAITING_EVENTS = 20 * LIMITS.eventsPerRequest;
-const MAX_JOBS_PER_COMMIT = 100;
 const TOO_MANY = 'too many writes are waiting; nothing was applied';
 
-/** Writes are serial anyway, so those that wait together share a transaction and its sync to disk. */
+const roomForWaiting = (): Record<'jobs' | 'events', LoadShedder> => ({
+  jobs: new LoadShedder(MAX_WAITING_JOBS, TOO_MANY),
+  events: new LoadShedder(MAX_WAITING_EVENTS, TOO_MANY),
+});
+
+/**
+ * Writes are serial anyway, so those that wait together share a transaction and its sync to disk. Large ones go
+ * beside those, one at a time, so that no write waits long for the lock.
+ */
 export class WriteQueue {
-  private readonly waiting: Waiting[] = [];
-  private readonly jobs = new LoadShedder(MAX_WAITING_JOBS, TOO_MANY);
-  private readonly events = new LoadShedder(MAX_WAITING_EVENTS, TOO_MANY);
-  private draining: Promise<void> | undefined;
+  private readonly small = new WaitingLine<Waiting>(UNDER_LOCK, (group) => this.commit(group));
+  private readonly large = new WaitingLine<Waiting>({ jobs: 1, events: 0 }, ([waiting]) =>
+    this.commitLarge(waiting as Waiting),
+  );
+  private readonly room = { forGiving: roomForWaiting(), forRemovals: roomForWaiting() };
 
   constructor(
-    private readonly writing: <Result>(work: (session: WriteSession) => Promise<Result>) => Promise<Result>,
+    private readonly sessions: Sessions,
     private readonly witness: Witness,
     private readonly clock: Clock,
   ) {}
 
-  submit<Result>(job: Job<Result>, events: readonly Event[]): Promise<Committed<Result>> {
+  submit<Result>(
+    job: Job<Result>,
+    events: readonly Event[],
+    options: WriteOptions,
+  ): Promise<Committed<Result>> {
+    const { party = '', onlyGives = false, isRepeatable, maxWork } = options;
+    const line = isRepeatable && events.length > UNDER_LOCK.events ? this.large : this.small;
     const wait = (): Promise<Committed<Result>> =>
       new Promise((resolve, reject) => {
-        this.waiting.push({ job, events, resolve: resolve as Waiting['resolve'], reject });
-        this.draining ??= this.drain();
+        const outcome = { resolve: resolve as Waiting['resolve'], reject };
+        line.add({ job, events, party, onlyGives, isRepeatable, maxWork, ...outcome });
       });
-    return this.jobs.run(() => this.events.run(wait, events.length));
+    const room = onlyGives ? this.room.forGiving : this.room.forRemovals;
+    return room.jobs.run(() => room.events.run(wait, events.length));
   }
 
   async idle(): Promise<void> {
-    await this.draining;
+    for (let busy; (busy = this.small.serving ?? this.large.serving);) await busy;
   }
 
-  private async drain(): Promise<void> {
-    while (this.waiting.length > 0) {
-      // Lets more jobs arrive, and on SQLite, where nothing else yields, lets checks run between commits.
-      await nextTurn();
-      const group = this.takeGroup();
-      await this.commit(group).catch((error: unknown) => {
-        for (const { reject } of group) reject(error);
-      });
-    }
-    this.draining = undefined;
-  }
-
-  private takeGroup(): Waiting[] {
-    let size = 0;
-    const end = this.waiting.findIndex(({ events }, index) => {
-      size += events.length;
-      return index === MAX_JOBS_PER_COMMIT || (index > 0 && size > LIMITS.eventsPerRequest);
-    });
-    return this.waiting.splice(0, end === -1 ? Infinity : end);
-  }
-
-  private async commit(group: readonly Waiting[]): Promise<void> {
+  private async commit(group: Waiting[]): Promise<void> {
     // Nobody hears before the commit: even a refusal may rest on a job that came before it here.
     const answers: ((revision: number) => void)[] = [];
-    const { revision, commit } = await this.writing(async (session) => {
-      const transaction = new Transaction(session, this.clock);
-      if (group.length > 1) await transaction.prefetch(group.flatMap(({ events }) => events));
-      for (const { job, resolve, reject } of group) {
-        try {
-          const result = await transaction.allOrNothing(() => job(transaction));
-          answers.push((revision) => resolve({ result, revision }));
-        } catch (error) {
-          if (!(error instanceof SaysoError)) throw error;
-          answers.push(() => reject(error));
-        }
+    try {
+      const events = group.flatMap((waiting) => waiting.events);
+      const ahead = await ReadAhead.of(
+        events.length > MAX_READ_AHEAD ? [] : events,
+        stampOf(this.clock.now()),
+      );
+      const saved = await this.sessions.writing(
+        async (session) => {
+          const transaction = await this.begin(session, ahead, group.length > 1 ? events : ahead.events);
+          await this.runJobs(transaction, group, answers);
+          return transaction.save(session, await transaction.commitAfter(session.head));
+        },
+        { ahead: (session) => ahead.ask(session, UNDER_LOCK.work) },
+      );
+      this.acknowledge(saved);
+      for (const answer of answers) answer(saved.revision);
+    } catch (error) {
+      for (const { reject } of group) reject(error);
+    }
+  }
+
+  /** Loads what several jobs will read in one go, unless one of them turns out to be large. */
+  private async begin(
+    session: WriteSession,
+    ahead: ReadAhead,
+    events: readonly Event[],
+  ): Promise<Transaction> {
+    const transaction = new Transaction(session, this.clock, ahead.before(session.facts));
+    transaction.noteSeen(ahead.identities, await ahead.seen);
+    try {
+      if (events.length > 0)
+        await transaction.allOrNothing(() => transaction.prefetch(events, ahead.now), UNDER_LOCK.work);
+      return transaction;
+    } catch (error) {
+      if (error instanceof TooMuchWork) return new Transaction(session, this.clock);
+      throw error;
+    }
+  }
+
+  /** Takes those that have to wait for another commit out of `group`. */
+  private async runJobs(
+    transaction: Transaction,
+    group: Waiting[],
+    answers: ((revision: number) => void)[],
+  ): Promise<void> {
+    for (const [index, waiting] of group.entries()) {
+      const { job, isRepeatable, resolve, reject } = waiting;
+      if (index > 0 && transaction.work > UNDER_LOCK.work) {
+        this.small.putBack(group.splice(index));
+        return;
       }
-      return {
-        revision: await transaction.flush((commit) => session.save(commit)),
-        commit: transaction.commit,
-      };
-    });
+      try {
+        const result = await transaction.allOrNothing(
+          () => job(transaction),
+          isRepeatable ? UNDER_LOCK.work : Infinity,
+        );
+        answers.push((revision) => resolve({ result, revision }));
+      } catch (error) {
+        if (error instanceof TooMuchWork) {
+          // Its loads broke off, so no other job may use the draft.
+          this.small.putBack(group.splice(index).slice(1));
+          this.large.add(waiting);
+          return;
+        }
+        if (!(error instanceof SaysoError)) throw error;
+        answers.push(() => reject(error));
+      }
+    }
+  }
+
+  private async commitLarge(waiting: Waiting): Promise<void> {
+    const { sessions, clock } = this;
+    const { job, maxWork = Infinity, resolve, reject } = waiting;
+    for (let attempt = 0; attempt < LARGE_ATTEMPTS; attempt++) {
+      try {
+        const saved = await sessions.reading('check', (snapshot) =>
+          new LargeWrite(sessions, snapshot, attempt).run(job, clock, maxWork),
+        );
+        this.acknowledge(saved);
+        resolve({ result: saved.result, revision: saved.revision });
+        return;
+      } catch (error) {
+        if (error instanceof Overtaken) continue;
+        const problem = `a write that takes nothing away reads and writes at most ${maxWork} facts`;
+        reject(error instanceof TooMuchWork ? new SaysoError('too_large', problem) : error);
+        return;
+      }
+    }
+    this.small.add({ ...waiting, isRepeatable: false });
+  }
+
+  private acknowledge({ commit }: Saved): void {
     if (commit) this.witness.acknowledge(commit);
-    for (const answer of answers) answer(revision);
   }
 }

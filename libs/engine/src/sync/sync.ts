@@ -8,10 +8,11 @@ import {
   syncRequestSchema,
   validate,
 } from '#api';
-import { type ApiKey, authorOf, type Event, Listing, parseEvents, restraintOn, type Sender } from '#core';
+import { type ApiKey, authorOf, type Event, Listing, restraintOn, type Sender } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Reads } from '../read/reads.js';
 import { admitEvents } from '../write/admission.js';
+import { parseInSteps } from '../write/parsing.js';
 import { Write } from '../write/write.js';
 import { Writer } from '../write/writer.js';
 
@@ -44,7 +45,7 @@ export class Sync {
     const problem = implausibility(asOf, now);
     if (problem) throw new SaysoError('invalid_request', `asOf: ${problem}`);
     const stamp = stampOf(asOf.milliseconds, asOf.microseconds);
-    const events = parseEvents(
+    const events = await parseInSteps(
       bodies.map((body) => ({ ...body, source, time: formatStamp(stamp) })),
       now,
     );
@@ -54,8 +55,11 @@ export class Sync {
   }
 
   private async commit(caller: Sender, part: Part): Promise<SyncReceipt> {
-    const { result, revision } = await this.writer.commit(authorOf(caller), part.events, (write) =>
-      applyOwn(write, part),
+    const { result, revision } = await this.writer.commit(
+      authorOf(caller),
+      part.events,
+      (write) => applyOwn(write, part),
+      { isRepeatable: true },
     );
     return { revision: String(revision), results: result };
   }
@@ -71,7 +75,7 @@ export class Sync {
   }
 }
 
-/** Whose a fact is gets judged under the write's lock, so no other source can slip one in between. */
+/** Whose a fact is gets judged within the write, so no other source can slip one in between. */
 async function applyOwn(write: Write, part: Part): Promise<SyncReceipt['results']> {
   const [{ draft }, now] = [write.transaction, write.transaction.now()];
   const listing = await Listing.open(draft, part.source, part.asOf);

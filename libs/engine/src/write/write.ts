@@ -1,13 +1,5 @@
 import { type Author, type PolicyDocument, SaysoError, type Stamp } from '#api';
-import {
-  type Application,
-  type Arrival,
-  type Event,
-  handovers,
-  parseEvent,
-  type Policy,
-  prepareFor,
-} from '#core';
+import { type Application, type Arrival, type Event, handovers, parseEvent, type Policy } from '#core';
 import { ErasingWrite } from '../erasure/writing.js';
 import { giveWay } from '../runtime/give-way.js';
 import { Transaction } from '../store/transaction.js';
@@ -16,6 +8,9 @@ import { announcementOf } from './receipt.js';
 export type Result =
   | Application
   | { readonly event: Event; readonly outcome: 'duplicate'; readonly warnings: readonly string[] };
+
+/** Other writes may be waiting for the lock, so checks get their turn only after this many. */
+const EVENTS_PER_STEP = 100;
 
 /** The one path by which events become facts, however they came. It lives as long as one job of a transaction. */
 export class Write {
@@ -28,13 +23,14 @@ export class Write {
     readonly policy: Policy,
     /** What an event says of its own author comes first. */
     private readonly author: Author = {},
+    private readonly asOfArrival = (event: Event): Event => event,
   ) {
     this.erasing = new ErasingWrite(transaction, policy);
   }
 
   /** Comes before `apply`, with all its events. None that is untimed may take a stamp before `earliest`. */
   async prepare(events: readonly Event[], earliest: Stamp): Promise<void> {
-    await prepareFor(this.transaction.draft, events, earliest);
+    await this.transaction.prefetch(events, earliest);
     await this.erasing.prepare(events);
     const identities = events.flatMap((event) => this.erasing.identitiesOf(event));
     for (const identity of await this.transaction.seenAmong(identities)) this.seen.add(identity);
@@ -53,7 +49,7 @@ export class Write {
   }
 
   async apply(event: Event, arrival: Arrival): Promise<Result> {
-    if (this.results.length > 0) await giveWay();
+    if (this.results.length % EVENTS_PER_STEP === EVENTS_PER_STEP - 1) await giveWay();
     const result = await this.resultOf(await this.admitted(event), arrival);
     this.results.push(result);
     return result;
@@ -67,9 +63,11 @@ export class Write {
     const [now, start] = [this.transaction.now(), this.results.length];
     await this.prepare(events, now);
     for (const [index, event] of events.entries()) {
-      await this.apply(event, { via: 'request', now, isPreview }).catch((error: unknown) => {
-        throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
-      });
+      await this.apply(this.asOfArrival(event), { via: 'request', now, isPreview }).catch(
+        (error: unknown) => {
+          throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
+        },
+      );
     }
     return this.results.slice(start);
   }

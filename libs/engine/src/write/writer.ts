@@ -1,12 +1,15 @@
-import { type Author, formatStamp, type Receipt, stampOf } from '#api';
+import { type Author, formatStamp, isRevocation, type Receipt, stampOf } from '#api';
 import { FactCache } from '#cache';
-import { authorOf, type Event, parseEvents, type Policy, type Sender } from '#core';
+import { authorOf, type Event, type Policy, type Sender } from '#core';
 import { Erasures } from '../erasure/erasures.js';
 import type { Counter } from '../ports/telemetry.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Changes } from '../store/changes.js';
-import type { Committed } from '../store/write-queue.js';
+import type { Transaction } from '../store/transaction.js';
+import type { Committed, WriteOptions } from '../store/write-queue.js';
 import { admitEvents } from './admission.js';
+import { Overtaking } from './overtaking.js';
+import { parseInSteps } from './parsing.js';
 import { receiptOf } from './receipt.js';
 import { type Result, Write } from './write.js';
 
@@ -19,12 +22,17 @@ const ERASURE_WAIT_MS = 5000;
 const STILL_ERASING =
   'the id is still being taken out of history and the logs; history will show "erasure.finished"';
 
+/** For a request that takes nothing away. See `Transaction.work`. */
+export const MAX_WORK = 500_000;
+
+const takesAway = (events: readonly Event[]): boolean => events.some(({ type }) => isRevocation(type));
 const isErasure = ({ event }: Result): boolean => event.type === 'principal.erased';
 
 /** The one way in for events. Every source translates what it has to events, and calls `commit`. */
 export class Writer {
   private readonly countEvents: Counter;
   private readonly countLosses: Counter;
+  private readonly overtaking = new Overtaking();
 
   constructor(
     private readonly changes: Changes,
@@ -47,7 +55,7 @@ export class Writer {
 
   /** Applies one event or an array of them, all or nothing. */
   async send(caller: Sender, input: unknown): Promise<Receipt> {
-    const events = parseEvents(input, stampOf(this.runtime.clock.now()));
+    const events = await parseInSteps(input, stampOf(this.runtime.clock.now()));
     const isArray = Array.isArray(input);
     admitEvents(caller, events, isArray);
     return this.apply(authorOf(caller), events, isArray);
@@ -55,8 +63,14 @@ export class Writer {
 
   /** As `send`, for events that have been admitted. */
   async apply(author: Author, events: readonly Event[], isArray = false): Promise<Receipt> {
-    const { result, revision } = await this.commit(author, events, (write) =>
-      write.applyRequest(events, { isArray }),
+    const { result, revision } = await this.commit(
+      author,
+      events,
+      (write) => write.applyRequest(events, { isArray }),
+      {
+        isRepeatable: true,
+        maxWork: takesAway(events) ? undefined : MAX_WORK,
+      },
     );
     if (!result.some(isErasure) || (await this.erasures.finishedWithin(ERASURE_WAIT_MS, revision)))
       return receiptOf(revision, result);
@@ -68,17 +82,37 @@ export class Writer {
     );
   }
 
-  /** Runs `job` under the store's lock, all or nothing, and resolves once that is durable. `events` are known beforehand. */
+  /** Runs `job` as if under the store's lock, all or nothing, and resolves once that is durable. `events` are known beforehand. */
   async commit<Value>(
     author: Author,
     events: readonly Event[],
     job: (write: Write) => Promise<Value>,
+    options: WriteOptions = {},
   ): Promise<Committed<Value>> {
-    const policy = await this.policyFor(events);
-    const { result, revision } = await this.changes.commit(async (transaction) => {
-      const write = new Write(transaction, policy, author);
-      return { value: await job(write), results: write.results };
-    }, events);
+    const { overtaking } = this;
+    const arrived = overtaking.arrive(stampOf(this.runtime.clock.now()));
+    const run = async (
+      policy: Policy,
+      transaction: Transaction,
+    ): Promise<{ value: Value; results: Result[] }> => {
+      const write = new Write(transaction, policy, author, (event) => overtaking.asOfArrival(arrived, event));
+      const value = await job(write);
+      overtaking.note(
+        arrived,
+        write.results.map(({ event }) => event),
+      );
+      return { value, results: write.results };
+    };
+    const placing = {
+      party: author.key ?? author.topic,
+      onlyGives: events.length > 0 && !takesAway(events),
+      ...options,
+      // The rest of the store is rewritten up to the revision that an erasure has read.
+      isRepeatable: options.isRepeatable === true && !events.some(({ type }) => type === 'principal.erased'),
+    };
+    const { result, revision } = await this.policyFor(events)
+      .then((policy) => this.changes.commit((transaction) => run(policy, transaction), events, placing))
+      .finally(() => overtaking.leave(arrived));
     this.report(author.topic === undefined ? 'request' : 'feed', result.results);
     if (result.results.some(isErasure)) void this.erasures.resume();
     return { result: result.value, revision };

@@ -20,6 +20,7 @@ import {
   Store,
   timeOfAuditId,
   type Whereabouts,
+  type WritePlan,
   type WriteSession,
 } from '#engine';
 import { MemoryBudgets } from './budgets.js';
@@ -48,6 +49,7 @@ export class MemoryStore extends Store implements AuditStore {
   readonly stream: MemoryStream;
   private readonly audit = new Map<string, AuditEntry>();
   private state: State;
+  private lock: Promise<unknown> = Promise.resolve();
 
   /** It starts with the facts of `original`, if there is one, and shares no later write with it. */
   constructor(
@@ -60,12 +62,19 @@ export class MemoryStore extends Store implements AuditStore {
     this.state = original?.state ?? emptyState(clock.now());
   }
 
-  /** The write queue runs one at a time. */
-  protected async writing<Result>(work: (session: WriteSession) => Promise<Result>): Promise<Result> {
-    const session = new MemorySession(this.state);
-    const result = await work(session);
-    if (session.commit) this.state = stateAfter(this.state, session.commit);
-    return result;
+  protected writing<Result>(
+    work: (session: WriteSession) => Promise<Result>,
+    { ahead }: WritePlan,
+  ): Promise<Result> {
+    const writing = this.lock.then(async () => {
+      const session = new MemorySession(this.state);
+      await ahead?.(session);
+      const result = await work(session);
+      if (session.commit) this.state = stateAfter(this.state, session.commit);
+      return result;
+    });
+    this.lock = writing.catch(() => undefined);
+    return writing;
   }
 
   protected reading<Result>(_: Purpose, work: (session: ReadSession) => Promise<Result>): Promise<Result> {

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import { type Author, chunksOf, type Stamp } from '#api';
 import { type Fact, isSpent, NO_NOTES, type Notes, type RecordKey, type Relation, type Slot } from '#core';
-import type { Written } from '#engine';
+import { giveWay, type Written } from '#engine';
 import {
   bigint,
   type Dialect,
@@ -104,6 +104,15 @@ export function* putFacts(
   }
 }
 
+type FactRow = Omit<Fact, 'notes' | 'author'> & Record<'notes' | 'author', string | null>;
+
+/** On SQLite, checks wait for each statement. */
+const KEYS_PER_LOAD = 4000;
+
+/** The subquery hides the number from the planner, which then keeps one plan for all calls. */
+const atMost = (limit: number | undefined): RawBuilder<unknown> =>
+  limit === undefined ? sql`` : sql`limit (select ${bigint(limit)})`;
+
 /** The reads of whole facts. */
 export class FactTable {
   constructor(
@@ -112,41 +121,49 @@ export class FactTable {
   ) {}
 
   inSlots(slots: readonly Slot[]): Promise<Fact[]> {
-    return this.wholeFacts(sql`
-      select ${WHOLE_FACT} from ${givenSlots(this.dialect, slots)} ${this.factsWith(IN_SLOT)}`);
+    return this.inPortions(
+      slots,
+      (some) => sql`
+      select ${WHOLE_FACT} from ${givenSlots(this.dialect, some)} ${this.factsWith(IN_SLOT)}`,
+    );
   }
 
-  related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]> {
-    return this.wholeFacts(sql`
-      select ${WHOLE_FACT} from ${givenKeys(this.dialect, keys)}
-      ${this.factsWith(sql`${RELATED[relation]} and found.stamp >= ${since}`)}`);
+  related(relation: Relation, keys: readonly string[], since: Stamp, limit?: number): Promise<Fact[]> {
+    return this.inPortions(
+      keys,
+      (some) => sql`
+      select ${WHOLE_FACT} from ${givenKeys(this.dialect, some)}
+      ${this.factsWith(sql`${RELATED[relation]} and found.stamp >= ${since}`)} ${atMost(limit)}`,
+    );
   }
 
-  lineage(resources: readonly RecordKey[]): Promise<Fact[]> {
+  lineage(resources: readonly RecordKey[], limit?: number): Promise<Fact[]> {
     return this.wholeFacts(sql`
       ${withAncestors(this.dialect, resources, ['parent', 'formerParent'])}
-      select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)}`);
+      select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)} ${atMost(limit)}`);
+  }
+
+  private async inPortions<Key>(
+    keys: readonly Key[],
+    select: (some: Key[]) => RawBuilder<FactRow>,
+  ): Promise<Fact[]> {
+    const portions: Fact[][] = [];
+    for (const some of chunksOf(keys, KEYS_PER_LOAD)) {
+      if (portions.length > 0) await giveWay();
+      portions.push(await this.wholeFacts(select(some)));
+    }
+    return portions.length === 1 ? (portions[0] as Fact[]) : portions.flat();
   }
 
   private factsWith(key: RawBuilder<unknown>): RawBuilder<unknown> {
     return this.dialect.lookUp('facts', key);
   }
 
-  private async wholeFacts(
-    query: RawBuilder<Omit<Fact, 'notes' | 'author'> & Record<'notes' | 'author', string | null>>,
-  ): Promise<Fact[]> {
-    const rows = await this.rows(query);
-    return rows.map(
-      (row) =>
-        ({
-          ...row,
-          notes: row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes),
-          author: authorIn(row.author),
-        }) as Fact,
-    );
-  }
-
-  private async rows<Row>(query: RawBuilder<Row>): Promise<Row[]> {
-    return (await query.execute(this.database)).rows;
+  private async wholeFacts(query: RawBuilder<FactRow>): Promise<Fact[]> {
+    const { rows } = await query.execute(this.database);
+    return rows.map((row) => {
+      const notes = row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes);
+      return Object.assign(row as object, { notes, author: authorIn(row.author) }) as Fact;
+    });
   }
 }

@@ -9,10 +9,19 @@ import {
   type FeedState,
   type Slot,
 } from '#core';
-import type { Commit, DeadLetter, Head, Lineage, Past, ReadSession, Stretch, WriteSession } from '#engine';
-import { statementsOf } from './commit.js';
+import type {
+  Commit,
+  DeadLetter,
+  Head,
+  Lineage,
+  Past,
+  ReadSession,
+  Stretch,
+  WritePlan,
+  WriteSession,
+} from '#engine';
 import { selectDeadLetters } from './dead-letters.js';
-import { type AtCommit, type Dialect, givenKeys } from './dialects/dialect.js';
+import { type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database, Tables } from './dialects/tables.js';
 import { factsOfKinds } from './export.js';
 import { SqlIndex } from './fact-index.js';
@@ -28,8 +37,15 @@ import { stretchOf } from './sources.js';
 /** A write that loads more rows than this at once is given time for them. */
 const FEW_ROWS = 5000;
 
+interface Writing {
+  readonly save: (commit: Commit, before: Head) => void;
+  readonly ahead: WritePlan['ahead'];
+}
+
 /** One transaction of the database. In one that is read-only, `save` fails. */
 export class SqlSession implements WriteSession {
+  /** Set by `begin`. */
+  head!: Head;
   readonly facts: FactSource;
   readonly lineage: Lineage;
   readonly index: FactIndex;
@@ -40,8 +56,7 @@ export class SqlSession implements WriteSession {
   private constructor(
     private readonly dialect: Dialect,
     readonly database: Database,
-    readonly head: Head,
-    private readonly atCommit: AtCommit | undefined,
+    private readonly writing: Writing | undefined,
   ) {
     const table = new FactTable(dialect, database);
     this.lineage = new SqlLineage(dialect, database);
@@ -51,21 +66,24 @@ export class SqlSession implements WriteSession {
     this.facts = {
       ...searchesOf(dialect, database),
       inSlots: (slots) => this.holding(table.inSlots(slots), slots.length),
-      related: (relation, keys, since) => this.holding(table.related(relation, keys, since)),
-      lineage: (resources) => this.holding(table.lineage(resources)),
+      related: (relation, keys, since, limit?: number) =>
+        this.holding(table.related(relation, keys, since, limit)),
+      lineage: (resources, limit?: number) => this.holding(table.lineage(resources, limit)),
       known: (keys) => knownAmong(dialect, database, keys),
       around: (keys) => keysAround(dialect, database, keys),
     };
   }
 
-  /** With `atCommit`, it is a write's. */
-  static async begin(dialect: Dialect, database: Database, atCommit?: AtCommit): Promise<SqlSession> {
-    const { rows } = await sql<Tables['heads']>`select revision, token, era, feed ${FROM_HEAD}`.execute(
-      database,
-    );
+  static async begin(dialect: Dialect, database: Database, writing?: Writing): Promise<SqlSession> {
+    const session = new SqlSession(dialect, database, writing);
+    const [{ rows }] = await Promise.all([
+      sql<Tables['heads']>`select revision, token, era, feed ${FROM_HEAD}`.execute(database),
+      writing?.ahead?.(session),
+    ]);
     const [head] = rows;
     if (!head) throw new Error('the head row is missing');
-    return new SqlSession(dialect, database, { ...head, feed: JSON.parse(head.feed) as FeedState }, atCommit);
+    session.head = { ...head, feed: JSON.parse(head.feed) as FeedState };
+    return session;
   }
 
   stretchOf(source: string, after: Slot | undefined): Promise<Stretch> {
@@ -96,8 +114,8 @@ export class SqlSession implements WriteSession {
   }
 
   save(commit: Commit): Promise<void> {
-    if (!this.atCommit) throw new TypeError('The session is read-only');
-    this.atCommit(statementsOf(this.dialect, commit, this.head));
+    if (!this.writing) throw new TypeError('The session is read-only');
+    this.writing.save(commit, this.head);
     return Promise.resolve();
   }
 
@@ -105,7 +123,7 @@ export class SqlSession implements WriteSession {
     const facts = await loading;
     const rows = facts.length + asked;
     this.rowsHeld += rows;
-    if (this.atCommit && rows > FEW_ROWS) await this.dialect.allowTimeFor(this.database, this.rowsHeld);
+    if (this.writing && rows > FEW_ROWS) await this.dialect.allowTimeFor(this.database, this.rowsHeld);
     return facts;
   }
 }

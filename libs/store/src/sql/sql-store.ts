@@ -11,6 +11,7 @@ import {
   type AuditQuery,
   type AuditStore,
   type Clock,
+  type Commit,
   type Cutoffs,
   type DeadLetter,
   type Erasers,
@@ -23,6 +24,7 @@ import {
   SYSTEM_CLOCK,
   Transaction,
   type Whereabouts,
+  type WritePlan,
   type WriteSession,
 } from '#engine';
 import { AgentUses } from './audit/agents.js';
@@ -32,8 +34,9 @@ import { appendAudit, pruneAudit } from './audit/write.js';
 import { FileBookmark } from './bookmark.js';
 import { SqlBudgets } from './budgets.js';
 import { ChangeLog } from './change-log.js';
+import { earlyStatementsOf, lateStatementsOf, statementsOf } from './commit.js';
 import { selectDeadLetters } from './dead-letters.js';
-import type { Dialect } from './dialects/dialect.js';
+import type { Dialect, Writing } from './dialects/dialect.js';
 import { erase, eraseAudit, slotsNaming } from './erasure/erase.js';
 import { migrate } from './migrations.js';
 import { loadRecords } from './records.js';
@@ -57,7 +60,7 @@ export class SqlStore extends Store implements AuditStore {
     private readonly bookmark: FileBookmark | undefined,
     clock: Clock,
   ) {
-    super(clock, new SqlBudgets(dialect), bookmark);
+    super(clock, new SqlBudgets(dialect), bookmark, dialect.writingEarly !== undefined);
     this.kind = dialect.name;
     this.stream = new SqlStream(dialect);
     this.changeLog = new ChangeLog(dialect);
@@ -84,10 +87,19 @@ export class SqlStore extends Store implements AuditStore {
     }
   }
 
-  protected writing<Result>(work: (session: WriteSession) => Promise<Result>): Promise<Result> {
-    return this.dialect.writing(async (database, atCommit) =>
-      work(await SqlSession.begin(this.dialect, database, atCommit)),
-    );
+  protected writing<Result>(
+    work: (session: WriteSession) => Promise<Result>,
+    { ahead, early }: WritePlan,
+  ): Promise<Result> {
+    const { dialect } = this;
+    const writing: Writing<Result> = async (database, atCommit) => {
+      const save = (commit: Commit, before: Version): void =>
+        atCommit((early ? lateStatementsOf : statementsOf)(dialect, commit, before));
+      return work(await SqlSession.begin(dialect, database, { save, ahead }));
+    };
+    return early && dialect.writingEarly
+      ? dialect.writingEarly(earlyStatementsOf(dialect, early), writing)
+      : dialect.writing(writing);
   }
 
   protected reading<Result>(

@@ -31,6 +31,11 @@ export interface Dialect {
   migrating<Result>(work: Work<Result>): Promise<Result>;
   /** A durable transaction that no other write runs beside, on any node. */
   writing<Result>(work: Writing<Result>): Promise<Result>;
+  /**
+   * As `writing`, but the statements run before the lock is taken, beside other writes. It gives way to any write that
+   * needs one of their rows, by throwing `Overtaken`. Absent where only one transaction can write at a time.
+   */
+  writingEarly?<Result>(statements: Iterable<Statement>, work: Writing<Result>): Promise<Result>;
   /** A durable transaction on tables that no revision covers. No statement may rest on another's work. */
   writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void>;
   /** A durable transaction without the write lock. Others may run beside it, so the work locks the rows that it counts on. */

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import pg from 'pg';
+import { Overtaken } from '#engine';
 import { giveWayAfter, type Statement, type Writing } from './dialect.js';
 import type { Connection } from './postgres-connection.js';
 import { Pool } from './postgres-pool.js';
@@ -10,7 +11,15 @@ import type { Database } from './tables.js';
 export const STALL_MS = 3000;
 const STALL_MS_PER_ROW = 0.1;
 const LOCK_ATTEMPTS = 10;
+/** How long a transaction with early rows waits for any lock, before it sees whether another waits for it. */
+const PATIENCE_MS = 40;
+
 const LOCK_NOT_AVAILABLE = '55P03';
+const UNIQUE_VIOLATION = '23505';
+const DEADLOCK = '40P01';
+
+const hasCode = (error: unknown, ...codes: string[]): boolean =>
+  error instanceof pg.DatabaseError && codes.includes(error.code ?? '');
 
 /** Whatever the server's default: once it has the lock, the work must see what the last holder committed. */
 const BEGIN = 'begin isolation level read committed';
@@ -22,7 +31,8 @@ export class PostgresWriter {
 
   constructor(primary: Primary) {
     this.pool = new Pool(primary, {
-      connections: 1,
+      // One for the write that has the lock or waits for it, and one for a large write.
+      connections: 2,
       timeoutMs: 30_000,
       settings: { idle_in_transaction_session_timeout: `${STALL_MS}`, lock_timeout: `${STALL_MS + 500}` },
     });
@@ -44,10 +54,32 @@ export class PostgresWriter {
           return result;
         });
       } catch (error) {
-        const timedOut = error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE;
-        if (progress.locked || !timedOut || attempt === LOCK_ATTEMPTS) throw error;
-        await this.endStalledWriter();
+        if (!hasCode(error, LOCK_NOT_AVAILABLE)) throw error;
+        await this.endStalledWriters();
+        if (progress.locked || attempt === LOCK_ATTEMPTS) throw error;
       }
+    }
+  }
+
+  async writeEarly<Result>(statements: Iterable<Statement>, work: Writing<Result>): Promise<Result> {
+    try {
+      return await this.pool.transaction(async (connection, database) => {
+        await Promise.all([
+          connection.query(BEGIN),
+          connection.query(`set local lock_timeout = ${PATIENCE_MS}`),
+        ]);
+        for (const statement of statements) {
+          const compiled = statement.compile(database);
+          await Promise.all([connection.executeQuery(compiled), giveWayToWriters(connection)]);
+        }
+        await lockWithoutBlocking(connection);
+        const last: Iterable<Statement>[] = [];
+        const result = await work(database, (late) => last.push(late));
+        await commitWith(connection, database, last);
+        return result;
+      });
+    } catch (error) {
+      throw hasCode(error, LOCK_NOT_AVAILABLE, UNIQUE_VIOLATION, DEADLOCK) ? new Overtaken() : error;
     }
   }
 
@@ -61,13 +93,36 @@ export class PostgresWriter {
   }
 
   /** A node that stalls halfway through sending or receiving a statement is not idle, so no timeout ends it. */
-  private async endStalledWriter(): Promise<void> {
+  private async endStalledWriters(): Promise<void> {
     await sql`
       select pg_terminate_backend(pid) from pg_stat_activity
-      where backend_xid = (select xmax from head where id = 1)
+      where datname = current_database() and pid in (
+          select pid from pg_locks where granted and mode in ('RowShareLock', 'RowExclusiveLock')
+            and relation in ('head'::regclass, 'changes'::regclass, 'seen_events'::regclass))
         and state = 'active' and wait_event_type = 'Client'
         and query_start < now() - ${STALL_MS} * interval '1 millisecond'
     `.execute(this.pool.database);
+  }
+}
+
+async function giveWayToWriters(connection: Connection): Promise<void> {
+  const { rows } = await connection.query(
+    'select from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))',
+  );
+  if (rows.length > 0) throw new Overtaken();
+}
+
+/** The holder of the lock may be waiting for one of this transaction's rows, so it must not simply wait its turn. */
+async function lockWithoutBlocking(connection: Connection): Promise<void> {
+  await connection.query('savepoint unlocked');
+  for (let waited = PATIENCE_MS; ; waited += PATIENCE_MS) {
+    try {
+      await connection.query(LOCK);
+      return;
+    } catch (error) {
+      if (!hasCode(error, LOCK_NOT_AVAILABLE) || waited > STALL_MS) throw error;
+      await Promise.all([connection.query('rollback to savepoint unlocked'), giveWayToWriters(connection)]);
+    }
   }
 }
 

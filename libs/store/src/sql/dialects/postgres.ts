@@ -76,6 +76,10 @@ export class PostgresDialect implements Dialect {
     return this.writer.write(work);
   }
 
+  writingEarly<Result>(statements: Iterable<Statement>, work: Writing<Result>): Promise<Result> {
+    return this.writer.writeEarly(statements, work);
+  }
+
   async writingAside(statements: readonly RawBuilder<unknown>[]): Promise<void> {
     // As one statement, they take one round trip, which agents' checks wait for.
     const steps = statements.map((statement, index) => sql`${sql.id(`step_${index}`)} as (${statement})`);

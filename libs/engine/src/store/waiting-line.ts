@@ -1,0 +1,85 @@
+import { nextTurn } from '#cache';
+
+export interface Ticket {
+  readonly party: string;
+  readonly onlyGives: boolean;
+  readonly events: { readonly length: number };
+}
+
+/**
+ * Writes that wait, served a group at a time. Removals go first, and parties take turns. So that nobody waits for
+ * good, what only gives is passed over by no two groups in a row.
+ */
+export class WaitingLine<Write extends Ticket> {
+  /** Until the line is empty. */
+  serving: Promise<void> | undefined;
+  /** In the order in which they came. */
+  private waiting: Write[] = [];
+  /** The parties that wait, from the one that was served longest ago. */
+  private readonly turns = new Set<string>();
+  private hasPassedOver = false;
+
+  /** `serve` does not reject. */
+  constructor(
+    private readonly limits: { readonly jobs: number; readonly events: number },
+    private readonly serve: (group: Write[]) => Promise<void>,
+  ) {}
+
+  add(write: Write): void {
+    this.waiting.push(write);
+    this.serving ??= this.serveAll();
+  }
+
+  /** For `serve`, with those of its group that it has not got to. */
+  putBack(writes: readonly Write[]): void {
+    this.waiting.unshift(...writes);
+  }
+
+  private async serveAll(): Promise<void> {
+    while (this.waiting.length > 0) {
+      // Lets more jobs arrive, and on SQLite, where nothing else yields, lets checks run between commits.
+      await nextTurn();
+      await this.serve(this.takeGroup());
+    }
+    this.serving = undefined;
+  }
+
+  private takeGroup(): Write[] {
+    const [removals, givers] = [this.inTurn(false), this.inTurn(true)];
+    const chosen = new Set<Write>();
+    let events = 0;
+    const take = (write: Write): boolean => {
+      const fits = chosen.size < this.limits.jobs && events + write.events.length <= this.limits.events;
+      if (!fits && chosen.size > 0) return false;
+      events += write.events.length;
+      chosen.add(write);
+      return true;
+    };
+    const due = this.hasPassedOver ? givers.splice(0, 1) : [];
+    for (const writes of [due, removals, givers]) writes.every(take);
+
+    const group = this.waiting.filter((write) => chosen.has(write));
+    this.waiting = this.waiting.filter((write) => !chosen.has(write));
+    this.hasPassedOver = givers.length > 0 && !group.some(({ onlyGives }) => onlyGives);
+    const remaining = new Set(this.waiting.map(({ party }) => party));
+    for (const party of this.turns) if (!remaining.has(party)) this.turns.delete(party);
+    for (const { party } of chosen) {
+      this.turns.delete(party);
+      this.turns.add(party);
+    }
+    return group;
+  }
+
+  /** Each party's first, then each party's second, and so on. A party that has had no turn lately leads. */
+  private inTurn(onlyGives: boolean): Write[] {
+    const order = new Map(Array.from(this.turns, (party, index) => [party, index]));
+    const counts = new Map<string, number>();
+    const ranked = this.waiting.flatMap((write) => {
+      if (write.onlyGives !== onlyGives) return [];
+      const round = counts.get(write.party) ?? 0;
+      counts.set(write.party, round + 1);
+      return { write, round, turn: order.get(write.party) ?? -1 };
+    });
+    return ranked.sort((a, b) => a.round - b.round || a.turn - b.turn).map(({ write }) => write);
+  }
+}
