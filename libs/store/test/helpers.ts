@@ -70,7 +70,7 @@ const ADDED = [
     ...['audit.mark', 'table audit_batches', 'table audit_positions', 'table audit_prunings'],
     'table audit_topics',
   ],
-  [],
+  ['index grants_by_stamp'],
   ['table heads'],
 ];
 
