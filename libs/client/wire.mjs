@@ -293,9 +293,9 @@ export async function wireTypes() {
     export type DenialReason = ${openUnion([...api.REASONS.filter((reason) => reason !== 'granted'), ...OWN_DENIALS])};
 
     /** Later servers may add codes. */
-    export type RefusalCode = ${openUnion([...OWN_REFUSALS, ...codesWhere((status) => status < 500)])};
+    export type RefusalCode = ${openUnion([...OWN_REFUSALS, ...codesWhere((status) => status < 500 && status !== 429)])};
 
     /** Later servers may add codes. */
-    export type UnavailableCode = ${openUnion([...OWN_OUTAGES, ...codesWhere((status) => status >= 500)])};`;
+    export type UnavailableCode = ${openUnion([...OWN_OUTAGES, ...codesWhere((status) => status >= 500 || status === 429)])};`;
   return format(source, { ...(await resolveConfig(WIRE_FILE)), filepath: WIRE_FILE });
 }

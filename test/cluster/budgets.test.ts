@@ -11,10 +11,13 @@ describe('two nodes on PostgreSQL', () => {
 
   it("would overspend without the account's lock", async () => {
     const env = { SAYSO_DATABASE_URL: nodes[0].databaseUrl };
-    const careless = await startNode({ env, nodeArgs: switchedOff('budget-lock') });
+    const careless = await Promise.all(
+      nodes.map(() => startNode({ env, nodeArgs: switchedOff('budget-lock') })),
+    );
     const allowed = [];
-    for (let round = 0; round < 5; round++) allowed.push(await (await newAdmin([careless])).race(40));
-    await careless.kill();
+    for (let round = 0; round < 20 && !allowed.some((count) => count > 5); round++)
+      allowed.push(await (await newAdmin(careless)).race(40));
+    await Promise.all(careless.map((node) => node.kill()));
     expect(Math.max(...allowed)).toBeGreaterThan(5);
   });
 });

@@ -21,7 +21,7 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([servers.postgres.stop(), servers.redis.stop()]));
 
-describe('three nodes under concurrent writers and readers', () => {
+describe('three nodes and an embedded engine under concurrent writers and readers', () => {
   let cluster;
   beforeAll(async () => (cluster = await Cluster.start(servers, { proxied: true })));
   afterAll(() => cluster.close());

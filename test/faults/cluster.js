@@ -13,7 +13,7 @@ const MAPPER = fileURLToPath(new URL('../../examples/mappers/home-grown.js', imp
 
 const anyOf = (items) => items[Math.floor(Math.random() * items.length)];
 
-/** Three nodes on a new database and new topics. Their settings are the defaults, but for one tiny cache. */
+/** Three nodes and an embedded engine, on a new database and new topics. One node has a single core, and one a tiny cache. */
 export class Cluster {
   /** While true, a refused revocation of a bystander goes ahead of each write to Kafka. */
   poisoning = false;
@@ -53,7 +53,7 @@ export class Cluster {
     this.#undoings.push(this.clients.close);
     this.producer = await this.clients.producer();
 
-    this.nodes = ['first', 'second', 'third'].map((name) => {
+    this.nodes = ['first', 'second', 'third', 'embedded'].map((name) => {
       databaseUrl.searchParams.set('application_name', name);
       const env = {
         SAYSO_DATABASE_URL: databaseUrl.href,
@@ -61,9 +61,10 @@ export class Cluster {
         SAYSO_KAFKA_BROKERS: brokers.join(','),
         SAYSO_KAFKA_TOPICS: `${this.topic},${this.foreignTopic}`,
         SAYSO_KAFKA_MAPPER: MAPPER,
+        SAYSO_CORES: name === 'second' || name === 'third' ? '2' : '1',
         SAYSO_CACHE_MB: name === 'third' ? '0.1' : undefined,
       };
-      return new Member(name, { env, nodeArgs });
+      return new Member(name, { env, nodeArgs, isEmbedded: name === 'embedded' });
     });
     this.#undoings.push(() => Promise.all(this.nodes.map((node) => node.close())));
     await Promise.all(this.nodes.map((node) => node.start()));
@@ -85,7 +86,8 @@ export class Cluster {
 
   /** The sum of a metric over the nodes. */
   async metric(series) {
-    const values = await Promise.all(this.nodes.map((node) => apiOf(node.process).metric(series)));
+    const nodes = this.nodes.filter(({ isEmbedded }) => !isEmbedded);
+    const values = await Promise.all(nodes.map((node) => apiOf(node.process).metric(series)));
     return values.reduce((sum, value) => sum + value);
   }
 

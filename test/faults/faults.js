@@ -41,7 +41,7 @@ async function loseLeader(cluster, hold, { lose, regain }) {
 async function withRedisInUse(cluster, fault) {
   assert((await cluster.metric('sayso_redis_hits_total')) > 0, 'No node has used Redis.');
   await fault(cluster.redis);
-  await eventually(async () => assert.equal(await cluster.metric('sayso_redis_up'), cluster.nodes.length));
+  await eventually(async () => assert.equal(await cluster.metric('sayso_redis_up'), 3));
 }
 
 /**

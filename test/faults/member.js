@@ -1,29 +1,42 @@
+import { spawn } from 'node:child_process';
 import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
 import { freePort } from '../servers/index.js';
-import { ADMIN_KEY, startNode } from '../support/node.js';
+import { crowdMain } from '../support/cores.js';
+import { ADMIN_KEY, cleanEnvironment, launchNode, startNode } from '../support/node.js';
 
 const TIMEOUT_MS = 40_000;
+const EMBEDDED_HOST = fileURLToPath(new URL('embedded-host.js', import.meta.url));
 
-/** A node of the cluster. It keeps its port when it is restarted. */
+const startEmbedded = ({ env, nodeArgs = [] }) =>
+  launchNode(env, (settings) =>
+    spawn(process.execPath, [...nodeArgs, EMBEDDED_HOST], { env: { ...cleanEnvironment(), ...settings } }),
+  );
+
+/** A node of the cluster, or a program with the engine embedded. It keeps its port when it is restarted. */
 export class Member {
   /** False keeps HTTP writes away, so that any transaction it has open is a batch from Kafka. */
   takesWrites = true;
   // `fetch` would take more of the processor than the node that it calls.
-  #agent = new Agent({ keepAlive: true });
+  // Checks have connections of their own, since a worker gives up one that carries anything else.
+  #agents = { checks: new Agent({ keepAlive: true }), writes: new Agent({ keepAlive: true }) };
   #options;
   #port;
   #undisturbedFrom = Infinity;
 
   constructor(name, options) {
     this.name = name;
+    this.isEmbedded = options.isEmbedded ?? false;
     this.#options = options;
   }
 
   async start() {
     this.#port ??= await freePort();
     const { env, nodeArgs } = this.#options;
-    this.process = await startNode({ nodeArgs, env: { ...env, SAYSO_HTTP_PORT: `${this.#port}` } });
+    const start = this.isEmbedded ? startEmbedded : startNode;
+    this.process = await start({ nodeArgs, env: { ...env, SAYSO_HTTP_PORT: `${this.#port}` } });
+    if (env.SAYSO_CORES > 1) await crowdMain(this.process);
     this.#undisturbedFrom = performance.now();
   }
 
@@ -40,7 +53,8 @@ export class Member {
 
   async post(path, body) {
     const headers = { authorization: `Bearer ${ADMIN_KEY}` };
-    const options = { method: 'POST', path, headers, agent: this.#agent, timeout: TIMEOUT_MS };
+    const agent = this.#agents[path === '/v1/events' ? 'writes' : 'checks'];
+    const options = { method: 'POST', path, headers, agent, timeout: TIMEOUT_MS };
     const response = await new Promise((resolve, reject) => {
       const call = request(this.process.url, options, resolve);
       call.on('timeout', () => call.destroy(new Error('no answer'))).on('error', reject);
@@ -53,6 +67,6 @@ export class Member {
 
   async close() {
     await this.process?.kill();
-    this.#agent.destroy();
+    for (const agent of Object.values(this.#agents)) agent.destroy();
   }
 }

@@ -40,6 +40,8 @@ export function startProcess({ env = {}, args = [], nodeArgs = [], checkout } = 
 export async function launchNode(env, launch) {
   const dataDir = env.SAYSO_DATA_DIR ?? (await mkdtemp(join(tmpdir(), 'sayso-node-')));
   const settings = { SAYSO_HTTP_PORT: '0', SAYSO_GRPC_PORT: '0', SAYSO_ADMIN_KEY: ADMIN_KEY, ...env };
+  // A worker process takes half a second to start, and gets no connection from most tests.
+  if (process.env.JEST_WORKER_ID && !('SAYSO_CORES' in env)) settings.SAYSO_CORES = '1';
   const child = launch({ ...settings, SAYSO_DATA_DIR: dataDir });
   running.add(child);
   let stderr = '';

@@ -1,13 +1,11 @@
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD, DiscoveryModule } from '@nestjs/core';
-import { RedisLink } from '#cache';
-import { Engine, type Log } from '#engine';
+import type { Opened } from '#embedded/open';
+import type { Log } from '#engine';
 import type { Settings } from '#settings';
-import { SqlStore } from '#store';
 import { ApprovalsController } from './api/approvals/approvals.controller.js';
 import { AuditController } from './api/audit/audit.controller.js';
 import { AuditStreamController } from './api/audit/stream.controller.js';
-import { CheckRoute } from './api/checks/check-route.js';
 import { ChecksController } from './api/checks/checks.controller.js';
 import { ChecksGrpcController } from './api/checks/checks.grpc.js';
 import { EventsController } from './api/events/events.controller.js';
@@ -47,13 +45,11 @@ import { OpenApiController } from './transport/http/openapi.js';
 import { ProblemFilter } from './transport/problem.filter.js';
 
 /** What is opened before the application, and closed after it. */
-export interface Node {
+export interface Node extends Opened {
   readonly settings: Settings;
   readonly log: Log;
   readonly metrics: Prometheus;
-  readonly store: SqlStore;
-  readonly redis: RedisLink | undefined;
-  readonly engine: Engine;
+  readonly times: RequestTimes;
 }
 
 @Module({
@@ -86,17 +82,17 @@ export interface Node {
   providers: [
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },
-    ...[CheckRoute, Health, Evaluations, Searches, Directories, Intake, Receiver, Tokens, Hooks],
+    ...[Health, Evaluations, Searches, Directories, Intake, Receiver, Tokens, Hooks],
   ],
 })
 export class AppModule {
   /** A controller asks for a part of the engine by its class. */
-  static over({ settings, log, metrics, store, redis, engine }: Node): DynamicModule {
+  static over({ settings, log, metrics, times, store, redis, engine }: Node): DynamicModule {
     const parts = [
       engine,
       ...(Object.values(engine) as (object | undefined)[]),
       metrics,
-      new RequestTimes(metrics.registry),
+      times,
       store,
       redis,
     ];

@@ -31,3 +31,11 @@ export function toJson(value: unknown, code: 'invalid_request' | 'invalid_event'
     throw new RefusedError(code, rootMessageOf(error));
   }
 }
+
+/** Fields that this client does not know are kept: the server refuses one that might have denied. */
+export function joined<Query extends object>(question: Query, details: object): Query {
+  if (Object.keys(details).length === 0) return question;
+  // A field left undefined in the question must not erase an option such as `waitForFeed`.
+  const asked = Object.entries(question).filter(([, value]) => value !== undefined);
+  return { ...details, ...Object.fromEntries(asked) } as Query;
+}

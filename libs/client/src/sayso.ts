@@ -2,7 +2,7 @@ import { RefusedError } from './errors.js';
 import { followAudit } from './audit-stream.js';
 import { refuseStrayOptions, segment } from './http/options.js';
 import { Transport } from './http/transport.js';
-import { toJson } from './json.js';
+import { joined, toJson } from './json.js';
 import type {
   BatchOptions,
   CallOptions,
@@ -289,12 +289,4 @@ function parametersOf(query: object): string {
   return new URLSearchParams(
     JSON.parse(toJson(query, 'invalid_request')) as Record<string, string>,
   ).toString();
-}
-
-/** Fields that this client does not know are kept: the server refuses one that might have denied. */
-function joined<Query extends object>(question: Query, details: object): Query {
-  if (Object.keys(details).length === 0) return question;
-  // A field left undefined in the question must not erase an option such as `waitForFeed`.
-  const asked = Object.entries(question).filter(([, value]) => value !== undefined);
-  return { ...details, ...Object.fromEntries(asked) } as Query;
 }

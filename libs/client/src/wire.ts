@@ -936,6 +936,7 @@ export type UnavailableCode =
   | 'publish_failed'
   | 'provider_unavailable'
   | 'unconfirmed'
+  | 'rate_limited'
   | 'internal'
   | 'unavailable'
   | 'feed_unavailable'

@@ -7,13 +7,20 @@ import {
   statementIn,
   validate,
 } from '#api';
-import type { Sender } from '#core';
+import type { ApiKey, Sender } from '#core';
 import { Engine } from '#engine';
 import { createEngine } from './engine.js';
 
-/** The client's routes as a `fetch` handler, over an engine in memory. `@sayso/client/testing` has it bundled. */
-export function createService(now: () => number): (request: Request) => Promise<Response> {
+export type Service = (request: Request) => Promise<Response>;
+
+/** Over an engine in memory. `@sayso/client/testing` has this bundled. */
+export function createService(now: () => number): Service {
   const engine = createEngine({ now });
+  return serviceOver(engine, engine.access.adminKey);
+}
+
+/** The client's routes as a `fetch` handler, for one caller. */
+export function serviceOver(engine: Engine, key: ApiKey): Service {
   const { checks, explanations, history, flips, lists, writer, policies, approvals, runs, audit } = engine;
   const routesFor = (caller: Sender): Record<string, (input: unknown, id?: string) => Promise<unknown>> => ({
     'POST /v1/check': (input) => checks.one(caller, input),
@@ -26,6 +33,7 @@ export function createService(now: () => number): (request: Request) => Promise<
     'POST /v1/list/groups': (input) => lists.groupPage(caller, input),
     'POST /v1/list/verbs': (input) => lists.verbPage(caller, input),
     'POST /v1/list/agents': (input) => runs.agentsOf(caller, input),
+    'POST /v1/preview': (input) => engine.previews.preview(caller, input),
     'POST /v1/runs': (input) => runs.send(caller, input),
     'POST /v1/events': (input) => writer.send(caller, input),
     'POST /v1/approvals': (input) => approvals.approve(caller, input),
@@ -48,8 +56,8 @@ export function createService(now: () => number): (request: Request) => Promise<
     try {
       if (line === 'GET /v1/watch') return watch(engine, searchParams.get('since') ?? undefined, request);
       const statement = statementIn((name) => decodeURIComponent(request.headers.get(name) ?? ''));
-      const route = routesFor({ ...engine.access.adminKey, ...statement })[line];
-      if (!route) throw new SaysoError('not_found', `the testing kit does not offer ${line}`);
+      const route = routesFor({ ...key, ...statement })[line];
+      if (!route) throw new SaysoError('not_found', `there is no route ${line}`);
       if (request.method === 'GET') return Response.json(await route(Object.fromEntries(searchParams), id));
       // Not `request.json()`: under Jest its arrays are of another realm, which conditions do not take for lists.
       const text = await request.text();

@@ -29,13 +29,16 @@ import { Explanations } from './read/explanations.js';
 import { Lists } from './read/lists.js';
 import { Previews } from './read/previews.js';
 import { Reads } from './read/reads.js';
+import { Settlement } from './read/settlement.js';
 import { Watches } from './read/watches.js';
 import { Recovery } from './recovery/recovery.js';
 import { Replay } from './recovery/replay.js';
+import { Upstream } from './replica/upstream.js';
 import { Reviews } from './review/reviews.js';
 import { Runs } from './runs.js';
 import { Lifetime } from './runtime/lifetime.js';
-import type { Runtime } from './runtime/runtime.js';
+import { RateLimits } from './runtime/rate-limits.js';
+import { runtimeOf } from './runtime/runtime.js';
 import { Changes, type Peers } from './store/changes.js';
 import { Retention } from './store/retention.js';
 import { StoreHold } from './store/store-hold.js';
@@ -64,7 +67,8 @@ export interface Ports {
 
 /** All that Sayso does. This only puts the parts together: a check starts in `Checks`, and an event in `Writer`. */
 export class Engine {
-  readonly lifetime = new Lifetime();
+  readonly lifetime: Lifetime;
+  readonly rateLimits: RateLimits;
   readonly cache: FactCache;
   readonly hold: StoreHold;
   readonly access: Access;
@@ -73,6 +77,7 @@ export class Engine {
 
   readonly reads: Reads;
   readonly checks: Checks;
+  readonly upstream: Upstream;
   readonly explanations: Explanations;
   readonly lists: Lists;
   readonly history: History;
@@ -102,9 +107,9 @@ export class Engine {
 
   constructor(ports: Ports) {
     const { settings, store, auditStore, clock, log, metrics, feed, mapper, sharedCache, peers } = ports;
-    const { lifetime } = this;
-    const shed = metrics.counter('sayso_shed_reads_total', 'Reads refused because too many were in progress');
-    const runtime: Runtime = { settings, clock, log, metrics, lifetime, countShed: () => shed(1) };
+    const runtime = runtimeOf(ports);
+    const lifetime = (this.lifetime = runtime.lifetime);
+    this.rateLimits = runtime.rateLimits;
     const maxBytes = Math.ceil(settings.cacheMb * 1024 * 1024);
     const cache = (this.cache = new FactCache(store, { maxBytes, shared: sharedCache }));
     const changes = new Changes(store, cache, runtime, peers);
@@ -134,9 +139,14 @@ export class Engine {
       store,
       runtime,
     );
-    const { access, writer, reads, audit } = this;
+    const { access, hold, feedBarrier, writer, reads, audit } = this;
     this.runs = new Runs({ store, cache, changes, access, writer, reads, audit }, runtime);
-    this.checks = new Checks(this.reads, budgets, this.runs, this.audit, runtime);
+    const settlement = new Settlement(budgets, this.runs, audit);
+    this.checks = new Checks(reads, settlement, runtime);
+    this.upstream = new Upstream(
+      { settings, topics: feed?.topics },
+      { cache, store, hold, changes, feedBarrier, settlement },
+    );
     this.explanations = new Explanations(this.reads, budgets, this.audit, clock);
     this.history = new History(this.reads);
     this.auditStream = new AuditStream(store, auditStore.stream, audit, reads);

@@ -12,18 +12,10 @@ import {
   validate,
 } from '#api';
 import { FactCache } from '#cache';
-import {
-  type ApiKey,
-  authorOf,
-  type Intent,
-  openRunsOf,
-  parseEvents,
-  principalKey,
-  type Sender,
-  sweep,
-} from '#core';
+import { type ApiKey, authorOf, openRunsOf, parseEvents, principalKey, type Sender, sweep } from '#core';
 import { Trouble } from '#log';
 import { AuditLog } from './audit/audit-log.js';
+import type { Use } from './budgets/draw.js';
 import { Access } from './keys/access.js';
 import { Reads } from './read/reads.js';
 import type { Runtime } from './runtime/runtime.js';
@@ -80,11 +72,8 @@ export class Runs {
   }
 
   /** Resolves once every node will see these uses. */
-  async recordUses(caller: ApiKey, checks: readonly Intent[]): Promise<void> {
-    const bodies = checks.map(({ verb, delegation }) => ({
-      type: 'run.used',
-      data: { run: delegation?.run, verb },
-    }));
+  async recordUses(caller: Pick<ApiKey, 'id'>, uses: readonly Use[]): Promise<void> {
+    const bodies = uses.map((data) => ({ type: 'run.used', data }));
     await this.parts.writer.apply({ key: caller.id }, parseEvents(bodies, stampOf(this.runtime.clock.now())));
   }
 

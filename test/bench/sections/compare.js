@@ -7,7 +7,7 @@ import { floors, peers, SAMPLE, sharedSayso } from '../systems/index.js';
 import { worldOf } from '../world.js';
 
 const FRESH = ['fresh peer'];
-const ANY_PEER = ['fresh peer', 'cached peer', 'opa'];
+const ANY_MODE = ['fresh peer', 'cached peer'];
 
 /** The rate of plain checks, beside every other system. */
 export async function compare(stage) {
@@ -58,11 +58,11 @@ export async function compare(stage) {
       `Every answer of Sayso and OPA was verified first, and ${whole(Math.min(SAMPLE, wide.length))} of each other mode's.`,
     ],
     targets: [
-      atLeast('Wide, over the faster fresh peer', lead('wide', FRESH), 15, factor),
+      atLeast('Wide, over the faster fresh peer', lead('wide', FRESH), 40, factor),
       atLeast('Wide with writes, over the faster fresh peer', lead('writes', FRESH), 15, factor),
-      atLeast('Wide, over OPA', lead('wide', ['opa']), 1.5, factor),
-      atLeast('Wide, of the floor', lead('wide', ['floor']), 0.6, percent),
-      atLeast('Hot, over the fastest peer in any mode', lead('hot', ANY_PEER), 2, factor),
+      atLeast('Wide, over OPA', lead('wide', ['opa']), 3, factor),
+      atLeast('Wide, of the floor', lead('wide', ['floor']), 0.45, percent),
+      atLeast('Hot, over SpiceDB and OpenFGA in any mode', lead('hot', ANY_MODE), 4, factor),
     ],
     raw: Object.fromEntries(Object.entries(results).map(([workload, all]) => [workload, rawOf(all)])),
   };

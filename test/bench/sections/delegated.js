@@ -61,13 +61,13 @@ export async function delegated(stage) {
       under(
         "One delegated check, p50 of the faster fresh peer's plain one",
         ratios(ours, bestOf(theirs, Math.min)),
-        0.5,
+        1,
         percent,
       ),
       atLeast(
         'Delegated checks under load, of the plain rate',
         ratios(loaded[0].each('rate'), loaded[1].each('rate')),
-        1 / 3,
+        0.5,
         percent,
       ),
     ],

@@ -31,7 +31,7 @@ export async function startFloor(stage) {
     encode: JSON.stringify,
   };
   return {
-    name: '`node:http`, deciding nothing',
+    name: '`node:net`, parsing nothing',
     kind: 'floor',
     workloads: ['wide', 'hot'],
     server,

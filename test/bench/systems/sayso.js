@@ -17,11 +17,10 @@ import { worldOf } from '../world.js';
 const EVENTS_PER_REQUEST = 5000;
 const CHECKS_PER_BATCH = 1000;
 
-/** The flags that make a node write `<name>.cpuprofile` as it stops, if profiles were asked for. */
+/** The flags that make each process of a node write a profile into the folder `name` as it stops, if profiles were asked for. */
 export function profileArgs({ options }, name) {
-  const folder = join(resultsFolder(options), 'profiles');
   return options.profile && name
-    ? ['--cpu-prof', `--cpu-prof-dir=${folder}`, `--cpu-prof-name=${name}.cpuprofile`]
+    ? ['--cpu-prof', `--cpu-prof-dir=${join(resultsFolder(options), 'profiles', name)}`]
     : [];
 }
 

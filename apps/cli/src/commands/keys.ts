@@ -4,13 +4,14 @@ import type { Provenance } from '#client';
 import { segment } from '#client/http';
 import { request } from '../connection.js';
 import { note, report, table } from '../output.js';
-import { changeCommand, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, count, remoteCommand, type RemoteFlags } from '../remote-command.js';
 
 interface CreateFlags extends RemoteFlags {
   scope: string[];
   eventType?: string[];
   idPrefix?: string;
   reuseIdPrefix?: true;
+  rateLimit?: number;
 }
 
 const path = '/v1/keys';
@@ -35,6 +36,7 @@ export function addKeys(program: Command): void {
     .option('--event-type <type,...>', 'the only events that a write key may send', collect)
     .option('--id-prefix <prefix>', 'goes before each id from its SCIM directory or Okta hook')
     .option('--reuse-id-prefix', 'take over the directory of revoked keys that had this prefix')
+    .option('--rate-limit <count>', 'the most requests a second that each node takes from it', count)
     .action(create);
 
   remoteCommand(keys, 'list', { summary: 'list the keys in force', examples: ['keys list'] }).action(list);
@@ -52,6 +54,7 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
     eventTypes: flags.eventType,
     idPrefix: flags.idPrefix,
     reuseIdPrefix: flags.reuseIdPrefix,
+    rateLimit: flags.rateLimit,
   });
   const created = await request<KeyItem & { key: string }>(flags, { method: 'POST', path, body }, 'key');
   // The secret is all of the output, so that a script can capture it.
@@ -61,15 +64,16 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
 
 async function list(flags: RemoteFlags): Promise<void> {
   const answer = await request<{ items: KeyItem[] }>(flags, { method: 'GET', path }, 'items');
-  const rows = answer.items.map(({ id, name, scopes, eventTypes, idPrefix, createdAt }) => [
+  const rows = answer.items.map(({ id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt }) => [
     id,
     name,
     scopes.join(','),
     createdAt,
     eventTypes?.join(',') ?? '',
     idPrefix ?? '',
+    rateLimit === undefined ? '' : `${rateLimit}/s`,
   ]);
-  const header = ['ID', 'NAME', 'SCOPES', 'CREATED', 'ONLY EVENTS', 'ID PREFIX'];
+  const header = ['ID', 'NAME', 'SCOPES', 'CREATED', 'ONLY EVENTS', 'ID PREFIX', 'RATE LIMIT'];
   report(flags, answer, rows.length > 0 ? table([header, ...rows]) : ['no keys']);
 }
 

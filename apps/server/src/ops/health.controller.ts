@@ -42,7 +42,7 @@ export class HealthController {
   })
   @Header('content-type', prometheusContentType)
   getMetrics(): Promise<string> {
-    return this.metrics.registry.metrics();
+    return this.metrics.scrape();
   }
 
   @Route('GET /v1/status', {

@@ -1,18 +1,12 @@
-import { Metadata, type StatusObject } from '@grpc/grpc-js';
 import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException, Inject } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { type Observable, throwError } from 'rxjs';
 import { quote, SaysoError } from '#api';
 import type { Log } from '#engine';
-import { grpcCodeOf, problemOf } from './common/problems.js';
+import { problemOf } from './common/problems.js';
 import { LOG } from './common/tokens.js';
+import { grpcStatusOf } from './grpc/status.js';
 import { sendProblem } from './http/respond.js';
-
-export function grpcStatusOf({ code, message }: SaysoError): StatusObject {
-  const metadata = new Metadata();
-  metadata.set('sayso-code', code);
-  return { code: grpcCodeOf(code), details: message, metadata };
-}
 
 /** Turns whatever a handler or guard throws into the error of its transport. */
 @Catch()

@@ -7,8 +7,8 @@ import { REASONS } from '../values/reasons.js';
 import {
   argumentsSchema,
   idSchema,
-  parseEach,
   propertiesSchema,
+  refuseIfHuge,
   timeSchema,
   validate,
 } from '../values/validation.js';
@@ -228,21 +228,24 @@ export function parseCheck(input: unknown, now: number): Check {
   return parseAt(compiledCheckSchema, input, now);
 }
 
-export function parseBatch(input: unknown, now: number): z.infer<typeof batchSchema> {
-  const { checks, ...options } = validate(batchEnvelopeSchema, input, 'invalid_request');
-  if (checks.length > LIMITS.checksPerBatch) {
-    throw new SaysoError(
-      'too_large',
-      `checks: a batch holds at most ${LIMITS.checksPerBatch}, not ${checks.length}`,
-    );
-  }
-  const parseOne = (item: unknown): Check => {
+/** Leaves its checks to `parseBatched`. */
+export function parseBatch(input: unknown): z.infer<typeof batchEnvelopeSchema> {
+  const batch = validate(batchEnvelopeSchema, input, 'invalid_request');
+  const { length } = batch.checks;
+  if (length <= LIMITS.checksPerBatch) return batch;
+  throw new SaysoError('too_large', `checks: a batch holds at most ${LIMITS.checksPerBatch}, not ${length}`);
+}
+
+export function parseBatched(item: unknown, index: number, now: number): Check {
+  try {
+    refuseIfHuge(item, 'invalid_request');
     const check = parseCheck(item, now);
     if (!isAboutPast(check)) return check;
     throw new SaysoError(
       'invalid_request',
       'a batch has one revision, so `at` and `atRevision` go beside `checks`',
     );
-  };
-  return { checks: parseEach('checks', checks, parseOne), ...options };
+  } catch (error) {
+    throw error instanceof SaysoError ? error.at('checks', index) : error;
+  }
 }

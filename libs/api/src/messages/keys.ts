@@ -19,6 +19,11 @@ export const newKeySchema = z
     idPrefix: textOfAtMost(LIMITS.idPrefixBytes)
       .optional()
       .describe("Goes before each id from the key's SCIM directory or Okta hook."),
+    rateLimit: z
+      .int()
+      .min(1)
+      .optional()
+      .describe('Requests a second, on each node. A batch counts as its checks.'),
     reuseIdPrefix: z
       .boolean()
       .optional()

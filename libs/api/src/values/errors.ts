@@ -24,6 +24,7 @@ export const HTTP_STATUSES = {
   revision_gone: 410,
   precondition_failed: 412,
   too_large: 413,
+  rate_limited: 429,
   internal: 500,
   unavailable: 503,
   feed_unavailable: 503,
@@ -45,6 +46,8 @@ interface Particulars {
   /** Position of the offending item in the request's array. */
   index?: number;
   place?: Place;
+  /** In seconds. */
+  retryAfter?: number;
   cause?: unknown;
 }
 
@@ -53,15 +56,17 @@ export class SaysoError extends Error {
   override readonly name = 'SaysoError';
   readonly index: number | undefined;
   readonly place: Place | undefined;
+  readonly retryAfter: number | undefined;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    { index, place, cause }: Particulars = {},
+    { index, place, retryAfter, cause }: Particulars = {},
   ) {
     super(message, { cause });
     this.index = index;
     this.place = place;
+    this.retryAfter = retryAfter;
   }
 
   /** The same failure, attributed to one item of the array called `list`. */

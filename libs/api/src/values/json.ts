@@ -25,3 +25,17 @@ export function canonicalJson(value: unknown): string {
       : inner,
   );
 }
+
+/** Counts its values at every level, but no further than it has to. */
+export function holdsMoreValuesThan(value: unknown, limit: number): boolean {
+  const unopened = [value];
+  let count = 0;
+  while (unopened.length > 0) {
+    const next = unopened.pop();
+    if (typeof next !== 'object' || next === null) continue;
+    const members: unknown[] = Array.isArray(next) ? next : Object.values(next);
+    if ((count += members.length) > limit) return true;
+    for (const member of members) if (typeof member === 'object') unopened.push(member);
+  }
+  return false;
+}

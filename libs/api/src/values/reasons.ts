@@ -40,6 +40,7 @@ export const OBSTACLES = [
   'resource_deleted',
   'parent_deleted',
   'cycle',
+  'too_deep',
   'no_grant',
   'rule_unmet',
   'requirement_unmet',

@@ -1,18 +1,27 @@
 import { z } from 'zod';
 import { type ErrorCode, type Place, quote, SaysoError } from './errors.js';
-import { holdsInexactInteger, isJsonObject, type JsonObject, nestsDeeperThan } from './json.js';
+import {
+  holdsInexactInteger,
+  holdsMoreValuesThan,
+  isJsonObject,
+  type JsonObject,
+  nestsDeeperThan,
+} from './json.js';
 import { LIMITS } from './limits.js';
 import { utf8Length } from './text.js';
 import { parseInstant } from './time.js';
 
+const VALUES_PER_ITEM = 50_000;
+
 // With the `u` flag, Cs matches only a surrogate that has no partner.
 const CONTROL_OR_ILL_FORMED = /[\p{Cc}\p{Cs}]/u;
 
+const isAtMost = (bytes: number, text: string): boolean =>
+  text.length * 3 <= bytes || (text.length <= bytes && utf8Length(text) <= bytes);
+
 export function textOfAtMost(bytes: number): z.ZodString {
   const isValid = (text: string): boolean =>
-    text !== '' &&
-    (text.length * 3 <= bytes || utf8Length(text) <= bytes) &&
-    !CONTROL_OR_ILL_FORMED.test(text);
+    text !== '' && isAtMost(bytes, text) && !CONTROL_OR_ILL_FORMED.test(text);
   return z
     .string()
     .refine(isValid, `must be 1 to ${bytes} bytes of well-formed Unicode without control characters`)
@@ -35,6 +44,7 @@ export const INEXACT = 'holds a number of 2^53 or more, which cannot be kept exa
 
 // Not z.record, which drops a key named __proto__.
 function objectOfAtMost(bytes: number): z.ZodType<JsonObject> {
+  const tooLarge = { error: `must be at most ${bytes} bytes as JSON`, abort: true };
   return z
     .unknown()
     .refine(isJsonObject, { error: 'must be an object', abort: true })
@@ -42,7 +52,7 @@ function objectOfAtMost(bytes: number): z.ZodType<JsonObject> {
       error: `must nest at most ${LIMITS.propertiesDepth} levels`,
       abort: true,
     })
-    .refine((value) => utf8Length(JSON.stringify(value)) <= bytes, `must be at most ${bytes} bytes as JSON`)
+    .refine((value) => isAtMost(bytes, JSON.stringify(value)), tooLarge)
     .meta({ type: 'object' });
 }
 
@@ -68,6 +78,15 @@ function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required';
   const expected = issue.expected === 'record' ? 'object' : issue.expected;
   return `must be ${/^[aeiou]/.test(expected) ? 'an' : 'a'} ${expected}`;
+}
+
+/** A schema goes through all of a list before it looks at its length. So this comes first, for one event or check. */
+export function refuseIfHuge(input: unknown, code: ErrorCode): void {
+  if (!holdsMoreValuesThan(input, VALUES_PER_ITEM)) return;
+  const [field] =
+    Object.entries(input as object).find(([, inner]) => holdsMoreValuesThan(inner, VALUES_PER_ITEM)) ?? [];
+  const problem = `holds over ${VALUES_PER_ITEM} values, which is too large`;
+  throw new SaysoError(code, field === undefined ? problem : `${quote(field)} ${problem}`);
 }
 
 /** Parses each item of the array called `list`, and attributes a failure to its item. */

@@ -99,7 +99,7 @@ export class Transport {
     if (reply.wasRedirected || (status >= 300 && status < 400)) throw this.badResponse('a redirect', status);
     if (status >= 400) {
       const problem = fromJson(await textOf(reply));
-      if (isProblem(problem)) throw this.errorOf(problem, status < 500, status);
+      if (isProblem(problem)) throw this.errorOf(problem, status < 500 && status !== 429, status);
       throw this.badResponse(`status ${status} and no problem document`, status);
     }
     if (reply.contentType?.startsWith(accept)) return reply;

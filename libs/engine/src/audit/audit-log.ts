@@ -1,6 +1,6 @@
 import { type AuditAnswer, type AuditState, chunksOf, messageOf, type Provenance, SaysoError } from '#api';
 import { Barrier, FactCache } from '#cache';
-import { type Basis, basisOf, type Decision, type Intent, type Question, type World } from '#core';
+import type { Decision, Intent, Question, World } from '#core';
 import { Trouble } from '#log';
 import type { AgentUse, AuditEntry, AuditQuery, AuditStore } from '../ports/audit-store.js';
 import type { Counter } from '../ports/telemetry.js';
@@ -9,15 +9,8 @@ import { erasersOf } from '../pseudonyms/reading.js';
 import { pause, within } from '../runtime/lifetime.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { describeEntry } from './describe.js';
+import { type Grounds, groundsOf } from './grounds.js';
 import { auditIds, timeOfAuditId } from './ids.js';
-
-/** A check, with all that it was decided on besides the facts. */
-export interface Grounds {
-  readonly check: Intent & Partial<Question>;
-  readonly basis: Basis;
-  /** In milliseconds. */
-  readonly now: number;
-}
 
 type Answered = Decision & { readonly approval?: { readonly id: string } };
 
@@ -80,11 +73,8 @@ export class AuditLog {
     return { state, pending: this.pending.length, problem };
   }
 
-  /** Undefined if no decision on this check belongs in the log. */
-  groundsOf(world: World, check: Grounds['check'], now: number): Grounds | undefined {
-    const { audit, auditOmit = [] } = this.runtime.settings;
-    const isAudited = check.delegation ? audit !== 'none' : audit === 'all';
-    return isAudited ? { check, basis: basisOf(world, check, now, auditOmit), now } : undefined;
+  groundsOf(world: World, check: Intent & Partial<Question>, now: number): Grounds | undefined {
+    return groundsOf(world, check, now, this.runtime.settings);
   }
 
   /** Takes all of one answer's decisions. The answer must wait for this, and must not be given if it fails. */
@@ -92,7 +82,7 @@ export class AuditLog {
     all: readonly (readonly [Grounds, Answered])[],
     { revision, feedBypassed }: Provenance,
   ): Promise<void> | undefined {
-    const decided = all.filter(([{ check }, answer]) => isNews(check, answer));
+    const decided = all.filter(([grounds, answer]) => isNews(grounds, answer));
     if (decided.length === 0) return undefined;
     if (this.closed) throw new SaysoError('unavailable', 'this node is stopping');
     if (this.isFull) {
@@ -105,20 +95,20 @@ export class AuditLog {
     }
     const waits =
       !this.runtime.settings.auditBuffered &&
-      decided.some(([{ check }, { allowed }]) => check.delegation && allowed);
-    for (const [{ check, basis, now }, { reason, approval }] of decided) {
-      const { principal, verb, resource, delegation } = check;
+      decided.some(([{ actor }, { allowed }]) => actor !== null && allowed);
+    for (const [{ principal, actor, priorActors, run, verb, resource, basis, now }, answer] of decided) {
+      const { reason, approval } = answer;
       const entry: AuditEntry = {
         id: this.nextId(now),
         principal,
-        actor: delegation?.actor ?? null,
-        priorActors: delegation?.priorActors ?? [],
-        run: delegation?.run ?? null,
+        actor,
+        priorActors,
+        run,
         verb,
-        resource: resource ?? null,
+        resource,
         reason,
         approval: approval?.id ?? null,
-        basis: JSON.stringify(basis),
+        basis,
         revision: Number(revision),
         feedBypassed: feedBypassed ?? false,
       };
@@ -239,6 +229,6 @@ export class AuditLog {
 }
 
 /** A recheck is logged only if it refuses. A guard's look at a person's own token takes `run_required` for no refusal. */
-function isNews({ recheck, delegation }: Grounds['check'], { allowed, reason }: Answered): boolean {
-  return !recheck || !(allowed || (delegation?.look && reason === 'run_required'));
+function isNews({ recheck, look }: Grounds, { allowed, reason }: Answered): boolean {
+  return !recheck || !(allowed || (look && reason === 'run_required'));
 }

@@ -3,6 +3,7 @@ import type { Account, ApiKey, Decision } from '#core';
 import { LoadShedder } from '../runtime/load-shedder.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Draw, Tentative } from './draw.js';
+import { DrawQueue } from './draw-queue.js';
 import { Ledger } from './ledger.js';
 import type { Answer, Drawing } from './plan.js';
 
@@ -13,11 +14,13 @@ const MAX_IN_PROGRESS = 2000;
 /** The last step of a check on a verb that has a budget, or needs approval. No other check comes here. */
 export class Budgets {
   private readonly shedder: LoadShedder;
+  private readonly queue: DrawQueue;
 
   constructor(
     private readonly ledger: Ledger,
     { countShed }: Runtime,
   ) {
+    this.queue = new DrawQueue(ledger);
     this.shedder = new LoadShedder(
       MAX_IN_PROGRESS,
       'too many checks are waiting for a budget on this node',
@@ -26,12 +29,16 @@ export class Budgets {
   }
 
   /** With `allOrNothing`, one denial leaves every unit unspent, and asks nobody. */
-  async settle(caller: ApiKey, decisions: readonly Tentative[], drawing: Drawing = {}): Promise<Settled[]> {
+  async settle(
+    caller: Pick<ApiKey, 'id'>,
+    decisions: readonly Tentative[],
+    drawing: Drawing = {},
+  ): Promise<Settled[]> {
     const isVoid = drawing.allOrNothing && decisions.some(({ allowed, draw }) => !allowed && !draw);
     const draws = decisions.flatMap(({ draw }) => draw ?? []);
     const settling = (): Promise<Answer[]> =>
-      isVoid ? this.ledger.peek(draws) : this.ledger.draw(draws, drawing, caller.id);
-    const answers = (await this.shedder.run(settling, draws.length)).values();
+      isVoid ? this.ledger.peek(draws) : this.queue.draw(draws, drawing, caller.id);
+    const answers = (await this.shedder.run(settling, draws.length, caller.id)).values();
     return decisions.map((decision): Settled => {
       const { draw, started } = decision;
       if (!draw) return decision;

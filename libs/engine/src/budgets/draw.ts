@@ -24,10 +24,16 @@ export interface Draw
   readonly check: Asked;
 }
 
+export interface Use {
+  readonly run: string;
+  readonly verb: string;
+}
+
 /** A decision by the facts alone. With a `draw`, the ledger has the last word. */
 export type Tentative = Decision & {
   readonly draw?: Draw;
-  readonly isFirstUse?: boolean;
+  /** What has to be recorded before an allow is given. */
+  readonly firstUse?: Use;
   readonly started?: true;
 };
 
@@ -39,17 +45,17 @@ export function tentative(world: World, check: Asked, decision: Decision): Tenta
   // A row of a search is only left out: nobody is asked about each.
   const isAsking = decision.reason === 'approval_required' && !delegation.counted;
   if (!decision.allowed && !isAsking) return decision;
-  const isFirstUse = isFirstTrackedUse(world, check);
   const { actor, budgetOf, spend, reserveAs, reservation, run, look, silent } = delegation;
+  const firstUse = run != null && isFirstTrackedUse(world, check) ? { run, verb } : undefined;
   const started = (look && run != null && world(runKey(run)).principal !== undefined) || undefined;
   const account = isAsking
     ? { principal, actor: budgetOf ?? actor, verb, budget: NO_BUDGET }
     : accountOf(world, check);
-  if (!account) return isFirstUse || started ? { ...decision, isFirstUse, started } : decision;
+  if (!account) return (firstUse ?? started) ? { ...decision, firstUse, started } : decision;
   const metering = { spend, reserveAs, reservation, run, silent, look: look ?? check.recheck };
   return {
     ...decision,
-    isFirstUse,
+    firstUse,
     started,
     draw: { ...account, ...metering, resource, cause: decision.message, check },
   };

@@ -52,7 +52,7 @@ const RECENT_MS = 1500;
  * arrived, and waits until the cache has caught up with the facts committed with those offsets.
  */
 export class FeedBarrier {
-  private readonly client: FeedClient | undefined;
+  private readonly client: Pick<FeedClient, 'ends'> | undefined;
   private readonly requests = new Barrier(() => this.askKafka());
   private readonly trouble: Trouble;
   private readonly countWait: Counter;
@@ -61,9 +61,9 @@ export class FeedBarrier {
   private awaited: { feed: FeedState; topics: readonly string[] } | undefined;
 
   constructor(
-    private readonly feed: Feed | undefined,
+    private readonly feed: (Pick<Feed, 'topics'> & { connect(): Pick<FeedClient, 'ends'> }) | undefined,
     private readonly cache: FactCache,
-    private readonly changes: Changes,
+    private readonly changes: Pick<Changes, 'next'>,
     private readonly runtime: Runtime,
   ) {
     const { log, metrics } = runtime;
@@ -144,6 +144,15 @@ export class FeedBarrier {
     throw new SaysoError('feed_unavailable', `the feed cannot be proven current: ${refusal?.problem ?? ''}`, {
       index: about.length > 1 ? refusal?.index : undefined,
     });
+  }
+
+  /** For a replica, which so shares this barrier's question and its connections. */
+  async ends(topics: readonly string[]): ReturnType<FeedClient['ends']> {
+    const ends = await this.requests.pass();
+    if ('problem' in ends) throw new Error(ends.problem);
+    if (!topics.every((topic) => ends.topics.includes(topic)))
+      throw new Error('the topics have just changed');
+    return { layout: ends.layout, offsets: ends.offsets };
   }
 
   private topics(): readonly string[] {

@@ -21,7 +21,7 @@ export class Access {
 
   constructor(
     private readonly cache: FactCache,
-    private readonly hold: StoreHold,
+    private readonly hold: Pick<StoreHold, 'refuseIfHeld'>,
     secret: string,
   ) {
     this.adminKey = { id: 'admin', name: 'admin', scopes: ['admin'], createdAt: '', hash: hashOf(secret) };

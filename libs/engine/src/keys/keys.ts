@@ -10,8 +10,8 @@ export type KeyDescription = Omit<ApiKey, 'hash'>;
 
 const KEYRING = { owner: 'keyring', target: SELF } as const;
 
-function describe({ id, name, scopes, eventTypes, idPrefix, createdAt }: ApiKey): KeyDescription {
-  return { id, name, scopes, eventTypes, idPrefix, createdAt };
+function describe({ id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt }: ApiKey): KeyDescription {
+  return { id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt };
 }
 
 /** Starts the name of the tombstone that a revoked key's prefix leaves. Its ids outlive the key. */

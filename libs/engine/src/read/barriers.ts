@@ -23,7 +23,7 @@ const PATIENCE_MS = 25;
 class Freshness {
   constructor(
     private readonly cache: FactCache,
-    private readonly hold: StoreHold,
+    private readonly hold: Pick<StoreHold, 'refuseIfHeld'>,
     private readonly consistency: Consistency,
     private readonly generation: Generation,
     /** The feed was not proven current, and an operator's bypass applied. */
@@ -47,7 +47,7 @@ export class Barriers {
     private readonly cache: FactCache,
     private readonly access: Access,
     private readonly feed: FeedBarrier,
-    private readonly hold: StoreHold,
+    private readonly hold: Pick<StoreHold, 'refuseIfHeld'>,
   ) {}
 
   /** Rejects if freshness cannot be proven, or if the key is no longer in force. */

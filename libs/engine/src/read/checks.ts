@@ -1,5 +1,6 @@
 import {
   type BatchAnswer,
+  type Check,
   type CheckAnswer,
   type ConsistencyRequest,
   delegationCheckSchema,
@@ -8,6 +9,7 @@ import {
   type MomentRequest,
   parseAt,
   parseBatch,
+  parseBatched,
   parseCheck,
   SaysoError,
 } from '#api';
@@ -20,70 +22,58 @@ import {
   stepCounter,
   type World,
 } from '#core';
-import { AuditLog, type Grounds } from '../audit/audit-log.js';
-import { Budgets, type Settled } from '../budgets/budgets.js';
-import { type Asked, tentative, type Tentative } from '../budgets/draw.js';
+import { groundsOf } from '../audit/grounds.js';
+import type { Settled } from '../budgets/budgets.js';
+import { type Asked, tentative } from '../budgets/draw.js';
 import { admitQuestion } from '../keys/access.js';
-import type { Clock } from '../ports/clock.js';
 import type { Counter } from '../ports/telemetry.js';
 import { unnamed } from '../pseudonyms/reading.js';
-import { Runs } from '../runs.js';
+import { giveWay } from '../runtime/give-way.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Consistency } from './barriers.js';
 import { Reads } from './reads.js';
+import { type Judged, needsSettling, type Settlement } from './settlement.js';
+import { inOneGo, type Stepwise } from './stepwise.js';
 
-/** A check as far as the facts decide it. */
-interface Judged {
-  readonly verdict: Tentative;
-  /** Given if it is audited. */
-  readonly grounds: Grounds | undefined;
-}
+/** A step of a large batch, between which other requests are served. */
+const CHECKS_PER_STEP = 64;
 
-/** The path of a check, on whichever transport it came. */
+/** The path of a check, on whichever transport it came: `Reads` proves the cache fresh, `decide` judges, and `Settlement` writes. */
 export class Checks {
-  private readonly clock: Clock;
   private readonly count: Counter;
 
   constructor(
     private readonly reads: Reads,
-    private readonly budgets: Budgets,
-    private readonly runs: Runs,
-    private readonly audit: AuditLog,
-    { clock, metrics }: Runtime,
+    private readonly settlement: Pick<Settlement, 'settle'>,
+    private readonly runtime: Runtime,
   ) {
-    this.clock = clock;
-    this.count = metrics.counter('sayso_decisions_total', 'Checks answered, by reason', 'reason');
+    this.count = runtime.metrics.counter('sayso_decisions_total', 'Checks answered, by reason', 'reason');
   }
 
   one(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
     admitQuestion(caller, input);
-    const check = parseCheck(input, this.clock.now());
+    const check = parseCheck(input, this.runtime.clock.now());
     return isAboutPast(check) ? this.askPast(caller, check) : this.ask(caller, check);
   }
 
   delegation(caller: ApiKey, input: unknown): Promise<CheckAnswer> {
     admitQuestion(caller, input);
-    const check = parseAt(delegationCheckSchema, input, this.clock.now());
+    const check = parseAt(delegationCheckSchema, input, this.runtime.clock.now());
     return isAboutPast(check) ? this.askPast(caller, check) : this.ask(caller, check);
   }
 
   async ask(caller: ApiKey, check: Asked & ConsistencyRequest): Promise<CheckAnswer> {
-    const { reads, budgets, audit } = this;
-    // 1. Wait until the cache is proven fresh, and decide from it.
-    const { value, revision, feedBypassed } = await reads.answer(
-      caller,
-      reads.consistencyOf(check),
-      (world) => this.judge(world, check, this.clock.now()),
+    const { reads, settlement } = this;
+    const {
+      value: judged,
+      revision,
+      feedBypassed,
+    } = await reads.answer(caller, reads.consistencyOf(check), (world) =>
+      this.judge(world, check, this.runtime.clock.now()),
     );
-    const { verdict, grounds } = value;
-    // 2. A verb with a budget needs a unit, and one with an approval rule needs a person's yes to this call.
-    const decision: Settled = verdict.draw
-      ? ((await budgets.settle(caller, [verdict]))[0] as Settled)
-      : verdict;
-    // 3. If a rule asks for approval after this verb, every node knows of the use before the agent does.
-    if (verdict.isFirstUse && decision.allowed) await this.runs.recordUses(caller, [check]);
-    // 4. An agent's allow is given only once the audit log has it.
-    if (grounds) await audit.record([[grounds, decision]], { revision, feedBypassed });
+    const decision: Settled = needsSettling(judged)
+      ? ((await settlement.settle(caller, [judged], { revision, feedBypassed }))[0] as Settled)
+      : judged.verdict;
     this.count(1, decision.reason);
     // A spread here, and reading the object that it makes, costs several percent of a check.
     const { allowed, reason, message, uncounted, started, approval } = decision;
@@ -92,20 +82,25 @@ export class Checks {
 
   async batch(caller: ApiKey, input: unknown): Promise<BatchAnswer> {
     admitQuestion(caller, input);
-    const { checks, ...options } = parseBatch(input, this.clock.now());
+    const { checks: items, ...options } = parseBatch(input);
+    const [checks, now] = [[] as Check[], this.runtime.clock.now()];
+    for (const item of items) {
+      if (checks.push(parseBatched(item, checks.length, now)) % CHECKS_PER_STEP === 0)
+        await giveWay(caller.id);
+    }
     return isAboutPast(options)
       ? this.togetherInPast(caller, checks, options)
       : this.together(caller, checks, options);
   }
 
-  /** The same steps for several checks, at one revision. With `ending`, the results stop at the first whose `allowed` is that. */
+  /** The same for several checks, at one revision. With `ending`, the results stop at the first whose `allowed` is that. */
   async together(
     caller: ApiKey,
     checks: readonly (Question & ConsistencyRequest)[],
     batch: ConsistencyRequest & { allOrNothing?: boolean | null },
     ending?: boolean,
   ): Promise<BatchAnswer> {
-    const { reads, budgets, audit } = this;
+    const { reads, settlement } = this;
     const required = checks.map(({ waitForFeed, maxStaleMs, principal, delegation }) =>
       reads.consistencyOf({
         principal,
@@ -114,28 +109,15 @@ export class Checks {
         maxStaleMs: maxStaleMs ?? batch.maxStaleMs,
       }),
     );
-    const { value: judged, ...provenance } = await reads.answer(
+    const { value: judged, ...provenance } = await reads.answerInSteps(
       caller,
       checks.length > 0 ? strictest(required) : reads.consistencyOf(batch),
-      (world) => this.judgeEach(world, checks, this.clock.now(), ending),
-      Math.max(checks.length, 1),
+      checks.length,
+      () => this.judging(checks, this.runtime.clock.now(), ending),
     );
-
-    const verdicts = judged.map(({ verdict }) => verdict);
-    const settled: Settled[] = verdicts.some(({ draw }) => draw)
-      ? await budgets.settle(caller, verdicts, { allOrNothing: batch.allOrNothing, ending })
-      : verdicts;
-    const last = settled.findIndex(({ allowed }) => allowed === ending);
-    const results = last === -1 ? settled : settled.slice(0, last + 1);
-
-    const firstUses = checks.filter((_, index) => verdicts[index]?.isFirstUse && results[index]?.allowed);
-    if (firstUses.length > 0) await this.runs.recordUses(caller, firstUses);
-
-    const audited = results.flatMap((decision, index) => {
-      const grounds = judged[index]?.grounds;
-      return grounds ? [[grounds, decision] as const] : [];
-    });
-    if (audited.length > 0) await audit.record(audited, provenance);
+    const results: Settled[] = judged.some(needsSettling)
+      ? await settlement.settle(caller, judged, provenance, { allOrNothing: batch.allOrNothing, ending })
+      : judged.map(({ verdict }) => verdict);
     for (const { reason } of results) this.count(1, reason);
     return { ...provenance, results: results.map(onTheWire) };
   }
@@ -152,7 +134,7 @@ export class Checks {
     moment: MomentRequest,
   ): Promise<BatchAnswer> {
     const { value, ...provenance } = await this.reads.scanAt(caller, moment, ({ view, now }) =>
-      view.read((world) => this.judgeEach(world, checks, now)),
+      view.read((world) => inOneGo(world, this.judging(checks, now))),
     );
     return {
       ...provenance,
@@ -163,24 +145,31 @@ export class Checks {
   private judge(world: World, asked: Asked, now: number): Judged {
     const check = unnamed(world, asked);
     const decision = isOnResource(check) ? decide(world, check, now) : decideIntent(world, check, now);
-    return { verdict: tentative(world, check, decision), grounds: this.audit.groundsOf(world, check, now) };
+    const verdict = tentative(world, check, decision);
+    const isUnlogged = check.recheck && verdict.allowed && !verdict.draw;
+    return { verdict, grounds: isUnlogged ? undefined : groundsOf(world, check, now, this.runtime.settings) };
   }
 
-  private judgeEach(world: World, checks: readonly Asked[], now: number, ending?: boolean): Judged[] {
+  private judging(checks: readonly Asked[], now: number, ending?: boolean): Stepwise<Judged[]> {
     const all: Judged[] = [];
-    const steps = stepCounter(world('policy'));
-    for (const check of checks) {
-      if (steps() > LIMITS.batchSteps) {
-        throw new SaysoError(
-          'too_large',
-          `the batch's conditions and rules take over ${LIMITS.batchSteps} steps; send fewer checks`,
-        );
+    let stepsBefore = 0;
+    return (world) => {
+      const steps = stepCounter(world('policy'));
+      for (const check of checks.slice(all.length, all.length + CHECKS_PER_STEP)) {
+        if (stepsBefore + steps() > LIMITS.batchSteps) {
+          throw new SaysoError(
+            'too_large',
+            `the batch's conditions and rules take over ${LIMITS.batchSteps} steps; send fewer checks`,
+          );
+        }
+        const judged = this.judge(world, check, now);
+        all.push(judged);
+        if (judged.verdict.allowed === ending && !judged.verdict.draw) return all;
+        if (steps() > LIMITS.conditionSteps) break;
       }
-      const judged = this.judge(world, check, now);
-      all.push(judged);
-      if (judged.verdict.allowed === ending && !judged.verdict.draw) break;
-    }
-    return all;
+      stepsBefore += steps();
+      return all.length === checks.length ? all : undefined;
+    };
   }
 }
 

@@ -26,33 +26,37 @@ export class Previews {
     if (request.events == null && request.policy == null) {
       throw new SaysoError('invalid_request', 'needs "events", "policy" or both');
     }
-    return this.shedder.run(async () => {
-      const policy = request.policy == null ? undefined : policyOf(request.policy);
-      const events = parseEvents([request.events ?? []].flat(), stampOf(this.clock.now()));
-      const sampleSize = request.limit ?? LIMITS.defaultPreviewSample;
-      const { value, ...provenance } = await this.reads.scan(
-        caller,
-        this.reads.consistencyOf(request),
-        async ({ view, rehearsal }) => {
-          const current = await view.read((world) => world('policy'));
-          const write = new Write(rehearsal, policy ?? current);
-          await write.applyHandovers(current.document);
-          const { results } = receiptOf(
-            0,
-            await write.applyRequest(events, { isArray: true, isPreview: true }),
-          );
-          return {
-            results,
-            ...(await preview(
-              view,
-              { changed: rehearsal.draft.changed, policy, sampleSize },
-              this.clock.now(),
-            )),
-          };
-        },
-      );
-      return { ...provenance, ...value };
-    });
+    return this.shedder.run(
+      async () => {
+        const policy = request.policy == null ? undefined : policyOf(request.policy);
+        const events = parseEvents([request.events ?? []].flat(), stampOf(this.clock.now()));
+        const sampleSize = request.limit ?? LIMITS.defaultPreviewSample;
+        const { value, ...provenance } = await this.reads.scan(
+          caller,
+          this.reads.consistencyOf(request),
+          async ({ view, rehearsal }) => {
+            const current = await view.read((world) => world('policy'));
+            const write = new Write(rehearsal, policy ?? current);
+            await write.applyHandovers(current.document);
+            const { results } = receiptOf(
+              0,
+              await write.applyRequest(events, { isArray: true, isPreview: true }),
+            );
+            return {
+              results,
+              ...(await preview(
+                view,
+                { changed: rehearsal.draft.changed, policy, sampleSize },
+                this.clock.now(),
+              )),
+            };
+          },
+        );
+        return { ...provenance, ...value };
+      },
+      1,
+      caller.id,
+    );
   }
 }
 

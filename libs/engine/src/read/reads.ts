@@ -13,12 +13,14 @@ import { Moments } from '../past/moments.js';
 import { pastViewOf } from '../past/past-view.js';
 import type { Moment } from '../ports/past.js';
 import type { ReadSession } from '../ports/sessions.js';
+import { FairQueue } from '../runtime/fair-queue.js';
 import { giveWay } from '../runtime/give-way.js';
 import { LoadShedder } from '../runtime/load-shedder.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Store } from '../store/store.js';
 import { Transaction } from '../store/transaction.js';
 import type { Barriers, Consistency, Freshness } from './barriers.js';
+import { readInSteps, type Stepwise } from './stepwise.js';
 import { viewOf } from './view.js';
 
 export interface Proven<Value> extends Provenance {
@@ -43,16 +45,22 @@ export interface Setting {
 }
 
 const MAX_SCANS = 256;
+/** As many as a store has connections for. */
+const SCANS_AT_A_TIME = 4;
 const SCAN_DEADLINE_S = 20;
 
 /** The two ways to an answer: from the cache, or by a scan of the store's indexes. Both pass the barriers first. */
 export class Reads {
   private readonly shedders: Record<'all' | 'waitingForFeed' | 'scans', LoadShedder>;
+  private readonly scans = new FairQueue(
+    SCANS_AT_A_TIME,
+    'too many lists, explanations and previews wait their turn',
+  );
 
   constructor(
-    private readonly barriers: Barriers,
+    private readonly barriers: Pick<Barriers, 'pass'>,
     private readonly cache: FactCache,
-    private readonly store: Store,
+    private readonly store: Pick<Store, 'scan'>,
     private readonly runtime: Runtime,
   ) {
     const { settings, countShed } = runtime;
@@ -76,22 +84,37 @@ export class Reads {
     return { maxStaleMs: staleness, maxFeedStaleMs: waits ? staleness : Infinity, about };
   }
 
-  /** `weight` is how many checks the read stands for. */
   async answer<Value>(
     caller: ApiKey,
     consistency: Consistency,
     compute: Computation<Value>,
-    weight = 1,
   ): Promise<Proven<Value>> {
-    this.shedders.all.enter(weight);
+    this.shedders.all.enter(1, caller.id);
     try {
-      const freshness = await this.pass(caller, consistency, weight);
+      const freshness = await this.pass(caller, consistency, 1);
       const reading = this.cache.read(compute);
       const { value, revision } = reading instanceof Promise ? await reading : reading;
       return proven(value, revision, freshness);
     } finally {
-      this.shedders.all.leave(weight);
+      this.shedders.all.leave(1, caller.id);
     }
+  }
+
+  /** As `answer`, for a read that stands for `count` checks. */
+  answerInSteps<Value>(
+    caller: ApiKey,
+    consistency: Consistency,
+    count: number,
+    begin: () => Stepwise<Value>,
+  ): Promise<Proven<Value>> {
+    const weight = Math.max(count, 1);
+    const read = async (): Promise<Proven<Value>> => {
+      this.runtime.rateLimits.charge(caller, weight - 1);
+      const freshness = await this.pass(caller, consistency, weight);
+      const { value, revision } = await readInSteps(this.cache, caller.id, begin);
+      return proven(value, revision, freshness);
+    };
+    return this.shedders.all.run(read, weight, caller.id);
   }
 
   scan<Value>(
@@ -99,20 +122,22 @@ export class Reads {
     consistency: Consistency,
     work: (scan: Scan) => Promise<Value>,
   ): Promise<Proven<Value>> {
-    const { cache, shedders } = this;
-    return shedders.scans.run(async () => {
-      const freshness = await shedders.all.run(() => this.pass(caller, consistency, 1));
+    const { cache, shedders, store } = this;
+    const read = async (): Promise<Proven<Value>> => {
+      const freshness = await shedders.all.run(() => this.pass(caller, consistency, 1), 1, caller.id);
       await cache.read((world) => world('policy')); // Compiled once and kept, where a scan's own loads are not.
-      return this.store.scan(async (session, rehearsal) => {
+      const inSnapshot = async (session: ReadSession, rehearsal: Transaction): Promise<Proven<Value>> => {
         // Memory is of use to a snapshot only from its version on.
         if (session.head.token !== cache.version.token) await cache.catchUp();
         const provenance = proven(undefined, session.head.revision, freshness);
-        const view = viewOf(session, cache, pauseUntil(performance.now() + SCAN_DEADLINE_S * 1000));
+        const view = viewOf(session, cache, pauseUntil(performance.now() + SCAN_DEADLINE_S * 1000, caller));
         const now = this.runtime.clock.now();
         const moments = new Moments(session, now, now - this.runtime.settings.auditRetention);
         return { ...provenance, value: await work({ view, session, moments, rehearsal }) };
-      });
-    });
+      };
+      return this.scans.run(caller.id, () => store.scan(inSnapshot));
+    };
+    return shedders.scans.run(read, 1, caller.id);
   }
 
   /** A scan of the present, or of the past if the question has `at` or `atRevision`. */
@@ -148,7 +173,7 @@ export class Reads {
   private pass(caller: ApiKey, consistency: Consistency, weight: number): Promise<Freshness> {
     return consistency.maxFeedStaleMs === Infinity
       ? this.barriers.pass(caller, consistency)
-      : this.shedders.waitingForFeed.run(() => this.barriers.pass(caller, consistency), weight);
+      : this.shedders.waitingForFeed.run(() => this.barriers.pass(caller, consistency), weight, caller.id);
   }
 }
 
@@ -158,9 +183,9 @@ function proven<Value>(value: Value, revision: number, freshness: Freshness): Pr
   return { value, revision: String(revision), feedBypassed: freshness.feedBypassed };
 }
 
-function pauseUntil(deadline: number): View['pause'] {
+function pauseUntil(deadline: number, caller: ApiKey): View['pause'] {
   return () => {
-    if (performance.now() < deadline) return giveWay();
+    if (performance.now() < deadline) return giveWay(caller.id);
     throw new SaysoError(
       'too_large',
       `the answer would take over ${SCAN_DEADLINE_S} s; ask about less at a time`,

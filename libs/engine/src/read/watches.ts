@@ -49,19 +49,23 @@ export class Watches {
 
   /** Resolves when the watcher has gone, and otherwise rejects with why it gets no more. */
   stream(caller: ApiKey, since: string | undefined, outlet: Outlet): Promise<void> {
-    return this.shedder.run(async () => {
-      for await (const message of this.messages(caller, since, outlet)) {
-        if (outlet.gone()) return;
-        // One message at a time: a gRPC stream would take sixteen, of any size, before it pushed back.
-        const sending = new Promise((resolve) => outlet.stream.write(outlet.encode(message), resolve));
-        if ((await within(SLOW_READER_MS, sending, 'overdue')) === 'overdue') {
-          throw new SaysoError(
-            'overloaded',
-            'the stream was not read in time; resume from the last revision read',
-          );
+    return this.shedder.run(
+      async () => {
+        for await (const message of this.messages(caller, since, outlet)) {
+          if (outlet.gone()) return;
+          // One message at a time: a gRPC stream would take sixteen, of any size, before it pushed back.
+          const sending = new Promise((resolve) => outlet.stream.write(outlet.encode(message), resolve));
+          if ((await within(SLOW_READER_MS, sending, 'overdue')) === 'overdue') {
+            throw new SaysoError(
+              'overloaded',
+              'the stream was not read in time; resume from the last revision read',
+            );
+          }
         }
-      }
-    });
+      },
+      1,
+      caller.id,
+    );
   }
 
   private async *messages(

@@ -1,7 +1,12 @@
 import { SaysoError } from '#api';
 
-/** Refuses work at once while too much is in progress. A queue would only make every caller wait longer. */
+/**
+ * Refuses work at once while too much is in progress. A queue would only make every caller wait longer.
+ *
+ * One party may take all the room. Another still gets in up to an equal share, so the load can reach twice the limit.
+ */
 export class LoadShedder {
+  private readonly loads = new Map<string, number>();
   private load = 0;
 
   constructor(
@@ -14,25 +19,31 @@ export class LoadShedder {
     return this.load;
   }
 
-  /** `leave` has to follow, with the same weight. */
-  enter(weight = 1): void {
-    if (this.load >= this.limit) {
+  /** `leave` has to follow, with the same weight and party. */
+  enter(weight = 1, party = ''): void {
+    const { limit, load, loads } = this;
+    const own = loads.get(party) ?? 0;
+    if (load >= limit && (own >= limit / loads.size || load >= 2 * limit)) {
       this.onShed?.();
       throw new SaysoError('overloaded', this.refusal);
     }
     this.load += weight;
+    loads.set(party, own + weight);
   }
 
-  leave(weight = 1): void {
+  leave(weight = 1, party = ''): void {
+    const own = (this.loads.get(party) ?? 0) - weight;
+    if (own > 0) this.loads.set(party, own);
+    else this.loads.delete(party);
     this.load -= weight;
   }
 
-  async run<Result>(work: () => Promise<Result>, weight = 1): Promise<Result> {
-    this.enter(weight);
+  async run<Result>(work: () => Promise<Result>, weight = 1, party = ''): Promise<Result> {
+    this.enter(weight, party);
     try {
       return await work();
     } finally {
-      this.leave(weight);
+      this.leave(weight, party);
     }
   }
 }

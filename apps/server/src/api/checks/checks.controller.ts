@@ -27,7 +27,7 @@ export class ChecksController {
     private readonly explanations: Explanations,
   ) {}
 
-  /** `CheckRoute` answers first, unless the URL is spelt some other way. */
+  /** `CheckRoutes` answers this and the next two first, unless the URL is spelt some other way. */
   @Route('POST /v1/check', {
     summary: 'May the principal do the verb on the resource?',
     requires: CHECK_OR_AUDIT,

@@ -2,7 +2,7 @@ import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { Controller, Inject } from '@nestjs/common';
 import { type BatchAnswer, type CheckAnswer, LIMITS, SaysoError } from '#api';
 import type { ApiKey } from '#core';
-import { CHECK_OR_AUDIT, Checks, Explanations, Lifetime, type Log } from '#engine';
+import { CHECK_OR_AUDIT, Checks, Explanations, Lifetime, type Log, RateLimits } from '#engine';
 import { callerOf } from '../../transport/common/access.guard.js';
 import { problemOf } from '../../transport/common/problems.js';
 import { LOG } from '../../transport/common/tokens.js';
@@ -33,6 +33,7 @@ export class ChecksGrpcController {
     private readonly checks: Checks,
     private readonly explanations: Explanations,
     private readonly lifetime: Lifetime,
+    private readonly rateLimits: RateLimits,
     @Inject(LOG) private readonly log: Log,
   ) {}
 
@@ -111,6 +112,7 @@ export class ChecksGrpcController {
   private async respond(caller: ApiKey, request: Incoming<StreamRequest>): Promise<StreamResponse> {
     const { id, check } = request.decode();
     try {
+      this.rateLimits.admit(caller);
       return { id, answer: await this.checks.one(caller, questionAsJson(check)) };
     } catch (error) {
       const { code, message: detail } = problemOf(error, this.log);

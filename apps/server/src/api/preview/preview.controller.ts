@@ -4,7 +4,6 @@ import type { ApiKey } from '#core';
 import { Previews } from '#engine';
 import { Caller, callerOf } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
-import { eventsAsJson, type EventsMessage } from '../../transport/grpc/messages.js';
 import { Rpc } from '../../transport/grpc/rpc.js';
 import { JsonBody } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
@@ -24,11 +23,7 @@ export class PreviewController {
   }
 
   @Rpc('Preview', 'check')
-  previewRpc(request: Incoming<EventsMessage>): Promise<PreviewAnswer> {
-    const message = request.decode(LIMITS.eventsBodyBytes);
-    return this.previews.preview(callerOf(request), {
-      ...message,
-      events: message.events && eventsAsJson(message),
-    });
+  previewRpc(request: Incoming): Promise<PreviewAnswer> {
+    return this.previews.preview(callerOf(request), request.decode(LIMITS.eventsBodyBytes));
   }
 }

@@ -8,11 +8,11 @@ import {
   Inject,
 } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { decodeJson, LIMITS, SaysoError } from '#api';
+import { SaysoError } from '#api';
 import type { Log } from '#engine';
 import { problemOf } from '../../transport/common/problems.js';
 import { LOG } from '../../transport/common/tokens.js';
-import { readBody } from '../../transport/http/body.js';
+import { jsonBodyOf } from '../../transport/http/body.js';
 import { sendFailure } from '../../transport/http/respond.js';
 
 /** Also returns the request's id, as every answer must. */
@@ -30,7 +30,7 @@ export const AuthZenBody = createParamDecorator(
     if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? '')) {
       throw new SaysoError('invalid_request', 'Content-Type: must be application/json');
     }
-    return decodeJson(await readBody(request.raw, limit ?? LIMITS.smallBodyBytes), 'the body');
+    return jsonBodyOf(request, limit);
   },
 );
 
@@ -46,7 +46,7 @@ export class AuthZenFilter implements ExceptionFilter {
   constructor(@Inject(LOG) private readonly log: Log) {}
 
   catch(error: unknown, host: ArgumentsHost): void {
-    const { code, message } = problemOf(error, this.log);
-    sendFailure(exchangeOf(host).reply.hijack().raw, code, 'text/plain; charset=utf-8', message);
+    const { code, message, retryAfter } = problemOf(error, this.log);
+    sendFailure(exchangeOf(host).reply.hijack().raw, code, 'text/plain; charset=utf-8', message, retryAfter);
   }
 }

@@ -1,8 +1,7 @@
 import { Controller, Req, UseFilters } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { LIMITS } from '#api';
-import { readBody } from '../../transport/http/body.js';
+import { bodyOf } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
 import { Receiver } from './receiver.js';
 import { refusalSchema, TokenRefusalFilter } from './refusal.js';
@@ -22,7 +21,7 @@ export class SignalsController {
     gives: [],
     badRequest: refusalSchema,
   })
-  async pushSecurityEvent(@Req() { raw }: FastifyRequest): Promise<void> {
-    await this.receiver.receive((await readBody(raw, LIMITS.smallBodyBytes)).toString());
+  async pushSecurityEvent(@Req() request: FastifyRequest): Promise<void> {
+    await this.receiver.receive((await bodyOf(request)).toString());
   }
 }

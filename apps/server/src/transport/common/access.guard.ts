@@ -4,8 +4,8 @@ import { type CanActivate, createParamDecorator, type ExecutionContext, Injectab
 import { Reflector } from '@nestjs/core';
 import type { FastifyRequest } from 'fastify';
 import { statementIn } from '#api';
-import type { Sender } from '#core';
-import { Access, type Needed } from '#engine';
+import type { ApiKey, Sender } from '#core';
+import { Access, type Needed, RateLimits } from '#engine';
 
 export type Requirement = Needed | 'nothing';
 
@@ -24,6 +24,12 @@ export function callerOf(request: object): Sender {
   return caller;
 }
 
+/** Whose share of the node a request counts against. */
+export const partyOf = (request: object): string => callers.get(request)?.id ?? '';
+
+/** By the metadata of a gRPC call, whose key is admitted before its message is read. */
+export const admittedKeys = new WeakMap<Metadata, ApiKey>();
+
 export const Caller = createParamDecorator((_: unknown, context) => callerOf(requestOf(context)));
 
 @Injectable()
@@ -31,6 +37,7 @@ export class AccessGuard implements CanActivate {
   constructor(
     private readonly reflector: Reflector,
     private readonly access: Access,
+    private readonly rateLimits: RateLimits,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -38,7 +45,10 @@ export class AccessGuard implements CanActivate {
     if (requirement === undefined)
       throw new Error(`${context.getHandler().name} does not say who may call it`);
     if (requirement === 'nothing') return true;
-    const key = await this.access.admit(headerOf(context, 'authorization'), requirement);
+    const key =
+      (context.getType() === 'rpc' && admittedKeys.get(metadataOf(context))) ||
+      (await this.access.admit(headerOf(context, 'authorization'), requirement));
+    this.rateLimits.admit(key);
     const { by, reason } = statementIn((name) => unescape(headerOf(context, name) ?? ''));
     callers.set(requestOf(context), (by ?? reason) ? { ...key, by, reason } : key);
     return true;
@@ -48,6 +58,10 @@ export class AccessGuard implements CanActivate {
 function headerOf(context: ExecutionContext, name: string): string | undefined {
   if (context.getType() === 'http')
     return context.switchToHttp().getRequest<FastifyRequest>().headers[name]?.toString();
+  return metadataOf(context).get(name)[0]?.toString();
+}
+
+function metadataOf(context: ExecutionContext): Metadata {
   const [stream, metadata = stream.metadata] = context.getArgs<[{ metadata: Metadata }, Metadata?]>();
-  return metadata.get(name)[0]?.toString();
+  return metadata;
 }

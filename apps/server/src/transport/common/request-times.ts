@@ -15,7 +15,13 @@ export class RequestTimes {
 
   constructor(registry: Registry) {
     const help = 'Time to answer a request, by route or gRPC method and by status';
-    const get = (): object => ({ name: NAME, help, type: 'histogram', values: [...this.samples()] });
+    const get = (): object => ({
+      name: NAME,
+      help,
+      type: 'histogram',
+      aggregator: 'sum',
+      values: [...this.samples()],
+    });
     registry.registerMetric({ name: NAME, get } as unknown as Metric);
   }
 

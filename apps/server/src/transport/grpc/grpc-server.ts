@@ -10,12 +10,13 @@ import {
 import { ServerGrpc } from '@nestjs/microservices';
 import { HealthImplementation } from 'grpc-health-check';
 import { LIMITS } from '#api';
-import { type Log, within } from '#engine';
+import { type Access, type Log, within } from '#engine';
 import { RequestTimes } from '../common/request-times.js';
 import type { Certificate } from '../common/tls.js';
 import { isTracing } from '../common/tracing.js';
 import { authorityOf } from '../http/http-server.js';
 import { FULL_SERVICE, loadDefinition, PACKAGE } from './definition.js';
+import { intake } from './intake.js';
 import { loadReflection } from './reflection.js';
 import { spans } from './tracing.js';
 
@@ -24,6 +25,7 @@ interface Options {
   readonly port: number;
   readonly certificate: Certificate | undefined;
   readonly times: RequestTimes;
+  readonly access: Access;
   readonly log: Log;
 }
 
@@ -41,7 +43,7 @@ export class GrpcServer extends ServerGrpc {
     this.server = new Server({
       'grpc.max_receive_message_length': LIMITS.eventsBodyBytes,
       'grpc.max_concurrent_streams': 2000,
-      interceptors: [timing(setup.times), ...(isTracing() ? [spans] : [])],
+      interceptors: [intake(setup.access, setup.log, [timing(setup.times), ...(isTracing() ? [spans] : [])])],
     });
     this.health.addToServer(this.server);
     loadReflection().addToServer(this.server);

@@ -1,40 +1,24 @@
 /** Turns messages into what the HTTP API would have been sent, so that the same schemas judge both. */
 import type { AuditItem, ConditionUse, ExplanationAnswer, JsonObject, SnapshotAnswer } from '#api';
-import { fromStruct, type Struct, toStruct } from './struct.js';
+import { toStruct } from './struct.js';
 
 export interface QuestionMessage {
   delegation?: { scopes?: string[] };
-  properties?: Partial<Record<'principal' | 'resource' | 'action', Struct>>;
-  context?: Struct;
-  arguments?: Struct;
-  facts?: { data?: Struct }[];
 }
 
 export interface EventsMessage {
-  events?: { data?: Struct }[];
+  events?: object[];
 }
 
+// On the wire, an empty list is an absent one.
+
 export function questionAsJson(question: QuestionMessage = {}): object {
-  const { delegation, properties: given, context, facts } = question;
-  // On the wire, an empty list is an absent one.
-  if (delegation) delegation.scopes ??= [];
-  if (question.arguments) Object.assign(question, { arguments: fromStruct(question.arguments) });
-  if (!given && !context && !facts) return question;
-  const properties = given && {
-    principal: fromStruct(given.principal),
-    resource: fromStruct(given.resource),
-    action: fromStruct(given.action),
-  };
-  return {
-    ...question,
-    properties,
-    context: fromStruct(context),
-    facts: facts && eventsAsJson({ events: facts }),
-  };
+  if (question.delegation) question.delegation.scopes ??= [];
+  return question;
 }
 
 export function eventsAsJson({ events = [] }: EventsMessage): object[] {
-  return events.map((event) => ({ ...event, data: fromStruct(event.data) }));
+  return events;
 }
 
 export function snapshotAsMessage(snapshot: SnapshotAnswer): object {

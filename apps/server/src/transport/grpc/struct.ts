@@ -1,6 +1,6 @@
 import type { JsonObject } from '#api';
 
-/** google.protobuf.Struct and Value, as the proto loader gives them. */
+/** google.protobuf.Struct and Value. */
 export interface Struct {
   fields?: Record<string, Value>;
 }
@@ -14,16 +14,19 @@ interface Value {
   listValue?: { values?: Value[] };
 }
 
-export function fromStruct(struct: Struct | undefined): JsonObject | undefined {
-  if (!struct) return undefined;
-  return Object.fromEntries(
-    Object.entries(struct.fields ?? {}).map(([key, value]) => [key, fromValue(value)]),
-  );
+/** For a decoded message. The fields that it lacks have defaults, on its prototype. */
+export function fromStruct(struct: object): JsonObject {
+  const { fields = {} } = struct as Struct;
+  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, fromValue(value)]));
 }
 
-function fromValue({ structValue, listValue, stringValue, numberValue, boolValue }: Value): unknown {
+function fromValue(decoded: Value | null): unknown {
+  if (!decoded) throw new Error('an entry of a Struct has no value');
+  const { structValue, listValue, stringValue, numberValue, boolValue }: Value = Object.fromEntries(
+    Object.entries(decoded),
+  );
   if (listValue) return (listValue.values ?? []).map(fromValue);
-  return fromStruct(structValue) ?? stringValue ?? numberValue ?? boolValue ?? null;
+  return structValue ? fromStruct(structValue) : (stringValue ?? numberValue ?? boolValue ?? null);
 }
 
 /** JSON can hold half of a surrogate pair. Sent as it is, it would make a client refuse the whole message. */

@@ -1,41 +1,76 @@
 import type { IncomingMessage } from 'node:http';
-import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import {
+  type CallHandler,
+  createParamDecorator,
+  type ExecutionContext,
+  Injectable,
+  type NestInterceptor,
+} from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
-import { decodeJson, decodeText, LIMITS, SaysoError } from '#api';
+import { finalize, type Observable } from 'rxjs';
+import { decodeText, LIMITS, SaysoError } from '#api';
+import { partyOf } from '../common/access.guard.js';
+import { Allowance } from '../common/allowance.js';
+import { parseBody } from './json.js';
+
+const allowances = new WeakMap<FastifyRequest, Allowance>();
 
 /** Handlers read their own bodies, after the guard, so that nothing is buffered for a caller without a key. */
-export function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
+export function readBody(request: IncomingMessage, limit: number, allowance: Allowance): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const refuse = (): void =>
-      reject(new SaysoError('too_large', `the body is over the limit of ${limit} bytes`));
-    const breakOff = (): void => reject(new SaysoError('invalid_request', 'the body broke off'));
-    if (Number(request.headers['content-length']) > limit) {
-      refuse();
-      return;
-    }
-    if (request.destroyed) breakOff();
-    const chunks: Buffer[] = [];
+    let chunks: Buffer[] | undefined = [];
     let size = 0;
+    const fail = (error: Error): void => {
+      chunks = undefined;
+      reject(error);
+    };
+    const makeRoomFor = (bytes: number): void => {
+      try {
+        if (bytes > limit) throw new SaysoError('too_large', `the body is over the limit of ${limit} bytes`);
+        allowance.growTo(bytes);
+      } catch (error) {
+        fail(error as Error);
+      }
+    };
+    const breakOff = (): void => fail(new SaysoError('invalid_request', 'the body broke off'));
+    makeRoomFor(Number(request.headers['content-length'] ?? 0));
+    if (request.destroyed) breakOff();
     request
       .on('data', (chunk: Buffer) => {
-        size += chunk.length;
-        if (size <= limit) chunks.push(chunk);
-        else if (size - chunk.length <= limit) refuse();
+        if (chunks?.push(chunk)) makeRoomFor((size += chunk.length));
       })
-      .on('end', () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)))
+      .on('end', () =>
+        resolve(chunks?.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks?.splice(0) ?? [])),
+      )
       .on('error', breakOff);
   });
 }
 
-function bodyOf(context: ExecutionContext, limit: number = LIMITS.smallBodyBytes): Promise<Buffer> {
-  return readBody(context.switchToHttp().getRequest<FastifyRequest>().raw, limit);
+export function bodyOf(request: FastifyRequest, limit: number = LIMITS.smallBodyBytes): Promise<Buffer> {
+  const allowance = new Allowance(partyOf(request));
+  allowances.set(request, allowance);
+  return readBody(request.raw, limit, allowance);
 }
 
+export async function jsonBodyOf(request: FastifyRequest, limit?: number): Promise<unknown> {
+  return parseBody(await bodyOf(request, limit), partyOf(request));
+}
+
+const requestOf = (context: ExecutionContext): FastifyRequest => context.switchToHttp().getRequest();
+
 /** The body as JSON, whatever its Content-Type, up to the given number of bytes. */
-export const JsonBody = createParamDecorator(async (limit: number | undefined, context) =>
-  decodeJson(await bodyOf(context, limit), 'the body'),
+export const JsonBody = createParamDecorator((limit: number | undefined, context) =>
+  jsonBodyOf(requestOf(context), limit),
 );
 
 export const TextBody = createParamDecorator(async (limit: number | undefined, context) =>
-  decodeText(await bodyOf(context, limit), 'the body'),
+  decodeText(await bodyOf(requestOf(context), limit), 'the body'),
 );
+
+/** A body counts until its handler is done with it, even if its sender has hung up. */
+@Injectable()
+export class ReleaseBody implements NestInterceptor {
+  intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
+    return next.handle().pipe(finalize(() => allowances.get(requestOf(context))?.release()));
+  }
+}

@@ -1,40 +1,49 @@
 import http, { type RequestListener } from 'node:http';
-import https from 'node:https';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply } from 'fastify';
 import { SaysoError } from '#api';
-import { Lifetime, within } from '#engine';
+import { Lifetime } from '#engine';
+import type { Allowance } from '../common/allowance.js';
 import { RequestTimes } from '../common/request-times.js';
 import type { Certificate } from '../common/tls.js';
 import { isTracing } from '../common/tracing.js';
-import { refuseConnection, sendProblem } from './respond.js';
+import { readBody } from './body.js';
+import { CHECK_ROUTES, type CheckRoute, type CheckRoutes } from './check-routes.js';
+import { Front } from './front.js';
+import { refuseConnection, sendJson, sendProblem, TIMEOUTS } from './respond.js';
 import { routes, withSpans } from './tracing.js';
-
-// An idle connection must outlive a load balancer's, or the balancer sends into a closed socket.
-const TIMEOUTS = { requestTimeout: 60_000, headersTimeout: 20_000, keepAliveTimeout: 75_000 };
 
 /** Other systems join these paths to a base URL that somebody has typed, with or without a slash at its end. */
 const JOINED_PATH = /^\/+(?:scim|okta|ssf|access)\/[^?]*/;
 
 const withSingleSlashes = (path: string): string => `/${path.split('/').filter(Boolean).join('/')}`;
 
-/** Answers some requests straight on node:http. */
-export interface Shortcut {
-  matches(request: http.IncomingMessage): boolean;
-  handle(request: http.IncomingMessage, response: http.ServerResponse): Promise<void>;
+/** Other processes that take connections off this one. */
+export interface Helpers {
+  /** False if it is for this process, which has `own` connections. */
+  take(socket: Socket, own: number): boolean;
+  close(graceMs: number): Promise<void>;
 }
 
-/** Fastify for Nest, with a shortcut in front of it. */
+/** The HTTP port. A connection starts at a `Front`, and comes to node:http, Fastify and Nest once it needs them. */
 export class HttpServer {
   readonly adapter: FastifyAdapter;
-  private readonly server: http.Server;
+  private readonly server = http.createServer(TIMEOUTS);
+  private readonly listener = createServer({ pauseOnConnect: true, noDelay: true });
+  private readonly front: Front;
   private toFastify: RequestListener | undefined;
 
-  constructor(private readonly certificate: Certificate | undefined) {
-    this.server = certificate
-      ? https.createServer({ ...TIMEOUTS, ...certificate })
-      : http.createServer(TIMEOUTS);
+  constructor(
+    private readonly certificate: Certificate | undefined,
+    private readonly checks: CheckRoutes,
+    private readonly helpers: Helpers,
+  ) {
+    // A tracing SDK knows of requests by node:http.
+    this.front = new Front(checks, certificate, (socket) => this.serve(socket), !isTracing());
+    this.listener.on('connection', (socket) => {
+      if (!helpers.take(socket, this.front.size)) this.front.take(socket);
+    });
     this.adapter = new FastifyAdapter({
       serverFactory: (handler: RequestListener) => {
         this.toFastify = handler;
@@ -49,7 +58,7 @@ export class HttpServer {
     });
   }
 
-  async prepare(app: NestFastifyApplication, shortcut: Shortcut): Promise<void> {
+  async prepare(app: NestFastifyApplication): Promise<void> {
     const [times, { signal }] = [app.get(RequestTimes), app.get(Lifetime)];
     const fastify = this.adapter.getInstance();
     fastify.removeAllContentTypeParsers();
@@ -72,26 +81,46 @@ export class HttpServer {
     signal.addEventListener('abort', () => (stopping = true));
     const dispatch: RequestListener = (request, response) => {
       if (stopping) response.shouldKeepAlive = false;
-      if (shortcut.matches(request)) void shortcut.handle(request, response);
+      const route = request.method === 'POST' && CHECK_ROUTES.get(request.url);
+      if (route) this.answerCheck(route, request, response);
       else this.toFastify?.(request, response);
     };
     this.server.on('request', isTracing() ? withSpans(dispatch) : dispatch);
   }
 
+  /** For a connection whose next bytes are the start of a request. It may have come by way of another process. */
+  serve(socket: Socket): void {
+    this.server.emit('connection', Object.assign(socket, { encrypted: this.certificate !== undefined }));
+    socket.resume();
+  }
+
   /** Returns the base URL. */
   async listen(host: string, port: number): Promise<string> {
     await new Promise<void>((resolve, reject) =>
-      this.server.once('error', reject).listen(port, host, resolve),
+      this.listener.once('error', reject).listen(port, host, resolve),
     );
-    return `${this.certificate ? 'https' : 'http'}://${authorityOf(host, (this.server.address() as AddressInfo).port)}`;
+    this.server.emit('listening'); // Which starts its timeouts.
+    return `${this.certificate ? 'https' : 'http'}://${authorityOf(host, (this.listener.address() as AddressInfo).port)}`;
   }
 
   /** Takes no new connection, and lets requests in progress finish within `graceMs`. */
   async close(graceMs: number): Promise<void> {
+    this.listener.close();
+    this.server.close();
     const sweeper = setInterval(() => this.server.closeIdleConnections(), 50);
-    await within(graceMs, new Promise((resolve) => this.server.close(resolve)), undefined);
+    await Promise.all([this.front.close(graceMs), this.helpers.close(graceMs)]);
     clearInterval(sweeper);
     this.server.closeAllConnections();
+  }
+
+  private answerCheck(route: CheckRoute, request: http.IncomingMessage, response: http.ServerResponse): void {
+    const body = (allowance: Allowance): Promise<Buffer> => readBody(request, route.limit, allowance);
+    this.checks.respond(
+      { route, authorization: request.headers.authorization, body },
+      request.socket,
+      (outcome) =>
+        typeof outcome === 'string' ? sendJson(response, outcome) : sendProblem(response, outcome),
+    );
   }
 }
 

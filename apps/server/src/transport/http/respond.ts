@@ -1,6 +1,9 @@
-import { maxHeaderSize, type OutgoingHttpHeaders, type ServerResponse, STATUS_CODES } from 'node:http';
+import { maxHeaderSize, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type ErrorCode, HTTP_STATUSES, isFlaw, SaysoError } from '#api';
+
+// An idle connection must outlive a load balancer's, or the balancer sends into a closed socket.
+export const TIMEOUTS = { requestTimeout: 60_000, headersTimeout: 20_000, keepAliveTimeout: 75_000 };
 
 export function sendJson(response: ServerResponse, body: string): void {
   response.writeHead(200, [
@@ -28,7 +31,7 @@ function problemJson({ code, message: detail, index }: SaysoError): string {
 }
 
 export function sendProblem(response: ServerResponse, problem: SaysoError): void {
-  sendFailure(response, problem.code, 'application/problem+json', problemJson(problem));
+  sendFailure(response, problem.code, 'application/problem+json', problemJson(problem), problem.retryAfter);
 }
 
 export function sendFailure(
@@ -36,35 +39,40 @@ export function sendFailure(
   code: ErrorCode,
   mediaType: string,
   body: string,
+  retryAfter?: number,
 ): void {
   if (response.headersSent) {
     response.destroy(); // A stream that just ended would pass for complete.
     return;
   }
+  const headers = { 'content-type': mediaType, 'content-length': Buffer.byteLength(body) };
+  response.writeHead(HTTP_STATUSES[code], { ...headers, ...adviceOn(code, retryAfter) }).end(body);
+}
+
+function adviceOn(code: ErrorCode, retryAfter = 1): Record<string, string> {
   const status = HTTP_STATUSES[code];
-  const headers: OutgoingHttpHeaders = {
-    'content-type': mediaType,
-    'content-length': Buffer.byteLength(body),
-  };
-  if (status === 401) headers['www-authenticate'] = 'Bearer realm="sayso"';
-  if (status === 503) headers['retry-after'] = '1';
-  response.writeHead(status, headers).end(body);
+  if (status === 401) return { 'www-authenticate': 'Bearer realm="sayso"' };
+  return status === 429 || status === 503 ? { 'retry-after': String(retryAfter) } : {};
+}
+
+/** A whole response, for a socket that node:http does not have. `headers` are lines, each with its ending. */
+export function rawProblem(problem: SaysoError, headers: string): string {
+  const [status, body] = [HTTP_STATUSES[problem.code], problemJson(problem)];
+  const lines = [
+    `HTTP/1.1 ${status} ${String(STATUS_CODES[status])}`,
+    'content-type: application/problem+json',
+    `content-length: ${Buffer.byteLength(body)}`,
+    ...Object.entries(adviceOn(problem.code, problem.retryAfter)).map((header) => header.join(': ')),
+  ];
+  return `${lines.join('\r\n')}\r\n${headers}\r\n${body}`;
 }
 
 /** For bytes that never became a request, and so have no response to write to. */
-export function refuseConnection({ code }: NodeJS.ErrnoException, socket: Duplex): void {
+export function refuseConnection({ code }: Pick<NodeJS.ErrnoException, 'code'>, socket: Duplex): void {
   const problem =
     code === 'HPE_HEADER_OVERFLOW'
       ? new SaysoError('too_large', `the headers are over the limit of ${maxHeaderSize} bytes`)
       : new SaysoError('invalid_request', 'the request is not valid HTTP, or did not arrive in time');
-  const status = HTTP_STATUSES[problem.code];
-  const body = problemJson(problem);
-  const head = [
-    `HTTP/1.1 ${status} ${String(STATUS_CODES[status])}`,
-    'content-type: application/problem+json',
-    `content-length: ${Buffer.byteLength(body)}`,
-    'connection: close',
-  ];
-  if (socket.writable) socket.write(`${head.join('\r\n')}\r\n\r\n${body}`);
+  if (socket.writable) socket.write(rawProblem(problem, 'connection: close\r\n'));
   socket.destroy();
 }

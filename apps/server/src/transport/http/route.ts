@@ -1,7 +1,15 @@
-import { applyDecorators, HttpCode, RequestMapping, RequestMethod, UseGuards } from '@nestjs/common';
+import {
+  applyDecorators,
+  HttpCode,
+  RequestMapping,
+  RequestMethod,
+  UseGuards,
+  UseInterceptors,
+} from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import { z } from 'zod';
 import { type Requirement, Requires } from '../common/access.guard.js';
+import { ReleaseBody } from './body.js';
 import { NoQueryGuard } from './no-query.guard.js';
 
 type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -41,6 +49,7 @@ export function Route(line: `${Method} /${string}`, description: RouteDescriptio
     HttpCode(description.status ?? 200),
     Requires(description.requires),
     ...(takesQuery ? [] : [UseGuards(NoQueryGuard)]),
+    UseInterceptors(ReleaseBody),
     Described({ ...description, method, path }),
   );
 }

@@ -1,5 +1,6 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { endSpan, startServerSpan } from '../common/tracing.js';
+import { CHECK_ROUTES } from './check-routes.js';
 
 /** The pattern of the route that took each request. A path may hold an id. */
 export const routes = new WeakMap<IncomingMessage, string>();
@@ -9,7 +10,7 @@ export function withSpans(listener: RequestListener): RequestListener {
     const { method = '', headers } = request;
     const span = startServerSpan(method, headers);
     response.once('close', () => {
-      const route = request.url === '/v1/check' ? request.url : routes.get(request);
+      const route = CHECK_ROUTES.get(request.url)?.path ?? routes.get(request);
       if (route !== undefined) span.updateName(`${method} ${route}`).setAttribute('http.route', route);
       const { statusCode } = response;
       endSpan(

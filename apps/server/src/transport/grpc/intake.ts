@@ -1,0 +1,107 @@
+import type { Readable } from 'node:stream';
+import { ServerInterceptingCall, type ServerInterceptor } from '@grpc/grpc-js';
+import { LIMITS, SaysoError } from '#api';
+import type { Access, Log } from '#engine';
+import { admittedKeys } from '../common/access.guard.js';
+import { Allowance } from '../common/allowance.js';
+import { problemOf } from '../common/problems.js';
+import { FULL_SERVICE } from './definition.js';
+import { Incoming } from './incoming.js';
+import { SCOPES_NEEDED } from './rpc.js';
+import { grpcStatusOf } from './status.js';
+
+/** grpc-js tells of a message only once it has all of it. These private fields know its size from its first bytes on. */
+interface Internals {
+  readonly stream: Readable;
+  readonly decoder: { readMessageRemaining: number; readMessageSize: number; readCompressFlag: Buffer };
+  maxReceiveMessageSize: number;
+}
+
+/** The most that deflate can shrink anything by. */
+const MAX_COMPRESSION = 1032;
+
+/** Checks a call's key before its message is read, and then makes room for that. `observers` see its refusals too. */
+export function intake(access: Access, log: Log, observers: readonly ServerInterceptor[]): ServerInterceptor {
+  return (method, base) => {
+    const { path, requestStream, responseStream } = method;
+    const internals = base as unknown as Internals;
+    const call = observers.reduce((inner, observer) => observer(method, inner), base);
+    const scope = SCOPES_NEEDED.get(path.replace(`/${FULL_SERVICE}/`, ''));
+    const limit = (internals.maxReceiveMessageSize = scope ? LIMITS.eventsBodyBytes : LIMITS.smallBodyBytes);
+    let arriving = new Allowance('');
+    /** Of the messages that have yet to be answered. */
+    const handled: Allowance[] = [];
+    /** A handler starts once it has had both the message and the end of the request. */
+    let awaited = 2;
+    const release = (): void => {
+      for (const allowance of [arriving, ...handled.splice(0)]) allowance.release();
+    };
+    const refuse = (error: unknown): void => {
+      internals.stream.off('data', onData);
+      release();
+      intercepted.sendStatus(grpcStatusOf(problemOf(error, log)));
+    };
+    const onData = (): void => {
+      const { readMessageRemaining, readMessageSize: size, readCompressFlag } = internals.decoder;
+      try {
+        if (size > limit)
+          throw new SaysoError('too_large', `the message is over the limit of ${limit} bytes`);
+        if (readCompressFlag[0]) arriving.growTo(Math.min(size * MAX_COMPRESSION, limit));
+        else if (readMessageRemaining > 0) arriving.growTo(size);
+      } catch (error) {
+        refuse(error);
+      }
+    };
+
+    const intercepted: ServerInterceptingCall = new ServerInterceptingCall(call, {
+      start: (listen) =>
+        listen({
+          onReceiveMetadata(metadata, next) {
+            const admit = async (): Promise<void> => {
+              const key = scope && (await access.admit(metadata.get('authorization')[0]?.toString(), scope));
+              if (key) admittedKeys.set(metadata, key);
+              arriving = new Allowance(key?.id ?? '');
+              internals.stream.on('data', onData);
+              next(metadata);
+            };
+            admit().catch(refuse);
+          },
+          onReceiveMessage(message, next) {
+            const allowance = arriving;
+            try {
+              if (message instanceof Incoming) allowance.growTo(message.size);
+            } catch (error) {
+              refuse(error);
+              return;
+            }
+            arriving = new Allowance(allowance.party);
+            handled.push(allowance);
+            const pass = (): void => {
+              awaited--;
+              next(message);
+            };
+            if (message instanceof Incoming && !requestStream)
+              void message.decodeAhead(allowance.party).then(pass);
+            else pass();
+          },
+          onReceiveHalfClose(next) {
+            awaited--;
+            next();
+          },
+          onCancel() {
+            internals.stream.off('data', onData);
+            if (awaited !== 0 || requestStream || responseStream) release();
+          },
+        }),
+      sendMessage(message, next) {
+        handled.shift()?.release();
+        next(message);
+      },
+      sendStatus(status, next) {
+        release();
+        next(status);
+      },
+    });
+    return intercepted;
+  };
+}

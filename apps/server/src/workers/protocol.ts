@@ -1,0 +1,33 @@
+/** What a node's main process and its workers ask of each other. */
+import type { MetricObjectWithValues, MetricValue } from 'prom-client';
+import type { Configuration, UpstreamCalls } from '#engine';
+import type { Certificate } from '../transport/common/tls.js';
+
+/** Goes with a socket that the worker is to serve. */
+export const CONNECTION = 'connection';
+
+export interface WorkerSetup extends Configuration {
+  readonly certificate: Certificate | undefined;
+  readonly hasRedis: boolean;
+  /** Where the main process takes the connections that a worker passes on. */
+  readonly tunnel: string;
+}
+
+export interface MainMethods extends UpstreamCalls {
+  /** The worker's first call. */
+  setup(): Promise<WorkerSetup>;
+  ready(): void;
+  connectionClosed(): void;
+  /** A whole request of one of `CHECK_ROUTES`. */
+  answer(path: string, authorization: string | undefined, body: Buffer): Promise<string>;
+  getShared(keys: string[]): Promise<(string | null)[]>;
+  setShared(entries: readonly (readonly [key: string, value: string])[]): void;
+  logError(details: object, message: string): void;
+}
+
+export type Samples = MetricObjectWithValues<MetricValue<string>>[];
+
+export interface WorkerMethods {
+  samples(): Promise<Samples>;
+  close(graceMs: number): Promise<void>;
+}
