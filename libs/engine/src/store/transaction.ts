@@ -108,6 +108,11 @@ export class Transaction {
     return stampOf(this.clock.now());
   }
 
+  /** For what a job does in the store by itself. */
+  countWork(facts: number): void {
+    this.loaded += facts;
+  }
+
   /** Unlike an assignment to `feed`, this lets a large write commit although other partitions have moved on. */
   changeFeed(change: FeedChange): void {
     this.feedChanges.push(change);

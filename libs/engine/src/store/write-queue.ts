@@ -141,7 +141,7 @@ export class WriteQueue {
   ): Promise<void> {
     for (const [index, waiting] of group.entries()) {
       const { job, isRepeatable, resolve, reject } = waiting;
-      if (index > 0 && transaction.work > UNDER_LOCK.work) {
+      if (index > 0 && transaction.work > UNDER_LOCK.work / 2) {
         this.small.putBack(group.splice(index));
         return;
       }

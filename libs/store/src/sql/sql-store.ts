@@ -45,6 +45,9 @@ import { ScimReader } from './scim/reader.js';
 import { ScimWriter } from './scim/writer.js';
 import { SqlSession } from './session.js';
 
+/** The statements of one request take about as long as this many facts do. */
+const SCIM_WORK = 500;
+
 export type StoreLocation = { readonly databaseUrl: string } | { readonly dataDir: string };
 
 /** The store in PostgreSQL or SQLite. It also keeps the audit log, and the records of SCIM directories. */
@@ -134,10 +137,12 @@ export class SqlStore extends Store implements AuditStore {
 
   /** One directory's SCIM records, within a write of this store. If `work` refuses, they stay as they were. */
   async withScim<Result>(
-    { session }: Transaction,
+    transaction: Transaction,
     directory: string,
     work: (records: ScimWriter) => Promise<Result>,
   ): Promise<Result> {
+    const { session } = transaction;
+    transaction.countWork(SCIM_WORK);
     if (!(session instanceof SqlSession)) throw new TypeError('The transaction is of another store');
     const { database } = session;
     await sql`savepoint scim`.execute(database);

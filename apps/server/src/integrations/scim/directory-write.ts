@@ -1,9 +1,10 @@
 import { type EventBody, idSchema, type JsonObject, LIMITS, quote, SaysoError } from '#api';
-import type { ScimMember, ScimReader, ScimRecord, ScimWriter } from '#store';
+import type { ScimMember, ScimReader, ScimRecord, ScimTerm, ScimWriter } from '#store';
 import { deleteGroup, deleteUser, suspend } from '../common/directory-events.js';
-import { type Edit, limitMembers, type MemberChanges } from './edits.js';
+import { type Edit, type MemberChanges } from './edits.js';
 import { ScimError } from './errors.js';
 import { type Identities, type Identity, timeOrderedUuid } from './identity.js';
+import { fitsOneStep, type Push, TooManyMembers, type Turnover, turnoverOf } from './members.js';
 import type { Removals } from './removals.js';
 import { EXTERNAL_ID, type ResourceType, USER } from './resource-types.js';
 import { termOf, termsOf } from './terms.js';
@@ -15,9 +16,22 @@ export async function recordOf(records: ScimReader, { kind }: ResourceType, id: 
   return record;
 }
 
-function tieOf(group: ScimMember, { kind, saysoId }: ScimMember): { group: string } {
-  return { group: group.saysoId, [kind === 'User' ? 'principal' : 'subgroup']: saysoId };
+export function tiesOf(group: ScimMember, { leavers, joiners }: Turnover): EventBody[] {
+  const tieOf = ({ kind, saysoId }: ScimMember): { group: string } => ({
+    group: group.saysoId,
+    [kind === 'User' ? 'principal' : 'subgroup']: saysoId,
+  });
+  return [
+    ...leavers.map((member): EventBody => ({ type: 'member.removed', data: tieOf(member) })),
+    ...joiners.map((member): EventBody => ({ type: 'member.added', data: tieOf(member) })),
+  ];
 }
+
+/** Each change shows, whatever the nodes' clocks say. */
+const modified = (record: ScimRecord): ScimRecord => ({
+  ...record,
+  modifiedAt: Math.max(Date.now(), record.modifiedAt + 1),
+});
 
 /** One request's changes to a directory's records, and the events that they amount to. */
 export class DirectoryWrite {
@@ -31,48 +45,75 @@ export class DirectoryWrite {
     private readonly type: ResourceType,
     /** Of this directory's suspensions, so that no other can lift them. */
     private readonly hold: string,
+    /** Set if later commits will change the members. */
+    private readonly leavesMembers: boolean,
   ) {}
 
   async create(edit: Edit): Promise<ScimRecord> {
-    const inactive = await this.identities.inactiveWith(edit.attributes());
-    if (inactive) return this.update(inactive.id, { ...edit, attributes: () => edit.attributes() });
+    const earlier = await (this.type === USER
+      ? this.identities.inactiveWith(edit.attributes())
+      : this.unfinished(edit.attributes()));
+    if (earlier) return this.update(earlier.id, { ...edit, attributes: () => edit.attributes() }, true);
     const attributes = await this.checked(edit.attributes());
     const [id, now] = [timeOrderedUuid(), Date.now()];
     const { saysoId, returning = false } = (this.identity = await this.identities.of(id, attributes));
     const record = { id, kind: this.type.kind, saysoId, attributes, createdAt: now, modifiedAt: now };
-    await this.save(record, edit.members, returning);
+    await this.save(record, edit.members, returning, true);
     return record;
   }
 
-  async update(id: string, edit: Edit): Promise<ScimRecord> {
+  async update(id: string, edit: Edit, isNew = false): Promise<ScimRecord> {
     const before = await recordOf(this.records, this.type, id);
     const attributes = await this.checked(edit.attributes(before.attributes), id);
-    const record = { ...before, attributes, modifiedAt: Date.now() };
+    const record = modified({ ...before, attributes });
     const wasInactive = before.attributes.active !== true;
     if (this.identities.hasChangedHands(before, attributes)) {
       const identity = await this.identities.of(id, attributes);
       if (identity.saysoId !== before.saysoId)
         return this.handOver(before, record, (this.identity = identity));
     }
-    await this.save(record, edit.members, wasInactive);
+    await this.save(record, edit.members, wasInactive, isNew);
     return record;
   }
 
   /** Applies only what a request takes away. */
-  async takeAway(id: string, { deactivates, members }: Removals): Promise<void> {
+  async takeAway(id: string, { deactivates, members }: Removals): Promise<ScimRecord> {
     const before = await recordOf(this.records, this.type, id);
     if (deactivates)
       await this.save(
-        { ...before, attributes: { ...before.attributes, active: false }, modifiedAt: Date.now() },
+        modified({ ...before, attributes: { ...before.attributes, active: false } }),
         undefined,
         false,
       );
-    else await this.changeMembers(before, members, false);
+    else await this.changeMembers({ group: before, changes: members, mayAdd: false });
+    return before;
   }
 
-  async delete(id: string): Promise<void> {
+  /** For a step of a request. */
+  async touch(id: string): Promise<ScimRecord> {
+    const record = modified(await recordOf(this.records, this.type, id));
+    await this.records.put(record);
+    return record;
+  }
+
+  /** After the last step. */
+  async finish(id: string): Promise<ScimRecord> {
+    const record = await recordOf(this.records, this.type, id);
+    await this.records.put(record, termsOf(this.type, record));
+    return record;
+  }
+
+  async turnOver(group: ScimRecord, { leavers, joiners }: Turnover): Promise<void> {
+    const added = await this.records.addMembers(group, joiners);
+    await this.records.removeMembers(group, leavers);
+    this.events.push(...tiesOf(group, { leavers, joiners: added }));
+  }
+
+  /** `ended` is the record as it was when its event was applied, if that has been. */
+  async delete(id: string, ended?: ScimRecord): Promise<void> {
     const record = await recordOf(this.records, this.type, id);
     await this.records.delete(record);
+    if (record.modifiedAt === ended?.modifiedAt) return;
     this.events.push(this.type === USER ? deleteUser(record.saysoId) : deleteGroup(record.saysoId));
     if (this.type === USER) await this.dismiss(record);
     await this.dismissAlias(record);
@@ -137,9 +178,12 @@ export class DirectoryWrite {
     record: ScimRecord,
     members: MemberChanges | undefined,
     wasInactive: boolean,
+    isNew = false,
   ): Promise<void> {
-    await this.records.put(record, termsOf(this.type, record));
-    if (this.type !== USER) return members && this.changeMembers(record, members);
+    const unfinished = isNew && this.leavesMembers ? [this.unfinishedTerm(record.attributes)] : [];
+    await this.records.put(record, [...termsOf(this.type, record), ...unfinished]);
+    if (this.type !== USER)
+      return members && this.changeMembers({ group: record, changes: members, mayAdd: true });
     const { hold } = this;
     if (record.attributes.active !== true) {
       this.events.push(suspend({ principal: record.saysoId, hold }));
@@ -150,27 +194,19 @@ export class DirectoryWrite {
     }
   }
 
-  private async changeMembers(
-    group: ScimRecord,
-    { exclusive, joining, leaving }: MemberChanges,
-    mayAdd = true,
-  ): Promise<void> {
-    const { records } = this;
-    const joiners = await records.existing([...joining]);
-    const known = new Set(joiners.map(({ id }) => id));
-    const unlisted = exclusive ? (await records.membersOf(group)).filter(({ id }) => !joining.has(id)) : [];
-    const removed = unlisted
-      .filter(({ id }) => !leaving.has(id))
-      .concat(await records.existing([...leaving]));
-    // A list that still names a deleted user must not hold up the removals that come with it.
-    const stranger = [...joining].find((id) => !known.has(id));
-    if (stranger !== undefined && removed.length === 0 && mayAdd) {
-      throw new ScimError('invalidValue', `members: no User or Group has the id ${quote(stranger)}`);
-    }
-    const added = mayAdd ? await records.addMembers(group, joiners) : [];
-    limitMembers(removed.length + added.length);
-    await records.removeMembers(group, removed);
-    for (const member of removed) this.events.push({ type: 'member.removed', data: tieOf(group, member) });
-    for (const member of added) this.events.push({ type: 'member.added', data: tieOf(group, member) });
+  private async changeMembers(push: Push): Promise<void> {
+    if (this.leavesMembers) return;
+    if (!(await fitsOneStep(this.records, push))) throw new TooManyMembers(push);
+    await this.turnOver(push.group, await turnoverOf(this.records, push));
+  }
+
+  /** The group of an earlier POST with these attributes, if that broke off before it had all its members. */
+  private async unfinished(attributes: JsonObject): Promise<ScimRecord | undefined> {
+    const term = this.unfinishedTerm(attributes);
+    return (await this.records.find(this.type.kind, [{ term }], { offset: 0, limit: 1 }))[0];
+  }
+
+  private unfinishedTerm(attributes: JsonObject): ScimTerm {
+    return ['unfinished', attributes[this.type.naming.name], attributes.externalId || null];
   }
 }

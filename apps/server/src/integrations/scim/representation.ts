@@ -1,6 +1,6 @@
 /** Records as clients see them. */
 import { isJsonObject, type JsonObject } from '#api';
-import type { ScimMember, ScimReader, ScimRecord } from '#store';
+import type { ScimMember, ScimRecord } from '#store';
 import type { Names, Selection } from './query.js';
 import { GROUP, MEMBERS, type ResourceType } from './resource-types.js';
 import { unlessEmpty } from './values.js';
@@ -26,10 +26,13 @@ export function listOf(resources: JsonObject[], totalResults = resources.length,
   };
 }
 
-export async function represent(records: ScimReader, record: ScimRecord, view: View): Promise<JsonObject> {
+export async function represent(
+  record: ScimRecord,
+  readMembers: () => Promise<ScimMember[]>,
+  view: View,
+): Promise<JsonObject> {
   const { type, base, selection } = view;
-  const members =
-    type === GROUP && within(selection, MEMBERS.name) ? await records.membersOf(record) : undefined;
+  const members = type === GROUP && within(selection, MEMBERS.name) ? await readMembers() : undefined;
   const whole = {
     ...record.attributes,
     members: members?.map((member) => ({

@@ -30,6 +30,8 @@ export type ScimCondition =
 /** PostgreSQL fails on a NUL in a parameter, and with it every job that shares the transaction. */
 const couldBeId = (text: string): boolean => idSchema.safeParse(text).success;
 
+export const MEMBERSHIP = { group_id: 'text', member_id: 'text' } as const;
+
 const MEMBER_COLUMNS = sql`found.id, found.kind, found.sayso_id as "saysoId"`;
 
 /** The users and groups of one directory. Nothing of another's can be read through it. */
@@ -80,11 +82,22 @@ export class ScimReader {
   }
 
   /** In order of id. */
-  membersOf(group: ScimRecord): Promise<ScimMember[]> {
-    const given = sql`(select member_id as id from scim_members where group_id = ${group.id}) as given`;
+  membersOf(group: ScimRecord, { after, limit }: { after: string; limit: number }): Promise<ScimMember[]> {
+    const given = sql`(
+      select member_id as id from scim_members where group_id = ${group.id} and member_id > ${after}
+      order by member_id limit ${limit}) as given`;
     return this.rows(
       sql<ScimMember>`select ${MEMBER_COLUMNS} from ${this.recordsOf(given)} order by given.id`,
     );
+  }
+
+  /** Those of the records that are not members of the group. */
+  async outside(group: ScimRecord, records: readonly ScimMember[]): Promise<ScimMember[]> {
+    const isMember = sql`found.group_id = given.group_id and found.member_id = given.member_id`;
+    const rows = await this.rows(sql<{ id: string }>`
+      select given.member_id as id from ${this.pairs(group, records)} ${this.dialect.lookUp('scim_members', isMember)}`);
+    const members = new Set(rows.map(({ id }) => id));
+    return records.filter(({ id }) => !members.has(id));
   }
 
   groupsOf(member: ScimMember): Promise<ScimMember[]> {
@@ -117,6 +130,13 @@ export class ScimReader {
     return createHash('sha256')
       .update(JSON.stringify([directory, kind, term]))
       .digest('base64url');
+  }
+
+  protected pairs(group: ScimRecord, members: readonly ScimMember[]): RawBuilder<unknown> {
+    return this.dialect.given(
+      MEMBERSHIP,
+      members.map(({ id }) => [group.id, id]),
+    );
   }
 
   protected async rows<Found>(statement: RawBuilder<Found>): Promise<Found[]> {

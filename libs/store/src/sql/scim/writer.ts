@@ -1,10 +1,10 @@
-import { type RawBuilder, sql } from 'kysely';
-import { type ScimMember, ScimReader, type ScimRecord, type ScimTerm } from './reader.js';
+import { sql } from 'kysely';
+import { MEMBERSHIP, type ScimMember, ScimReader, type ScimRecord, type ScimTerm } from './reader.js';
 
 /** Exists only under the store's lock, so what it has read stays true until it has written. */
 export class ScimWriter extends ScimReader {
-  /** Creates or updates the record. `terms` are all that it can be found by from now on. */
-  async put(record: ScimRecord, terms: readonly ScimTerm[]): Promise<void> {
+  /** Creates or updates the record. `terms` are all that it can be found by from now on, unless they stay. */
+  async put(record: ScimRecord, terms?: readonly ScimTerm[]): Promise<void> {
     const { database, directory } = this;
     const { id, kind } = record;
     const changing = {
@@ -17,6 +17,7 @@ export class ScimWriter extends ScimReader {
       .values({ id, directory, kind, created_at: record.createdAt, ...changing })
       .onConflict((conflict) => conflict.column('id').doUpdateSet(changing))
       .execute();
+    if (!terms) return;
     const digests = new Set(terms.map((term) => this.digestOf(kind, term)));
     await database.deleteFrom('scim_terms').where('id', '=', id).execute();
     await database
@@ -45,6 +46,7 @@ export class ScimWriter extends ScimReader {
 
   /** Returns those that were not members yet. */
   async addMembers(group: ScimRecord, members: readonly ScimMember[]): Promise<ScimMember[]> {
+    if (members.length === 0) return [];
     // Without a `where`, SQLite takes the `on` for a join's.
     const rows = await this.rows(sql<{ member_id: string }>`
       insert into scim_members (group_id, member_id) select * from ${this.pairs(group, members)} where true
@@ -55,16 +57,14 @@ export class ScimWriter extends ScimReader {
   }
 
   async removeMembers(group: ScimRecord, members: readonly ScimMember[]): Promise<void> {
-    // By pairs: given the group as a constant, a planner with stale statistics walks all its members.
-    await this.rows(
-      sql`delete from scim_members where (group_id, member_id) in (select * from ${this.pairs(group, members)})`,
-    );
+    const pairs = members.map(({ id }) => [group.id, id]);
+    if (pairs.length > 0) await this.rows(this.dialect.deleteGiven('scim_members', MEMBERSHIP, pairs));
   }
 
-  private pairs(group: ScimRecord, members: readonly ScimMember[]): RawBuilder<unknown> {
-    return this.dialect.given(
-      { group_id: 'text', member_id: 'text' },
-      members.map(({ id }) => [group.id, id]),
-    );
+  /** True if there may be more. */
+  async removeSomeMembers(group: ScimRecord, limit: number): Promise<boolean> {
+    const some = sql`where group_id = ${group.id} limit ${limit}`;
+    const deleting = this.dialect.deleteSelected('scim_members', sql`group_id, member_id`, some);
+    return Number((await deleting.execute(this.database)).numAffectedRows) === limit;
   }
 }
