@@ -75,6 +75,16 @@ export function describeWriteQueue(emptyPlace: () => Promise<Place>) {
       expect(revisions.slice(-2)).toEqual([4, 1]);
     });
 
+    it('gives it too when the writes before it are so heavy that each takes a commit', async () => {
+      const store = await open();
+      const heavy = async (transaction: Transaction) => {
+        await suspending('ann')(transaction);
+        transaction.countWork(UNDER_LOCK.work);
+      };
+      const writes = ['busy', 'busy', 'busy', 'quiet'].map((party) => store.write(heavy, [], { party }));
+      expect((await Promise.all(writes)).map(({ revision }) => revision)).toEqual([1, 3, 4, 2]);
+    });
+
     it('does not keep a grant waiting for good behind removals', async () => {
       const revisions = await revisionsOf(await open(), [...Array(500).fill({}), ...grants(1, 'a')]);
       expect(revisions.at(-1)).toBe(2);

@@ -6,6 +6,8 @@ export interface Ticket {
   readonly events: { readonly length: number };
 }
 
+const gives = ({ onlyGives }: Ticket): boolean => onlyGives;
+
 /**
  * Writes that wait, served a group at a time. Removals go first, and parties take turns. So that nobody waits for
  * good, what only gives is passed over by no two groups in a row.
@@ -13,7 +15,7 @@ export interface Ticket {
 export class WaitingLine<Write extends Ticket> {
   /** Until the line is empty. */
   serving: Promise<void> | undefined;
-  /** In the order in which they came. */
+  /** Each party's removals are in the order in which they came, and so are its other writes. */
   private waiting: Write[] = [];
   /** The parties that wait, from the one that was served longest ago. */
   private readonly turns = new Set<string>();
@@ -39,7 +41,10 @@ export class WaitingLine<Write extends Ticket> {
     while (this.waiting.length > 0) {
       // Lets more jobs arrive, and on SQLite, where nothing else yields, lets checks run between commits.
       await nextTurn();
-      await this.serve(this.takeGroup());
+      const hadGivers = this.waiting.some(gives);
+      const group = this.takeGroup();
+      await this.serve([...group]);
+      this.noteServed(group, hadGivers);
     }
     this.serving = undefined;
   }
@@ -58,16 +63,19 @@ export class WaitingLine<Write extends Ticket> {
     const due = this.hasPassedOver ? givers.splice(0, 1) : [];
     for (const writes of [due, removals, givers]) writes.every(take);
 
-    const group = this.waiting.filter((write) => chosen.has(write));
     this.waiting = this.waiting.filter((write) => !chosen.has(write));
-    this.hasPassedOver = givers.length > 0 && !group.some(({ onlyGives }) => onlyGives);
-    const remaining = new Set(this.waiting.map(({ party }) => party));
-    for (const party of this.turns) if (!remaining.has(party)) this.turns.delete(party);
-    for (const { party } of chosen) {
+    return [...chosen];
+  }
+
+  private noteServed(group: readonly Write[], hadGivers: boolean): void {
+    const [waiting, parties] = [new Set(this.waiting), new Set(this.waiting.map(({ party }) => party))];
+    const served = group.filter((write) => !waiting.has(write));
+    this.hasPassedOver = hadGivers && !served.some(gives);
+    for (const party of this.turns) if (!parties.has(party)) this.turns.delete(party);
+    for (const { party } of served) {
       this.turns.delete(party);
       this.turns.add(party);
     }
-    return group;
   }
 
   /** Each party's first, then each party's second, and so on. A party that has had no turn lately leads. */
