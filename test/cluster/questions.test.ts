@@ -3,6 +3,7 @@ import { createDatabase } from '../servers/index.js';
 import { runProgram } from '../servers/programs.js';
 import { describeErasure } from '../support/erasure-suite.js';
 import { describeHistory } from '../support/history-suite.js';
+import { describeLarge } from '../support/large-suite.js';
 import { describeReviews } from '../support/review-suite.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
 import { compareRelationsWithModel } from '../support/relations-suite.js';
@@ -17,6 +18,7 @@ async function emptyPlace() {
 describe('on PostgreSQL, Sayso', () => {
   compareQuestionsWithModel(emptyPlace, 15);
   compareRelationsWithModel(emptyPlace, 8, 300);
+  describeLarge(emptyPlace, 2);
   describeTasks(emptyPlace);
   describeStream(emptyPlace);
   describeHistory(emptyPlace, 3);

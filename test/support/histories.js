@@ -103,7 +103,7 @@ function catalog(star, definable) {
     'resource.upserted': [12, merged(placement, fields)],
     'workspace.migrated': [5, merged(move, shape({ directGrants }))],
     'resource.deleted': [3, shape({ resource })],
-    'grants.revoked': [1, shape({ resource })],
+    'grants.revoked': [2, shape({ resource, subtree: anyOf([undefined, true]) })],
     'inheritance.revoked': [1, shape({ resource })],
     'access.revoked': [6, onResource],
     'access.blocked': [2, onResource],
@@ -136,6 +136,7 @@ export function histories({
 
 const goesByTree = ({ type, data }) =>
   type === 'access.revoked' ||
+  data.subtree ||
   data.directGrants === 'revoke-subtree' ||
   (type === 'role.defined' && data.under);
 const shapesTree = ({ type }) => type.startsWith('resource.') || type === 'workspace.migrated';

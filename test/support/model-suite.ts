@@ -21,6 +21,15 @@ const requestSizes = fc.integer({ min: 3, max: 15 });
 /** Chance seldom changes the tree after a departure and then sends a late grant to just that place. */
 const PAST_TREES = [
   [
+    { type: 'workspace.migrated', tick: 1, data: { workspace: 'team', to: 'space' } },
+    {
+      type: 'workspace.migrated',
+      tick: 2,
+      data: { workspace: 'space', to: 'org', directGrants: 'revoke-subtree' },
+    },
+    { type: 'workspace.migrated', tick: 3, data: { workspace: 'team', to: 'org' } },
+  ],
+  [
     { type: 'workspace.migrated', tick: 1, data: { workspace: 'team', to: 'org' } },
     { type: 'access.revoked', tick: 2, data: { principal: 'ann', resource: 'org' } },
     { type: 'workspace.migrated', tick: 3, data: { workspace: 'team', to: 'space' } },

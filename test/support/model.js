@@ -449,6 +449,7 @@ export class Model {
         case 'role.changed':
           return same(data) && data.role !== role;
         case 'grants.revoked':
+          return data.subtree ? wasAtOrBelow(data.resource) : data.resource === resource;
         case 'resource.deleted':
           return data.resource === resource;
         case 'access.revoked':

@@ -26,10 +26,12 @@ export class RelationsModel {
     Object.assign(this, { policy, now });
     for (const { type, time, data } of events) {
       const event = { type, stamp: Date.parse(time), ...data, data };
-      if (type === 'access.revoked')
-        event.covers = this.#named().filter(
-          (id) => data.resource === '*' || this.#above(id).has(data.resource),
-        );
+      const below = (top) => this.#named().filter((id) => top === '*' || this.#above(id).has(top));
+      if (type === 'access.revoked' || data.subtree) event.covers = below(data.resource);
+      if (data.directGrants === 'revoke-subtree') {
+        const { workspace: resource } = data;
+        this.#events.push({ type: 'grants.revoked', stamp: event.stamp, resource, covers: below(resource) });
+      }
       this.#events.push({ ...event, type });
       this.#memo.clear();
     }
@@ -224,7 +226,8 @@ export class RelationsModel {
         return false;
       if (later.type === 'resource.deleted')
         return [grant.resource, grant.holders?.resource].includes(later.resource);
-      if (later.type === 'grants.revoked') return later.resource === grant.resource;
+      if (later.type === 'grants.revoked')
+        return later.resource === grant.resource || later.covers?.includes(grant.resource);
       if (subjectOf(later) !== subjectOf(grant)) return false;
       if (later.type === 'access.revoked')
         return later.covers.includes(grant.resource) || later.resource === '*';
@@ -298,12 +301,15 @@ export class RelationsModel {
       );
     const counts = (link) => (this.#isDeletedSince(link.stamp, link.to) ? NO : this.#validity(link, asker));
     const isRevoked = (link) =>
-      this.#isSince(link.stamp, ({ type, principal, resource }) =>
+      this.#isSince(link.stamp, ({ type, principal, resource, covers }) =>
         type === 'grants.revoked'
-          ? resource === link.resource
+          ? resource === link.resource || covers?.includes(link.resource)
           : principal === link.to &&
             (type === 'principal.deleted' ||
-              (type === 'access.revoked' && (resource === '*' || this.#above(link.resource).has(resource)))),
+              (type === 'access.revoked' &&
+                (resource === '*' ||
+                  covers.includes(link.resource) ||
+                  this.#above(link.resource).has(resource)))),
       );
 
     const truthOf = ([kind, first, ...rest], id) => {

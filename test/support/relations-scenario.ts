@@ -114,7 +114,13 @@ export function scenarioOf(seed: number) {
     ],
     [3, () => ['member.added', { ...membership(), ...period() }]],
     [1, () => ['member.removed', undo('member.added', ['group', 'principal', 'subgroup'], membership)]],
-    [1, (workspace = child()) => ['workspace.migrated', { workspace, to: parentOf(workspace) }]],
+    [
+      3,
+      (workspace = child()) => [
+        'workspace.migrated',
+        { workspace, to: parentOf(workspace), ...(chance(30) && { directGrants: 'revoke-subtree' }) },
+      ],
+    ],
     [1, () => upsert(pick(RESOURCES))],
     [
       2,
@@ -123,7 +129,7 @@ export function scenarioOf(seed: number) {
           ['access.blocked', { ...subject(), resource: child() }],
           ['access.revoked', { principal: pick(PRINCIPALS), resource: pick(RESOURCES) }],
           ['resource.deleted', { resource: child() }],
-          ['grants.revoked', { resource: pick(RESOURCES) }],
+          ['grants.revoked', { resource: pick(RESOURCES), subtree: chance(50) }],
           ['principal.deleted', { principal: pick(PRINCIPALS) }],
         ]),
     ],
@@ -132,11 +138,12 @@ export function scenarioOf(seed: number) {
 
   const events = bodies.map(([type, data], index) => ({ type, time: time(-1e7 + index * 1000), data }));
   const [history, proposed] = [events.slice(0, -2), events.slice(-2)];
-  // A subtree revocation goes by the tree as it stands, so nothing may overtake one.
+  // A subtree ending goes by the tree as it stands, so nothing may overtake one.
   const shuffled = [[]];
   for (const event of history) {
     const stretch = shuffled.at(-1);
-    if (event.type === 'access.revoked') shuffled.push([event], []);
+    if (event.type === 'access.revoked' || event.data.subtree || event.data.directGrants)
+      shuffled.push([event], []);
     else stretch.splice(below(stretch.length + 1), 0, ...(chance(10) ? [event, event] : [event]));
   }
   const circumstances = {

@@ -1,12 +1,13 @@
 // Random policies and histories, on the engine in process: every answer must be that of the naive model.
 import { expect, it } from '@jest/globals';
+import { FEW_HOLDINGS } from '#core';
 import { createEngine } from '#embedded';
 import { MemoryStore } from '#store/memory';
 import { fixtures, type Place } from '../../libs/store/test/helpers.js';
 import { RelationsModel } from './relations-model.js';
 import { documentOf, GROUPS, NOW, PRINCIPALS, RESOURCES, scenarioOf, VERBS } from './relations-scenario.js';
 
-async function engineWith(store, document: object, events: object[]) {
+export async function engineWith(store, document: object, events: object[]) {
   const engine = createEngine({ now: () => NOW }, store);
   const key = engine.access.adminKey;
   await engine.policies.replace(key, JSON.stringify(document), undefined);
@@ -29,16 +30,26 @@ async function engineWith(store, document: object, events: object[]) {
   return { engine, key, list, exported };
 }
 
-const EVERY_CHECK = [...PRINCIPALS, 'stranger'].flatMap((principal) =>
+export const EVERY_CHECK = [...PRINCIPALS, 'stranger'].flatMap((principal) =>
   VERBS.flatMap((verb) => RESOURCES.map((resource) => ({ principal, verb, resource }))),
 );
 
-const allowedBy = async ({ engine, key }, circumstances) => {
+export const allowedBy = async ({ engine, key }, circumstances) => {
   const { results } = await engine.checks.batch(key, {
     checks: EVERY_CHECK.map((check) => ({ ...check, ...circumstances })),
   });
   return EVERY_CHECK.filter((_, index) => results[index].allowed);
 };
+
+/** Enough dead grants to make each subject large, which must change no answer. */
+const paddingFor = (...subjects: object[]) =>
+  subjects.flatMap((subject) =>
+    Array.from({ length: FEW_HOLDINGS + 1 }, (_, index) => ({
+      type: 'role.granted',
+      time: '2020-01-01T00:00:00Z',
+      data: { ...subject, role: 'viewer', resource: `gone_${index}`, expiresAt: '2021-01-01T00:00:00Z' },
+    })),
+  );
 
 export function compareRelationsWithModel(emptyPlace: () => Promise<Place>, count: number, firstSeed = 0) {
   const { open } = fixtures(emptyPlace);
@@ -49,7 +60,9 @@ export function compareRelationsWithModel(emptyPlace: () => Promise<Place>, coun
       const model = new RelationsModel(policy, history, NOW);
       const allows = (check: object) => model.allows({ ...check, ...circumstances });
       const document = documentOf(policy);
-      const sayso = await engineWith(await open(), document, shuffled);
+      const padding =
+        seed % 10 === 5 ? paddingFor({ principal: PRINCIPALS[seed % 3] }, { group: 'staff' }) : [];
+      const sayso = await engineWith(await open(), document, [...padding, ...shuffled]);
       const { engine, key, list } = sayso;
 
       const allowed = EVERY_CHECK.filter(allows);

@@ -1,6 +1,8 @@
+import { LIMITS } from '#api';
 import {
   type AnyRecord,
   buildRecord,
+  isResourceKey,
   linksOf,
   type LoadRecords,
   type Reader,
@@ -58,6 +60,7 @@ export async function loadLinked(
   load: (keys: ReadonlySet<RecordKey>) => Promise<Entries[]>,
   atHand: (key: RecordKey) => boolean,
 ): Promise<void> {
+  const heights = new Map<RecordKey, number>();
   for (let level = keys; level.size > 0;) {
     const batches = await load(level);
     const next = new Set<RecordKey>();
@@ -69,7 +72,13 @@ export async function loadLinked(
         continue;
       }
       kept.set(key, entry);
-      for (const link of linksOf(entry.record)) if (!kept.has(link) && !atHand(link)) pending.add(link);
+      const height = heights.get(key) ?? 0;
+      if (height > LIMITS.treeDepth && isResourceKey(key)) continue;
+      for (const link of linksOf(entry.record)) {
+        if (kept.has(link) || pending.has(link) || atHand(link)) continue;
+        pending.add(link);
+        heights.set(link, height + 1);
+      }
     }
     level = next;
   }

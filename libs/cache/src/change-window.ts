@@ -1,4 +1,15 @@
-import { type Change, type RecordKey, UNTOLD, type Version } from '#core';
+import {
+  type AnyRecord,
+  type Change,
+  hasSlots,
+  isSlotKey,
+  isSubjectKey,
+  type RecordKey,
+  slotKey,
+  slotOf,
+  UNTOLD,
+  type Version,
+} from '#core';
 
 /** Counted in changes and the keys that they touched. */
 const CAPACITY = 100_000;
@@ -12,6 +23,13 @@ export function leadsTo(start: Version, changes: readonly Change[], head: Versio
     last = change;
   }
   return last.token === head.token;
+}
+
+/** Stands for any one of a subject's slots. */
+const someSlotOf = (subject: string): string => `some ${subject}`;
+
+function marksOf({ touched }: Change): string[] {
+  return touched.flatMap((key) => (isSlotKey(key) ? [key, someSlotOf(slotOf(key).owner)] : key));
 }
 
 /** The latest stretch of the change log, kept to prove that a record read earlier still holds. */
@@ -46,7 +64,7 @@ export class ChangeWindow {
     const { revision, token, touched } = change;
     this.newest = { revision, token };
     this.changes.set(revision, change);
-    for (const key of touched) this.lastTouched.set(key, revision);
+    for (const key of marksOf(change)) this.lastTouched.set(key, revision);
     this.size += touched.length + 1;
     while (this.size > CAPACITY) this.forgetOldest();
   }
@@ -63,18 +81,22 @@ export class ChangeWindow {
   }
 
   /** Whether a record that was read at `version` is the same at the head. False when in doubt. */
-  isUnchanged(key: RecordKey, version: Version): boolean {
-    return (
-      this.versionAt(version.revision)?.token === version.token &&
-      (this.lastTouched.get(key) ?? -1) <= version.revision
-    );
+  isUnchanged(key: RecordKey, version: Version, record?: AnyRecord): boolean {
+    if (this.versionAt(version.revision)?.token !== version.token) return false;
+    if (version.revision === this.newest.revision) return true;
+    const isUntouched = (mark: string): boolean => (this.lastTouched.get(mark) ?? -1) <= version.revision;
+    if (!isUntouched(key)) return false;
+    if (isSlotKey(key)) return isUntouched(slotKey(slotOf(key).owner));
+    return !isSubjectKey(key) || (record !== undefined && !hasSlots(record)) || isUntouched(someSlotOf(key));
   }
 
   private forgetOldest(): void {
-    const { revision, token, touched } = this.changes.get(this.oldest.revision + 1) as Change;
+    const change = this.changes.get(this.oldest.revision + 1) as Change;
+    const { revision, token, touched } = change;
     this.changes.delete(revision);
     this.oldest = { revision, token };
-    for (const key of touched) if (this.lastTouched.get(key) === revision) this.lastTouched.delete(key);
+    for (const key of marksOf(change))
+      if (this.lastTouched.get(key) === revision) this.lastTouched.delete(key);
     this.size -= touched.length + 1;
   }
 }

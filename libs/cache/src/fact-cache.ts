@@ -125,8 +125,8 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
    */
   readerAt(version: Version, load: LoadRecords): Reader['read'] {
     return readerOver(load, (key) => {
-      const record = this.window.isUnchanged(key, version) ? this.memory.get(key) : undefined;
-      return record && { record, version };
+      const record = this.memory.get(key);
+      return record && this.window.isUnchanged(key, version, record) ? { record, version } : undefined;
     });
   }
 
@@ -158,7 +158,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
 
   private findAndKeep(key: RecordKey, kept: Map<RecordKey, Kept>): AnyRecord | undefined {
     const earlier = kept.get(key);
-    if (earlier && this.window.isUnchanged(key, earlier.version)) return earlier.record;
+    if (earlier && this.window.isUnchanged(key, earlier.version, earlier.record)) return earlier.record;
     const record = this.memory.get(key);
     if (record) kept.set(key, { record, version: this.version });
     return record;
@@ -179,7 +179,8 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     }
     for (const [key, entry] of entries) {
       // One from behind it may have been overtaken by a change whose eviction is already past.
-      if (!this.memory.has(key) && this.window.isUnchanged(key, entry.version)) this.memory.set(key, entry);
+      if (!this.memory.has(key) && this.window.isUnchanged(key, entry.version, entry.record))
+        this.memory.set(key, entry);
     }
     return entries;
   }
@@ -191,7 +192,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     const { head, changes, feed } = await this.source.newsSince(known === UNKNOWN ? undefined : known);
     if (leadsTo(known, changes, head)) {
       for (const change of changes) {
-        for (const key of change.touched) this.memory.delete(key as RecordKey);
+        for (const key of change.touched) this.memory.evict(key as RecordKey);
         this.window.append(change);
       }
     } else {

@@ -1,10 +1,12 @@
-import type { Loaded, RecordKey } from '#core';
+import { isSubjectKey, type Loaded, type RecordKey } from '#core';
 import { type Entry, entryOf } from './memory.js';
 import { nextTurn } from './next-turn.js';
 
 export type Entries = ReadonlyMap<RecordKey, Entry>;
 
 const KEYS_PER_LOAD = 1000;
+/** Each may have `FEW_HOLDINGS` facts, and a load is made into records in one go. */
+const SUBJECTS_PER_LOAD = 50;
 const LOADS_IN_FLIGHT = 4;
 
 export function entriesOf({ records, revision, token }: Loaded): Entries {
@@ -14,6 +16,7 @@ export function entriesOf({ records, revision, token }: Loaded): Entries {
 
 interface Batch {
   readonly keys: RecordKey[];
+  subjects: number;
   readonly entries: Promise<Entries>;
 }
 
@@ -35,11 +38,12 @@ export class Loader {
   }
 
   private enlist(key: RecordKey): Promise<Entries> {
-    if (!this.open || this.open.keys.length === KEYS_PER_LOAD) {
+    if (!this.open || this.open.keys.length === KEYS_PER_LOAD || this.open.subjects === SUBJECTS_PER_LOAD) {
       const keys: RecordKey[] = [];
-      this.open = { keys, entries: this.run(keys) };
+      this.open = { keys, subjects: 0, entries: this.run(keys) };
     }
     this.open.keys.push(key);
+    if (isSubjectKey(key)) this.open.subjects++;
     this.loading.set(key, this.open.entries);
     return this.open.entries;
   }

@@ -1,5 +1,16 @@
-import { type AnyRecord, type BareFact, buildRecord, type RecordKey, type Version } from '#core';
 import { LRUCache } from 'lru-cache';
+import {
+  type AnyRecord,
+  type BareFact,
+  buildRecord,
+  hasSlots,
+  isSlotKey,
+  type RecordKey,
+  type SlotKey,
+  slotOf,
+  type SubjectKey,
+  type Version,
+} from '#core';
 
 /** A record, and the version that it was read at. */
 export interface Entry {
@@ -31,8 +42,16 @@ export class Memory {
   private readonly pinned = new Map<RecordKey, AnyRecord>();
   private readonly others: LRUCache<RecordKey, AnyRecord>;
 
+  /** Those in `others`, by their subject. */
+  private readonly slots = new Map<SubjectKey, Set<SlotKey>>();
+
   constructor(maxBytes: number) {
-    this.others = new LRUCache({ maxSize: maxBytes });
+    this.others = new LRUCache({
+      maxSize: maxBytes,
+      dispose: (_, key) => {
+        if (isSlotKey(key)) this.forgetSlot(key);
+      },
+    });
   }
 
   get records(): number {
@@ -54,14 +73,30 @@ export class Memory {
   set(key: RecordKey, { record, bytes }: Entry): void {
     if (isPinned(key)) this.pinned.set(key, record);
     else this.others.set(key, record, { size: bytes });
+    if (!isSlotKey(key) || !this.others.has(key)) return;
+    const { owner } = slotOf(key);
+    this.slots.set(owner, (this.slots.get(owner) ?? new Set()).add(key));
   }
 
-  delete(key: RecordKey): void {
+  /** Drops the records that a change has altered if it has touched this key. */
+  evict(key: RecordKey): void {
     if (!this.others.delete(key)) this.pinned.delete(key);
+    if (!isSlotKey(key)) return;
+    const { owner, target } = slotOf(key);
+    const subject = this.others.peek(owner);
+    if (subject && hasSlots(subject)) this.others.delete(owner);
+    if (target === '') for (const slot of this.slots.get(owner) ?? []) this.others.delete(slot);
   }
 
   clear(): void {
     this.pinned.clear();
+    this.slots.clear();
     this.others.clear();
+  }
+
+  private forgetSlot(key: SlotKey): void {
+    const { owner } = slotOf(key);
+    const slots = this.slots.get(owner);
+    if (slots?.delete(key) && slots.size === 0) this.slots.delete(owner);
   }
 }

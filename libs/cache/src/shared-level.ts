@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
-import { type BareFact, KINDS_READ, type Loaded, type RecordKey, type Version } from '#core';
+import { type BareFact, isSlotKey, KINDS_READ, type Loaded, type RecordKey, type Version } from '#core';
 import type { ChangeWindow } from './change-window.js';
 import { type Entry, entryOf, isPinned } from './memory.js';
 import type { RedisLink } from './redis-link.js';
@@ -44,28 +44,32 @@ function unseal(key: RecordKey, text: string, version: Version): BareFact[] | un
   }
 }
 
+/** A slot is as quickly read from the store, and an erasure could not find it here. */
+const isShared = (key: RecordKey): boolean => !isPinned(key) && !isSlotKey(key);
+
 /** Records that nodes leave for each other in Redis. Nothing is ever invalidated there, or believed. */
 export class SharedLevel {
   constructor(private readonly redis: Pick<RedisLink, 'get' | 'set' | 'delete'>) {}
 
   /** The entries that the change log shows to be untouched since they were read. */
   async get(keys: readonly RecordKey[], currentWindow: () => ChangeWindow): Promise<Map<RecordKey, Entry>> {
-    const wanted = keys.filter((key) => !isPinned(key));
+    const wanted = keys.filter(isShared);
     const found = wanted.length > 0 ? await this.redis.get(wanted.map(redisKeyOf)) : [];
     const window = currentWindow();
     const entries = new Map<RecordKey, Entry>();
     for (const [index, key] of wanted.entries()) {
       const [, revision, sealed = ''] = ENTRY.exec(found[index] ?? '') ?? [];
       const version = window.versionAt(Number(revision));
-      const facts = version && window.isUnchanged(key, version) && unseal(key, sealed, version);
-      if (facts) entries.set(key, entryOf(key, facts, window.head));
+      const facts = version && unseal(key, sealed, version);
+      const entry = facts && entryOf(key, facts, window.head);
+      if (entry && window.isUnchanged(key, version, entry.record)) entries.set(key, entry);
     }
     return entries;
   }
 
   put(loaded: Loaded): void {
     const entries = [...loaded.records]
-      .filter(([key]) => !isPinned(key))
+      .filter(([key]) => isShared(key))
       .map(([key, facts]) => [redisKeyOf(key), seal(key, facts, loaded)] as const);
     if (entries.length > 0) this.redis.set(entries);
   }

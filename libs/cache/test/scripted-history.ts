@@ -22,7 +22,7 @@ type Moment = 'before' | 'after';
 
 /** Each record here is one number, carried as the stamp of a fact. */
 const asFacts = (stamp?: number): BareFact[] =>
-  stamp === undefined ? [] : [{ target: '', kind: 'grantCutoff', qualifier: '', value: '', stamp }];
+  stamp === undefined ? [] : [{ target: '', kind: 'grantCutoff', qualifier: '', value: '', stamp, era: 0 }];
 
 export const ABSENT = -1;
 

@@ -335,8 +335,8 @@ export interface EventData {
     keepBlocks?: boolean;
   };
   'resource.deleted': { resource: string };
-  /** Ends everyone's grants on the resource itself. */
-  'grants.revoked': { resource: string };
+  /** Ends everyone's grants on the resource itself, and with `subtree` below it too. */
+  'grants.revoked': { resource: string; subtree?: boolean };
   /** No grant from above reaches the resource until its parent is set again. Blocks still do. */
   'inheritance.revoked': { resource: string };
   /** Ends the subject's grants on the resource and below it. */

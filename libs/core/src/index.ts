@@ -8,6 +8,7 @@ export { updatesOf } from './events/updates.js';
 export * from './explain/explain.js';
 export type { Explanation } from './explain/explanation.js';
 export * from './explain/over-budget.js';
+export { isWholeLineage, lineageLimit } from './facts/eras.js';
 export * from './facts/fact.js';
 export * from './facts/keys.js';
 export * from './facts/notes.js';
@@ -25,7 +26,15 @@ export * from './preview/preview.js';
 export type { Shift, Tally } from './preview/tally.js';
 export * from './read/account.js';
 export { isFirstTrackedUse } from './read/approval.js';
-export { type BareFact, isRead, KINDS_READ, TOMBSTONES_READ } from './read/bare-fact.js';
+export {
+  append,
+  type BareFact,
+  FEW_HOLDINGS,
+  isRead,
+  KINDS_READ,
+  LARGE,
+  TOMBSTONES_READ,
+} from './read/bare-fact.js';
 export * from './read/basis.js';
 export * from './read/decide.js';
 export * from './read/delegation.js';
@@ -54,3 +63,4 @@ export { type Arrival, earliestStamp } from './write/stamping.js';
 export { successionOf } from './write/succession.js';
 export * from './yaml.js';
 export * from './write/searches.js';
+export { redundantIn } from './write/redundancy.js';

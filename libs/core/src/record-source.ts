@@ -1,5 +1,12 @@
 import type { Address } from './facts/fact.js';
-import type { RecordKey } from './facts/keys.js';
+import {
+  isResourceKey,
+  isSubjectKey,
+  type RecordKey,
+  type ResourceKey,
+  slotKey,
+  type SubjectKey,
+} from './facts/keys.js';
 import type { FeedState } from './feed.js';
 import type { BareFact } from './read/bare-fact.js';
 import type { Version } from './version.js';
@@ -14,9 +21,23 @@ export interface Change extends Version {
   readonly touched: readonly (RecordKey | typeof UNTOLD)[];
 }
 
-/** What a change that writes these facts has touched. */
+/** A change to more of one subject's slots than this names them all at once, to keep the log short. */
+const SLOTS_NAMED = 100;
+
+/** What a change that writes these facts has touched. A slot stands for its subject's record too, unless that is large. */
 export function touchedBy(facts: readonly Address[]): RecordKey[] {
-  return [...new Set(facts.map(({ owner }) => owner))];
+  const touched = new Set<RecordKey>();
+  const slots = new Map<SubjectKey, Set<ResourceKey>>();
+  for (const { owner, target } of facts) {
+    if (isSubjectKey(owner) && isResourceKey(target))
+      slots.set(owner, (slots.get(owner) ?? new Set()).add(target));
+    else touched.add(owner);
+  }
+  for (const [subject, resources] of slots) {
+    if (resources.size > SLOTS_NAMED) touched.add(slotKey(subject));
+    else for (const on of resources) touched.add(slotKey(subject, on));
+  }
+  return [...touched];
 }
 
 /** Takes the place of a key that was erased. A cache that has yet to see that change cannot tell what to evict. */

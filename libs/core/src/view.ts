@@ -1,6 +1,6 @@
 /** What lists, explanations and previews read through: the whole store, held still at one revision. */
 import { chunksOf, type Stamp } from '#api';
-import type { Fact } from './facts/fact.js';
+import type { Fact, Slot } from './facts/fact.js';
 import type { GroupKey, PrincipalKey, RecordKey, ResourceKey, RoleKey, SubjectKey } from './facts/keys.js';
 import type { World } from './read/records.js';
 import type { FactSource } from './write/draft.js';
@@ -57,6 +57,10 @@ export interface ListIndex {
     limit: number,
   ): Promise<ResourceKey[]>;
 
+  /** The resources on which one of the subjects has a grant or a block. */
+  heldBy(subjects: readonly SubjectKey[], range: Range<ResourceKey>): Promise<ResourceKey[]>;
+  /** The branches on which one of the subjects has a grant. */
+  branchesHeldBy(subjects: readonly SubjectKey[]): Promise<ResourceKey[]>;
   /** Every principal that any fact is about. */
   principals(range: Range<PrincipalKey>): Promise<PrincipalKey[]>;
   principalsHolding(
@@ -83,6 +87,8 @@ export interface FactIndex extends ListIndex {
   /** Some of the runs and tokens that have a start or a binding which expired before `time`. */
   expiredBefore(time: string, limit: number): Promise<RecordKey[]>;
 
+  /** Goes through the next stretch of all facts, for the slots in which a removal of their owner's may cover a fact. */
+  coveredAfter(after: Slot | undefined): Promise<{ slots: Slot[]; last: Slot | undefined }>;
   grantsOf(roles: readonly string[]): AsyncIterable<Pick<Fact<'grant'>, 'owner' | 'target'>>;
   customerRoles(): AsyncIterable<{ owner: RoleKey }>;
 }

@@ -113,6 +113,11 @@ const CAUSES = [
   ],
   ['resource_deleted', [remove('doc')], {}, 1],
   ['parent_deleted', [remove('acme'), place('acme')], {}, 1],
+  [
+    'too_deep',
+    [move('acme', 'r0'), ...Array.from({ length: 100 }, (_, n) => place(`r${n}`, `r${n + 1}`))],
+    {},
+  ],
   ['cycle', [move('acme', 'ws')], {}, 1],
   ['no_grant', [], {}],
   ['rule_unmet', [grant('ann', 'signer', 'doc')], { verb: 'sign' }],

@@ -29,10 +29,10 @@ describe.each([
   });
 });
 
-it('a cycle is found however long it is', async () => {
+it('a cycle is found, even one as long as the tree may be deep', async () => {
   const ledger = new Ledger();
-  await ledger.send(...Array.from({ length: 200 }, (_, depth) => place(`r${depth + 1}`, `r${depth}`)));
-  await expect(ledger.send(move('r0', 'r200'))).rejects.toMatchObject({ code: 'resource_cycle' });
+  await ledger.send(...Array.from({ length: 100 }, (_, depth) => place(`r${depth + 1}`, `r${depth}`)));
+  await expect(ledger.send(move('r0', 'r100'))).rejects.toMatchObject({ code: 'resource_cycle' });
 });
 
 it('a link that a deletion has ended is no part of a cycle', async () => {

@@ -1,5 +1,5 @@
 /** What an erasure does to the things that every store keeps in a form of its own. */
-import { type Fact, principalKey, UNTOLD } from '#core';
+import { type Fact, isSlotKey, principalKey, slotOf, UNTOLD } from '#core';
 import { type CallRequest, erasedFrom, type Eraser, type Erasers } from '#engine';
 
 type Version = Pick<Fact, 'owner' | 'target' | 'kind' | 'qualifier' | 'value' | 'eventId' | 'author'> & {
@@ -25,9 +25,11 @@ export function touchedWithout<Key extends string>(
   revision: number,
   erasers: Erasers,
 ): (Key | typeof UNTOLD)[] {
-  return touched.map((key) =>
-    erasedFrom(key, revision, erasers, (each, eraser) => eraser.key(each)) === key ? key : UNTOLD,
-  );
+  const isKept = (key: string): boolean =>
+    isSlotKey(key)
+      ? Object.values(slotOf(key)).every(isKept)
+      : erasedFrom(key, revision, erasers, (each, eraser) => eraser.key(each)) === key;
+  return touched.map((key) => (isKept(key) ? key : UNTOLD));
 }
 
 export function callWithout(call: CallRequest, eraser: Eraser): CallRequest {

@@ -140,7 +140,9 @@ export const EVENT_DATA = {
     ),
   'link.removed': z.object({ ...link, keepBlocks }),
   'resource.deleted': ofResource,
-  'grants.revoked': ofResource.describe("Ends everyone's grants on the resource itself."),
+  'grants.revoked': ofResource
+    .extend({ subtree: z.boolean().nullish() })
+    .describe("Ends everyone's grants on the resource itself, and with `subtree` below it too."),
   'inheritance.revoked': ofResource.describe(
     'No grant from above reaches the resource until its parent is set again. Blocks still do.',
   ),

@@ -3,7 +3,14 @@ import { quote, SaysoError } from '../values/errors.js';
 import { holdsInexactInteger, isJsonObject } from '../values/json.js';
 import { LIMITS } from '../values/limits.js';
 import { formatMilliseconds, type Instant, MAX_SKEW, type Stamp, stampOf } from '../values/time.js';
-import { describeUnknownKeys, INEXACT, textOfAtMost, timeSchema, validate } from '../values/validation.js';
+import {
+  describeUnknownKeys,
+  INEXACT,
+  refuseIfHuge,
+  textOfAtMost,
+  timeSchema,
+  validate,
+} from '../values/validation.js';
 import { EVENT_DATA, type EventBody, type EventType, isRevocation } from './catalog.js';
 
 export const originSchema = textOfAtMost(LIMITS.originBytes);
@@ -54,6 +61,8 @@ export function validateEvent(input: unknown, now: Stamp, clock?: string): Valid
   };
 
   const schema: z.ZodObject = EVENT_DATA[type];
+  // A revocation is not refused for a field that it ignores, and all its own are plain values.
+  if (!isRevocation(type)) refuseIfHuge(input.data, 'invalid_event');
   const strayKeys = Object.keys(input).filter((key) => !CLOUDEVENTS_ATTRIBUTE.test(key));
   const strayData = Object.keys(isJsonObject(input.data) ? input.data : {}).filter(
     (key) => !Object.hasOwn(schema.shape, key),

@@ -38,6 +38,8 @@ export const LIMITS = {
   policyRules: 10_000,
   ruleLength: 4096,
   ruleNesting: 16,
+  /** Steps from a resource up to the farthest one above it. */
+  treeDepth: 100,
   /** Verbs and roles that a check evaluates, one by way of the other. */
   relationDepth: 100,
   /** Verbs, roles, links and grants to holders that a check looks at, in all. */

@@ -101,6 +101,8 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
       return upsert({ inherit: value === 'true' });
     case 'grantCutoff':
       return ['grants.revoked', { resource: owner }];
+    case 'subtreeCutoff':
+      return ['grants.revoked', { resource: owner, subtree: true }];
     case 'inheritCutoff':
       return qualifier === ''
         ? ['inheritance.revoked', { resource: owner }]
@@ -150,6 +152,7 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
     case 'link':
     case 'share':
     case 'inUse':
+    case 'large':
     case 'leftParent':
     case 'listed':
     case 'document':

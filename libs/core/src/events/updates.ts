@@ -19,6 +19,7 @@ import {
   holdersKey,
   principalKey,
   resourceKey,
+  type ResourceKey,
   roleKey,
   runKey,
   sourceKey,
@@ -90,7 +91,7 @@ export function updatesOf({ type, data }: EventBody): Update[] {
       const move = ownUpdate(owner, 'parent', resourceKey(data.to));
       return (data.directGrants ?? 'keep') === 'keep'
         ? [move]
-        : [move, ownUpdate(owner, 'grantCutoff', MARK)];
+        : [move, cutoff(owner, data.directGrants === 'revoke-subtree')];
     }
     case 'link.added':
       return [link(data, data.link === PARENT ? resourceKey(data.to) : valueOf(data))];
@@ -106,7 +107,7 @@ export function updatesOf({ type, data }: EventBody): Update[] {
       ];
     }
     case 'grants.revoked':
-      return [ownUpdate(resourceKey(data.resource), 'grantCutoff', MARK)];
+      return [cutoff(resourceKey(data.resource), data.subtree)];
     case 'inheritance.revoked':
       return [ownUpdate(resourceKey(data.resource), 'inheritCutoff', MARK)];
     case 'access.revoked':
@@ -167,6 +168,10 @@ export function updatesOf({ type, data }: EventBody): Update[] {
     case 'source.synced':
       return [ownUpdate(sourceKey(data.source), 'listing', MARK)];
   }
+}
+
+function cutoff(resource: ResourceKey, isSubtree: Optional<boolean>): Update {
+  return ownUpdate(resource, isSubtree ? 'subtreeCutoff' : 'grantCutoff', MARK);
 }
 
 function inOrder(names: readonly string[]): string[] {

@@ -1,5 +1,5 @@
 import { quote } from '#api';
-import { BLOCKED, type Fact } from '../facts/fact.js';
+import { BLOCKED, type Fact, SELF } from '../facts/fact.js';
 import { idOf, principalKey, runKey, tokenKey } from '../facts/keys.js';
 import { chainOf, type Delegation, isWithinLimits } from '../read/delegation.js';
 import type { Path } from '../read/path.js';
@@ -19,8 +19,11 @@ export async function boundOf(
   const { principal, verb, resource } = question;
   const { run, token, ...agents } = question.delegation as Delegation;
   const chain = chainOf(agents);
-  const owners = [principalKey(principal), runKey(run ?? ''), tokenKey(token ?? '')];
-  const facts = (await draft.related('owner', owners)).filter(({ value }) => value !== null);
+  await draft.loadSlots([{ owner: principalKey(principal), target: SELF }]);
+  const facts = [
+    ...draft.allOwn(principalKey(principal), 'agentBlock'),
+    ...(await draft.related('owner', [runKey(run ?? ''), tokenKey(token ?? '')])),
+  ].filter(({ value }) => value !== null);
   const name = `run ${quote(run ?? '')}`;
 
   if (reason === 'run_required')

@@ -90,11 +90,12 @@ async function blockOn(
   const { reader, question, now, draft } = inquiry;
   const agent = await reader.read((world) => blockedAgentOf(world, question, path, now));
   const ties = agent === undefined ? inquiry.ties : await tiesOf(draft, principalKey(agent), now, true);
-  const blocks = [...path.steps.keys()].flatMap((target) =>
-    [...ties.values()]
-      .filter(({ lapse, isDoubted }) => !lapse || isDoubted)
-      .flatMap(({ subject }) => draft.inSlot({ owner: subject, target }, 'block')),
+  const subjects = [...ties.values()].filter(({ lapse, isDoubted }) => !lapse || isDoubted);
+  const slots = [...path.steps.keys()].flatMap((target) =>
+    subjects.map(({ subject }) => ({ owner: subject, target })),
   );
+  await draft.loadSlots(slots);
+  const blocks = slots.flatMap((slot) => draft.inSlot(slot, 'block'));
   await loadSurroundings(draft, blocks);
   const block = blocks.find((fact) => fact.value === BLOCKED && !enderOf(draft, fact));
   if (!block) throw new Error('A check is blocked, but no block explains it');

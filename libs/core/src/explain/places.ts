@@ -1,3 +1,4 @@
+import { LIMITS } from '#api';
 import { type Fact, SELF } from '../facts/fact.js';
 import { idOf, type ResourceKey } from '../facts/keys.js';
 import { type Path, pathOf } from '../read/path.js';
@@ -52,14 +53,15 @@ export async function placesOf(
 export function ancestorsOf(draft: Draft, { steps, forks }: Path): AncestorStep[] {
   return Array.from(steps, ([key, record]) => {
     const parents = parentsOf(record);
-    const link = draft.allOwn(key, 'parent').find(({ value }) => value === parents[0]?.key);
+    const link = draft.own(key, 'parent', record.parent ? '' : parents[0]?.key);
     const all = forks && { parents: parents.map((parent) => idOf(parent.key)) };
-    return { resource: idOf(key), inherit: record.inherit, ...witnessOf(link), ...all };
+    return { resource: idOf(key), inherit: record.inherit, ...(parents[0] && witnessOf(link)), ...all };
   });
 }
 
 /** Why a path that is not intact denies everyone. */
-export async function breakIn(draft: Draft, { steps }: Path): Promise<Obstacle> {
+export async function breakIn(draft: Draft, { steps, isTooDeep }: Path): Promise<Obstacle> {
+  if (isTooDeep) return obstacle('too_deep', `it lies over ${LIMITS.treeDepth} levels deep in the tree`);
   for (const [key, { deleted }] of steps) {
     if (deleted)
       return obstacle('resource_deleted', `${nameOf(key)} was deleted`, draft.own(key, 'deletion'));

@@ -1,6 +1,6 @@
 /** The grants that make a holding true on one resource, or nearly. */
 import { LIMITS } from '#api';
-import { type Fact, labelOf, roleOf, SELF } from '../facts/fact.js';
+import { type Fact, labelOf, roleOf, SELF, type Slot } from '../facts/fact.js';
 import { idOf, isHoldersKey, isPrincipalKey, type ResourceKey, shareOf, subjectOf } from '../facts/keys.js';
 import { statedIn } from '../facts/validity.js';
 import { Evaluation } from '../read/evaluation.js';
@@ -10,6 +10,7 @@ import type { Holding } from '../rules/rule.js';
 import type { Reader } from '../view.js';
 import type { Draft } from '../write/draft.js';
 import { loadSurroundings } from '../write/endings.js';
+import { isBan } from '../write/relations.js';
 import {
   type BlockStep,
   type GrantStep,
@@ -49,10 +50,15 @@ export async function routesTo(inquiry: Inquiry, holding: Holding, resource: Res
   const path = await reader.read((world) => new Evaluation(world, question, now).placeOf(resource).path);
   const places = await placesOf(reader, draft, path);
   const shares = (await draft.related('owner', [...places.keys()])).filter((fact) => fact.kind === 'share');
-  await draft.loadSlots(shares.map((share) => ({ owner: shareIn(share).subject, target: share.owner })));
+  await draft.loadSlots([
+    ...shares.map((share) => ({ owner: shareIn(share).subject, target: share.owner })),
+    ...[...ties.values()].flatMap(({ subject }) =>
+      [...places.keys()].map((target) => ({ owner: subject, target }) as Slot),
+    ),
+  ]);
   const grants = [...places.keys()].flatMap((place) =>
     [...draft.loaded('target', place)]
-      .filter((fact) => fact.kind === 'grant')
+      .flatMap((fact) => grantIn(draft, fact) ?? [])
       .filter(({ owner }) => ties.has(owner) || isHoldersKey(owner))
       .sort(
         (left, right) =>
@@ -74,7 +80,7 @@ export async function routesTo(inquiry: Inquiry, holding: Holding, resource: Res
     let isFirst = true;
     return grants.flatMap((grant): Route[] => {
       const shortcoming = shortcomingOf(grant, asked);
-      const lapse = lapseOf(draft, grant, now);
+      const lapse = lapseOf(draft, grant, now, isBan(grant, world('policy')));
       // A role that was deleted is undefined too, which is one thing and not two.
       const ofRole = lapse && shortcoming?.kind === 'role_undefined' ? undefined : shortcoming;
       if (isHoldersKey(grant.owner) && (!isFirst || ofRole?.kind === 'role_lacks_verb')) return [];
@@ -92,6 +98,13 @@ export async function routesTo(inquiry: Inquiry, holding: Holding, resource: Res
   const rankOf = ({ line, obstacle }: Route): number =>
     line ? 0 : obstacle?.kind === 'role_lacks_verb' ? 2 : 1;
   return routes.sort((left, right) => rankOf(left) - rankOf(right)).slice(0, LIMITS.nearMisses);
+}
+
+/** Compaction leaves only the cutoff of a grant that was revoked. */
+function grantIn(draft: Draft, fact: Fact): Fact<'grant'> | undefined {
+  if (fact.kind !== 'roleCutoff') return fact.kind === 'grant' ? fact : undefined;
+  const tombstone = { ...fact, kind: 'grant', value: null } as const;
+  return draft.get(tombstone) ? undefined : tombstone;
 }
 
 export function placeStepOf(fact: Fact): BlockStep {

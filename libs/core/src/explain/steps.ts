@@ -123,6 +123,9 @@ function obstructionAt({ reader, question, now }: Inquiry, key: ResourceKey): Pr
     if (evaluation.isBlocked(place)) return obstacle('blocked', `the principal is blocked on ${nameOf(key)}`);
     return place.path.intact
       ? obstacle('requirement_unmet', `a requirement on or above ${nameOf(key)} is not met`)
-      : obstacle('resource_deleted', `${nameOf(key)} denies everyone, after a deletion or on a cycle`);
+      : obstacle(
+          'resource_deleted',
+          `${nameOf(key)} denies everyone: after a deletion, on a cycle or too deep`,
+        );
   });
 }

@@ -20,7 +20,7 @@ export interface Tie {
   rank?: number;
 }
 
-/** Shortest first. Afterwards the draft holds every fact of each subject. */
+/** Shortest first.  */
 export async function tiesOf(
   draft: Draft,
   principal: PrincipalKey,
@@ -39,9 +39,7 @@ export async function tiesOf(
         ties.set(tie.subject, Object.assign(tie, { rank: ties.size }));
         reached.push(tie.subject);
       }
-      const memberships = (await draft.related('owner', reached)).filter(
-        (fact) => fact.kind === 'membership',
-      );
+      const memberships = (await draft.tiesOf(reached)).filter((fact) => fact.kind === 'membership');
       await loadSurroundings(draft, memberships);
       level = memberships.flatMap((membership) => {
         const below = ties.get(membership.owner) as Tie;

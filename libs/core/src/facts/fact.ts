@@ -52,6 +52,8 @@ interface Kinds {
 
   /** The era. It ends the subject's grants on and below a resource. */
   [SUBTREE_REVOCATION]: Own<SubjectKey, ResourceKey>;
+  /** Never stored. A load gives it in place of a large subject's facts on resources. */
+  large: Own<SubjectKey>;
   /** The event's `hold`, if it has one. */
   suspension: Own<PrincipalKey, typeof SUSPENDED | typeof UNSUSPENDED>;
   /** If it came with a suspension, the value is SUSPENDED and that suspension's qualifier. */
@@ -65,6 +67,8 @@ interface Kinds {
   inheritCutoff: Own<ResourceKey>;
   /** Ends every grant on it. */
   grantCutoff: Own<ResourceKey>;
+  /** The era. It ends every grant on and below it. */
+  subtreeCutoff: Own<ResourceKey>;
   /** The era, and then the `parent` fact's qualifier. */
   formerParent: Own<ResourceKey, Parent>;
   /** The era. */
@@ -151,7 +155,7 @@ export type Fact<Kind extends FactKind = FactKind> = Update<Kind> & Standing;
 
 export interface Standing extends Origin {
   readonly stamp: Stamp;
-  /** How many subtree revocations had been applied when it took its value. See `write/tree.ts`. */
+  /** How many subtree endings had been applied when it took its value. See `eras.ts`. */
   readonly era: number;
   /** The Kafka partition whose untimed event made it, if that was stamped ahead of its place there. */
   readonly raisedIn: string | null;
@@ -189,6 +193,7 @@ const CUTOFFS: ReadonlySet<FactKind> = new Set([
   'sessionCutoff',
   'inheritCutoff',
   'grantCutoff',
+  'subtreeCutoff',
   'release',
   'deletion',
   'stop',
@@ -204,6 +209,19 @@ const DENYING: Partial<Record<FactKind, string>> = {
 /** Whether it is there to end or deny something, and gives nothing. */
 export function takesAway({ kind, value }: Update): boolean {
   return value === null || CUTOFFS.has(kind) || value === DENYING[kind];
+}
+
+/** The kinds that end grants on all that is below a resource at the time. Each closes an era. */
+export const SUBTREE_ENDINGS = [SUBTREE_REVOCATION, 'subtreeCutoff'] as const;
+
+export type SubtreeEnding = (typeof SUBTREE_ENDINGS)[number];
+
+export function endsSubtree<Each extends Update>(update: Each): update is Each & Update<SubtreeEnding> {
+  return update.kind === SUBTREE_REVOCATION || update.kind === 'subtreeCutoff';
+}
+
+export function rootOf(ending: Update<SubtreeEnding>): ResourceKey {
+  return ending.kind === SUBTREE_REVOCATION ? ending.value : ending.owner;
 }
 
 /** Whether a store may forget the fact, as a run's stop says all there is to say, a token has expired, or it was erased. */

@@ -18,9 +18,13 @@ export type TokenKey = `token:${string}`;
 export type RoleKey = `role:${string}`;
 export type SourceKey = `source:${string}`;
 
+/** What a subject holds on one resource. Without a resource, it stands for all the subject's slots. */
+export type SlotKey = `slot:${SubjectKey}\n${ResourceKey | ''}`;
+
 /** Names a record: the facts that are loaded, cached and evicted together. */
 export type RecordKey =
   | SubjectKey
+  | SlotKey
   | ResourceKey
   | RunKey
   | TokenKey
@@ -41,6 +45,8 @@ export const tokenKey = (digest: string): TokenKey => `token:${digest}`;
 export const roleKey = (name: string): RoleKey => `role:${name}`;
 export const sourceKey = (name: string): SourceKey => `source:${name}`;
 
+export const slotKey = (subject: SubjectKey, on: ResourceKey | '' = ''): SlotKey => `slot:${subject}\n${on}`;
+
 export const EVERYONE = groupKey(ALL);
 export const EVERYTHING = resourceKey(ALL);
 
@@ -50,11 +56,17 @@ export const isPrincipalKey = (key: string): key is PrincipalKey => key.startsWi
 export const isResourceKey = (key: string): key is ResourceKey => key.startsWith('resource:');
 export const isRoleKey = (key: string): key is RoleKey => key.startsWith('role:');
 export const isRunKey = (key: string): key is RunKey => key.startsWith('run:');
+export const isSlotKey = (key: string): key is SlotKey => key.startsWith('slot:');
 export const isTokenKey = (key: string): key is TokenKey => key.startsWith('token:');
 export const isSubjectKey = (key: string): key is SubjectKey =>
   isPrincipalKey(key) || isGroupKey(key) || isHoldersKey(key);
 
 export const idOf = (key: string): string => key.slice(key.indexOf(':') + 1);
+
+export function slotOf(key: SlotKey): { owner: SubjectKey; target: ResourceKey | '' } {
+  const end = key.indexOf('\n');
+  return { owner: key.slice('slot:'.length, end) as SubjectKey, target: key.slice(end + 1) as ResourceKey };
+}
 
 interface NamedHolders extends Holders {
   role?: string;

@@ -69,11 +69,12 @@ export function cutTo(limit: number, items: string[]): Page {
 export async function* batchesAfter<Key>(
   after: Key,
   next: (after: Key) => Promise<Key[]>,
+  size = BATCH,
 ): AsyncGenerator<Key[]> {
   for (;;) {
     const batch = await next(after);
     if (batch.length > 0) yield batch;
-    if (batch.length < BATCH) return;
+    if (batch.length < size) return;
     after = batch.at(-1) as Key;
   }
 }

@@ -157,13 +157,16 @@ async function candidatesBy(
 }
 
 function isNamed(world: World, principal: string, now: number): boolean {
-  const { properties, memberships, grants, blocks } = world(principalKey(principal));
+  const { properties, memberships, held } = world(principalKey(principal));
+  // To tell whether all that a large one holds has ended would take a scan.
+  if (!held) return true;
+  const { grants, blocks } = held;
   return (
     properties !== undefined ||
     memberships.some(
       ({ group, stamp, validity }) => now < validity.expiresAt && stamp > world(group).deletedAt,
     ) ||
-    [...grants].some(([resource, held]) => held.some((grant) => grantStands(world, grant, resource, now))) ||
+    [...grants].some(([resource, some]) => some.some((grant) => grantStands(world, grant, resource, now))) ||
     [...blocks].some(([resource, blockedAt]) => blockedAt > world(resource).deletedAt)
   );
 }

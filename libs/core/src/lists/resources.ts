@@ -1,12 +1,12 @@
 import { compareBytewise } from '#api';
-import { EVERYTHING, principalKey, type ResourceKey, resourceKey } from '../facts/keys.js';
+import { EVERYTHING, principalKey, type ResourceKey, resourceKey, type SubjectKey } from '../facts/keys.js';
 import { isOpen } from '../read/access.js';
 import { decide, decideIntent } from '../read/decide.js';
 import { limitsOf } from '../read/delegation.js';
 import { subjectsOf } from '../read/groups.js';
 import { isWithin, pathOf } from '../read/path.js';
 import type { Question } from '../read/question.js';
-import type { World } from '../read/records.js';
+import { heldOn, type World } from '../read/records.js';
 import { rolesNamed, termsFor } from '../read/roles.js';
 import type { SubjectRecord } from '../read/subject-record.js';
 import { readEach, type View } from '../view.js';
@@ -53,7 +53,8 @@ export async function listResources(
   const leadsOn = (world: World, branch: ResourceKey): boolean =>
     isBounded || !leads.isTree || isOpen(world, subjects, { verb, path: pathOf(world, branch), now });
   const after = resourceKey(paging.after ?? '');
-  const candidates = downstreamOf(view, [...roots].sort(compareBytewise), leads, leadsOn, type, after);
+  const large = isBounded || (leads.isTree && under !== undefined) ? [] : largeAmong(subjects);
+  const candidates = downstreamOf(view, [...roots].sort(compareBytewise), leads, leadsOn, type, after, large);
   return pageOf(view, candidates, paging.limit, (world, resource) => {
     const record = world(resourceKey(resource));
     return (
@@ -65,7 +66,13 @@ export async function listResources(
   });
 }
 
-/** Where the subjects' grants lead. All that they give is one of these, or depends on one. */
+const largeAmong = (subjects: readonly SubjectRecord[]): SubjectKey[] =>
+  subjects.flatMap(({ key, held }) => (held ? [] : key));
+
+/**
+ * Where the subjects' grants lead. All that they give is one of these, or depends on one, or is a leaf that a large
+ * subject holds.
+ */
 export async function rootsOf(
   view: View,
   subjects: readonly SubjectRecord[],
@@ -73,7 +80,13 @@ export async function rootsOf(
   under: string | undefined,
   now: number,
 ): Promise<Set<ResourceKey>> {
-  const held = subjects.flatMap(({ grants }) => [...grants]);
+  const large = largeAmong(subjects);
+  if (large.length > 0 && isTree && under !== undefined) return new Set([resourceKey(under)]);
+  const branches = large.length > 0 ? await view.index.branchesHeldBy(large) : [];
+  const onBranches = await readEach(view, branches, (world, on) =>
+    large.flatMap((key) => [...heldOn(world, world(key), on).grants]),
+  );
+  const held = subjects.flatMap((subject) => [...(subject.held?.grants ?? [])]).concat(onBranches);
   const roots = await readEach(view, held, (world, [resource, grants]) => {
     const roles = grants
       .flatMap(({ role, validity }) => (now < validity.expiresAt ? rolesNamed(world, role) : []))
@@ -99,6 +112,7 @@ function overlapOf(world: World, root: ResourceKey, bound: ResourceKey | undefin
 /**
  * Merging the children of each branch is quick if the branches are few, and going through all resources is quick
  * if most are allowed. Which holds is not known beforehand, so the two take turns with a growing budget.
+ * What the `large` subjects hold is merged in.
  */
 export async function* downstreamOf(
   view: View,
@@ -107,10 +121,11 @@ export async function* downstreamOf(
   leadsOn: (world: World, branch: ResourceKey) => boolean,
   type: string | undefined,
   after: ResourceKey,
+  large: readonly SubjectKey[] = [],
 ): AsyncGenerator<ResourceKey[]> {
   const { index } = view;
   const everything = batchesAfter(after, (last) => index.resources({ type, after: last, limit: BATCH }));
-  for (let budget = FIRST_BUDGET; roots.length > 0; budget *= 4) {
+  for (let budget = FIRST_BUDGET; roots.length + large.length > 0; budget *= 4) {
     const mayBeDense = budget === FIRST_BUDGET && roots.includes(EVERYTHING);
     const branches =
       !mayBeDense &&
@@ -123,7 +138,13 @@ export async function* downstreamOf(
         const range = { type, after: last, limit: BATCH };
         const children = await index.children(await parents(), range);
         const dependents = isTree ? [] : await index.dependents(branches, namedAmong(links), range);
-        const merged = new Set([...children, ...dependents, ...roots.slice(nextRoot, nextRoot + BATCH)]);
+        const held = large.length > 0 ? await index.heldBy(large, range) : [];
+        const merged = new Set([
+          ...children,
+          ...dependents,
+          ...held,
+          ...roots.slice(nextRoot, nextRoot + BATCH),
+        ]);
         return [...merged].sort(compareBytewise).slice(0, BATCH);
       });
       return;

@@ -114,7 +114,7 @@ export class GraphSurvey implements Survey {
       (world, side) =>
         key === EVERYTHING ||
         world(key).registered ||
-        person.subjects[side].some(({ grants }) =>
+        person.subjects[side].some(({ held: { grants } }) =>
           grants.get(key)?.some((grant) => grantStands(world, grant, key, now)),
         ),
     );
@@ -129,7 +129,7 @@ export class GraphSurvey implements Survey {
   }
 
   private reachedBy({ id, subjects }: Person): ResourceKey[] {
-    const grants = subjects.flat().flatMap((subject) => [...subject.grants]);
+    const grants = subjects.flat().flatMap((subject) => [...subject.held.grants]);
     const held = new Set(
       grants.flatMap(([on, some]) => (some.every(({ role }) => this.idle.has(role)) ? [] : on)),
     );

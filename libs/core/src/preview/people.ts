@@ -3,12 +3,12 @@ import { principalKey } from '../facts/keys.js';
 import { subjectsOf } from '../read/groups.js';
 import { describePrincipal } from '../read/judge.js';
 import type { SubjectRecord } from '../read/subject-record.js';
-import { type Both, onBoth, type Worlds } from './worlds.js';
+import { type Both, onBoth, type WholeSubject, type Worlds } from './worlds.js';
 
 export interface Person {
   readonly id: string;
   /** Those of the principal and its groups that hold anything. Empty while it is suspended. */
-  readonly subjects: Both<SubjectRecord[]>;
+  readonly subjects: Both<WholeSubject[]>;
   readonly described: Both<Described>;
   readonly changesProperties: boolean;
   /** People with the same likeness gain and lose the same. */
@@ -18,17 +18,17 @@ export interface Person {
 /** What is worked out at once, unless one person holds more. */
 const HOLDINGS_AT_A_TIME = 10_000;
 
-const sizeOf = ({ grants, displaced, blocks }: SubjectRecord): number =>
-  grants.size + displaced.size + blocks.size;
+const sizeOf = ({ held }: SubjectRecord): number =>
+  held ? held.grants.size + held.displaced.size + held.blocks.size : Infinity;
 
-export function peopleOf(
+export async function peopleOf(
   worlds: Worlds,
   ids: readonly string[],
   isLinked: (id: string) => boolean,
   now: number,
 ): Promise<Person[]> {
   const hasConditions = worlds.policies.some(({ conditions }) => conditions.length > 0);
-  return worlds.each(ids, (both, id): Person[] => {
+  const found = await worlds.each(ids, (both, id) => {
     const key = principalKey(id);
     const [before, after] = onBoth(both, (world) => world(key));
     const holders = onBoth(both, (world) =>
@@ -45,6 +45,13 @@ export function peopleOf(
       },
     ];
   });
+  const people: Person[] = [];
+  for (const { subjects, ...person } of found)
+    people.push({
+      ...person,
+      subjects: [await worlds.whole(subjects[0], 0), await worlds.whole(subjects[1], 1)],
+    });
+  return people;
 }
 
 /** The people in order, in batches that hold a bounded amount. Those for whom `isKnown` holds take no room. */

@@ -17,10 +17,13 @@ import {
   type ResourceKey,
   type SubjectKey,
 } from '../facts/keys.js';
+import { partsHeldBy } from '../lists/held.js';
 import { BATCH, batchesAfter } from '../lists/page.js';
 import { groupsAbove } from '../read/groups.js';
+import { pathOf } from '../read/path.js';
+import type { World } from '../read/records.js';
 import { powersOf, type Role, rolesNamed } from '../read/roles.js';
-import type { PresentView } from '../view.js';
+import { groupBy, type PresentView } from '../view.js';
 import { type Both, onBoth, refuseOver, type Worlds } from './worlds.js';
 
 export interface Reach {
@@ -40,10 +43,12 @@ export async function reachOfChange(worlds: Worlds, changed: readonly Fact[], no
   const roles = await rolesRedefined(worlds);
   const holders = new Set<SubjectKey>();
   const hasConditions = worlds.policies.some(({ conditions }) => conditions.length > 0);
-  for (const { owner, target, kind } of changed) {
+  const departures: Fact<typeof SUBTREE_REVOCATION>[] = [];
+  for (const fact of changed) {
+    const { owner, target, kind } = fact;
     if (isRoleKey(owner)) roles.add(idOf(owner));
     if (isResourceKey(owner)) for (const set of [reach.tops, reach.reshaped]) set.add(owner);
-    if (kind === SUBTREE_REVOCATION && isPrincipalKey(owner)) reach.subjects.add(owner);
+    if (kind === SUBTREE_REVOCATION) departures.push(fact);
     if (!isSubjectKey(owner) || (kind === 'properties' && !hasConditions)) continue;
     if (target === SELF && !SWEEPING.includes(kind)) continue;
     reach.subjects.add(owner);
@@ -52,12 +57,26 @@ export async function reachOfChange(worlds: Worlds, changed: readonly Fact[], no
     if (target === SELF && !isGroupKey(owner)) holders.add(EVERYONE);
   }
 
-  const above = await worlds.each(holders, (both, holder) =>
-    both.flatMap((world) => [...groupsAbove(world, holder, now).values()]),
-  );
-  for (const { grants, displaced, blocks } of new Set(above)) {
-    for (const resource of [...grants.keys(), ...displaced.keys(), ...blocks.keys()])
-      reach.tops.add(resource);
+  for (const side of [0, 1] as const) {
+    const above = await worlds.each(holders, (both, key) => [...groupsAbove(both[side], key, now).values()]);
+    for (const { held } of await worlds.whole([...new Set(above)], side))
+      for (const on of [held.grants, held.displaced, held.blocks])
+        for (const key of on.keys()) reach.tops.add(key);
+  }
+  for (const [key, left] of groupBy(departures, ({ owner }) => owner)) {
+    const roots = new Set(left.map(({ value }) => value));
+    reach.subjects.add(key as SubjectKey);
+    for await (const { grants } of partsHeldBy(
+      worlds.view,
+      await worlds.view.read((world) => world(key as SubjectKey)),
+    )) {
+      const isLeft = (world: World, on: ResourceKey): boolean =>
+        [...pathOf(world, on).steps.keys()].some((step) => roots.has(step));
+      const ended = await worlds.each(grants.keys(), (both, on) =>
+        both.some((world) => isLeft(world, on)) ? [on] : [],
+      );
+      for (const on of ended) reach.tops.add(on);
+    }
   }
   for (const some of chunksOf(roles)) {
     for await (const { owner, target } of worlds.view.index.grantsOf(some)) {

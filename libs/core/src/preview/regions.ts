@@ -47,7 +47,7 @@ export async function regionsOf(
       powersAt(world, person.subjects[side], pathOf(world, node.key), now),
     );
     const holdsIt = onBoth(both, (world, side) =>
-      person.subjects[side].some(({ grants }) =>
+      person.subjects[side].some(({ held: { grants } }) =>
         grants.get(node.key)?.some((grant) => grantStands(world, grant, node.key, now)),
       ),
     );
@@ -61,7 +61,7 @@ function* holdingsOf(
   people: readonly Person[],
 ): Generator<{ person: Person; key: Node['key']; roles: string[] }> {
   for (const person of people) {
-    for (const { grants, blocks } of new Set(person.subjects.flat())) {
+    for (const { grants, blocks } of new Set(person.subjects.flat().map(({ held }) => held))) {
       for (const [key, held] of grants) yield { person, key, roles: held.map(({ role }) => role) };
       for (const key of blocks.keys()) yield { person, key, roles: [] };
     }

@@ -1,8 +1,8 @@
-import { type Fact, type FactKind, SUBTREE_REVOCATION } from '../facts/fact.js';
+import { type Fact, type FactKind, MARK, SELF, SUBTREE_REVOCATION } from '../facts/fact.js';
 
 /** What a read needs of a fact. */
 export type BareFact<Kind extends FactKind = FactKind> = {
-  [Each in Kind]: Pick<Fact<Each>, 'target' | 'kind' | 'qualifier' | 'value' | 'stamp'>;
+  [Each in Kind]: Pick<Fact<Each>, 'target' | 'kind' | 'qualifier' | 'value' | 'stamp' | 'era'>;
 }[Kind];
 
 /** The kinds that records are built from. */
@@ -24,6 +24,10 @@ export const KINDS_READ: readonly FactKind[] = [
   'inherit',
   'inheritCutoff',
   'grantCutoff',
+  'subtreeCutoff',
+  'formerParent',
+  'formerDeletion',
+  'large',
   'properties',
   'definition',
   'release',
@@ -40,11 +44,24 @@ export const KINDS_READ: readonly FactKind[] = [
 ];
 
 /** Those of them whose tombstones matter too. */
-export const TOMBSTONES_READ: readonly FactKind[] = ['type', 'parent', 'link', 'membership'];
+export const TOMBSTONES_READ: readonly FactKind[] = ['type', 'parent', 'formerParent', 'link', 'membership'];
 
 export function isRead({ kind, value }: BareFact): boolean {
   return KINDS_READ.includes(kind) && (value !== null || TOMBSTONES_READ.includes(kind));
 }
+
+/** A subject with more facts on resources than this, dead ones included, is _large_. */
+export const FEW_HOLDINGS = 1000;
+
+/** Marks the record of a large subject. Its facts on each resource are a record of their own, a _slot_. */
+export const LARGE: BareFact<'large'> = {
+  target: SELF,
+  kind: 'large',
+  qualifier: '',
+  value: MARK,
+  stamp: 0,
+  era: 0,
+};
 
 /** Facts that have taken something away, by the group or resource that they are about. They outweigh facts that a check sends. */
 export type Removals = ReadonlyMap<string, readonly BareFact[]>;

@@ -60,10 +60,10 @@ export function blockedAgentOf(
   now: number,
 ): string | undefined {
   return (delegation ? chainOf(delegation) : []).find((agent) => {
-    const { blocks, memberships } = world(principalKey(agent));
+    const { held, memberships } = world(principalKey(agent));
     return (
-      blocks.size + memberships.length > 0 &&
-      isBlocked(groupsAbove(world, principalKey(agent), now).values(), path)
+      (held?.blocks.size !== 0 || memberships.length > 0) &&
+      isBlocked(world, groupsAbove(world, principalKey(agent), now).values(), path)
     );
   });
 }

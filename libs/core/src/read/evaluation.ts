@@ -5,15 +5,16 @@ import { isCurrent, type Validity } from '../facts/validity.js';
 import type { Policy } from '../policy.js';
 import type { Holding, Rule, Verb } from '../rules/rule.js';
 import { isBlocked } from './access.js';
+import { isCutOff, isRevokedOn } from './cutoffs.js';
 import { Goals } from './goals.js';
 import { type Subjects, subjectsOf, sureSubjectsOf } from './groups.js';
+import { type Grant, grantsOn } from './held.js';
 import { type Judge, judgeOf, verdictOnUse } from './judge.js';
 import { liveParentsOf, type Path, pathOf } from './path.js';
 import type { Question } from './question.js';
-import type { World } from './records.js';
+import { heldOn, type World } from './records.js';
 import type { Link, ResourceRecord, Share } from './resource-record.js';
 import { hasLostRole, roleGranted, termsFor } from './roles.js';
-import { type Grant, grantsOn, hasLeft } from './subject-record.js';
 import { and, every, NO, not, or, some, type Truth, truthOfVerdict, UNKNOWN, YES } from './truth.js';
 
 /** A resource that an evaluation has come to. */
@@ -64,7 +65,7 @@ export class Evaluation {
   }
 
   isBlocked({ path }: Place): boolean {
-    return isBlocked(this.subjects.values(), path);
+    return isBlocked(this.world, this.subjects.values(), path);
   }
 
   /** Whether the rule holds at the start, if that is not blocked. It throws if a limit keeps it from telling. */
@@ -148,6 +149,7 @@ export class Evaluation {
     this.step();
     const place = this.placeOf(key);
     const truth = this.truthOf(rule, place);
+    if (place.path.isTooDeep) return UNKNOWN;
     if (truth !== YES) return truth;
     return place.path.intact && !this.isBlocked(place) && this.requirementsAt(place) === YES ? YES : UNKNOWN;
   }
@@ -201,12 +203,12 @@ export class Evaluation {
   private holds(holding: Holding, place: Place): Truth {
     const { reach } = place.path;
     let truth: Truth = NO;
-    for (const [subject, { grants }] of this.subjects) {
-      if (grants.size === 0) continue;
-      for (const [on, resource] of reach) {
-        const held = grants.get(on);
+    for (const [subject, record] of this.subjects) {
+      if (record.held?.grants.size === 0) continue;
+      for (const on of reach.keys()) {
+        const held = heldOn(this.world, record, on).grants.get(on);
         if (!held) continue;
-        const given = some(held, (grant) => this.gives(grant, on, resource, holding, place));
+        const given = some(held, (grant) => this.gives(grant, on, holding, place));
         if (given === YES && this.isSure(subject)) return YES;
         truth = or(truth, and(given, UNKNOWN));
       }
@@ -215,7 +217,7 @@ export class Evaluation {
       if (resource.shares.length === 0) continue;
       truth = or(
         truth,
-        some(resource.shares, (share) => this.isSharedBy(share, on, resource, holding, place)),
+        some(resource.shares, (share) => this.isSharedBy(share, on, holding, place)),
       );
       if (truth === YES) break;
     }
@@ -225,44 +227,34 @@ export class Evaluation {
 
   /** A ban counts wherever a block would: past `inherit: false`, and after what ends grants in bulk. */
   private wasBanned(ban: Holding, place: Place): Truth {
-    return some(place.path.steps, ([on, record]) => {
-      const resource = { ...record, grantsEndedAt: record.deletedAt };
-      const held = [...this.subjects.values()].flatMap((subject) => grantsOn(subject, on, true));
+    return some(place.path.steps, ([on, resource]) => {
+      const held = [...this.subjects.values()].flatMap((subject) =>
+        grantsOn(heldOn(this.world, subject, on), on, true),
+      );
       return or(
-        some(held, (grant) => this.gives(grant, on, resource, ban, place)),
-        some(resource.shares, (share) => this.isSharedBy(share, on, resource, ban, place, true)),
+        some(held, (grant) => this.gives(grant, on, ban, place, true)),
+        some(resource.shares, (share) => this.isSharedBy(share, on, ban, place, true)),
       );
     });
   }
 
-  private isSharedBy(
-    share: Share,
-    on: ResourceKey,
-    resource: ResourceRecord,
-    holding: Holding,
-    place: Place,
-    withDisplaced = false,
-  ): Truth {
+  private isSharedBy(share: Share, on: ResourceKey, holding: Holding, place: Place, asBan = false): Truth {
     this.step();
-    const given = some(grantsOn(this.world(share.subject), on, withDisplaced), (grant) => {
-      const truth = this.gives(grant, on, resource, holding, place);
+    const held = heldOn(this.world, this.world(share.subject), on);
+    const given = some(grantsOn(held, on, asBan), (grant) => {
+      const truth = this.gives(grant, on, holding, place, asBan);
       return truth === NO || hasOutlivedHolders(this.world, grant, share) ? NO : truth;
     });
     if (given === NO) return NO;
     return and(share.isDoubted ? UNKNOWN : given, this.truthElsewhere(share.rule, share.resource));
   }
 
-  private gives(
-    grant: Grant,
-    on: ResourceKey,
-    resource: ResourceRecord,
-    holding: Holding,
-    place: Place,
-  ): Truth {
-    if (!isCurrent(grant.validity, this.now) || grant.stamp <= resource.grantsEndedAt) return NO;
+  private gives(grant: Grant, on: ResourceKey, holding: Holding, place: Place, asBan = false): Truth {
+    if (!isCurrent(grant.validity, this.now)) return NO;
     const role = roleGranted(this.world, grant, on, place.path);
     const terms = role && termsFor(this.world, role, holding);
     if (!terms) return NO;
+    if (asBan ? grant.stamp <= this.world(on).deletedAt : isCutOff(this.world, grant, on)) return NO;
     // No rule may lead a customer's role to a verb that the policy keeps from them.
     const isBarred = role.definition !== undefined && this.policy.reserved.has(this.question.verb);
     const truth = and(this.areMet(terms, place), isBarred ? UNKNOWN : YES);
@@ -290,9 +282,7 @@ export class Evaluation {
     const [record, to] = [steps.get(place.key) as ResourceRecord, resourceKey(principal)];
     const person = this.world(principalKey(principal));
     return some(record.links.get(name)?.get(to) ?? [], (link) => {
-      const isRevoked =
-        link.stamp <= Math.max(person.deletedAt, record.grantsEndedAt) ||
-        hasLeft(person, steps.keys(), link.stamp);
+      const isRevoked = isRevokedOn(this.world, person, place.path, link.stamp);
       return and(this.counts(link, to, place), isRevoked ? UNKNOWN : YES);
     });
   }

@@ -2,6 +2,7 @@ import { compareBytewise, formatMilliseconds, type Provenance, type SnapshotAnsw
 import {
   EVERYONE,
   idOf,
+  isGroupKey,
   isPrincipalKey,
   principalKey,
   type ResourceKey,
@@ -9,10 +10,10 @@ import {
   subjectOf,
 } from '../facts/keys.js';
 import { subjectsOf } from './groups.js';
+import type { Grant, Held } from './held.js';
 import { isWithin, pathOf } from './path.js';
 import type { World } from './records.js';
 import { grantStands, hasMovedOut, powersOf, type Role, roleGranted, roleOn, rolesNamed } from './roles.js';
-import type { Grant, SubjectRecord } from './subject-record.js';
 
 export type Holdings = Omit<SnapshotAnswer, keyof Provenance>;
 
@@ -20,31 +21,48 @@ type Block = Holdings['blocks'][number];
 type HeldGrant = Holdings['grants'][number];
 type Verbs = Pick<HeldGrant, 'verbs' | 'conditionalVerbs' | 'under'>;
 
-/** All that a principal holds at `now` (in milliseconds), directly or through groups, in a stable order. */
+/**
+ * All that a principal holds at `now` (in milliseconds), directly or through groups, in a stable order.
+ * It leaves out the grants and blocks of large subjects, which only a scan can go through.
+ */
 export function holdingsOf(world: World, principal: string, now: number): Holdings {
   const key = principalKey(principal);
+  const subjects = [...subjectsOf(world, key, now).values()];
+  const groups = subjects.flatMap((subject) =>
+    isGroupKey(subject.key) && subject.key !== EVERYONE ? idOf(subject.key) : [],
+  );
+  return {
+    suspended: world(key).suspended,
+    groups: groups.sort(compareBytewise),
+    ...inOrder(
+      subjects.flatMap((subject) =>
+        subject.held ? describeHeld(world, subject.key, subject.held, now) : [],
+      ),
+    ),
+  };
+}
+
+export type Stated = Pick<Holdings, 'grants' | 'blocks'>;
+
+export function describeHeld(world: World, subject: SubjectKey, held: Held, now: number): Stated {
   const describe = describer(world, now);
-  const holdings: Holdings = { suspended: world(key).suspended, groups: [], grants: [], blocks: [] };
-  for (const [subject, record] of subjectsOf(world, key, now)) {
-    const via = viaOf(subject);
-    if (via.group !== undefined && subject !== EVERYONE) holdings.groups.push(via.group);
-    for (const [resource, grant] of grantsIn(world, record))
-      holdings.grants.push(...describe(subject, grant, resource));
-    for (const [resource, blockedAt] of record.blocks) {
-      if (blockedAt > world(resource).deletedAt) holdings.blocks.push({ resource: idOf(resource), ...via });
-    }
-  }
-  holdings.groups.sort(compareBytewise);
-  holdings.grants.sort(byGrant);
-  holdings.blocks.sort(byPlace);
-  return holdings;
+  return {
+    grants: [...grantsIn(world, held)].flatMap(([on, grant]) => describe(subject, grant, on)),
+    blocks: [...held.blocks].flatMap(([on, blockedAt]) =>
+      blockedAt > world(on).deletedAt ? { resource: idOf(on), ...viaOf(subject) } : [],
+    ),
+  };
+}
+
+export function inOrder(parts: readonly Stated[]): Stated {
+  return {
+    grants: parts.flatMap(({ grants }) => grants).sort(byGrant),
+    blocks: parts.flatMap(({ blocks }) => blocks).sort(byPlace),
+  };
 }
 
 /** With the bans that have outlasted a change of role. */
-export function* grantsIn(
-  world: World,
-  { grants, displaced }: SubjectRecord,
-): Generator<[ResourceKey, Grant]> {
+export function* grantsIn(world: World, { grants, displaced }: Held): Generator<[ResourceKey, Grant]> {
   for (const [on, held] of grants) for (const grant of held) yield [on, grant];
   for (const [on, held] of displaced)
     for (const grant of held) if (world('policy').bans.roles.has(grant.role)) yield [on, grant];
@@ -112,7 +130,7 @@ function describeRole(world: World, role: Role, isSure: boolean): Verbs {
   };
 }
 
-export function byGrant(left: HeldGrant, right: HeldGrant): number {
+function byGrant(left: HeldGrant, right: HeldGrant): number {
   const rest = ({ role, label, holders }: HeldGrant): string =>
     `${role}\n${label ?? ''}\n${JSON.stringify(holders ?? '')}`;
   return byPlace(left, right) || compareBytewise(rest(left), rest(right));

@@ -13,6 +13,8 @@ export interface Path {
   readonly reach: ReadonlyMap<ResourceKey, ResourceRecord>;
   /** False if it has a cycle, or if every way up meets a deleted resource or an ended link. It then denies everyone. */
   readonly intact: boolean;
+  /** More than `LIMITS.treeDepth` steps lie above it. It is then not intact, and `steps` lacks the farthest. */
+  readonly isTooDeep: boolean;
   /** Whether some step has a parent by a link. */
   readonly forks: boolean;
 }
@@ -38,12 +40,13 @@ export function pathOf(world: World, resource: ResourceKey, assumedParent?: Reso
       intact = false;
       break;
     }
+    if (steps.size > LIMITS.treeDepth) return tooDeep(world, steps, false);
     key = record.parent;
     record = parent;
   }
   const root = world(EVERYTHING);
   steps.set(EVERYTHING, root);
-  return { steps, reach: reach ?? steps, intact: intact && !root.deleted, forks: false };
+  return { steps, reach: reach ?? steps, intact: intact && !root.deleted, isTooDeep: false, forks: false };
 }
 
 /** Those whose deletion has not ended the link. */
@@ -55,8 +58,10 @@ function forkedPathOf(world: World, resource: ResourceKey, first: ResourceRecord
   const steps: Steps = new Map([[resource, first]]);
   const parents = new Map<ResourceKey, Parent[]>();
   const children = new Map<ResourceKey, number>();
-  let links = 0;
+  let [links, depth, levelEnd] = [0, 0, 1];
   for (const [key, record] of steps) {
+    if (parents.size === levelEnd) [depth, levelEnd] = [depth + 1, steps.size];
+    if (depth > LIMITS.treeDepth) return tooDeep(world, steps, true);
     const above = liveParentsOf(world, record);
     if ((links += above.length) > LIMITS.relationSteps) throw tooManyParents(resource);
     parents.set(key, above);
@@ -92,7 +97,12 @@ function forkedPathOf(world: World, resource: ResourceKey, first: ResourceRecord
     if (isRoot(record) && record.inherit) reach.set(EVERYTHING, root);
   }
   steps.delete(EVERYTHING);
-  return { steps: steps.set(EVERYTHING, root), reach, intact, forks: true };
+  return { steps: steps.set(EVERYTHING, root), reach, intact, isTooDeep: false, forks: true };
+}
+
+function tooDeep(world: World, steps: Steps, forks: boolean): Path {
+  steps.set(EVERYTHING, world(EVERYTHING));
+  return { steps, reach: steps, intact: false, isTooDeep: true, forks };
 }
 
 function tooManyParents(resource: ResourceKey): SaysoError {

@@ -4,17 +4,21 @@ import {
   isResourceKey,
   isRoleKey,
   isRunKey,
+  isSlotKey,
   isSubjectKey,
   isTokenKey,
   type RecordKey,
   type ResourceKey,
   type RoleKey,
   type RunKey,
+  type SlotKey,
+  slotKey,
   type SubjectKey,
   type TokenKey,
 } from '../facts/keys.js';
 import { compilePolicy, NO_POLICY, type Policy } from '../policy.js';
 import type { BareFact } from './bare-fact.js';
+import { type Held, SlotRecord } from './held.js';
 import { buildRelations, type Relations } from './relations-record.js';
 import { buildResource, parentsOf, type ResourceRecord } from './resource-record.js';
 import { buildRole, type RoleRecord } from './role-record.js';
@@ -24,6 +28,7 @@ import { buildSubject, type SubjectRecord } from './subject-record.js';
 /** The record that each kind of key names. */
 type Named =
   | [SubjectKey, SubjectRecord]
+  | [SlotKey, SlotRecord]
   | [ResourceKey, ResourceRecord]
   | [RoleKey, RoleRecord]
   | [RunKey, RunRecord]
@@ -44,7 +49,8 @@ export type RecordOf<Key extends RecordKey, Each = Named> = Each extends [infer 
 export type World = <Key extends RecordKey>(key: Key) => RecordOf<Key>;
 
 export function buildRecord(key: RecordKey, facts: readonly BareFact[]): AnyRecord {
-  if (isSubjectKey(key)) return buildSubject(facts);
+  if (isSubjectKey(key)) return buildSubject(key, facts);
+  if (isSlotKey(key)) return new SlotRecord(facts);
   if (isResourceKey(key)) return buildResource(facts);
   if (isRoleKey(key)) return buildRole(facts);
   if (isRunKey(key)) return buildRun(facts);
@@ -53,6 +59,16 @@ export function buildRecord(key: RecordKey, facts: readonly BareFact[]): AnyReco
   const documents = facts.flatMap(({ value }) => (value === null ? [] : [JSON.parse(value) as unknown]));
   if (key === 'policy') return compilePolicy((documents[0] as PolicyDocument | undefined) ?? NO_POLICY);
   return new Map((documents as ApiKey[]).map((apiKey) => [apiKey.hash, apiKey]));
+}
+
+/** At least what the subject holds on this resource. */
+export function heldOn(world: World, subject: SubjectRecord, on: ResourceKey): Held {
+  return subject.held ?? world(slotKey(subject.key, on)).heldAfter(subject);
+}
+
+/** Whether a change to any of a subject's slots alters the record. */
+export function hasSlots(record: AnyRecord): boolean {
+  return 'held' in record && record.held !== undefined;
 }
 
 /** The records that whoever reads this one goes on to. */

@@ -11,17 +11,23 @@ export interface Relations {
   readonly links: ReadonlySet<string>;
   /** Until then, no id needs to be looked up under its pseudonym. */
   readonly hasErasures: boolean;
+  /** Until then, no grant needs a look at the tree of an earlier era, unless its subject has left a subtree. */
+  readonly hasSubtreeCutoffs: boolean;
 }
 
 export const ERASURE_IN_USE: Update<'inUse'> = ownUpdate('relations', 'inUse', MARK, 'erasure');
 
+export const SUBTREE_CUTOFF_IN_USE: Update<'inUse'> = ownUpdate('relations', 'inUse', MARK, 'subtreeCutoff');
+
 export function buildRelations(facts: readonly BareFact[]): Relations {
-  const names = facts.flatMap(({ qualifier }) => (qualifier === ERASURE_IN_USE.qualifier ? [] : qualifier));
+  const inUse = facts.map(({ qualifier }) => qualifier);
+  const names = inUse.filter((name) => name.includes('\t'));
   const isLink = (name: string): boolean => name.startsWith('link\t');
   return {
     holders: names.filter((name) => !isLink(name)).map(holdersRule),
     links: new Set(names.filter(isLink).map((name) => name.slice('link\t'.length))),
-    hasErasures: names.length < facts.length,
+    hasErasures: inUse.includes(ERASURE_IN_USE.qualifier),
+    hasSubtreeCutoffs: inUse.includes(SUBTREE_CUTOFF_IN_USE.qualifier),
   };
 }
 

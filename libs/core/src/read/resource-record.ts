@@ -1,5 +1,6 @@
 import { BEFORE_ALL, type Stamp } from '#api';
-import { linkIn } from '../facts/fact.js';
+import type { ShapingKind } from '../facts/eras.js';
+import { type FactKind, linkIn } from '../facts/fact.js';
 import { type HoldersKey, idOf, type ResourceKey, type SubjectKey } from '../facts/keys.js';
 import { type Validity, validityOf } from '../facts/validity.js';
 import type { Holding, Verb } from '../rules/rule.js';
@@ -29,6 +30,11 @@ export interface Share {
   readonly isDoubted?: boolean;
 }
 
+/** The facts by which the tree of an earlier era is walked, and what has ended with it. */
+type Shape = { readonly [Kind in ShapingKind | 'subtreeCutoff']: readonly BareFact<Kind>[] } & {
+  readonly parentsEver: readonly ResourceKey[];
+};
+
 export interface ResourceRecord {
   /** Whether any event has placed, described or deleted it. A link does none of that. */
   readonly registered: boolean;
@@ -46,6 +52,7 @@ export interface ResourceRecord {
   readonly links: ReadonlyMap<string, ReadonlyMap<ResourceKey, readonly Link[]>>;
   readonly shares: readonly Share[];
   readonly removals: Removals;
+  readonly shape: Shape;
   readonly type: string | undefined;
   /** As JSON. */
   readonly properties: string | undefined;
@@ -61,7 +68,7 @@ export function buildResource(facts: readonly BareFact[]): ResourceRecord {
   const [parents, shares]: [BareFact<'parent'>[], Share[]] = [[], []];
   for (const fact of facts) {
     const { kind, target, qualifier, value, stamp } = fact;
-    if (qualifier === '' || stamp <= deletedAt) continue;
+    if (qualifier === '' || stamp <= deletedAt || kind === 'formerParent') continue;
     if (kind === 'inheritCutoff') append(removals, qualifier, fact);
     else if (value === null) append(removals, linkIn(fact)?.to ?? target, fact);
     else if (kind === 'parent') parents.push(fact);
@@ -98,8 +105,25 @@ export function buildResource(facts: readonly BareFact[]): ResourceRecord {
     links: orNone(links),
     shares: shares.length > 0 ? shares : NOTHING,
     removals: orNone(removals),
+    shape: shapeOf(facts),
     type: fields.get('type')?.value ?? undefined,
     properties: fields.get('properties')?.value ?? undefined,
+  };
+}
+
+function shapeOf(facts: readonly BareFact[]): Shape {
+  const all = <Kind extends FactKind>(kind: Kind): readonly BareFact<Kind>[] => {
+    const found = facts.filter((fact) => fact.kind === kind) as BareFact<Kind>[];
+    return found.length > 0 ? found.slice() : NOTHING; // The copy has no room to grow.
+  };
+  const [parent, formerParent] = [all('parent'), all('formerParent')];
+  return {
+    parent,
+    formerParent,
+    deletion: all('deletion'),
+    formerDeletion: all('formerDeletion'),
+    subtreeCutoff: all('subtreeCutoff'),
+    parentsEver: [...new Set([...parent, ...formerParent].flatMap(({ value }) => value || []))],
   };
 }
 

@@ -5,10 +5,11 @@
 import { either, type Powers, type Terms } from '../conditions/condition.js';
 import { EVERYTHING, type ResourceKey, roleKey } from '../facts/keys.js';
 import type { Holding } from '../rules/rule.js';
+import { isCutOff } from './cutoffs.js';
+import type { Grant } from './held.js';
 import { isWithin, type Path, pathOf } from './path.js';
 import type { World } from './records.js';
 import type { CustomerRole } from './role-record.js';
-import type { Grant } from './subject-record.js';
 
 /** A role's name, and the customer's definition that it has in some place. */
 export interface Role {
@@ -122,7 +123,9 @@ export function powersOf(world: World, role: Role): Powers {
 export function grantStands(world: World, grant: Grant, on: ResourceKey, now: number): boolean {
   return (
     now < grant.validity.expiresAt &&
-    grant.stamp > world(on)[world('policy').bans.roles.has(grant.role) ? 'deletedAt' : 'grantsEndedAt'] &&
+    (world('policy').bans.roles.has(grant.role)
+      ? grant.stamp > world(on).deletedAt
+      : !isCutOff(world, grant, on)) &&
     !hasLostRole(world, grant, () => pathOf(world, on))
   );
 }

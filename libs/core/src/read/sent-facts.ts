@@ -9,11 +9,13 @@ import { updatesOf } from '../events/updates.js';
 import { linkIn, roleOf, type Update } from '../facts/fact.js';
 import { groupKey, isHoldersKey, type RecordKey, type ResourceKey, shareOf } from '../facts/keys.js';
 import { NEVER, validityOf } from '../facts/validity.js';
+import { isRevokedOn } from './cutoffs.js';
+import { endsGrantOf } from './held.js';
 import { pathOf } from './path.js';
 import type { Question } from './question.js';
-import type { AnyRecord, World } from './records.js';
+import { type AnyRecord, heldOn, type World } from './records.js';
 import { shareIn } from './resource-record.js';
-import { buildSubject, endsGrantOf, hasLeft } from './subject-record.js';
+import { buildSubject } from './subject-record.js';
 
 export type SentUpdate = Update<'grant' | 'membership' | 'link' | 'parent'> & { readonly isDoubted: boolean };
 
@@ -36,13 +38,14 @@ function isRevokedSince(world: World, update: SentUpdate, since: number): boolea
   const link = linkIn(update);
   const [owner, target] = [world(update.owner), link?.to ?? update.target];
   if (target === '' || Math.max(owner.deletedAt, world(target).deletedAt) >= since) return true;
-  const removals = owner.removals.get(target)?.filter(({ stamp }) => stamp >= since) ?? [];
+  const { removals: all } =
+    update.kind === 'grant' ? heldOn(world, world(update.owner), update.target) : owner;
+  const removals = all.get(target)?.filter(({ stamp }) => stamp >= since) ?? [];
   if (update.kind !== 'grant')
     return removals.some(({ qualifier }) => update.kind === 'membership' || qualifier === update.qualifier);
   return (
     removals.some((removal) => endsGrantOf(roleOf(update), removal)) ||
-    world(update.target).grantsEndedAt >= since ||
-    hasLeft(world(update.owner), pathOf(world, update.target).steps.keys(), since)
+    isRevokedOn(world, world(update.owner), pathOf(world, update.target), since)
   );
 }
 
@@ -76,7 +79,7 @@ export function withSentFacts(stored: World, sender: Sender, now: number): World
     } else {
       // A grant goes to a group of its own, since to copy its subject's would cost as much as that holds.
       const group = update.kind === 'grant' ? groupKey(`\t${index}`) : update.target;
-      if (update.kind === 'grant') altered.set(group, buildSubject([{ ...update, stamp }]));
+      if (update.kind === 'grant') altered.set(group, buildSubject(group, [{ ...update, stamp, era: 0 }]));
       if (update.kind === 'grant' && isHoldersKey(update.owner)) {
         const share = shareIn(shareOf(update.owner));
         const [record, relations] = [world(update.target), world('relations')];

@@ -1,18 +1,10 @@
 import { BEFORE_ALL, type Stamp } from '#api';
-import { BLOCKED, KEEPS_BLOCKS, labelOf, roleOf, SUBTREE_REVOCATION, SUSPENDED } from '../facts/fact.js';
-import type { GroupKey, ResourceKey } from '../facts/keys.js';
+import { BLOCKED, KEEPS_BLOCKS, SUBTREE_REVOCATION, SUSPENDED } from '../facts/fact.js';
+import type { GroupKey, SubjectKey } from '../facts/keys.js';
 import { type Validity, validityOf } from '../facts/validity.js';
-import { append, type BareFact, orNone, type Removals } from './bare-fact.js';
+import { append, type BareFact, LARGE, orNone, type Removals } from './bare-fact.js';
+import { buildHeld, type Endings, type Held } from './held.js';
 import { suspensionsAmong } from './suspension.js';
-
-export interface Grant {
-  readonly role: string;
-  readonly label: string | undefined;
-  readonly stamp: Stamp;
-  readonly validity: Validity;
-  /** The place whose definition of the role it was made under. */
-  readonly under?: ResourceKey;
-}
 
 export interface Membership {
   readonly group: GroupKey;
@@ -26,7 +18,8 @@ export interface Membership {
  * A principal, a group, or the holders of something. What its own facts have ended is left out. What other records
  * end is still here, with its stamp, so that deleting a group or resource evicts that one record only.
  */
-export interface SubjectRecord {
+export interface SubjectRecord extends Endings {
+  readonly key: SubjectKey;
   /** No fact is about it. */
   readonly isBlank: boolean;
   /** Its id is the pseudonym of someone who was erased. */
@@ -36,75 +29,40 @@ export interface SubjectRecord {
   readonly sessionsEndedAt: Stamp | undefined;
   /** Those that `delegation.revoked` has cut off. This outlasts a deletion too. */
   readonly revokedAgents: ReadonlySet<string> | undefined;
-  readonly deletedAt: Stamp;
   readonly memberships: readonly Membership[];
-  readonly grants: ReadonlyMap<ResourceKey, readonly Grant[]>;
-  /** Those that only a change of role, or a deletion that keeps blocks, has ended. A ban among them still counts. */
-  readonly displaced: ReadonlyMap<ResourceKey, readonly Grant[]>;
-  readonly blocks: ReadonlyMap<ResourceKey, Stamp>;
+  /** Those of its memberships. */
   readonly removals: Removals;
+  /** Undefined if it is large. `heldOn` goes either way. */
+  readonly held: Held | undefined;
   /** As JSON. */
   readonly properties: string | undefined;
 }
 
-export function buildSubject(facts: readonly BareFact[]): SubjectRecord {
+export function buildSubject(key: SubjectKey, facts: readonly BareFact[]): SubjectRecord {
   const deletions = facts.filter((fact) => fact.kind === 'deletion');
   const deletedAt = Math.max(BEFORE_ALL, ...deletions.map(({ stamp }) => stamp));
   const blocksEndedAt = deletions.find(({ qualifier }) => qualifier !== KEEPS_BLOCKS)?.stamp ?? BEFORE_ALL;
   const memberships: Membership[] = [];
-  const grants = new Map<ResourceKey, Grant[]>();
-  const blocks = new Map<ResourceKey, Stamp>();
   const removals = new Map<string, BareFact[]>();
-  const confinements: BareFact<'confinement'>[] = [];
+  const departures = new Map<string, BareFact[]>();
+  let leftAt = BEFORE_ALL;
   for (const fact of facts) {
     const { kind, target, value, stamp } = fact;
-    if (stamp <= (kind === 'block' || kind === 'grant' || kind === 'roleCutoff' ? blocksEndedAt : deletedAt))
-      continue;
-    if (kind === 'soleRole' || kind === 'roleCutoff' || (kind === 'membership' && value === null)) {
-      append(removals, target, fact);
-    } else if (kind === SUBTREE_REVOCATION) {
-      append(removals, value, fact);
-    } else if (value === null) {
-      continue;
+    if (stamp <= deletedAt) continue;
+    if (kind === SUBTREE_REVOCATION) {
+      append(departures, value, fact);
+      leftAt = Math.max(leftAt, stamp);
     } else if (kind === 'membership') {
-      memberships.push({ group: target, stamp, validity: validityOf(value) });
-    } else if (kind === 'grant') {
-      append(grants, target, {
-        role: roleOf(fact),
-        label: labelOf(fact),
-        stamp,
-        validity: validityOf(value),
-      });
-    } else if (kind === 'block' && value === BLOCKED) {
-      blocks.set(target, stamp);
-    } else if (kind === 'confinement') {
-      confinements.push(fact);
+      if (value === null) append(removals, target, fact);
+      else memberships.push({ group: target, stamp, validity: validityOf(value) });
     }
   }
-  for (const tie of confinements) {
-    const grant = grants
-      .get(tie.target)
-      ?.find(({ role, label }) => role === roleOf(tie) && label === labelOf(tie));
-    if (grant && grant.stamp <= tie.stamp) Object.assign(grant, { under: tie.value });
-  }
-  const displaced = new Map<ResourceKey, Grant[]>();
-  for (const target of (deletedAt > blocksEndedAt
-    ? [...grants.keys()]
-    : removals.keys()) as Iterable<ResourceKey>) {
-    const held = grants.get(target) ?? [];
-    grants.delete(target);
-    for (const grant of held) {
-      const enders =
-        removals.get(target)?.filter((each) => each.stamp >= grant.stamp && endsGrantOf(grant.role, each)) ??
-        [];
-      if (enders.some(({ kind }) => kind === 'roleCutoff')) continue;
-      append(enders.length > 0 || grant.stamp <= deletedAt ? displaced : grants, target, grant);
-    }
-  }
+  const endings = { deletedAt, blocksEndedAt, departures: orNone(departures), leftAt };
   const suspensions = suspensionsAmong(facts);
   const signOut = facts.find((fact) => fact.kind === 'sessionCutoff');
   const agents = facts.filter(({ kind, value }) => kind === 'agentBlock' && value === BLOCKED);
   return {
+    key,
     isBlank: facts.length === 0,
     isErased: facts.some(({ kind }) => kind === 'erasure'),
     suspended: suspensions.length > 0,
@@ -114,37 +72,12 @@ export function buildSubject(facts: readonly BareFact[]): SubjectRecord {
       : signOut?.stamp,
     revokedAgents: agents.length > 0 ? new Set(agents.map(({ qualifier }) => qualifier)) : undefined,
     deletedAt,
+    blocksEndedAt,
+    departures: endings.departures,
+    leftAt,
     memberships,
-    grants: orNone(grants),
-    displaced: orNone(displaced),
-    blocks: orNone(blocks),
     removals: orNone(removals),
+    held: facts.some(({ kind }) => kind === LARGE.kind) ? undefined : buildHeld(facts, endings),
     properties: facts.find((fact) => fact.kind === 'properties')?.value ?? undefined,
   };
-}
-
-export function grantsOn(
-  { grants, displaced }: SubjectRecord,
-  on: ResourceKey,
-  withDisplaced: boolean,
-): readonly Grant[] {
-  const held = grants.get(on) ?? [];
-  return withDisplaced ? held.concat(displaced.get(on) ?? []) : held;
-}
-
-/** For a fact about the grant's resource. */
-export function endsGrantOf(role: string, { kind, qualifier }: BareFact): boolean {
-  return kind === 'soleRole' ? qualifier !== role : kind === 'roleCutoff' && qualifier === role;
-}
-
-/** Whether `access.revoked` has taken the subject out of any of these resources, at or after `stamp`. */
-export function hasLeft(
-  { removals }: SubjectRecord,
-  resources: Iterable<ResourceKey>,
-  stamp: Stamp,
-): boolean {
-  if (removals.size === 0) return false;
-  return [...resources].some((resource) =>
-    removals.get(resource)?.some((fact) => fact.kind === SUBTREE_REVOCATION && fact.stamp >= stamp),
-  );
 }

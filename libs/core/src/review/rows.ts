@@ -16,13 +16,14 @@ import {
 } from '../facts/keys.js';
 import { NEVER, type Validity, validityOf } from '../facts/validity.js';
 import { isBlocked } from '../read/access.js';
+import { isRevokedOn } from '../read/cutoffs.js';
 import { hasOutlivedHolders } from '../read/evaluation.js';
 import { groupsAbove, subjectsOf } from '../read/groups.js';
+import { grantsOn } from '../read/held.js';
 import { pathOf } from '../read/path.js';
-import type { World } from '../read/records.js';
+import { heldOn, type World } from '../read/records.js';
 import { type Share, shareIn } from '../read/resource-record.js';
 import { grantStands } from '../read/roles.js';
-import { grantsOn, hasLeft } from '../read/subject-record.js';
 import { endOf, type Route, routesOf, standingAmong, startOf } from './routes.js';
 
 /** A resource, and the places whose facts are listed for it. */
@@ -60,7 +61,7 @@ export function findingsOf(world: World, site: Site, who: SubjectKey, now: numbe
   const subjects = isPerson
     ? subjectsOf(world, who, now)
     : groupsAbove(world, who, now).set(EVERYONE, world(EVERYONE));
-  const isKeptOut = isBlocked(subjects.values(), pathOf(world, site.resource));
+  const isKeptOut = isBlocked(world, subjects.values(), pathOf(world, site.resource));
   const hindrance = world(who).suspended ? 'suspended' : isKeptOut ? 'blocked' : undefined;
 
   const findingOf = (
@@ -115,8 +116,10 @@ function heldBy(world: World, site: Site, owner: SubjectKey, now: number): Held[
   const record = world(owner);
   const { bans } = world('policy');
   const grants = site.grantsFrom.flatMap((on) =>
-    grantsOn(record, on, true)
-      .filter((grant) => bans.roles.has(grant.role) || record.grants.get(on)?.includes(grant))
+    grantsOn(heldOn(world, record, on), on, true)
+      .filter(
+        (grant) => bans.roles.has(grant.role) || heldOn(world, record, on).grants.get(on)?.includes(grant),
+      )
       .filter((grant) => grantStands(world, grant, on, now))
       .filter((grant) => !isHoldersKey(owner) || !hasOutlivedHolders(world, grant, shareIn(shareOf(owner))))
       .map(({ role, label, stamp, validity }): Held => {
@@ -125,7 +128,7 @@ function heldBy(world: World, site: Site, owner: SubjectKey, now: number): Held[
       }),
   );
   const blocks = site.blocksFrom.flatMap((on): Held[] => {
-    const stamp = record.blocks.get(on);
+    const stamp = heldOn(world, record, on).blocks.get(on);
     if (stamp === undefined || stamp <= world(on).deletedAt) return [];
     return [
       {
@@ -142,14 +145,15 @@ function heldBy(world: World, site: Site, owner: SubjectKey, now: number): Held[
 /** What ends a person's grants ends these too, as in `Evaluation`. A ban outlasts that. */
 function linksTo(world: World, { linksFrom, personal }: Site, principal: PrincipalKey, now: number): Held[] {
   const [person, target] = [world(principal), resourceKey(idOf(principal))];
-  const isRevoked = (on: ResourceKey, stamp: Stamp): boolean =>
-    stamp <= Math.max(person.deletedAt, world(on).grantsEndedAt) ||
-    hasLeft(person, pathOf(world, on).steps.keys(), stamp);
+
   return linksFrom.flatMap((on) =>
     personal.flatMap((name) =>
       (world(on).links.get(name)?.get(target) ?? [])
         .filter(({ stamp, validity }) => now < validity.expiresAt && stamp > world(target).deletedAt)
-        .filter(({ stamp }) => world('policy').bans.links.has(name) || !isRevoked(on, stamp))
+        .filter(
+          ({ stamp }) =>
+            world('policy').bans.links.has(name) || !isRevokedOn(world, person, pathOf(world, on), stamp),
+        )
         .map(({ stamp, validity }): Held => {
           return { address: { owner: on, target, kind: 'link', qualifier: name }, on, name, stamp, validity };
         }),

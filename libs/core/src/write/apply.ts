@@ -1,15 +1,25 @@
 import { BEFORE_ALL, isRevocation, SaysoError, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import { updatesOf } from '../events/updates.js';
-import { type Fact, roleOf, SUBTREE_REVOCATION, supersedes, takesAway, type Update } from '../facts/fact.js';
-import { resourceKey, runKey } from '../facts/keys.js';
+import {
+  endsSubtree,
+  type Fact,
+  roleOf,
+  type SubtreeEnding,
+  supersedes,
+  takesAway,
+  type Update,
+} from '../facts/fact.js';
+import { runKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import { ERASURE_IN_USE } from '../read/relations-record.js';
-import { conflictsOf, raisedRepeats, removalsOf, survivorsOf } from './conflicts.js';
+import { conflictsOf, raisedRepeats, removalsOf, standingWithin, survivorsOf } from './conflicts.js';
 import { confine, overlapping } from './definitions.js';
+import { expectLinks } from './depth.js';
 import type { Draft } from './draft.js';
-import { endedBy, endersOf, labelledGrants, loadSurroundings } from './endings.js';
+import { endedBy, endersOf, endsBans, labelledGrants, loadSurroundings } from './endings.js';
+import { grantSearchOf } from './grants-within.js';
 import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
 import { deriveFrom, isBan, liftsBan } from './relations.js';
@@ -17,12 +27,8 @@ import { isDemotion, isImported, isStanding, isWithheld, notesAgainstRevival } f
 import { isMerged, mergeIntoRun, runsIn, shrinkRun } from './runs.js';
 import { earlierTimes, failsToNarrow, stampOfUpdate, stampTimed } from './slow-clocks.js';
 import { type Arrival, cameSince, earliestStamp, raisedIn, stampUntimed } from './stamping.js';
-import {
-  countSubtreeRevocations,
-  revocationsWithin,
-  subtreeRevocationsCovering,
-} from './subtree-revocations.js';
-import { cutoffsBelow, putKeepingHistory } from './tree.js';
+import { endingsLike } from './subtree-revocations.js';
+import { putKeepingHistory } from './tree.js';
 import { needsProofreading, proofreaderOf } from './typos.js';
 
 const NOT_GRANTED = 'the role was not granted, because it has been revoked, changed or cut short since';
@@ -61,14 +67,15 @@ export async function prepareFor(
   const earliestTimed = events.reduce((least, { time = least }) => Math.min(least, time), earliestUntimed);
   await endedBy(draft, untimed, earliestUntimed);
   await endedBy(draft, timed, earliestTimed);
-  const leaving = new Set(
-    updates.filter(({ kind }) => kind === SUBTREE_REVOCATION).map(({ owner }) => owner),
-  );
-  await draft.loadHoldings([...leaving]);
-  const mayBeCovered = updates
-    .filter((update) => update.kind === 'grant')
-    .filter((grant) => leaving.has(grant.owner) || countSubtreeRevocations(draft, grant) > 0);
-  await draft.loadLineages(mayBeCovered.map((grant) => grant.target));
+  const search = grantSearchOf(draft);
+  const endings = updates.filter(endsSubtree);
+  const repeats = timed.filter(endsSubtree).filter((ending) => endingsLike(draft, ending).length > 0);
+  await search.prepare(repeats, BEFORE_ALL);
+  await search.prepare(timed.filter(endsSubtree), earliestTimed);
+  await search.prepare(untimed.filter(endsSubtree), earliestUntimed);
+  if (endings.length > 0)
+    await draft.loadLineages(updates.flatMap(({ kind, target }) => (kind === 'grant' ? target : [])));
+  expectLinks(draft, untimed);
   await proofreaderOf(draft).prepare(events);
 }
 
@@ -99,14 +106,11 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   await loadSurroundings(draft, event.updates);
   const stated = isAboutPolicyRole(event, policy) ? [] : await updatesInState(draft, event, arrival, policy);
   const grant = stated.filter((update) => update.kind === 'grant').find(({ value }) => value !== null);
-  const subtreeRevocations =
-    grant && !isBan(grant, policy) ? await subtreeRevocationsCovering(draft, grant) : [];
 
   const gives = liftsBan(event, policy);
   const isCopiedLift = gives && event.copied !== undefined && event.copied !== 'export';
   const withheld =
-    isCopiedLift ||
-    (isImported(event) && stated.some((update) => isWithheld(draft, event, update, subtreeRevocations)));
+    isCopiedLift || (isImported(event) && stated.some((update) => isWithheld(draft, event, update)));
   const isVoid =
     isCopiedLift ||
     (withheld && event.type === 'role.changed' && !(await isDemotion(draft, stated[0] as Update, policy)));
@@ -116,7 +120,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
       ? stampUntimed(
           event,
           arrival,
-          await conflictsOf(draft, updates, subtreeRevocations, earliestStamp(arrival)),
+          await conflictsOf(draft, updates, arrival),
           !gives && isRevocation(event.type),
         )
       : gives
@@ -128,7 +132,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
       event.time === undefined
         ? arrival.via === 'feed' && cameSince(removal, arrival)
         : event.time < stamp && event.time <= removal.stamp;
-    if (withheld || removalsOf(draft, grant, subtreeRevocations, policy).some(isOvertaken))
+    if (withheld || removalsOf(draft, grant, policy).some(isOvertaken))
       return { ...(await apply(draft, withoutGrant(event), arrival, policy)), withheld };
   }
   const stamps = new Map(updates.map((update) => [update, stampOfUpdate(draft, event, update, stamp)]));
@@ -141,24 +145,23 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   );
 
   const warnings = [...event.warnings, ...(withheld ? [WITHHELD] : [])];
-  for (const { code, message } of await objectionsTo(event, winners, draft, policy)) {
-    if (code && event.time === undefined && arrival.via === 'request') throw new SaysoError(code, message);
+  const canRefuse = event.time === undefined && arrival.via === 'request';
+  for (const { code, message } of await objectionsTo(event, winners, draft, policy, canRefuse)) {
+    if (code && canRefuse) throw new SaysoError(code, message);
     warnings.push(message);
   }
   const isProofread = needsProofreading(event) || (arrival.via === 'request' && arrival.isPreview);
   const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
   warnings.push(...typos.map(({ message }) => message));
   const accessStands =
-    (!gives && (await leavesAccess(draft, event, updates, stamp))) ||
+    (!gives && (await leavesAccess(draft, event, updates, stamp, policy))) ||
     updates.some((update) => failsToNarrow(draft, event, update, stampOf(update)));
   if (accessStands) warnings.push(ACCESS_STANDS);
 
-  const [covering] = subtreeRevocations
-    .filter((fact) => fact.stamp >= stampOf(grant))
-    .sort((a, b) => b.stamp - a.stamp);
-  const tookEffect = winners.some(
-    (update) => !(update === grant && covering) && !isMoot(draft, update, stampOf(update)),
-  );
+  const [ending] = winners.filter(endsSubtree);
+  const tookEffect =
+    winners.some((update) => update !== ending && !isMoot(draft, update, stampOf(update), policy)) ||
+    (ending !== undefined && (await endsMore(draft, ending, stampOf(ending), policy)));
   // Another sender now stands behind such a fact too, so its partition's grants may no longer follow it.
   for (const fact of raisedRepeats(draft, updates, stamp)) draft.put({ ...fact, raisedIn: null });
   for (const update of winners) {
@@ -194,11 +197,10 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
       confine(draft, fact, event, isRaised);
     putKeepingHistory(draft, fact);
   }
-  // Reads know nothing of subtree revocations, so a grant that comes after one that covers it is revoked here.
-  if (grant && covering && winners.includes(grant)) draft.put({ ...covering, ...grant, value: null });
+
   for (const update of winners) deriveFrom(draft, update);
   if (event.type === 'run.stopped') await shrinkRun(draft, runKey(event.data.run));
-  if (event.type === 'access.revoked') draft.era++;
+  if (ending) draft.era++;
 
   const misspelt = typos.some(({ isLikely }) => isLikely);
   return {
@@ -226,13 +228,10 @@ async function updatesInState(
 ): Promise<readonly Update[]> {
   const { type, data, updates, time = Infinity } = event;
   const first = updates[0] as Update;
-  if (type === 'workspace.migrated' && data.directGrants === 'revoke-subtree')
-    return updates.concat(await cutoffsBelow(draft, resourceKey(data.workspace)));
-  if (first.kind === SUBTREE_REVOCATION)
-    return [
-      { ...first, qualifier: String(draft.era) },
-      ...(await revocationsWithin(draft, first)).filter((grant) => !isBan(grant, policy)),
-    ];
+  if (updates.some(endsSubtree))
+    return updates.map((update) =>
+      endsSubtree(update) ? { ...update, qualifier: String(draft.era) } : update,
+    );
   // An export may hold two definitions that a move has brought together.
   if (
     type === 'role.defined' &&
@@ -264,13 +263,27 @@ async function leavesAccess(
   event: Event,
   updates: readonly Update[],
   stamp: Stamp,
+  policy: Policy,
 ): Promise<boolean> {
   const isRemoval = isRevocation(event.type) && event.copied !== 'export';
-  return isRemoval && (await survivorsOf(draft, event, updates, stamp)).length > 0;
+  const isSpared = (fact: Fact): boolean => updates.some(endsSubtree) && isBan(fact, policy);
+  return isRemoval && !(await survivorsOf(draft, event, updates, stamp)).every(isSpared);
+}
+
+/** A repeat covers the tree as it is now, so it has an effect if a grant has been moved in since. */
+async function endsMore(
+  draft: Draft,
+  ending: Update<SubtreeEnding>,
+  stamp: Stamp,
+  policy: Policy,
+): Promise<boolean> {
+  if (!endingsLike(draft, ending).some((fact) => fact.stamp >= stamp)) return true;
+  const standing = await standingWithin(draft, ending, { since: BEFORE_ALL, until: stamp });
+  return standing.some((grant) => !isBan(grant, policy));
 }
 
 /** Whether an update that wins its address is nonetheless without effect. It is stored all the same. */
-function isMoot(draft: Draft, update: Update, stamp: Stamp): boolean {
+function isMoot(draft: Draft, update: Update, stamp: Stamp, policy: Policy): boolean {
   // A link that has ended still takes its resource away from the parent it had.
   if (update.kind === 'parent') return false;
   if (update.kind === 'roleCutoff') {
@@ -279,10 +292,10 @@ function isMoot(draft: Draft, update: Update, stamp: Stamp): boolean {
       (grant) => grant.value && since < grant.stamp && grant.stamp <= stamp,
     );
   }
-  if (update.kind === SUBTREE_REVOCATION) {
-    return draft.subtreeRevocationsFrom(update.owner, update.value).some((fact) => fact.stamp >= stamp);
-  }
+
   // Two sole roles with one stamp end each other's grants, so the second is not moot. A suspension wins a tie.
   const endedFrom = update.kind === 'soleRole' || update.kind === 'suspension' ? stamp + 1 : stamp;
-  return endersOf(draft, update).some((fact) => fact.stamp >= endedFrom);
+  return endersOf(draft, update).some(
+    (fact) => fact.stamp >= endedFrom && (!isBan(update, policy) || endsBans(fact)),
+  );
 }

@@ -3,6 +3,8 @@ import { MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import {
   canExpire,
+  endsSubtree,
+  type SubtreeEnding,
   type Update,
   type Fact,
   roleOf,
@@ -14,23 +16,22 @@ import type { Policy } from '../policy.js';
 import { liftsAllSuspensions } from '../read/suspension.js';
 import type { Draft } from './draft.js';
 import { endedBy, endersOf, hasEnded, loadSurroundings } from './endings.js';
+import { grantSearchOf } from './grants-within.js';
+import type { GrantFilter } from './searches.js';
+import { type Arrival, type Conflicts, earliestStamp, raisableAmong } from './stamping.js';
 
-export interface Conflicts {
-  /** The facts that the event replaces, ends or may be ended by. */
-  readonly touched: readonly Fact[];
-  /** Those of them that bear on access and beat one of its updates, unless it is stamped later. */
-  readonly opposing: readonly Fact[];
-}
-
-/** It may leave out those from before `since`. */
+/** It may leave out those that `stampUntimed` would not be raised past. */
 export async function conflictsOf(
   draft: Draft,
   updates: readonly Update[],
-  subtreeRevocations: readonly Fact[],
-  since: Stamp,
+  arrival: Arrival,
 ): Promise<Conflicts> {
-  const enders = updates.flatMap((update) => endersOf(draft, update)).concat(subtreeRevocations);
-  const ended = await endedBy(draft, updates, since);
+  const enders = updates.flatMap((update) => endersOf(draft, update));
+  const ended = await endedBy(draft, updates, earliestStamp(arrival));
+  for (const ending of updates.filter(endsSubtree)) {
+    for (const filter of raisableAmong(arrival))
+      for (const grant of (await grantSearchOf(draft).within(ending, filter)).grants) ended.push(grant);
+  }
   return {
     touched: updates.flatMap((update) => draft.get(update) ?? []).concat(enders, ended),
     opposing: updates
@@ -41,18 +42,12 @@ export async function conflictsOf(
 }
 
 /** What has revoked, shortened or ended such a grant, other than a change to a role that has all its verbs. */
-export function removalsOf(
-  draft: Draft,
-  grant: Update,
-  subtreeRevocations: readonly Fact[],
-  policy: Policy,
-): Fact[] {
+export function removalsOf(draft: Draft, grant: Update, policy: Policy): Fact[] {
   const isPromotion = ({ kind, qualifier }: Fact): boolean =>
     kind === 'soleRole' && covers(policy, qualifier, roleOf(grant));
   return [
     ...contrary(draft, grant).filter((fact) => !supersedes(grant.value, fact.stamp, fact)),
     ...endersOf(draft, grant).filter((fact) => !isPromotion(fact)),
-    ...subtreeRevocations,
   ];
 }
 
@@ -74,6 +69,8 @@ export async function survivorsOf(
   event: Event,
   updates: readonly Update[],
   stamp: Stamp,
+  /** It may leave out the grants that do not pass this. */
+  filter: Omit<GrantFilter, 'since'> = {},
 ): Promise<Fact[]> {
   const taking = updates.filter((update) => takesAway(update) || event.type === 'workspace.migrated');
   const holds = taking.filter(({ value }) => value === SUSPENDED);
@@ -84,7 +81,23 @@ export async function survivorsOf(
     ...holds.flatMap((hold) => endersOf(draft, hold).filter(liftsAllSuspensions)),
   ].filter((fact) => fact.stamp > stamp && !takesAway(fact));
   await loadSurroundings(draft, newer);
-  return newer.filter((fact) => !hasEnded(draft, fact));
+  const survivors = newer.filter((fact) => !hasEnded(draft, fact));
+  const [ending] = updates.filter(endsSubtree);
+  return ending
+    ? survivors.concat(await standingWithin(draft, ending, { ...filter, since: stamp + 1 }))
+    : survivors;
+}
+
+/** The grants in the ending's subtree that nothing has ended yet. It may give too many, and then not all. */
+export async function standingWithin(
+  draft: Draft,
+  ending: Update<SubtreeEnding>,
+  filter: GrantFilter,
+): Promise<Fact[]> {
+  const { grants, isExact } = await grantSearchOf(draft).within(ending, filter);
+  if (!isExact) return grants;
+  await loadSurroundings(draft, grants);
+  return grants.filter((grant) => !hasEnded(draft, grant));
 }
 
 /** The raised facts that these updates repeat, but too early to replace them. */

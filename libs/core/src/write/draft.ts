@@ -1,4 +1,5 @@
-import { BEFORE_ALL, SaysoError, type Stamp } from '#api';
+import { BEFORE_ALL, LIMITS, SaysoError, type Stamp } from '#api';
+import { isWholeLineage, parentsEver } from '../facts/eras.js';
 import {
   type Address,
   type Fact,
@@ -8,16 +9,17 @@ import {
   type Slot,
   SUBTREE_REVOCATION,
 } from '../facts/fact.js';
-import { type RecordKey, type ResourceKey, resourceKey } from '../facts/keys.js';
+import { type RecordKey, type ResourceKey, resourceKey, type SubjectKey } from '../facts/keys.js';
+import type { Searches } from './searches.js';
 
 /** The ways to reach facts other than by slot. `parent` finds the links of a resource's children, and `role` its grants. */
 export type Relation = 'owner' | 'target' | 'parent' | 'role';
 
 /** The stored facts, as they stand still for the length of one write. */
-export interface FactSource {
+export interface FactSource extends Searches {
   inSlots(slots: readonly Slot[]): Promise<Fact[]>;
   related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]>;
-  /** The own facts of these resources, and of every resource that is or was above them. */
+  /** The own facts of these resources, and of those that are or were above them: at least as many as `lineageLimit` says. */
   lineage(resources: readonly ResourceKey[]): Promise<Fact[]>;
   /** Those of the keys that some fact names, other than by a removal that matched nothing. */
   known(keys: readonly RecordKey[]): Promise<RecordKey[]>;
@@ -65,12 +67,13 @@ interface Indexed {
   parent: Fact<'parent'>;
   role: Fact<'grant'>;
   [SUBTREE_REVOCATION]: Fact<typeof SUBTREE_REVOCATION>;
+  /** All under one key, which is empty. */
+  grant: Fact<'grant'>;
 }
-
-const INDEXES: readonly Index[] = ['owner', 'target', 'parent', 'role', SUBTREE_REVOCATION];
 
 export function keyOf(index: Index, fact: Fact): string | null {
   if (index === 'owner' || index === 'target') return fact[index];
+  if (index === 'grant') return fact.kind === 'grant' ? '' : null;
   if (index === 'role') return fact.kind === 'grant' ? roleOf(fact) : null;
   if (fact.kind !== index || !fact.value) return null;
   return index === 'parent' ? fact.value : `${fact.owner}\n${fact.value}`;
@@ -82,6 +85,7 @@ const byIndex = <Value>(): Record<Index, Map<string, Value>> => ({
   parent: new Map(),
   role: new Map(),
   [SUBTREE_REVOCATION]: new Map(),
+  grant: new Map(),
 });
 
 /**
@@ -92,12 +96,14 @@ export class Draft {
   /** By target and then by owner. Joining the two into one key would cost more than all the rest of a lookup. */
   private readonly shelves = new Map<string, Map<string, Shelf>>();
   private readonly cells = byIndex<Set<Cell>>();
-  /** Most writes never use `cells`, so these are entered there only when one does. */
-  private readonly unindexed: Cell[] = [];
+  /** Most writes use few of the indexes, so each catches up with these only when it is asked. */
+  private readonly filled: Cell[] = [];
+  private readonly indexedUpTo = new Map<Index, number>();
   private readonly journal: { cell: Cell; previous: Fact | undefined; wasEmpty: boolean }[] = [];
   private readonly loadedLineages = new Set<string>();
+  private readonly loadedTies = new Set<string>();
   private readonly loadedSince = byIndex<Stamp>();
-  /** The resources of the grants that have come in since the last `loadHoldings`. */
+  /** The resources of the grants that have come in since the last `loadPlacesOfGrants`. */
   private readonly granted: ResourceKey[] = [];
   /** Likewise, what the definitions since the last `loadPlacesOfRoles` are confined to. */
   private readonly places: ResourceKey[] = [];
@@ -117,26 +123,36 @@ export class Draft {
     for (const shelf of missing.keys()) shelf.isLoaded = true;
   }
 
+  /** Loads the own facts of the resources, and of all that is or was above them within the limit of depth. */
   async loadLineages(resources: readonly ResourceKey[]): Promise<void> {
     const missing = [...new Set(resources)].filter((resource) => !this.loadedLineages.has(resource));
     if (missing.length === 0) return;
-    const facts = await this.source.lineage(missing);
-    this.absorb(facts);
-    // A parent need not have any fact of its own.
-    const parents = facts.flatMap(
-      ({ kind, value }) => ((kind === 'parent' || kind === 'formerParent') && value) || [],
-    );
-    for (const owner of [...missing, ...parents]) {
-      this.loadedLineages.add(owner);
-      this.shelfAt({ owner, target: SELF }).isLoaded = true;
+    const whole = await this.loadAbove(missing);
+    for (const resource of whole ?? missing) this.loadedLineages.add(resource);
+    if (whole) return;
+    // The store has stopped short. One step past the limit is needed, to tell whether a deletion has ended that link.
+    const reached = new Set(missing);
+    for (let level = missing, depth = 0; level.length > 0 && depth <= LIMITS.treeDepth; depth++) {
+      level = level
+        .flatMap((key) => parentsEver(this, key))
+        .filter((key) => !reached.has(key) && reached.add(key));
+      const unloaded = level.filter((owner) => !this.isLoaded({ owner, target: SELF }));
+      if (unloaded.length > 0) await this.loadAbove(unloaded);
     }
   }
 
-  /** Loads every fact of these subjects, and the lineage of each resource that they hold a grant on. */
-  async loadHoldings(subjects: readonly RecordKey[]): Promise<void> {
-    if (subjects.length === 0) return;
-    await this.loadRelated('owner', subjects, BEFORE_ALL);
-    await this.loadLineages(this.granted.splice(0));
+  /** Loads the lineage of each resource that a grant in the draft is on. */
+  loadPlacesOfGrants(): Promise<void> {
+    return this.loadLineages(this.granted.splice(0));
+  }
+
+  /** Some of the subjects' facts: at least their memberships, and with `roles` their blocks and their grants of those. */
+  async tiesOf(subjects: readonly SubjectKey[], roles?: readonly string[]): Promise<Fact[]> {
+    const nameOf = (subject: SubjectKey): string => JSON.stringify([subject, roles]);
+    const missing = subjects.filter((subject) => !this.loadedTies.has(nameOf(subject)));
+    if (missing.length > 0) await this.loadSlots(await this.source.ties(missing, roles));
+    for (const subject of missing) this.loadedTies.add(nameOf(subject));
+    return [...new Set(subjects)].flatMap((subject) => [...this.loaded('owner', subject)]);
   }
 
   /** Loads the lineage of each resource that a definition in the draft is confined to. */
@@ -167,9 +183,9 @@ export class Draft {
     return [...this.loaded(SUBTREE_REVOCATION, `${subject}\n${resource}`)];
   }
 
-  /** No fewer than the owner's facts in the draft. */
-  sizeOf(owner: RecordKey): number {
-    return this.indexed('owner', owner)?.size ?? 0;
+  /** No fewer than `loaded` would give. */
+  countLoaded(index: Index, key: string): number {
+    return this.indexed(index, key)?.size ?? 0;
   }
 
   /** No fewer than `inSlot` would return. */
@@ -255,6 +271,20 @@ export class Draft {
     return [...writes.values()];
   }
 
+  /** Gives the resources and all that is or was above them, unless the store has stopped short of that. */
+  private async loadAbove(resources: readonly ResourceKey[]): Promise<ResourceKey[] | undefined> {
+    const facts = await this.source.lineage(resources);
+    this.absorb(facts);
+    const parents = facts.flatMap(
+      ({ kind, value }) => ((kind === 'parent' || kind === 'formerParent') && value) || [],
+    );
+    // A parent need not have any fact of its own.
+    const whole = isWholeLineage(resources, parents) ? [...resources, ...parents] : undefined;
+    for (const owner of whole ?? [...resources, ...facts.map((fact) => fact.owner)])
+      this.shelfAt({ owner, target: SELF }).isLoaded = true;
+    return whole;
+  }
+
   private async loadRelated(relation: Relation, keys: readonly string[], since: Stamp): Promise<void> {
     const loadedSince = this.loadedSince[relation];
     const missing = [...new Set(keys)].filter((key) => (loadedSince.get(key) ?? Infinity) > since);
@@ -296,16 +326,15 @@ export class Draft {
     cell.fact = fact;
     if (fact?.kind === 'grant' && fact.value !== null) this.granted.push(fact.target);
     if (fact?.kind === 'definition' && fact.qualifier !== '') this.places.push(resourceKey(fact.qualifier));
-    this.unindexed.push(cell);
+    this.filled.push(cell);
   }
 
   private indexed(index: Index, key: string): Set<Cell> | undefined {
-    for (const cell of this.unindexed.splice(0)) {
-      for (const each of INDEXES) {
-        const entry = cell.fact && keyOf(each, cell.fact);
-        if (entry) getOrAdd(this.cells[each], entry, () => new Set<Cell>()).add(cell);
-      }
+    for (const cell of this.filled.slice(this.indexedUpTo.get(index))) {
+      const entry = cell.fact ? keyOf(index, cell.fact) : null;
+      if (entry !== null) getOrAdd(this.cells[index], entry, () => new Set<Cell>()).add(cell);
     }
+    this.indexedUpTo.set(index, this.filled.length);
     return this.cells[index].get(key);
   }
 }

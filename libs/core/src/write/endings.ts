@@ -5,6 +5,7 @@
 import type { Stamp } from '#api';
 import {
   canExpire,
+  endsSubtree,
   type Update,
   DETACHED,
   type Fact,
@@ -18,6 +19,7 @@ import {
   takesAway,
 } from '../facts/fact.js';
 import {
+  EVERYTHING,
   idOf,
   isHoldersKey,
   isResourceKey,
@@ -29,10 +31,12 @@ import {
   shareOf,
 } from '../facts/keys.js';
 import { validityOf } from '../facts/validity.js';
+import { SUBTREE_CUTOFF_IN_USE } from '../read/relations-record.js';
 import { definitionsAmong, endsDefinition } from '../read/role-record.js';
 import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import type { Draft } from './draft.js';
 import { derivedAddressesOf } from './relations.js';
+import { endingsCovering, mayBeCovered } from './subtree-revocations.js';
 import { upwardsFrom } from './tree.js';
 
 const RELATIONSHIPS: ReadonlySet<FactKind> = new Set(['grant', 'block', 'membership', 'link', 'share']);
@@ -63,6 +67,7 @@ export async function loadSurroundings(draft: Draft, updates: readonly Update[])
     if (isHoldersKey(update.owner)) slots.push({ owner: shareOf(update.owner).target, target: SELF });
     if (update.kind === 'grant' || update.kind === 'soleRole')
       slots.push({ owner: roleKey(roleOf(update)), target: SELF });
+    if (update.kind === 'grant') slots.push(SUBTREE_CUTOFF_IN_USE, { owner: EVERYTHING, target: SELF });
     if (update.target !== SELF)
       slots.push({ owner: update.owner, target: SELF }, { owner: update.target, target: SELF });
   }
@@ -70,7 +75,12 @@ export async function loadSurroundings(draft: Draft, updates: readonly Update[])
   await draft.loadSlots(slots);
   const dependsOnPlace = updates
     .filter((update) => update.kind === 'grant')
-    .filter((grant) => hasConfined(draft, grant, 'deletion') || hasConfined(draft, grant, 'definition'));
+    .filter(
+      (grant) =>
+        mayBeCovered(draft, grant) ||
+        hasConfined(draft, grant, 'deletion') ||
+        hasConfined(draft, grant, 'definition'),
+    );
   if (dependsOnPlace.length > 0) await draft.loadLineages(dependsOnPlace.map(({ target }) => target));
 }
 
@@ -88,7 +98,7 @@ export function deletionsOn(draft: Draft, grant: Update, places: Iterable<Resour
   return [...places].flatMap((place) => draft.own(roleKey(roleOf(grant)), 'deletion', idOf(place)) ?? []);
 }
 
-/** The facts that end this update unless it is stamped after them. Subtree revocations are found by `subtree-revocations.ts`. */
+/** The facts that end this update unless it is stamped after them. */
 export function endersOf(draft: Draft, update: Update): Fact[] {
   const parent = newParentIn(update);
   const enders: (Fact | undefined)[] = parent ? [draft.own(parent, 'deletion')] : [];
@@ -121,21 +131,24 @@ export function stands(draft: Draft, fact: Fact, now: number): boolean {
   return !(canExpire(fact) && validityOf(value).expiresAt <= now) && !hasEnded(draft, fact);
 }
 
-/** As `stands`, for the grant of a ban. That outlasts what takes the subject's grants in bulk, as a block does. */
+/** As `stands`, for the grant of a ban. */
 export function banStands(draft: Draft, ban: Fact, now: number): boolean {
-  const endsIt = ({ kind, qualifier, stamp }: Fact): boolean =>
-    stamp >= ban.stamp &&
-    kind !== 'soleRole' &&
-    kind !== 'grantCutoff' &&
-    !(kind === 'deletion' && qualifier === KEEPS_BLOCKS);
+  const endsIt = (ender: Fact): boolean => ender.stamp >= ban.stamp && endsBans(ender);
   return ban.value !== null && now < validityOf(ban.value).expiresAt && !endersOf(draft, ban).some(endsIt);
+}
+
+/** A ban outlasts what takes the subject's grants in bulk, as a block does. */
+export function endsBans(ender: Fact): boolean {
+  const { kind, qualifier } = ender;
+  if (kind === 'deletion') return qualifier !== KEEPS_BLOCKS;
+  return kind !== 'soleRole' && kind !== 'grantCutoff' && !endsSubtree(ender);
 }
 
 export function hasEnded(draft: Draft, fact: Fact): boolean {
   return endersOf(draft, fact).some(({ stamp }) => stamp >= fact.stamp);
 }
 
-/** The facts from `since` on that these updates end if they are stamped no earlier. */
+/** The facts from `since` on that these updates end if they are stamped no earlier. For subtrees, see `grants-within.ts`. */
 export async function endedBy(draft: Draft, updates: readonly Update[], since: Stamp): Promise<Fact[]> {
   if (
     !updates.some((update) => ENDERS.has(update.kind) || liftsAllSuspensions(update) || removesParent(update))
@@ -223,12 +236,14 @@ function endersOfGrant(draft: Draft, grant: Update<'grant'>): (Fact | undefined)
   const role = roleKey(roleOf(grant));
   const release = draft.own(role, 'release');
   return [
-    labelOf(grant) === undefined
+    // A revocation's tombstone speaks for the grant without a label, until it is compacted.
+    labelOf(grant) === undefined && draft.get(grant)?.value === null
       ? undefined
       : draft.get({ ...grant, kind: 'roleCutoff', qualifier: roleOf(grant) }),
     isHoldersKey(grant.owner) ? draft.own(shareOf(grant.owner).target, 'deletion') : undefined,
     draft.own(role, 'deletion'),
     release && isDefined(draft, role) ? release : undefined,
+    ...endingsCovering(draft, grant),
     ...(hasConfined(draft, grant, 'deletion')
       ? deletionsOn(draft, grant, upwardsFrom(draft, grant.target))
       : []),

@@ -9,7 +9,7 @@ import {
   UNBLOCKED,
   type Update,
 } from '../facts/fact.js';
-import { EVERYONE, isGroupKey } from '../facts/keys.js';
+import { EVERYONE, isGroupKey, isSubjectKey, type RecordKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import { NEVER } from '../facts/validity.js';
 import type { Policy } from '../policy.js';
@@ -36,8 +36,9 @@ export async function blocksKeptBy(
     await loadSurroundings(draft, ties);
     return ties.filter((fact) => (fact.kind === 'grant' ? banStands : stands)(draft, fact, now));
   };
-  const first =
-    removal.kind === 'deletion' ? await draft.related('owner', [owner]) : [draft.get(removal) ?? []].flat();
+  const tiesOf = (subjects: readonly RecordKey[]): Promise<Fact[]> =>
+    draft.tiesOf(subjects.filter(isSubjectKey), [...policy.bans.roles]);
+  const first = removal.kind === 'deletion' ? await tiesOf([owner]) : [draft.get(removal) ?? []].flat();
   const reached = new Set<string>([owner, EVERYONE]);
   const kept = new Map<string, KeptBlock>();
   const keep = (fact: Fact, notes?: Pick<Notes, 'keptFrom'>): void => {
@@ -53,7 +54,7 @@ export async function blocksKeptBy(
       kind === 'membership' && !reached.has(target) ? target : [],
     );
     for (const group of groups) reached.add(group);
-    level = await inForce(await draft.related('owner', groups));
+    level = await inForce(await tiesOf(groups));
     for (const fact of level) if (fact.kind !== 'membership') keep(fact);
   }
   const own = [...kept.values()];

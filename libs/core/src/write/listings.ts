@@ -15,16 +15,15 @@ import {
   SaysoError,
   type Stamp,
 } from '#api';
-import { updatesOf } from '../events/updates.js';
 import type { Event } from '../events/parse.js';
+import { updatesOf } from '../events/updates.js';
 import { canExpire, type Update, type Fact, MARK, ownUpdate, SELF, supersedes } from '../facts/fact.js';
 import { idOf, resourceKey, sourceKey } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
 import { statedIn, validityOf } from '../facts/validity.js';
 import type { Policy } from '../policy.js';
-import { subtreeRevocationsCovering } from './subtree-revocations.js';
 import type { Draft } from './draft.js';
-import { endersOf, labelledGrants, stands } from './endings.js';
+import { endersOf, labelledGrants, loadSurroundings, stands } from './endings.js';
 import { liftsBan } from './relations.js';
 import { notUndoneBy, takersOf } from './revivals.js';
 
@@ -64,8 +63,8 @@ export class Listing {
   async withholds({ updates }: Event): Promise<boolean> {
     const { draft, source } = this;
     const first = updates[0] as Update;
-    const subtreeRevocations = first.kind === 'grant' ? await subtreeRevocationsCovering(draft, first) : [];
-    const takers = updates.flatMap((update) => takersOf(draft, update, subtreeRevocations));
+    await loadSurroundings(draft, updates);
+    const takers = updates.flatMap((update) => takersOf(draft, update));
     // That another source has stopped listing something says only that it is no longer theirs.
     const removals = notUndoneBy(source, takers).filter(({ notes }) => notes.copied !== 'listing');
     if (removals.length === 0) return false;

@@ -1,11 +1,11 @@
-import { ALL, type ErrorCode, quote } from '#api';
+import { ALL, type ErrorCode, LIMITS, quote } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Update } from '../facts/fact.js';
 import { idOf, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
+import { flawOfLink } from './depth.js';
 import type { Draft } from './draft.js';
 import { definitionsOf, isDefined } from './endings.js';
-import { makesCycle } from './tree.js';
 
 /** Something in the present state that makes an event look like a mistake. */
 export interface Objection {
@@ -19,6 +19,7 @@ export async function objectionsTo(
   winners: readonly Update[],
   draft: Draft,
   policy: Policy,
+  canRefuse: boolean,
 ): Promise<Objection[]> {
   const objections = [...objectionsToRoles(event, draft, policy), ...objectionsToNames(event, draft, policy)];
   if (event.type === 'member.removed' && event.data.group === ALL && event.data.principal != null) {
@@ -28,9 +29,14 @@ export async function objectionsTo(
   }
   for (const update of winners) {
     const name = (): string => quote(idOf(update.owner));
-    if (update.kind === 'parent' && (await makesCycle(draft, update))) {
-      const message = `moving ${name()} under ${quote(idOf(String(update.value)))} makes a cycle`;
-      objections.push({ message, code: 'resource_cycle' });
+    const flaw = update.kind === 'parent' && (await flawOfLink(draft, update, canRefuse));
+    if (flaw) {
+      const move = `moving ${name()} under ${quote(idOf(String(update.value)))}`;
+      objections.push(
+        flaw === 'cycle'
+          ? { message: `${move} makes a cycle`, code: 'resource_cycle' }
+          : { message: `${move} makes the tree over ${LIMITS.treeDepth} levels deep`, code: 'invalid_event' },
+      );
     }
     const liveType = update.kind === 'type' ? draft.get(update)?.value : null;
     if (liveType && update.value && update.value !== liveType) {

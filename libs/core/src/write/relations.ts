@@ -4,6 +4,7 @@ import { type Address, type Fact, linkIn, MARK, ownUpdate, roleOf, type Update }
 import { isHoldersKey, shareOf } from '../facts/keys.js';
 import { NO_NOTES } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
+import { SUBTREE_CUTOFF_IN_USE } from '../read/relations-record.js';
 import type { Draft } from './draft.js';
 
 const DERIVED = { raisedIn: null, source: null, eventId: null, notes: NO_NOTES } as const;
@@ -14,6 +15,7 @@ function shareFor({ kind, owner, target }: Update): Update<'share'> | undefined 
 }
 
 function useBy(update: Update): Update | undefined {
+  if (update.kind === 'subtreeCutoff') return SUBTREE_CUTOFF_IN_USE;
   const link = linkIn(update);
   const name = link ? `link\t${link.name}` : shareFor(update)?.qualifier;
   return name === undefined ? undefined : ownUpdate('relations', 'inUse', MARK, name);

@@ -9,7 +9,7 @@ import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import { covers } from './conflicts.js';
 import type { Draft } from './draft.js';
 import { endersOf, hasEnded, loadSurroundings } from './endings.js';
-import { subtreeRevocationsAbove } from './subtree-revocations.js';
+import { mayBeCoveredUnseen, subtreeRevocationsAbove } from './subtree-revocations.js';
 
 /** The kinds whose values may give more or less, with no telling which. */
 const UNORDERED: readonly FactKind[] = ['parent', 'properties', 'definition'];
@@ -27,29 +27,24 @@ const digestOf = ({ value }: Update): number =>
 export const isImported = ({ copied }: Pick<Notes, 'copied'>): boolean =>
   copied?.startsWith('import:') === true;
 
-/** The facts that have taken away what the update would give. `subtreeRevocations` are those that cover it, if it is a grant. */
-export function takersOf(draft: Draft, update: Update, subtreeRevocations: readonly Fact[]): Fact[] {
+/** The facts that have taken away what the update would give. */
+export function takersOf(draft: Draft, update: Update): Fact[] {
   if (takesAway(update)) return [];
   if (liftsAllSuspensions(update)) return suspensionsAmong(draft.inSlot(update, 'suspension'));
   const incumbent = draft.get(update);
   // A backfill may bring the tree only after a subtree revocation from it.
-  const left =
-    update.kind === 'grant' ? [...subtreeRevocations, ...subtreeRevocationsAbove(draft, update)] : [];
+  const left = update.kind === 'grant' ? subtreeRevocationsAbove(draft, update) : [];
   // What never stood was not taken, unless the removal was aimed at its subject.
   const enders = [...endersOf(draft, update), ...left].filter((ender) =>
     incumbent ? incumbent.value === null || ender.stamp >= incumbent.stamp : ender.owner === update.owner,
   );
-  return incumbent && overrules(incumbent, update) ? [incumbent, ...enders] : enders;
+  const isInDoubt = update.kind === 'grant' && mayBeCoveredUnseen(draft, update);
+  return incumbent && (isInDoubt || overrules(incumbent, update)) ? [incumbent, ...enders] : enders;
 }
 
 /** Whether an import must leave the update out. Its own earlier rows are no bar, since a file may tell a story. */
-export function isWithheld(
-  draft: Draft,
-  event: Event,
-  update: Update,
-  subtreeRevocations: readonly Fact[],
-): boolean {
-  const takers = takersOf(draft, update, subtreeRevocations);
+export function isWithheld(draft: Draft, event: Event, update: Update): boolean {
+  const takers = takersOf(draft, update);
   // Without a time, a row cannot show that it is newer than its own source's removal.
   const others = event.time === undefined ? takers : notUndoneBy(event.origin.source, takers);
   return others.some(({ notes }) => notes.copied !== event.copied);

@@ -4,11 +4,12 @@
  */
 import { isRevocation, MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
-import { type Fact, SUBTREE_REVOCATION, supersedes, takesAway, type Update } from '../facts/fact.js';
+import { endsSubtree, type Fact, supersedes, takesAway, type Update } from '../facts/fact.js';
 import { survivorsOf } from './conflicts.js';
 import type { Draft } from './draft.js';
 import { hasEnded } from './endings.js';
 import { hasDegrees, narrows } from './revivals.js';
+import { endingsLike } from './subtree-revocations.js';
 
 /** Past these, the oldest is forgotten, and its repeat takes access away again. */
 const TIMES_KEPT = 32;
@@ -22,7 +23,7 @@ export async function stampTimed(
 ): Promise<Stamp> {
   const [first] = updates;
   if (!first || !isRevocation(event.type) || !isNews(event) || wasApplied(draft, first, time)) return time;
-  return (await survivorsOf(draft, event, updates, time))
+  return (await survivorsOf(draft, event, updates, time, { until: time + MAX_SKEW, isClocked: true }))
     .filter(({ notes, stamp }) => notes.clocked && stamp <= time + MAX_SKEW)
     .reduce((latest, { stamp }) => Math.max(latest, stamp + 1), time);
 }
@@ -80,10 +81,7 @@ function isNews({ copied }: Event): boolean {
 }
 
 function wasApplied(draft: Draft, update: Update, time: Stamp): boolean {
-  const facts =
-    update.kind === SUBTREE_REVOCATION
-      ? draft.subtreeRevocationsFrom(update.owner, update.value)
-      : [draft.get(update)];
+  const facts = endsSubtree(update) ? endingsLike(draft, update) : [draft.get(update)];
   return facts.some(
     (fact) =>
       fact && ((fact.stamp === time && fact.value === update.value) || fact.notes.earlier?.includes(time)),

@@ -7,7 +7,7 @@
 import { MAX_SKEW, type Stamp } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Fact } from '../facts/fact.js';
-import type { Conflicts } from './conflicts.js';
+import type { GrantFilter } from './searches.js';
 
 export type Arrival =
   | { readonly via: 'request'; readonly now: Stamp; readonly isPreview?: boolean }
@@ -21,6 +21,13 @@ export type Arrival =
     }
   /** A dead letter, which the records behind it have overtaken. */
   | { readonly via: 'retry'; readonly recorded: Stamp };
+
+export interface Conflicts {
+  /** The facts that the event replaces, ends or may be ended by. */
+  readonly touched: readonly Fact[];
+  /** Those of them that bear on access and beat one of its updates, unless it is stamped later. */
+  readonly opposing: readonly Fact[];
+}
 
 export function earliestStamp(arrival: Arrival): Stamp {
   if (arrival.via === 'request') return arrival.now;
@@ -42,6 +49,16 @@ export function stampUntimed(
   }
   const isLate = opposing.some((fact) => cameSince(fact, arrival));
   return after(isLate ? [] : touched.filter((fact) => isOwn(fact, arrival)));
+}
+
+/** The grants that `stampUntimed` may raise a removal past. A raise is within the skew, and so are those after it. */
+export function raisableAmong(arrival: Arrival): GrantFilter[] {
+  const since = earliestStamp(arrival);
+  if (arrival.via === 'request') return [{ since }];
+  const near = { since, until: arrival.recorded + MAX_SKEW };
+  return arrival.via === 'feed'
+    ? [near, { since, until: since + 2 * MAX_SKEW, raisedIn: arrival.partition }]
+    : [near];
 }
 
 /** Whether the fact is no older than the record, and not the work of an earlier one in its partition. */

@@ -1,64 +1,55 @@
-/**
- * Which grants a subtree revocation (`access.revoked`) covers. Either side may be huge: a group that is in every
- * tenant, or a tenant that holds everything. So each search starts from the side that proves smaller.
- */
-import { type Fact, SELF, SUBTREE_REVOCATION, type Update } from '../facts/fact.js';
-import { EVERYTHING, type ResourceKey } from '../facts/keys.js';
+/** Which subtree endings cover a grant. */
+import {
+  type Fact,
+  rootOf,
+  SELF,
+  SUBTREE_REVOCATION,
+  type SubtreeEnding,
+  type Update,
+} from '../facts/fact.js';
+import { EVERYTHING } from '../facts/keys.js';
+import { SUBTREE_CUTOFF_IN_USE } from '../read/relations-record.js';
 import type { Draft } from './draft.js';
-import { loadSurroundings } from './endings.js';
-import { everAbove, isWithin, loadedBelow, upwardsFrom } from './tree.js';
+import { everAbove, mayBeWithin, upwardsFrom } from './tree.js';
 
-/** A subtree revocation closed its era, so what has been found to lie within it stays true. */
-const verdictsOf = new WeakMap<Fact, Map<ResourceKey, boolean>>();
-
-export function countSubtreeRevocations(draft: Draft, { owner }: Update): number {
+function countDepartures(draft: Draft, { owner }: Update): number {
   return draft.countInSlot({ owner, target: SELF }, SUBTREE_REVOCATION);
 }
 
-/** The subject's subtree revocations that covered the grant's resource. */
-export async function subtreeRevocationsCovering(
-  draft: Draft,
-  grant: Update<'grant'>,
-): Promise<Fact<typeof SUBTREE_REVOCATION>[]> {
-  const count = countSubtreeRevocations(draft, grant);
-  if (count === 0) return [];
-  const resource = grant.target;
-  await draft.loadLineages([resource]);
-  const roots = everAbove(draft, resource, count)?.add(EVERYTHING);
-  const candidates = roots
-    ? [...roots].flatMap((root) => draft.subtreeRevocationsFrom(grant.owner, root))
-    : draft.inSlot({ owner: grant.owner, target: SELF }, SUBTREE_REVOCATION);
-  return candidates.filter((revocation) => {
-    const verdicts = verdictsOf.get(revocation) ?? new Map<ResourceKey, boolean>();
-    verdictsOf.set(revocation, verdicts);
-    return isWithin(draft, resource, { root: revocation.value, era: revocation.era, verdicts });
-  });
+/** If so, `endingsCovering` needs the lineage of the grant's resource. */
+export function mayBeCovered(draft: Draft, grant: Update<'grant'>): boolean {
+  return countDepartures(draft, grant) > 0 || draft.get(SUBTREE_CUTOFF_IN_USE) !== undefined;
+}
+
+/** Those that covered the grant's resource, for its subject or for everyone, whatever their stamps. */
+export function endingsCovering(draft: Draft, grant: Update<'grant'>): Fact[] {
+  if (!mayBeCovered(draft, grant)) return [];
+  const { reached, isCut } = everAbove(draft, grant.target);
+  const roots = [...reached.add(EVERYTHING)];
+  const departures = isCut
+    ? draft.allOwn(grant.owner, SUBTREE_REVOCATION)
+    : roots.flatMap((root) => draft.subtreeRevocationsFrom(grant.owner, root));
+  return [...departures, ...roots.flatMap((root) => draft.allOwn(root, 'subtreeCutoff'))].filter((ending) =>
+    mayBeWithin(draft, grant.target, rootOf(ending), ending.era),
+  );
+}
+
+/** Whether the grant may be covered from further above than a write looks. */
+export function mayBeCoveredUnseen(draft: Draft, grant: Update<'grant'>): boolean {
+  return mayBeCovered(draft, grant) && everAbove(draft, grant.target).isCut;
 }
 
 /** The subject's subtree revocations from the grant's resource, or from what is above it now. */
 export function subtreeRevocationsAbove(draft: Draft, grant: Update<'grant'>): Fact[] {
-  if (countSubtreeRevocations(draft, grant) === 0) return [];
+  if (countDepartures(draft, grant) === 0) return [];
   return [...upwardsFrom(draft, grant.target)].flatMap((root) =>
     draft.subtreeRevocationsFrom(grant.owner, root),
   );
 }
 
-/** A tombstone for each grant that the leaving subject has on or below the resource. */
-export async function revocationsWithin(
-  draft: Draft,
-  { owner, value }: Update<typeof SUBTREE_REVOCATION>,
-): Promise<Update[]> {
-  await draft.loadHoldings([owner]);
-  const subtree = { root: value, era: Infinity, verdicts: new Map<ResourceKey, boolean>() };
-  const resources = loadedBelow(draft, subtree.root, draft.sizeOf(owner));
-  const grants = resources
-    ? [...resources].flatMap((target) => draft.inSlot({ owner, target }, 'grant'))
-    : [...draft.loaded('owner', owner)]
-        .filter((fact) => fact.kind === 'grant')
-        .filter(({ value, target }) => value !== null && isWithin(draft, target, subtree));
-  const revocations = grants
-    .filter((grant) => grant.value !== null)
-    .map((grant) => ({ ...grant, value: null }));
-  await loadSurroundings(draft, revocations);
-  return revocations;
+/** The stored endings of the same subtree, for the same subject. */
+export function endingsLike(draft: Draft, ending: Update<SubtreeEnding>): Fact[] {
+  return ending.kind === SUBTREE_REVOCATION
+    ? draft.subtreeRevocationsFrom(ending.owner, ending.value)
+    : draft.allOwn(ending.owner, ending.kind);
 }

@@ -5,7 +5,6 @@ import {
   decide,
   type Fact,
   type FactKind,
-  groupBy,
   KINDS_READ,
   type Question,
   type RecordKey,
@@ -13,9 +12,9 @@ import {
   type View,
   type World,
 } from '#core';
-import { unnamed } from '../pseudonyms/reading.js';
+import { readerOf, versionsOfRecords } from '../past/past-view.js';
 import type { FactVersion, Moment, Versions } from '../ports/past.js';
-import { readerOf } from '../past/past-view.js';
+import { unnamed } from '../pseudonyms/reading.js';
 
 /** The answer at one moment, and the versions of all that it could have depended on. */
 export interface Finding extends Moment {
@@ -50,9 +49,12 @@ export class Timeline {
       fact === delayed
         ? ({ ...fact, value: fact.value?.replace(iso, formatMilliseconds(time + 1)) } as Fact)
         : fact;
-    const read = readerOf(async (keys) =>
-      standingAt(await this.versionsOf(keys), revision, entry).map(varied),
-    );
+    const read = readerOf(async (keys) => {
+      await this.load(keys);
+      return new Map(
+        keys.map((key) => [key, standingAt(this.loaded.get(key) ?? [], revision, entry).map(varied)]),
+      );
+    });
     const { reason, keys } = await read((world) => {
       const keys = new Set<RecordKey>();
       const watched = ((key: RecordKey) => {
@@ -61,25 +63,23 @@ export class Timeline {
       }) as World;
       return { reason: decide(watched, unnamed(watched, this.question), time).reason, keys };
     });
-    const versions = (await this.versionsOf([...keys])).filter(
-      ({ kind, target }) => !ON_A_RESOURCE.includes(kind) || keys.has(target as RecordKey),
-    );
+    await this.load([...keys]);
+    const versions = [...keys]
+      .flatMap((key) => this.loaded.get(key) ?? [])
+      .filter(({ kind, target }) => !ON_A_RESOURCE.includes(kind) || keys.has(target as RecordKey));
     return { revision, time, reason, versions };
   }
 
-  private async versionsOf(keys: readonly RecordKey[]): Promise<FactVersion[]> {
+  private async load(keys: readonly RecordKey[]): Promise<void> {
     const missing = keys.filter((key) => !this.loaded.has(key));
-    if (missing.length > 0) {
-      const found = (await this.versions.related('owner', missing)).filter(({ kind }) =>
-        KINDS_READ.includes(kind),
+    const found = await versionsOfRecords(this.versions, missing);
+    for (const key of missing) {
+      const versions = found.get(key)?.filter(({ kind }) => KINDS_READ.includes(kind)) ?? [];
+      this.loaded.set(
+        key,
+        versions.sort((left, right) => left.revision - right.revision),
       );
-      const byOwner = groupBy(
-        found.sort((left, right) => left.revision - right.revision),
-        ({ owner }) => owner,
-      );
-      for (const key of missing) this.loaded.set(key, byOwner.get(key) ?? []);
     }
-    return keys.flatMap((key) => this.loaded.get(key) ?? []);
   }
 }
 

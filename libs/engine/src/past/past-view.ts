@@ -6,15 +6,21 @@ import {
   type FactSource,
   groupBy,
   isRead,
+  isSlotKey,
+  isSubjectKey,
+  LARGE,
   type Reader,
   type RecordKey,
   type ResourceKey,
   SELF,
+  slotKey,
+  slotOf,
+  type SubjectKey,
   type View,
   type World,
 } from '#core';
+import type { FactVersion, Versions } from '../ports/past.js';
 import type { ReadSession } from '../ports/sessions.js';
-import type { Versions } from '../ports/past.js';
 
 /** To compile one may take far longer than all the rest of an answer. */
 const policies = new LRUCache<string, ReturnType<typeof buildRecord>>({ max: 4 });
@@ -22,13 +28,18 @@ const policies = new LRUCache<string, ReturnType<typeof buildRecord>>({ max: 4 }
 /** The store as it stood at an earlier revision. */
 export function pastViewOf({ past, facts }: ReadSession, revision: number, pause: View['pause']): View {
   const versions = past.versions(revision, revision);
-  const read = readerOf((keys) => versions.related('owner', keys));
+  const read = readerOf((keys) => versionsOfRecords(versions, keys));
   const source: FactSource = {
     inSlots: (slots) => versions.inSlots(slots),
     related: async (relation, keys, since) =>
       (await versions.related(relation, keys)).filter(({ stamp }) => stamp >= since),
     lineage: (resources) => lineageIn(versions, resources),
-    // These two only find the names that a typo may have meant.
+    ties: async (subjects) =>
+      (await versions.onNoResource(subjects)).filter(({ kind }) => kind === 'membership'),
+    // Only writes use these.
+    newestGrants: (...query) => facts.newestGrants(...query),
+    children: (...query) => facts.children(...query),
+    branchesAndALeaf: (...query) => facts.branchesAndALeaf(...query),
     known: (keys) => facts.known(keys),
     around: (keys) => facts.around(keys),
   };
@@ -45,15 +56,45 @@ export function pastViewOf({ past, facts }: ReadSession, revision: number, pause
   return view;
 }
 
-/** `factsOf` gives all the facts of these owners, always of the same moment. */
-export function readerOf(factsOf: (keys: readonly RecordKey[]) => Promise<readonly Fact[]>): Reader['read'] {
+/** The versions that each record is built from. */
+export async function versionsOfRecords(
+  versions: Versions,
+  keys: readonly RecordKey[],
+): Promise<Map<string, FactVersion[]>> {
+  const ask = <Key, Value>(
+    some: Key[],
+    find: (some: Key[]) => Promise<Value[]>,
+  ): Promise<Value[]> | Value[] => (some.length > 0 ? find(some) : []);
+  const large = await ask(keys.filter(isSubjectKey), (some) => versions.largeAmong(some));
+  const isLarge = new Set<RecordKey>(large);
+  const whole = keys.filter((key) => !isSlotKey(key) && !isLarge.has(key));
+  const owned = [
+    ...(await ask(whole, (some) => versions.related('owner', some))),
+    ...(await ask(large, (some) => versions.onNoResource(some))),
+    ...large.map((owner) => ({ ...LARGE, owner, revision: 0, entry: 0, until: null }) as FactVersion),
+  ];
+  const inSlots = await ask(keys.filter(isSlotKey).map(slotOf), (some) => versions.inSlots(some));
+  return new Map([
+    ...groupBy(owned, ({ owner }) => owner),
+    ...groupBy(inSlots, ({ owner, target }) => slotKey(owner as SubjectKey, target as ResourceKey)),
+  ]);
+}
+
+/** `factsOf` gives all the facts of these records, always of the same moment. */
+export function readerOf(
+  factsOf: (keys: readonly RecordKey[]) => Promise<ReadonlyMap<string, readonly Fact[]>>,
+): Reader['read'] {
   const read = readerOver(async (keys) => {
-    const found = groupBy((await factsOf(keys)).filter(isRead), ({ owner }) => owner);
-    return { revision: NaN, token: '', records: new Map(keys.map((key) => [key, found.get(key) ?? []])) };
+    const found = await factsOf(keys);
+    return {
+      revision: NaN,
+      token: '',
+      records: new Map(keys.map((key) => [key, found.get(key)?.filter(isRead) ?? []])),
+    };
   });
   let document: Promise<readonly Fact[]> | undefined;
   return async (compute) => {
-    const facts = await (document ??= factsOf(['policy']));
+    const facts = await (document ??= factsOf(['policy']).then((found) => found.get('policy') ?? []));
     const json = facts[0]?.value ?? '';
     const policy = policies.get(json) ?? buildRecord('policy', facts);
     policies.set(json, policy);

@@ -1,5 +1,5 @@
 import type { HistoryItem } from '#api';
-import type { Fact, ListIndex, RecordKey, Slot } from '#core';
+import type { Fact, ListIndex, RecordKey, Slot, SubjectKey } from '#core';
 
 /** One change, as history keeps it. This is a stored format. */
 export type Entry = Omit<HistoryItem, 'revision' | 'committedAt'>;
@@ -28,6 +28,10 @@ export type FactVersion = Fact & Position & { readonly until: number | null };
 export interface Versions {
   inSlots(slots: readonly Slot[]): Promise<FactVersion[]>;
   related(relation: 'owner' | 'target' | 'parent' | 'role', keys: readonly string[]): Promise<FactVersion[]>;
+  /** Those of the subjects that have more than `FEW_HOLDINGS` versions on resources, or may have. */
+  largeAmong(subjects: readonly SubjectKey[]): Promise<SubjectKey[]>;
+  /** The subjects' own facts and memberships. */
+  onNoResource(subjects: readonly SubjectKey[]): Promise<FactVersion[]>;
 }
 
 /** What a store keeps of its earlier revisions. It has all of each, from the earliest on. */

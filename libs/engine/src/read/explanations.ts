@@ -50,9 +50,10 @@ export class Explanations {
     const { reads, clock } = this;
     const cached = isAboutPast(request)
       ? undefined
-      : await reads.answer(caller, reads.consistencyOf(request), (world) =>
-          needsIndex(world) ? undefined : holdingsOf(world, unnamed(world, request).principal, clock.now()),
-        );
+      : await reads.answer(caller, reads.consistencyOf(request), (world) => {
+          const [{ principal }, now] = [unnamed(world, request), clock.now()];
+          return needsIndex(world, principal, now) ? undefined : holdingsOf(world, principal, now);
+        });
     const { value, ...provenance } = cached?.value
       ? { ...cached, value: cached.value }
       : await reads.scanAt(caller, request, async ({ view, now }) =>
@@ -143,6 +144,10 @@ function withoutAuthors({ read, facts }: Reader): Reader {
       lineage: (resources) => facts.lineage(resources).then(unsigned),
       known: (keys) => facts.known(keys),
       around: (keys) => facts.around(keys),
+      ties: (...query) => facts.ties(...query),
+      newestGrants: (...query) => facts.newestGrants(...query),
+      children: (...query) => facts.children(...query),
+      branchesAndALeaf: (...query) => facts.branchesAndALeaf(...query),
     },
   };
 }

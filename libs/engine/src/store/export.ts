@@ -1,23 +1,15 @@
 import type { CloudEvent, JsonObject } from '#api';
-import {
-  type FactInContext,
-  type FactKind,
-  NO_POLICY,
-  restate,
-  roleOf,
-  SELF,
-  SUBTREE_REVOCATION,
-} from '#core';
+import { type FactInContext, type FactKind, NO_POLICY, restate, roleOf, SELF, SUBTREE_ENDINGS } from '#core';
 import type { ReadSession } from '../ports/sessions.js';
 import { exclusionsIn } from './exclusions.js';
 
-/** A subtree revocation covers the tree of its era, so these are replayed era by era, each era's subtree revocation last. */
+/** A subtree ending covers the tree of its era, so these are replayed era by era, each era's ending last. */
 const TREE: readonly FactKind[] = [
   'parent',
   'formerParent',
   'deletion',
   'formerDeletion',
-  SUBTREE_REVOCATION,
+  ...SUBTREE_ENDINGS,
 ];
 
 /** What gives access comes last, so that an import that stops halfway allows nothing that the whole denies. */

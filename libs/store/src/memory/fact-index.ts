@@ -9,6 +9,7 @@ import {
   isGroupKey,
   isPrincipalKey,
   isResourceKey,
+  isSubjectKey,
   type Leaf,
   type PrincipalKey,
   type Range,
@@ -92,6 +93,21 @@ export class MemoryIndex implements FactIndex {
     return [...new Set(this.dependingOn(sources, links))].filter((key) => this.tree.has(key)).slice(0, limit);
   }
 
+  async heldBy(subjects: readonly SubjectKey[], range: Range<ResourceKey>): Promise<ResourceKey[]> {
+    const held = this.standing('grant', 'block').filter(({ owner }) => subjects.includes(owner));
+    return firstOf(
+      held.map(({ target }) => target),
+      range,
+    );
+  }
+
+  async branchesHeldBy(subjects: readonly SubjectKey[]): Promise<ResourceKey[]> {
+    const held = this.standing('grant').filter(
+      ({ owner, target }) => subjects.includes(owner) && this.tree.has(target),
+    );
+    return [...new Set(held.map(({ target }) => target))];
+  }
+
   async principals(range: Range<PrincipalKey>): Promise<PrincipalKey[]> {
     return firstOf(this.facts.all.map(({ owner }) => owner).filter(isPrincipalKey), range);
   }
@@ -122,6 +138,14 @@ export class MemoryIndex implements FactIndex {
   async expiredBefore(time: string, limit: number): Promise<RecordKey[]> {
     const expired = this.standing('start', 'binding').filter(({ value }) => String(value) < time);
     return expired.slice(0, limit).map(({ owner }) => owner);
+  }
+
+  async coveredAfter(): ReturnType<FactIndex['coveredAfter']> {
+    const held = this.facts.all.filter(({ owner, target }) => isSubjectKey(owner) && isResourceKey(target));
+    return {
+      slots: [...new Map(held.map((fact) => [`${fact.owner}\n${fact.target}`, fact])).values()],
+      last: undefined,
+    };
   }
 
   async *grantsOf(roles: readonly string[]): AsyncGenerator<Fact<'grant'>> {

@@ -1,12 +1,21 @@
 import type { Stamp } from '#api';
 import {
   addressOf,
+  type BareFact,
   type Fact,
   type FactKind,
   type FactSource,
+  FEW_HOLDINGS,
+  type GrantFilter,
   groupBy,
+  isRead,
+  isResourceKey,
+  isSlotKey,
   isSpent,
+  isSubjectKey,
   keyOf,
+  LARGE,
+  passes,
   type RecordKey,
   type Relation,
   type ResourceKey,
@@ -14,6 +23,8 @@ import {
   roleOf,
   SELF,
   type Slot,
+  slotOf,
+  type SubjectKey,
 } from '#core';
 
 const keysIn = ({ owner, target, kind, qualifier, value }: Fact): RecordKey[] =>
@@ -24,6 +35,7 @@ const keysIn = ({ owner, target, kind, qualifier, value }: Fact): RecordKey[] =>
 /** A set of facts that never changes, so it is its own snapshot. It has no index but the owner, so it is for small worlds. */
 export class MemoryFacts implements FactSource {
   private flattened: Fact[] | undefined;
+  private readonly slots = new Map<RecordKey, Map<string, Fact[]>>();
 
   /** By owner, then by address. */
   constructor(private readonly records: ReadonlyMap<string, ReadonlyMap<string, Fact>> = new Map()) {}
@@ -50,6 +62,14 @@ export class MemoryFacts implements FactSource {
     return [...owners].flatMap((owner) => [...(this.records.get(owner)?.values() ?? [])]);
   }
 
+  ofRecord(key: RecordKey): BareFact[] {
+    if (isSlotKey(key)) return this.inSlot(slotOf(key)).filter(isRead);
+    const facts = this.ownedBy([key]);
+    const own = facts.filter(({ target }) => !isResourceKey(target));
+    const isLarge = isSubjectKey(key) && facts.length - own.length > FEW_HOLDINGS;
+    return isLarge ? [...own.filter(isRead), LARGE] : facts.filter(isRead);
+  }
+
   own(owner: RecordKey, kind: FactKind): Fact | undefined {
     return this.records.get(owner)?.get(addressOf({ owner, target: SELF, kind, qualifier: '' }));
   }
@@ -65,9 +85,7 @@ export class MemoryFacts implements FactSource {
   }
 
   async inSlots(slots: readonly Slot[]): Promise<Fact[]> {
-    return slots.flatMap(({ owner, target }) =>
-      this.ownedBy([owner]).filter((fact) => fact.target === target),
-    );
+    return slots.flatMap((slot) => this.inSlot(slot));
   }
 
   async related(relation: Relation, keys: readonly string[], since: Stamp): Promise<Fact[]> {
@@ -88,5 +106,40 @@ export class MemoryFacts implements FactSource {
   async around([first = '']: readonly string[]): Promise<RecordKey[]> {
     const namespace = first.slice(0, first.indexOf(':') + 1);
     return [...new Set(this.all.flatMap(keysIn))].filter((key) => key.startsWith(namespace));
+  }
+
+  async newestGrants(filter: GrantFilter, limit: number): Promise<Slot[]> {
+    const grants = this.all.filter((fact) => passes(fact, filter));
+    return grants.sort((left, right) => right.stamp - left.stamp).slice(0, limit);
+  }
+
+  async children(parents: readonly ResourceKey[], limit: number): Promise<ResourceKey[]> {
+    const wanted = new Set<unknown>(parents);
+    const links = this.all.filter(({ kind, value }) => kind === 'parent' && wanted.has(value));
+    return links.slice(0, limit).map(({ owner }) => owner as ResourceKey);
+  }
+
+  async branchesAndALeaf(parents: readonly ResourceKey[], limit: number): Promise<ResourceKey[]> {
+    const links = this.all.filter((fact) => fact.kind === 'parent');
+    const [wanted, branches] = [new Set<unknown>(parents), new Set(links.map(({ value }) => value))];
+    const below = links.filter(({ value }) => wanted.has(value));
+    const oneEach = new Map(below.map((link) => [link.value, link])).values();
+    return [...oneEach, ...below.filter(({ owner }) => branches.has(owner))]
+      .slice(0, limit)
+      .map(({ owner }) => owner);
+  }
+
+  async ties(subjects: readonly SubjectKey[], roles?: readonly string[]): Promise<Slot[]> {
+    return this.ownedBy(subjects).filter(
+      (fact) =>
+        fact.kind === 'membership' ||
+        (roles && (fact.kind === 'block' || (fact.kind === 'grant' && roles.includes(roleOf(fact))))),
+    );
+  }
+
+  private inSlot({ owner, target }: Slot): Fact[] {
+    let slots = this.slots.get(owner);
+    if (!slots) this.slots.set(owner, (slots = groupBy(this.ownedBy([owner]), (fact) => fact.target)));
+    return slots.get(target) ?? [];
   }
 }

@@ -1,4 +1,12 @@
-import { addressOf, isSpent, keyOf, type ListIndex, type RecordKey } from '#core';
+import {
+  addressOf,
+  FEW_HOLDINGS,
+  isResourceKey,
+  isSpent,
+  keyOf,
+  type ListIndex,
+  type RecordKey,
+} from '#core';
 import type { Commit, FactVersion, Moment, Part, Past, Position, Versions } from '#engine';
 import { MemoryIndex } from './fact-index.js';
 import { MemoryFacts } from './facts.js';
@@ -33,6 +41,16 @@ export class MemoryPast implements Past {
       related: async (relation, keys) => {
         const wanted = new Set<string | null>(keys);
         return versions.filter((version) => wanted.has(keyOf(relation, version)));
+      },
+      largeAmong: async (subjects) =>
+        subjects.filter(
+          (key) =>
+            versions.filter(({ owner, target }) => owner === key && isResourceKey(target)).length >
+            FEW_HOLDINGS,
+        ),
+      onNoResource: async (subjects) => {
+        const wanted = new Set<RecordKey>(subjects);
+        return versions.filter(({ owner, target }) => wanted.has(owner) && !isResourceKey(target));
       },
       inSlots: async (slots) => {
         const wanted = new Set(slots.map(({ owner, target }) => `${owner}\n${target}`));

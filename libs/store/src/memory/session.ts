@@ -3,6 +3,7 @@ import {
   addressOf,
   BLOCKED,
   type Change,
+  endsSubtree,
   type Fact,
   type FactInContext,
   type FactIndex,
@@ -10,11 +11,9 @@ import {
   SYNCED_KINDS,
   hasPast,
   isGroupKey,
-  isRead,
   isSpent,
   type Loaded,
   type RecordKey,
-  SUBTREE_REVOCATION,
 } from '#core';
 import {
   type Commit,
@@ -48,7 +47,7 @@ const byAddress = (left: Fact, right: Fact): number => compareBytewise(addressOf
 
 const byEraFirst = (left: Fact, right: Fact): number =>
   left.era - right.era ||
-  Number(left.kind === SUBTREE_REVOCATION) - Number(right.kind === SUBTREE_REVOCATION) ||
+  Number(endsSubtree(left)) - Number(endsSubtree(right)) ||
   compareBytewise(left.owner, right.owner) ||
   left.stamp - right.stamp;
 
@@ -78,7 +77,7 @@ export class MemorySession implements WriteSession {
   readonly load = async (keys: readonly RecordKey[]): Promise<Loaded> => {
     const records = Array.from(
       this.facts.withAncestors(keys, ['parent']),
-      (key) => [key, this.facts.ownedBy([key]).filter(isRead)] as const,
+      (key) => [key, this.facts.ofRecord(key)] as const,
     );
     return { revision: this.head.revision, token: this.head.token, records: new Map(records) };
   };

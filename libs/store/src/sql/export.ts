@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { type FactInContext, type FactKind, SUBTREE_REVOCATION } from '#core';
+import { type FactInContext, type FactKind, SUBTREE_ENDINGS } from '#core';
 import type { Database } from './dialects/tables.js';
 import { authorIn } from './facts.js';
 
@@ -21,7 +21,7 @@ export async function* factsOfKinds(
     .$if(byEra, (query) =>
       query
         .orderBy('f.era')
-        .orderBy(sql`f.kind = ${sql.lit(SUBTREE_REVOCATION)}`)
+        .orderBy(sql`f.kind in (${sql.join(SUBTREE_ENDINGS.map((kind) => sql.lit(kind)))})`)
         .orderBy('f.owner')
         .orderBy('f.stamp'),
     )

@@ -1,17 +1,19 @@
 import { type RawBuilder, sql } from 'kysely';
 import { compareBytewise } from '#api';
-import type {
-  FactIndex,
-  GroupKey,
-  Leaf,
-  PrincipalKey,
-  Range,
-  RecordKey,
-  ResourceKey,
-  ResourceRange,
-  RoleKey,
-  RunKey,
-  SubjectKey,
+import {
+  type FactIndex,
+  type GroupKey,
+  type Leaf,
+  type PrincipalKey,
+  type Range,
+  type RecordKey,
+  type ResourceKey,
+  type ResourceRange,
+  type RoleKey,
+  type RunKey,
+  type Slot,
+  type SubjectKey,
+  SUBTREE_REVOCATION,
 } from '#core';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
@@ -20,6 +22,7 @@ import { IS_GRANT_OF_ROLE } from './facts.js';
 type Sql = RawBuilder<unknown>;
 
 const ROWS_PER_FETCH = 2000;
+const ROWS_PER_STRETCH = 2000;
 
 // The literals let each dialect see that its partial indexes apply. ";" is the character after ":".
 const HOLDS = sql`found.target = given.key and found.target <> ''`;
@@ -115,6 +118,22 @@ export class SqlIndex implements FactIndex {
     return this.keys(sql`${sql.join(selects, sql` union `)} limit ${limit}`);
   }
 
+  heldBy(subjects: readonly SubjectKey[], { after, limit }: Range<ResourceKey>): Promise<ResourceKey[]> {
+    const ofSubject = sql`
+      select distinct found.target as value from ${this.tables.facts} as found
+      where found.owner = given.key and found.target > ${after} and found.kind in ('grant', 'block') and found.value is not null
+      order by found.target`;
+    return this.merged(subjects, ofSubject, limit);
+  }
+
+  branchesHeldBy(subjects: readonly SubjectKey[]): Promise<ResourceKey[]> {
+    return this.keys(sql`
+      select distinct found.target as value
+      from ${givenKeys(this.dialect, subjects)} ${this.dialect.lookUp(this.tables.facts, sql`found.owner = given.key`)}
+      where found.kind = 'grant' and found.value is not null
+        and found.target in (select key from resources where has_children = 1)`);
+  }
+
   principals({ after, limit }: Range<PrincipalKey>): Promise<PrincipalKey[]> {
     return this.keys(sql`
       select distinct owner as value from ${this.tables.facts} as found where owner > ${after} and owner < 'principal;'
@@ -159,6 +178,24 @@ export class SqlIndex implements FactIndex {
   expiredBefore(time: string, limit: number): Promise<RecordKey[]> {
     return this.keys(sql`
       select owner as value from facts where kind in ('start', 'binding') and facts.value < ${time} limit ${limit}`);
+  }
+
+  async coveredAfter(after: Slot | undefined): ReturnType<FactIndex['coveredAfter']> {
+    const rest = sql`from facts as found where (owner, target) > (${after?.owner ?? ''}, ${after?.target ?? ''})`;
+    const ends = await sql<Slot>`
+      select owner, target ${rest} order by owner, target limit 1 offset ${ROWS_PER_STRETCH}`.execute(
+      this.database,
+    );
+    const [last] = ends.rows;
+    const isCoveredBy = (where: Sql): Sql =>
+      sql`exists (select 1 from facts where owner = found.owner and ${where} and stamp >= found.stamp)`;
+    const { rows } = await sql<Slot>`
+      select distinct owner, target ${rest} ${last ? sql`and (owner, target) <= (${last.owner}, ${last.target})` : sql``}
+        and kind in ('grant', 'roleCutoff', 'confinement')
+        and (${isCoveredBy(sql`target = '' and kind in ('deletion', ${sql.lit(SUBTREE_REVOCATION)})`)}
+          or ${isCoveredBy(sql`target = found.target and kind = 'roleCutoff' and found.kind <> 'roleCutoff'`)})
+    `.execute(this.database);
+    return { slots: rows, last };
   }
 
   grantsOf(roles: readonly string[]): ReturnType<FactIndex['grantsOf']> {

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { compareBytewise } from '#api';
-import type { GroupKey, ListIndex, PrincipalKey, Range, ResourceKey, ResourceRange } from '#core';
+import type { GroupKey, ListIndex, PrincipalKey, Range, ResourceKey, ResourceRange, SubjectKey } from '#core';
 import { type Dialect, givenKeys } from '../dialects/dialect.js';
 import type { Database } from '../dialects/tables.js';
 import { SqlIndex } from '../fact-index.js';
@@ -72,6 +72,14 @@ export class PastIndex implements ListIndex {
     limit: number,
   ): Promise<ResourceKey[]> {
     return this.inBoth((index) => index.dependentBranches(sources, links, limit), limit);
+  }
+
+  heldBy(subjects: readonly SubjectKey[], range: Range<ResourceKey>): Promise<ResourceKey[]> {
+    return this.inBoth((index) => index.heldBy(subjects, range), range.limit);
+  }
+
+  branchesHeldBy(subjects: readonly SubjectKey[]): Promise<ResourceKey[]> {
+    return this.inBoth((index) => index.branchesHeldBy(subjects), Infinity);
   }
 
   principals(range: Range<PrincipalKey>): Promise<PrincipalKey[]> {

@@ -1,9 +1,10 @@
 import { type RawBuilder, sql } from 'kysely';
-import { type ListIndex, NO_NOTES, type RecordKey } from '#core';
+import { type ListIndex, NO_NOTES, type RecordKey, type SubjectKey } from '#core';
 import type { Entry, FactVersion, Moment, Part, Past, Position, Versions } from '#engine';
 import { type Dialect, givenKeys } from '../dialects/dialect.js';
 import type { Database } from '../dialects/tables.js';
 import { authorIn, givenSlots, IN_SLOT, RELATED, SIGNED_FACT } from '../facts.js';
+import { IS_ON_NO_RESOURCE, isLarge } from '../records.js';
 import { PastIndex } from './past-index.js';
 
 type Sql = RawBuilder<unknown>;
@@ -55,6 +56,16 @@ export class SqlPast implements Past {
     return {
       related: (relation, keys) => select(givenKeys(dialect, keys), RELATED[relation]),
       inSlots: (slots) => select(givenSlots(dialect, slots), IN_SLOT),
+      onNoResource: (subjects) =>
+        select(givenKeys(dialect, subjects), sql`${RELATED.owner} and ${IS_ON_NO_RESOURCE}`),
+      largeAmong: async (subjects) => {
+        const { rows } = await sql<{ key: SubjectKey }>`
+          select given.key from ${givenKeys(dialect, subjects)}
+          where (${isLarge('facts', sql`given.key`)}) or (${isLarge('former_facts', sql`given.key`)})`.execute(
+          this.database,
+        );
+        return rows.map(({ key }) => key);
+      },
     };
   }
 
