@@ -22,7 +22,7 @@ function readerOf(topic: string) {
   let next = 0;
   return async () => {
     const [first] = (await client.layout([topic])).topics.get(topic).partitions;
-    for (let fetched; ([fetched] = await client.fetch(first.leader, [{ ...first, next }])).length > 0;) {
+    for (let fetched; ([fetched] = await client.fetch(first.leader, [{ ...first, next }], 250)).length > 0;) {
       const read = await fetched.read(next);
       items.push(
         ...read.records.map(({ key, value }) => ({ ...JSON.parse(String(value)), key: String(key) })),

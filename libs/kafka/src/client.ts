@@ -32,7 +32,6 @@ import {
 } from './protocol.js';
 import { SAFE_MIN_INSYNC, weaknessesOf } from './topic-settings.js';
 
-const LONG_POLL_MS = 250;
 const FETCH_TIMEOUT_MS = 10_000;
 
 /** One set of connections to the brokers. One `layout` runs at a time. */
@@ -131,8 +130,12 @@ export class KafkaClient implements FeedClient {
     );
   }
 
-  async fetch(leader: string, positions: readonly (InEpoch & { next: number })[]): Promise<Fetch[]> {
-    const answers = await this.brokers.ask(leader, fetch(positions, LONG_POLL_MS), FETCH_TIMEOUT_MS);
+  async fetch(
+    leader: string,
+    positions: readonly (InEpoch & { next: number })[],
+    waitMs: number,
+  ): Promise<Fetch[]> {
+    const answers = await this.brokers.ask(leader, fetch(positions, waitMs), FETCH_TIMEOUT_MS);
     return answers
       .filter(({ error, batches }) => error !== NO_ERROR || batches.length > 0)
       .map((fetched) => ({

@@ -55,7 +55,7 @@ export class Batches {
       if (next > part.from) await this.commit(part, readings.splice(0));
     };
     for (const record of batch.records) {
-      if (readings.length % RECORDS_PER_STEP === RECORDS_PER_STEP - 1) await giveWay();
+      if (readings.length % RECORDS_PER_STEP === RECORDS_PER_STEP - 1) await giveWay(batch.topic);
       const reading = await this.reader
         .read(record, stampOf(this.runtime.clock.now()))
         .catch(async (error: unknown) => {

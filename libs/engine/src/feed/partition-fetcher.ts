@@ -11,7 +11,7 @@ import {
   partitionName,
   partitionsOf,
 } from '../ports/feed.js';
-import { pause } from '../runtime/lifetime.js';
+import { pause, within } from '../runtime/lifetime.js';
 import { type Batch, Batches } from './batches.js';
 import { LeaderEpochs } from './leader-epochs.js';
 import { partitionIn, topicIn } from './progress.js';
@@ -35,6 +35,11 @@ export interface FetcherSetup {
 
 const REFRESH_EVERY_MS = 250;
 const REST_AFTER_FAILURE_MS = 100;
+const LONG_POLL_MS = 250;
+/** While a partition is left out of the fetches, which it joins again after this at most. */
+const SHORT_POLL_MS = 20;
+/** Most records are applied within this, and then no partition need be left out. */
+const PATIENCE_MS = 30;
 
 /**
  * Reads every partition of some topics, with a loop for each broker that leads any.
@@ -47,7 +52,9 @@ export class PartitionFetcher {
   private readonly fetching: FeedClient;
   private readonly epochs: LeaderEpochs;
   private readonly loops = new Map<string, Promise<void>>();
-  /** By the leader whose loop has the problem. That of the metadata is under ''. */
+  /** By the name of the partition. */
+  private readonly applying = new Map<string, Promise<void>>();
+  /** By the leader or the partition that has the problem. That of the metadata is under ''. */
   private readonly problems = new Map<string, string | undefined>();
   private readonly outOfRange = new Map<string, Position>();
   private layout: Layout | undefined;
@@ -73,6 +80,7 @@ export class PartitionFetcher {
       await pause(REFRESH_EVERY_MS, this.setup.signal);
     }
     await Promise.all(this.loops.values());
+    await Promise.all(this.applying.values());
   }
 
   private async refresh(): Promise<string | undefined> {
@@ -81,6 +89,8 @@ export class PartitionFetcher {
     const unconfirmed = await this.epochs
       .confirm(this.metadata, this.layout)
       .then(() => undefined, messageOf);
+    const sources = new Set(['', ...this.positions().flatMap((each) => [each.leader, partitionName(each)])]);
+    for (const source of this.problems.keys()) if (!sources.has(source)) this.problems.delete(source);
     for (const { leader } of this.positions()) {
       if (leader === undefined || this.loops.has(leader)) continue;
       this.loops.set(
@@ -108,45 +118,61 @@ export class PartitionFetcher {
   }
 
   private async follow(leader: string): Promise<void> {
-    for (let turn = 0; !this.setup.signal.aborted; turn++) {
+    const { signal } = this.setup;
+    for (let turn = 0; !signal.aborted; turn++) {
       const led = this.positions().filter((position) => position.leader === leader);
       if (led.length === 0) break;
+      const free = led.filter((position) => !this.applying.has(partitionName(position)));
       // A fetch fills up in the order asked, so each partition gets its turn at the front.
-      led.push(...led.splice(0, turn % led.length));
-      const problem = await this.fetchAndApply(leader, led).catch(messageOf);
+      free.push(...free.splice(0, turn % free.length));
+      const problem = await this.fetchAndApply(leader, free, free.length < led.length).catch(messageOf);
       this.problems.set(leader, problem);
-      if (problem !== undefined) await pause(REST_AFTER_FAILURE_MS, this.setup.signal);
+      if (problem !== undefined) await pause(REST_AFTER_FAILURE_MS, signal);
     }
     this.problems.delete(leader);
   }
 
-  /** Resolves with the problem of a partition, if one has any. The others go on regardless. */
-  private async fetchAndApply(leader: string, positions: readonly Position[]): Promise<string | undefined> {
-    const answers = await this.fetching.fetch(leader, positions);
+  /** A partition that takes long, or fails, holds up no other: it is left out of the fetches until it is done. */
+  private async fetchAndApply(
+    leader: string,
+    positions: readonly Position[],
+    isAnyBusy: boolean,
+  ): Promise<undefined> {
+    const answers =
+      positions.length > 0
+        ? await this.fetching.fetch(leader, positions, isAnyBusy ? SHORT_POLL_MS : LONG_POLL_MS)
+        : [];
     const fetched = new Map(answers.map((answer) => [partitionName(answer), answer]));
-    const news = positions.flatMap((position) => {
-      const answer = fetched.get(partitionName(position));
-      return answer ? [{ position, answer }] : [];
-    });
-    const problems = await Promise.all(
-      news.map(({ position, answer }) =>
-        this.apply(position, answer).then(
-          () => undefined,
-          (error: unknown) => `${partitionName(position)}: ${messageOf(error)}`,
-        ),
-      ),
-    );
-    if (news.length > 0) await this.setup.cache.catchUp();
-    return problems.find((problem) => problem !== undefined);
+    for (const position of positions) {
+      const name = partitionName(position);
+      const answer = fetched.get(name);
+      if (answer)
+        this.applying.set(
+          name,
+          this.applyOrRest(position, answer).finally(() => this.applying.delete(name)),
+        );
+      else this.problems.delete(name);
+    }
+    if (answers.length > 0) await within(PATIENCE_MS, Promise.all(this.applying.values()), undefined);
+    else if (positions.length === 0)
+      await within(LONG_POLL_MS, Promise.race(this.applying.values()), undefined);
+  }
+
+  private async applyOrRest(position: Position, fetched: Fetch): Promise<void> {
+    const name = partitionName(position);
+    const problem = await this.apply(position, fetched).then(() => undefined, messageOf);
+    this.problems.set(name, problem && `${name}: ${problem}`);
+    if (problem !== undefined) await pause(REST_AFTER_FAILURE_MS, this.setup.signal);
   }
 
   private async apply(position: Position, fetched: Fetch): Promise<void> {
     if (fetched.isOutOfRange) this.outOfRange.set(partitionName(position), position);
     const committed = await fetched.read(position.next);
-    for (const batch of batchesOf(position, committed, this.setup.recordsPerBatch)) {
+    const { batches, cache, recordsPerBatch, signal } = this.setup;
+    for (const batch of batchesOf(position, committed, recordsPerBatch)) {
+      if (signal.aborted) return;
       // A batch is dropped unless the cache shows that the one before it is in.
-      if (batch.from > position.next) await this.setup.cache.catchUp();
-      if (!this.setup.signal.aborted) await this.setup.batches.apply(batch);
+      await batches.apply(batch).finally(() => cache.catchUp());
     }
   }
 }

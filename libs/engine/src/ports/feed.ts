@@ -21,8 +21,8 @@ export interface FeedClient {
   offsets(partitions: readonly Leadership[], which: 'start' | 'end'): Promise<Offsets>;
   /** Where each epoch `since` ends in the leader's log. */
   epochEnds(leader: string, partitions: readonly (InEpoch & { since: number })[]): Promise<EpochEnd[]>;
-  /** Waits a little for records. It leaves out the partitions that have nothing to say. */
-  fetch(leader: string, positions: readonly (InEpoch & { next: number })[]): Promise<Fetch[]>;
+  /** Waits up to `waitMs` for records. It leaves out the partitions that have nothing to say. */
+  fetch(leader: string, positions: readonly (InEpoch & { next: number })[], waitMs: number): Promise<Fetch[]>;
   /** The topic's settings that can lose a revocation, or undefined if no leader can be asked. */
   weaknesses(topic: string, layout: TopicLayout): Promise<string[] | undefined>;
   close(): void;
