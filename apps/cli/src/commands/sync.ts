@@ -56,8 +56,7 @@ async function synchronise(file: string, flags: SyncFlags): Promise<void> {
   const sync = new Sync(transportOf(flags), source, asOf);
   let aftermath = 'Nothing was changed';
   try {
-    await sync.read(linesOf(file, flags));
-    const { held, removals } = await sync.compare();
+    const { held, removals } = await sync.compare(linesOf(file, flags));
     if (removals > held * MOST_REMOVED && !force) {
       const problem = `this removes ${removals} of the source's ${held} facts, over a fifth; if the listing is whole, add --force`;
       if (!dryRun) throw new Error(problem);

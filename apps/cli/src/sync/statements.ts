@@ -28,17 +28,41 @@ export function statementIn(
   return { type: event.type, data: stated, by: statedText(by), reason: statedText(reason) };
 }
 
-const withoutNulls = (fields: object): JsonObject =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null));
+function withoutNulls(fields: object): JsonObject {
+  const stated: JsonObject = {};
+  for (const [field, value] of Object.entries(fields)) if (value != null) stated[field] = value;
+  return stated;
+}
+
+/** The fields that a subject starts with. None can be empty or hold a tab. */
+const NAMES = ['principal', 'group', 'subgroup', 'role', 'label', 'link', 'resource'];
 
 /** Equal for two statements about one fact, such as a resource's parent. */
 export function subjectOf({ data }: Statement): string {
   const { principal, group, subgroup, holders, role, label, resource, workspace, parent, link, to } = data;
-  return canonicalJson({
-    ...{ principal, group, subgroup, holders, role, label, link },
-    resource: resource ?? workspace,
-    to: link === undefined ? (parent ?? to) !== undefined : to,
-  });
+  const names = [principal, group, subgroup, role, label, link, resource ?? workspace];
+  return [
+    ...names,
+    holders && canonicalJson(holders),
+    link === undefined ? (parent ?? to) !== undefined : to,
+  ].join('\t');
+}
+
+/** Equal for two statements with one subject that say the same. */
+export function detailsOf({ type, data }: Statement): string {
+  let rest: JsonObject | undefined;
+  for (const field in data) if (!NAMES.includes(field)) (rest ??= {})[field] = data[field];
+  return rest ? `${type}\t${canonicalJson(rest)}` : type;
+}
+
+/** The inverse of `subjectOf` and `detailsOf`. */
+export function statementFrom(subject: string, details: string): Statement {
+  const [names, [type = '', json = '{}']] = [subject.split('\t'), details.split('\t')];
+  const rest = JSON.parse(json) as JsonObject;
+  const data: JsonObject = {};
+  for (const [index, field] of NAMES.entries())
+    if (names[index] && !(field === 'resource' && 'workspace' in rest)) data[field] = names[index];
+  return { type, data: Object.assign(data, rest) };
 }
 
 /** A parent is stated by an upsert or by a link, and to drop either ends both. This is the other way to state it. */
@@ -50,8 +74,6 @@ export function twinOf({ type, data }: Statement): Statement | undefined {
       : { type: 'link.added', data: { resource, link: PARENT, to: parent } };
   return data.link === PARENT ? { type: 'resource.upserted', data: { resource, parent } } : undefined;
 }
-
-export const textOf = ({ type, data }: Statement): string => canonicalJson({ type, data });
 
 export function removalOf({ type, data }: Statement): Statement {
   const { principal, group, subgroup, holders, role, label, resource, workspace, link, to } = data;

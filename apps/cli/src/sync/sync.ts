@@ -2,11 +2,11 @@ import { chunksOf, type SyncReceipt } from '#api';
 import { messageOf } from '#api/errors';
 import { isObject, type Transport } from '#client/http';
 import { counted } from '../output.js';
-import { factsHeldBy } from '../transfer/held.js';
-import { blame, type Line, span } from '../transfer/line.js';
+import { heldPagesOf } from '../transfer/held.js';
+import { blame, type Line, type Position, span } from '../transfer/line.js';
 import { Progress } from '../transfer/progress.js';
 import { Difference, type Step } from './difference.js';
-import { removalOf, type Statement, statementIn } from './statements.js';
+import { type Statement, statementIn } from './statements.js';
 
 export interface Outcome {
   readonly action:
@@ -19,10 +19,11 @@ export interface Outcome {
 
 export type Counts = Record<Outcome['action'] | 'unchanged', number>;
 
-// Writes are serial, so a revocation may have to wait for a batch. No statement is over 20 KiB.
+// No statement is over 20 KiB.
 const STEPS_PER_REQUEST = 800;
+const LINES_PER_PROGRESS = 100;
 
-/** Makes one source's facts equal to its listing: `read` it, `compare` it, then `send` the difference. */
+/** Makes one source's facts equal to its listing: `compare` the two, then `send` the difference. */
 export class Sync {
   readonly counts: Counts = {
     add: 0,
@@ -47,40 +48,23 @@ export class Sync {
   ) {}
 
   /** All of it, before anything is changed: to take a broken listing for a short one would remove the rest. */
-  async read(lines: AsyncIterable<Line>): Promise<void> {
-    for await (const line of lines) {
-      this.headers = line.headers;
-      try {
-        const rival = this.difference.list(statementIn(line.event, this.source), line.number);
-        if (rival !== undefined) throw new Error(`it contradicts ${span([{ ...line, number: rival }])}`);
-      } catch (cause) {
-        throw new Error(blame(line, messageOf(cause)), { cause });
-      }
-      this.progress.show(`read to ${span([line])}…`);
+  async compare(lines: AsyncIterable<Line>): Promise<{ held: number; removals: number }> {
+    // The service lists its facts while the file is read. A fault in the file is told first.
+    const reading = new AbortController();
+    const holding = this.readHeld(reading.signal);
+    holding.catch(() => undefined);
+    await this.read(lines).catch((error: unknown) => {
+      reading.abort();
+      throw error;
+    });
+    const held = await holding;
+    const { unchanged, newer, removals, contradiction } = this.difference.compare(this.asOf);
+    if (contradiction) {
+      const at = (number: number): Position => ({ number, headers: this.headers });
+      throw new Error(blame(at(contradiction.line), `it contradicts ${span([at(contradiction.earlier)])}`));
     }
-  }
-
-  async compare(): Promise<{ held: number; removals: number }> {
-    const totals = { held: 0, removals: 0 };
-    // A listing that is out of date is refused here, before any work.
-    await this.post([], { dryRun: true });
-    for await (const fact of factsHeldBy(
-      this.transport,
-      this.source,
-      (revision) => (this.comparedWith ??= revision),
-    )) {
-      this.progress.show(`compared ${counted(++totals.held, 'fact')}…`);
-      const verdict = this.difference.compare(fact);
-      if (verdict === 'same') this.counts.unchanged++;
-      if (verdict !== 'absent' || this.difference.hasTwinOf(fact)) continue;
-      if (Date.parse(fact.time) > Date.parse(this.asOf)) {
-        this.counts.superseded++;
-      } else {
-        this.difference.remove(removalOf(fact));
-        totals.removals++;
-      }
-    }
-    return totals;
+    Object.assign(this.counts, { unchanged, superseded: newer });
+    return { held, removals };
   }
 
   /** Yields what became of each batch of steps, or in a dry run what would. */
@@ -106,6 +90,32 @@ export class Sync {
 
   finish(): void {
     this.progress.finish();
+  }
+
+  private async read(lines: AsyncIterable<Line>): Promise<void> {
+    for await (const line of lines) {
+      this.headers = line.headers;
+      try {
+        this.difference.list(statementIn(line.event, this.source), line.number);
+      } catch (cause) {
+        throw new Error(blame(line, messageOf(cause)), { cause });
+      }
+      if (line.number % LINES_PER_PROGRESS === 0) this.progress.show(`read to ${span([line])}…`);
+    }
+  }
+
+  /** Resolves with the number of the source's facts. */
+  private async readHeld(signal: AbortSignal): Promise<number> {
+    let held = 0;
+    // A listing that is out of date is refused here.
+    await this.post([], { dryRun: true });
+    for await (const { revision, items } of heldPagesOf(this.transport, this.source)) {
+      if (signal.aborted) break;
+      this.comparedWith ??= revision;
+      for (const fact of items) this.difference.hold(fact, held++);
+      this.progress.show(`fetched ${counted(held, 'fact')}…`);
+    }
+    return held;
   }
 
   private post(

@@ -127,6 +127,8 @@ export interface Lineage {
 export interface Stretch {
   /** Of the source's facts that may be in force. */
   readonly addresses: Address[];
+  /** Some of their owners, with every fact of those, if the store had them at hand. */
+  readonly owned?: { readonly owners: readonly RecordKey[]; readonly facts: Fact[] };
   /** Where it ended, unless that was at the end of the table. */
   readonly last: Slot | undefined;
 }

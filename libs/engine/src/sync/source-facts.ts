@@ -1,14 +1,18 @@
-import { chunksOf, type CloudEvent, sourceFactsRequestSchema, validate } from '#api';
-import { type ApiKey, type Draft, type Fact, loadSurroundings, restate, type Slot, stands } from '#core';
+import { type CloudEvent, sourceFactsRequestSchema, validate } from '#api';
+import { type ApiKey, Draft, type Fact, loadSurroundings, restate, type Slot, stands } from '#core';
 import type { Clock } from '../ports/clock.js';
+import type { ReadSession, Stretch } from '../ports/sessions.js';
 import { Cursors } from '../read/cursor.js';
 import { Reads } from '../read/reads.js';
+import { perform, sourceOf } from '../store/fact-reads.js';
 
 export interface SourceFactPage {
   readonly revision: string;
   readonly items: CloudEvent[];
   readonly cursor: string | undefined;
 }
+
+const STRETCHES_PER_PAGE = 4;
 
 /** Lists the grants, memberships, links, parents and suspensions in force that a source's events made. */
 export class SourceFacts {
@@ -24,33 +28,64 @@ export class SourceFacts {
     const [owner, target] = cursors.read(cursor)?.split('\n') ?? [];
     const after = owner === undefined ? undefined : ({ owner, target } as Slot);
     const consistency = this.reads.consistencyOf({});
-    const { value, revision } = await this.reads.scan(
-      caller,
-      consistency,
-      async ({ view, session, rehearsal }) => {
-        const { addresses, last } = await session.stretchOf(source, after);
-        const { draft } = rehearsal;
-        const items: CloudEvent[] = [];
-        for (const chunk of chunksOf(addresses, 1000)) {
-          await view.pause();
-          await draft.loadSlots(chunk);
-          const facts = chunk.flatMap((address) => draft.get(address) ?? []);
-          await loadSurroundings(draft, facts);
-          const standing = facts.filter((fact) => stands(draft, fact, this.clock.now()));
-          items.push(...standing.flatMap((fact) => eventOf(draft, fact) ?? []));
-        }
-        return { items, cursor: cursors.write(last && `${last.owner}\n${last.target}`) };
-      },
-    );
+    const { value, revision } = await this.reads.scan(caller, consistency, async ({ view, session }) => {
+      const items: CloudEvent[] = [];
+      let stretch = session.stretchOf(source, after);
+      for (let left = STRETCHES_PER_PAGE - 1; ; left--) {
+        const read = await stretch;
+        const { last } = read;
+        const goesOn = last !== undefined && left > 0;
+        // The store reads the next stretch while this one is judged.
+        if (goesOn) stretch = session.stretchOf(source, last);
+        const [events] = await Promise.all([eventsIn(session, read, this.clock.now()), stretch]);
+        items.push(...events);
+        if (!goesOn) return { items, cursor: cursors.write(last && `${last.owner}\n${last.target}`) };
+        await view.pause();
+      }
+    });
     return { revision, ...value };
   }
 }
 
+async function eventsIn(
+  session: ReadSession,
+  { addresses, owned }: Stretch,
+  now: number,
+): Promise<CloudEvent[]> {
+  const draft = await draftOf(session, owned);
+  await draft.loadSlots(addresses);
+  const facts = addresses.flatMap((address) => draft.get(address) ?? []);
+  await loadSurroundings(draft, facts);
+  return facts.flatMap((fact) => (stands(draft, fact, now) && eventOf(draft, fact)) || []);
+}
+
+/** It starts with the facts that have been read already. */
+async function draftOf({ facts, head }: ReadSession, owned: Stretch['owned']): Promise<Draft> {
+  let known = owned?.facts;
+  const source = sourceOf((read) => (known ? Promise.resolve(known) : perform(facts, read)));
+  const draft = new Draft(source, head.era, head.revision);
+  if (owned) await draft.related('owner', owned.owners);
+  known = undefined;
+  return draft;
+}
+
 /** A parent comes as an upsert, as a listing has it, unless its resource has no type. */
 function eventOf(draft: Draft, fact: Fact): CloudEvent | undefined {
+  const { owner, target, kind, qualifier, value, stamp, era, source, eventId, author } = fact;
+  const ownerType = kind === 'parent' ? (draft.own(owner, 'type')?.value ?? null) : null;
+  // Spelt out, since to spread it would take a fifth of a page's time.
   return restate({
-    ...fact,
-    ownerType: draft.own(fact.owner, 'type')?.value ?? null,
-    ownerTypeStamp: fact.stamp,
+    owner,
+    target,
+    kind,
+    qualifier,
+    value,
+    stamp,
+    era,
+    source,
+    eventId,
+    author,
+    ownerType,
+    ownerTypeStamp: stamp,
   });
 }

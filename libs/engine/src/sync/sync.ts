@@ -1,6 +1,8 @@
 import {
   formatStamp,
   implausibility,
+  isJsonObject,
+  LIMITS,
   SaysoError,
   type Stamp,
   stampOf,
@@ -33,6 +35,9 @@ export class Sync {
   ) {}
 
   async apply(caller: Sender, input: unknown): Promise<SyncReceipt> {
+    // The schema would go through them all before it counted them.
+    if (isJsonObject(input) && Array.isArray(input.events) && input.events.length > LIMITS.eventsPerRequest)
+      throw new SaysoError('invalid_request', `events: must hold at most ${LIMITS.eventsPerRequest}`);
     const {
       source,
       asOf,
@@ -45,9 +50,11 @@ export class Sync {
     const problem = implausibility(asOf, now);
     if (problem) throw new SaysoError('invalid_request', `asOf: ${problem}`);
     const stamp = stampOf(asOf.milliseconds, asOf.microseconds);
+    const time = formatStamp(stamp);
     const events = await parseInSteps(
-      bodies.map((body) => ({ ...body, source, time: formatStamp(stamp) })),
+      bodies.map(({ type, data, by, reason }) => ({ type, data, by, reason, source, time })),
       now,
+      caller.id,
     );
     const part = { source, asOf: stamp, events, completes };
     admitEvents(caller, events, true);

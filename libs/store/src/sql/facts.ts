@@ -1,6 +1,15 @@
 import { type RawBuilder, sql } from 'kysely';
 import { type Author, chunksOf, type Stamp } from '#api';
-import { type Fact, isSpent, NO_NOTES, type Notes, type RecordKey, type Relation, type Slot } from '#core';
+import {
+  type Fact,
+  hasPast,
+  isSpent,
+  NO_NOTES,
+  type Notes,
+  type RecordKey,
+  type Relation,
+  type Slot,
+} from '#core';
 import { giveWay, type Written } from '#engine';
 import {
   bigint,
@@ -31,6 +40,11 @@ export const RELATED: Record<Relation, RawBuilder<unknown>> = {
   parent: sql`found.value = given.key and found.kind = 'parent'`,
   role: IS_GRANT_OF_ROLE,
 };
+
+export function isBetween(after: Slot | undefined, last: Slot | undefined): RawBuilder<unknown> {
+  return sql`(owner, target) > (${after?.owner ?? ''}, ${after?.target ?? ''})
+    ${last ? sql`and (owner, target) <= (${last.owner}, ${last.target})` : sql``}`;
+}
 
 export function givenSlots(dialect: Dialect, slots: readonly Slot[]): RawBuilder<unknown> {
   return dialect.given(
@@ -64,6 +78,13 @@ const COLUMNS = {
   entry: 'bigint',
 } as const;
 
+// Without a `where`, SQLite takes `on conflict` for a join condition.
+const OR_REPLACE = sql`where true
+  on conflict (owner, target, kind, qualifier) do update set
+    value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
+    source = excluded.source, event_id = excluded.event_id, notes = excluded.notes,
+    author = excluded.author, entry = excluded.entry, revision = excluded.revision`;
+
 export function* putFacts(
   dialect: Dialect,
   written: readonly Written[],
@@ -77,7 +98,24 @@ export function* putFacts(
     yield dialect.deleteGiven('facts', ADDRESS, addresses);
   }
   const kept = written.filter(({ fact }) => !isSpent(fact));
-  for (const some of portionsOf(kept, ({ fact }) => fact.value?.length ?? 0)) {
+  const isNew = ({ fact, mayReplace }: Written): boolean => !mayReplace && hasPast(fact);
+  // To allow for a conflict costs a lookup and a log record for each row.
+  yield* insertFacts(dialect, kept.filter(isNew), revision, sql``);
+  yield* insertFacts(
+    dialect,
+    kept.filter((each) => !isNew(each)),
+    revision,
+    OR_REPLACE,
+  );
+}
+
+function* insertFacts(
+  dialect: Dialect,
+  written: readonly Written[],
+  revision: number,
+  onConflict: Statement,
+): Generator<Statement> {
+  for (const some of portionsOf(written, ({ fact }) => fact.value?.length ?? 0)) {
     const rows = some.map(({ fact: f, entry }) => [
       f.owner,
       f.target,
@@ -93,14 +131,9 @@ export function* putFacts(
       textOf(f.author),
       entry,
     ]);
-    // Without a `where`, SQLite takes `on conflict` for a join condition.
     yield sql`
       insert into facts (${sql.raw(Object.keys(COLUMNS).join(', '))}, revision)
-      select given.*, ${bigint(revision)} from ${dialect.given(COLUMNS, rows)} where true
-      on conflict (owner, target, kind, qualifier) do update set
-        value = excluded.value, stamp = excluded.stamp, era = excluded.era, raised_in = excluded.raised_in,
-        source = excluded.source, event_id = excluded.event_id, notes = excluded.notes,
-        author = excluded.author, entry = excluded.entry, revision = excluded.revision`;
+      select given.*, ${bigint(revision)} from ${dialect.given(COLUMNS, rows)} ${onConflict}`;
   }
 }
 
@@ -143,6 +176,13 @@ export class FactTable {
       select ${WHOLE_FACT} from wanted ${this.factsWith(OWN_FACTS_OF_WANTED)} ${atMost(limit)}`);
   }
 
+  /** Those after one slot, and up to another. */
+  between(after: Slot | undefined, last: Slot | undefined): Promise<Fact[]> {
+    return this.wholeFacts(
+      sql`select ${WHOLE_FACT} from facts as found where ${isBetween(after, last)} order by owner, target`,
+    );
+  }
+
   private async inPortions<Key>(
     keys: readonly Key[],
     select: (some: Key[]) => RawBuilder<FactRow>,
@@ -161,9 +201,12 @@ export class FactTable {
 
   private async wholeFacts(query: RawBuilder<FactRow>): Promise<Fact[]> {
     const { rows } = await query.execute(this.database);
+    // The facts of one request share their author.
+    let [text, author]: [string | null, Author | undefined] = [null, undefined];
     return rows.map((row) => {
+      if (row.author !== text) [text, author] = [row.author, authorIn(row.author)];
       const notes = row.notes === null ? NO_NOTES : (JSON.parse(row.notes) as Notes);
-      return Object.assign(row as object, { notes, author: authorIn(row.author) }) as Fact;
+      return Object.assign(row as object, { notes, author }) as Fact;
     });
   }
 }

@@ -87,7 +87,7 @@ export class SqlSession implements WriteSession {
   }
 
   stretchOf(source: string, after: Slot | undefined): Promise<Stretch> {
-    return stretchOf(this.database, source, after);
+    return stretchOf(this.database, new FactTable(this.dialect, this.database), source, after);
   }
 
   factsOfKinds(kinds: readonly FactKind[], byEra: boolean): AsyncIterable<FactInContext> {

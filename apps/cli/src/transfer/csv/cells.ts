@@ -19,7 +19,7 @@ export const asCell = (text: string): string => text.replace(NEEDS_MARK, "'");
 
 /** Undefined if the cell is empty. In an export of Sayso's own, a doubtful value is meant as it stands. */
 export function textIn(cell: string, isExport: boolean): string | undefined {
-  const text = cell.replace(MARK, '');
+  const text = cell.includes("'") ? cell.replace(MARK, '') : cell;
   const refusal = (fault: string): Error => new Error(`${JSON.stringify(cell)} ${fault}`);
   if (cell.trim() === '') return undefined;
   if (IS_MANGLED.test(cell))

@@ -17,6 +17,18 @@ const SHARED = [...ENVELOPE, 'type'];
 const familyOf = (type: string): string => type.slice(0, type.indexOf('.') + 1).toLowerCase();
 const EVENT_FAMILIES = new Set([...EVENT_TYPES, 'policy.applied'].map(familyOf));
 
+class SheetLine implements Line {
+  constructor(
+    readonly number: number,
+    readonly event: JsonObject,
+    readonly headers: Line['headers'],
+  ) {}
+
+  get text(): string {
+    return JSON.stringify(this.event);
+  }
+}
+
 /** The event on each row of a sheet. */
 export async function* csvLinesOf(chunks: AsyncIterable<Buffer>, flags: CsvFlags): AsyncGenerator<Line> {
   const readDate = dateReader(flags);
@@ -55,7 +67,7 @@ export async function* csvLinesOf(chunks: AsyncIterable<Buffer>, flags: CsvFlags
     const event = eventOf(stated, headers.has('event'));
     isExport ||= event?.type === 'policy.applied';
     if (!event) throw new Error(`row ${number}: is no grant, membership or resource, and names no event`);
-    yield { number, text: JSON.stringify(event), event, headers };
+    yield new SheetLine(number, event, headers);
   }
 }
 
@@ -100,6 +112,7 @@ function valueOf(field: string, text: string, readDate: (text: string) => string
 }
 
 function joined(values: JsonObject): JsonObject {
+  if (!Object.keys(values).some((column) => PARTS.has(column))) return values;
   const fields = Object.fromEntries(Object.entries(values).filter(([column]) => !PARTS.has(column)));
   for (const [column, [field, part]] of PARTS) {
     if (column in values) fields[field] = { ...(fields[field] as JsonObject), [part]: values[column] };
@@ -112,7 +125,8 @@ function eventOf(values: JsonObject, hasEventColumn: boolean): JsonObject | unde
   // In JSON, `type` is both the event's and a resource's. A misspelt event must not pass for the latter.
   const typesEvent = !hasEventColumn && typeof type === 'string' && EVENT_FAMILIES.has(familyOf(type));
   const kind = resourceType ?? (typesEvent ? undefined : type);
-  const data = { ...(more as JsonObject), ...fields, ...(kind !== undefined && { type: kind }) };
+  const data = more === undefined ? fields : { ...(more as JsonObject), ...fields };
+  if (kind !== undefined) data.type = kind;
   const stated = (typesEvent ? type : event) as string | undefined;
   // A blank among rows that name their events may be a revocation that was not filled down.
   const eventType = stated?.toLowerCase() ?? (hasEventColumn ? undefined : impliedBy(data));

@@ -27,6 +27,9 @@ interface Header {
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const LINE_ENDS = ['\r\n', '\n', '\r'];
+const LINE_END = /\r\n?|\n/;
+/** A quote, or anything but printable ASCII. */
+const NOT_PLAIN = /[^\r\n !#-~]/;
 const ROWS_ABOVE_HEADER = 20;
 const HEAD_LENGTH = 64 * 1024;
 const MAX_ROW_MIB = 4;
@@ -36,6 +39,8 @@ const NO_DATA =
   // eslint-disable-next-line no-control-regex -- DOS ends a file with one.
   /^[\s+=:|\x1a-]*$|^\\\.$|^\(\d+ rows?(\(s\))?( affected)?\)$|^\d+ rows? (in set|selected)\b.*$|^(COPY|SELECT) \d+$|^Time: [\d.]+ ms/;
 
+const holdsData = (cells: readonly string[]): boolean => !NO_DATA.test(cells.join(' ').trim());
+
 /** The header, and then every row below it that holds data. */
 export async function* rowsOf(chunks: AsyncIterable<Buffer>, vocabulary = OF_EVENTS): AsyncGenerator<Row> {
   const rest = chunks[Symbol.asyncIterator]();
@@ -44,6 +49,21 @@ export async function* rowsOf(chunks: AsyncIterable<Buffer>, vocabulary = OF_EVE
     head = Buffer.concat([head, next.value]);
   const { above, offset, separator, encoding } = await findHeader(head, vocabulary);
 
+  // Most sheets need no parser, which takes several times as long. It takes over at the first line that may.
+  let [number, unread] = [above, head.subarray(offset)];
+  for (let end; separator !== '\t' && (end = unread.lastIndexOf('\n')) >= 0;) {
+    const text = unread.toString('latin1', 0, end + 1);
+    if (NOT_PLAIN.test(text)) break;
+    for (const line of text.split(LINE_END).slice(0, -1)) {
+      const cells = line.split(separator).map((cell) => cell.trim());
+      number++;
+      if (holdsData(cells)) yield { number, cells };
+    }
+    const next = await rest.next();
+    unread = Buffer.concat([unread.subarray(end + 1), ...(next.done ? [] : [next.value])]);
+  }
+
+  const parsedFrom = number;
   const parser = parse({
     bom: true,
     encoding,
@@ -53,23 +73,22 @@ export async function* rowsOf(chunks: AsyncIterable<Buffer>, vocabulary = OF_EVE
     relax_column_count: true,
     max_record_size: MAX_ROW_MIB * 2 ** 20,
   });
-  async function* fromHeader(): AsyncGenerator<Buffer> {
-    yield head.subarray(offset);
+  async function* remainder(): AsyncGenerator<Buffer> {
+    yield unread;
     yield* { [Symbol.asyncIterator]: () => rest };
   }
-  Readable.from(fromHeader())
+  Readable.from(remainder())
     .on('error', (error) => parser.destroy(error))
     .pipe(parser);
 
-  let number = above;
   try {
     for await (const cells of parser as AsyncIterable<string[]>) {
       number++;
-      if (!NO_DATA.test(cells.join(' ').trim())) yield { number, cells };
+      if (holdsData(cells)) yield { number, cells };
     }
   } catch (cause) {
     if (!(cause instanceof CsvError)) throw cause;
-    const place = `row ${above + Number(cause.records) + 1}, column ${Number(cause.column) + 1}`;
+    const place = `row ${parsedFrom + Number(cause.records) + 1}, column ${Number(cause.column) + 1}`;
     const fault = /NOT_CLOSED|MAX_RECORD/.test(cause.code)
       ? `a quote is not closed, or the row is over ${MAX_ROW_MIB} MiB`
       : 'a quote is out of place; quote the whole cell, and double the quotes within it';
