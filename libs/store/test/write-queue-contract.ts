@@ -141,6 +141,15 @@ export function describeWriteQueue(emptyPlace: () => Promise<Place>) {
       });
     });
 
+    it('starts again if another write has taken one of its ids', async () => {
+      const once = async (transaction: Transaction) => {
+        const isRepeat = (await transaction.seenAmong(['id'])).has('id');
+        if (!isRepeat) transaction.remember('id');
+        return isRepeat;
+      };
+      expect(await overtaken(await open(), once, once)).toMatchObject({ result: true, runs: 2 });
+    });
+
     it('starts again if an era has ended', async () => {
       const endEra = async (transaction: Transaction) => (
         await suspending('bob')(transaction),

@@ -76,6 +76,7 @@ export class Changes {
   }
 
   private async look(): Promise<void> {
-    this.storeTrouble.set(await this.cache.catchUp().then(() => undefined, messageOf));
+    const problem = await this.cache.catchUp().then(() => undefined, messageOf);
+    if (!this.runtime.lifetime.signal.aborted) this.storeTrouble.set(problem);
   }
 }

@@ -1,11 +1,9 @@
-import type { FactSource, Searches } from '#core';
-
-type Source = FactSource & Searches;
+import type { FactSource } from '#core';
 
 /** One call of a FactSource. */
 export type Read = {
-  [Method in keyof Source]: { readonly method: Method; readonly args: Parameters<Source[Method]> };
-}[keyof Source];
+  [Method in keyof FactSource]: { readonly method: Method; readonly args: Parameters<FactSource[Method]> };
+}[keyof FactSource];
 
 /** A source whose every call goes to `answer`. */
 export function sourceOf(answer: (read: Read) => Promise<unknown[]>): FactSource {
@@ -20,6 +18,6 @@ export function sourceOf(answer: (read: Read) => Promise<unknown[]>): FactSource
 /** With `limit`, a load whose size its arguments do not tell may stop at that many facts. */
 export function perform(source: FactSource, { method, args }: Read, limit = Infinity): Promise<unknown[]> {
   const isLimited = limit < Infinity && (method === 'related' || method === 'lineage');
-  const methods = source as unknown as Record<keyof Source, (...given: unknown[]) => Promise<unknown[]>>;
+  const methods = source as unknown as Record<keyof FactSource, (...given: unknown[]) => Promise<unknown[]>>;
   return methods[method](...args, ...(isLimited ? [limit] : []));
 }

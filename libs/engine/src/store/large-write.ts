@@ -51,6 +51,9 @@ export class LargeWrite {
         const { head } = session;
         if ((await this.confirm()).token !== head.token) throw new Overtaken();
         const commit = early ? transaction.movedAfter(head, early) : await transaction.commitAfter(head);
+        // Early rows have met any other of these ids already.
+        const mayBeSeen = !early && commit.identities.length > 0;
+        if (mayBeSeen && (await session.seenAmong(commit.identities)).length > 0) throw new Overtaken();
         return transaction.save(session, commit);
       },
       { early },

@@ -1,5 +1,16 @@
 import { BEFORE_ALL, chunksOf } from '#api';
-import { addressOf, type Fact, type FactSource, keyOf, passes, type RecordKey, SELF, type Slot } from '#core';
+import {
+  addressOf,
+  type Fact,
+  type FactSource,
+  isSlotKey,
+  keyOf,
+  slotOf,
+  passes,
+  type RecordKey,
+  SELF,
+  type Slot,
+} from '#core';
 import { giveWay } from '../runtime/give-way.js';
 import { perform, type Read } from './fact-reads.js';
 
@@ -106,6 +117,7 @@ interface Place {
 }
 
 function placeOf(touched: string): Place {
-  const [owner, target] = touched.replace(/^slot:/, '').split('\n');
-  return { owner: owner as RecordKey, target: target || undefined };
+  if (!isSlotKey(touched)) return { owner: touched as RecordKey };
+  const { owner, target } = slotOf(touched);
+  return { owner, target: target || undefined };
 }

@@ -84,7 +84,7 @@ export class WriteQueue {
         line.add({ job, events, party, onlyGives, isRepeatable, maxWork, ...outcome });
       });
     const room = onlyGives ? this.room.forGiving : this.room.forRemovals;
-    return room.jobs.run(() => room.events.run(wait, events.length));
+    return room.jobs.run(() => room.events.run(wait, events.length, party), 1, party);
   }
 
   async idle(): Promise<void> {

@@ -49,7 +49,8 @@ export class Write {
   }
 
   async apply(event: Event, arrival: Arrival): Promise<Result> {
-    if (this.results.length % EVENTS_PER_STEP === EVENTS_PER_STEP - 1) await giveWay();
+    if (this.results.length % EVENTS_PER_STEP === EVENTS_PER_STEP - 1)
+      await giveWay(this.author.key ?? this.author.topic);
     const result = await this.resultOf(await this.admitted(event), arrival);
     this.results.push(result);
     return result;

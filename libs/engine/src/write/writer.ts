@@ -55,7 +55,7 @@ export class Writer {
 
   /** Applies one event or an array of them, all or nothing. */
   async send(caller: Sender, input: unknown): Promise<Receipt> {
-    const events = await parseInSteps(input, stampOf(this.runtime.clock.now()));
+    const events = await parseInSteps(input, stampOf(this.runtime.clock.now()), caller.id);
     const isArray = Array.isArray(input);
     admitEvents(caller, events, isArray);
     return this.apply(authorOf(caller), events, isArray);
