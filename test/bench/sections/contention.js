@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { apiOf, eventually } from '../../support/api.js';
 import { grant, read, revoke } from '../../support/grants.js';
+import { kafkaClients } from '../../support/kafka.js';
 import { startNode } from '../../support/node.js';
 import { percentile } from '../numbers.js';
 import { ms, progress, seconds, under, whole } from '../report.js';
@@ -16,6 +17,14 @@ const LEAVERS = 4000;
 /** How long a revocation takes while one legal request is as heavy as it can be. */
 export async function contention(stage) {
   const feed = await stage.feed();
+  const clients = kafkaClients(feed.env.SAYSO_KAFKA_BROKERS.split(','));
+  stage.afterSection(clients.close);
+  const producers = [await clients.producer(), await clients.producer()];
+  const publish = (partition, value) =>
+    producers[partition].send({
+      topic: feed.env.SAYSO_KAFKA_TOPICS,
+      messages: [{ partition, value: JSON.stringify(value) }],
+    });
   const databaseUrl = await stage.database();
   const nodes = [];
   for (const profile of ['contention', undefined]) {
@@ -36,7 +45,7 @@ export async function contention(stage) {
     'The same node': (principal) => busy.call('POST /v1/events', revoke(principal, 'ws_left')),
     'Another node': (principal) => other.call('POST /v1/events', revoke(principal, 'ws_left')),
     async Kafka(principal) {
-      await feed.publish([revoke(principal, 'ws_left')]);
+      await publish(0, revoke(principal, 'ws_left'));
       const giveUpAt = performance.now() + GIVE_UP_MS;
       while ((await other.call('POST /v1/check', read(principal, 'ws_left'))).allowed) {
         assert(performance.now() < giveUpAt, 'A revocation never came.');
@@ -73,7 +82,7 @@ export async function contention(stage) {
   const heavy = { ...nodes[0], adminKey: key };
   for (const { name, prepare } of heavyRequests({
     node: heavy,
-    feed,
+    publish,
     databaseUrl,
     scale: stage.options.scale,
   })) {

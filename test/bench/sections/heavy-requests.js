@@ -22,7 +22,7 @@ const withIds = (events) => events.map((event) => ({ ...event, source: 'bench', 
  * The heaviest requests that are legal. `prepare` loads what one needs, and gives a function that makes it. Bodies are
  * encoded beforehand and answers are not decoded, so that this process is free to time other calls.
  */
-export function heavyRequests({ node, feed, databaseUrl, scale }) {
+export function heavyRequests({ node, publish, databaseUrl, scale }) {
   const [huge, most] = [100_000 * scale, 10_000 * scale];
   const { call, sendAll } = bulkApiOf(node);
 
@@ -39,6 +39,15 @@ export function heavyRequests({ node, feed, databaseUrl, scale }) {
     };
   }
   const sending = (events, isLegal) => request('POST /v1/events', events, isLegal);
+
+  function record(partition) {
+    const grants = times(most, (at) => grant(`k${partition}_${at}`));
+    return async () => {
+      await publish(partition, grants);
+      const check = read(grants[0].data.principal);
+      await eventually(async () => assert((await call('POST /v1/check', check)).allowed), 60_000);
+    };
+  }
 
   let group;
   const members = (first) => times(huge, (at) => ({ value: `scim-${first + at}` }));
@@ -74,13 +83,9 @@ export function heavyRequests({ node, feed, databaseUrl, scale }) {
         asOf: new Date(),
         events: times(most, (at) => grant(`listed_${at}`, 'ws')),
       }),
-    [`A Kafka record of ${whole(most)} grants`]() {
-      const grants = times(most, (at) => grant(`k${at}`));
-      return async () => {
-        await feed.publish([grants]);
-        await eventually(async () => assert((await call('POST /v1/check', read('k0'))).allowed), 60_000);
-      };
-    },
+    [`A Kafka record of ${whole(most)} grants, in another partition`]: () => record(1),
+    // A partition is applied in order, so the revocations behind it wait.
+    'The same in their own partition': () => record(0),
     async [`A policy that gives up a role with ${whole(huge)} grants`]() {
       await call('PUT /v1/policy', { roles: { ...POLICY.roles, guest: { verbs: ['documents:read'] } } });
       await sendAll(times(huge, (at) => grant(`guest_${at}`, `ws_${at % 1000}`, 'guest')));

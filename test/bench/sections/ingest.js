@@ -1,14 +1,16 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../../support/api.js';
 import { grant } from '../../support/grants.js';
 import { load } from '../load/index.js';
 import { median, times } from '../numbers.js';
-import { atLeast, percent, perSecond, spread, whole } from '../report.js';
+import { atLeast, factor, percent, spread, whole } from '../report.js';
 import { alternate, awake, turn } from '../rounds.js';
 import { warmSayso } from '../systems/sayso.js';
 import { worldOf } from '../world.js';
+import { BATCH, peerWriteRates, WRITERS } from './peer-writes.js';
 
 /** The backlog lasts through every round at this rate. A faster node is judged on the rounds that it lasted. */
 const BACKLOG_PER_SECOND = 30_000;
@@ -29,10 +31,63 @@ export async function publishGrants(feed, { workspaces }, from, to) {
 
 /** How fast a node applies a backlog in Kafka, and what that leaves for checks. */
 export async function ingest(stage) {
+  const builds = [];
+  for (const checkout of [undefined, ...stage.options.against]) builds.push(await ingestBy(stage, checkout));
+  const peers = await peerWriteRates(stage);
+  const [ours, ...others] = builds;
+  const fastestPeer = peers.length > 0 ? Math.max(...peers.map(({ rate }) => rate)) : undefined;
+  return {
+    title: 'Ingest from Kafka',
+    table: [
+      ['System', 'Work', 'Events a second', 'Checks a second'],
+      ...builds.flatMap(({ name, usualRates, aloneRate, eventRates, checkRates }) => [
+        [name, 'Checks alone', '', spread(usualRates)],
+        [name, 'Events alone', whole(aloneRate), ''],
+        [
+          name,
+          `Both, for ${eventRates.length} of ${stage.options.rounds} rounds`,
+          spread(eventRates),
+          spread(checkRates),
+        ],
+      ]),
+      ...peers.map(({ name, rate }) => [name, 'Writes alone', whole(rate), '']),
+    ],
+    notes: [
+      `A backlog of ${whole(ours.backlog)} records on three partitions. Each is a grant to a new principal, with its own ` +
+        'id and time. The checks are the wide ones, which do not wait for the feed. A peer gets the same grants over ' +
+        `HTTP, ${whole(BATCH)} to a request and ${WRITERS} requests at a time.`,
+    ],
+    targets: [
+      ...(others.length > 0 ? others : [{ name: 'another build' }]).map(({ name, eventRates }) =>
+        atLeast(
+          `Events from Kafka during checks, of the rate of ${name}`,
+          eventRates && median(ours.eventRates) / median(eventRates),
+          4,
+          factor,
+        ),
+      ),
+      atLeast(
+        "Events from Kafka, of the faster peer's batched writes",
+        fastestPeer && ours.aloneRate / fastestPeer,
+        2,
+        factor,
+      ),
+      atLeast(
+        'Check rate kept during ingest',
+        ours.checkRates.map((rate) => rate / median(ours.usualRates)),
+        0.5,
+        percent,
+      ),
+    ],
+    raw: { builds, peers },
+  };
+}
+
+async function ingestBy(stage, checkout) {
   const { rounds, seconds, quick } = stage.options;
   const { wide, size } = worldOf(stage);
   const feed = await stage.feed();
-  const sayso = await warmSayso(stage, { profile: 'ingest', env: feed.env });
+  const sayso = await warmSayso(stage, { profile: !checkout && 'ingest', env: feed.env, checkout });
   const [undisturbed] = await alternate(stage, [sayso], (system) => turn(stage, system, wide));
 
   // Published while the node is paused, so that the producer takes nothing from it.
@@ -56,34 +111,15 @@ export async function ingest(stage) {
       windows.push(await during(() => load(sayso.endpoint, wide, { seconds })));
     return windows;
   });
+  await sayso.server.stop();
   const together = all.filter(({ lasted }) => lasted);
   assert(together.length > 0, 'The backlog ran out within the first round. Ask for more rounds.');
-
-  const [eventRates, checkRates] = ['eventRate', 'checkRate'].map((field) =>
-    together.map((round) => round[field]),
-  );
-  const usualRate = median(undisturbed.each('rate'));
   return {
-    title: 'Ingest from Kafka',
-    table: [
-      ['Work', 'Events a second', 'Checks a second'],
-      ['Checks alone', '', spread(undisturbed.each('rate'))],
-      ['Events alone', whole(alone.eventRate), ''],
-      [`Both, for ${together.length} of ${rounds} rounds`, spread(eventRates), spread(checkRates)],
-    ],
-    notes: [
-      `A backlog of ${whole(backlog)} records on three partitions. Each is a grant to a new principal, with its own ` +
-        'id and time. The checks are the wide ones, which do not wait for the feed.',
-    ],
-    targets: [
-      atLeast('Events from Kafka, during checks', eventRates, 20_000, perSecond),
-      atLeast(
-        'Check rate kept during ingest',
-        checkRates.map((rate) => rate / usualRate),
-        0.5,
-        percent,
-      ),
-    ],
-    raw: { undisturbed: undisturbed.rounds, alone, together },
+    name: checkout ? basename(checkout) : 'This build',
+    backlog,
+    usualRates: undisturbed.each('rate'),
+    aloneRate: alone.eventRate,
+    eventRates: together.map(({ eventRate }) => eventRate),
+    checkRates: together.map(({ checkRate }) => checkRate),
   };
 }
