@@ -225,7 +225,10 @@ describe('bytes in flight', () => {
     stream.on('error', () => {}).write(Buffer.from([0, 1, 0, 0, 0]));
     return {
       hangUp: () => session.destroy(),
-      refusal: new Promise((resolve) => stream.on('response', resolve)),
+      // Given once the node has also closed the stream, so that nothing more can be sent on it.
+      refusal: new Promise((resolve) =>
+        stream.resume().on('response', (headers) => stream.on('close', () => resolve(headers))),
+      ),
     };
   }
 
@@ -243,6 +246,11 @@ describe('bytes in flight', () => {
 
   it('are bounded over gRPC, where a key is checked before the message is read', async () => {
     expect(await announceOverGrpc(undefined).refusal).toMatchObject({ 'sayso-code': 'unauthenticated' });
+    const stranger = grpcOf(node, { key: 'sayso_unknown' });
+    undoings.push(stranger.close);
+    await expect(stranger.call('SendEvents', Buffer.alloc(15 * MIB))).rejects.toMatchObject({
+      code: 'unauthenticated',
+    });
     const key = await newKey();
     const first = announceOverGrpc(key);
     await eventually(async () => expect(await statusOf(key, padded(grant('u_a')))).toBe(503));

@@ -124,3 +124,31 @@ it('finishes the check that a worker has begun before it stops', async () => {
   expect(String(await once(socket, 'data'))).toContain('unknown_verb');
   expect(await stopped).toBe(0);
 });
+
+it("gives a worker some of the large batches that come on the main process's connections", async () => {
+  const node = await start();
+  const api = apiOf(node);
+  await api.applyPolicy();
+  const checks = Array.from({ length: 1000 }, () => read('u_read'));
+  const batches = (more = {}) =>
+    Array.from({ length: 8 }, () => api.request('POST /v1/check/batch', { checks, ...more }));
+  for (const [event, allowed, more] of [
+    [grant, true, {}],
+    [revoke, false, {}],
+    [grant, true, { maxStaleMs: 1 }],
+  ] as const) {
+    const { revision } = await api.send(event('u_read'));
+    for (const { body } of await Promise.all(batches(more)))
+      expect(body).toMatchObject({ revision, results: checks.map(() => ({ allowed })) });
+  }
+  for (const { body } of await Promise.all(batches({ checks: [...checks.slice(1), {}] })))
+    expect(body).toMatchObject({ code: 'invalid_request', index: 999 });
+
+  const [worker] = workersOf(node);
+  process.kill(worker, 'SIGSTOP');
+  const some = [...batches(), ...batches()];
+  await Promise.race(some);
+  await api.ok('GET /healthz');
+  process.kill(worker, 'SIGKILL');
+  expect(new Set((await Promise.all(some)).map(({ status }) => status))).toEqual(new Set([200, 503]));
+});

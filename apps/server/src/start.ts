@@ -62,7 +62,7 @@ async function serve(node: Node, workers: Workers, closers: Closers): Promise<Om
   const { host, httpPort, grpcPort } = settings;
   const certificate = certificateOf(settings);
   const { access, rateLimits, checks, upstream } = engine;
-  const routes = new CheckRoutes({ access, rateLimits, checks, times, log });
+  const routes = new CheckRoutes({ access, rateLimits, checks, times, log, spread: workers.spread });
   const http = new HttpServer(certificate, routes, workers);
   // Nest's own messages are about its wiring, and its start-up errors are thrown as well.
   const debug = (message: unknown): void => log.debug(String(message));

@@ -18,7 +18,7 @@ import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
 import { Compiler } from './conditions/language.js';
 import { type Selection, selectionOf } from './conditions/selection.js';
-import { compileRules, type Rules } from './rules/compile.js';
+import { compilingRules, type Rules } from './rules/compile.js';
 import { asYaml, YamlFile } from './yaml.js';
 
 /** The keys that hold lists of names. */
@@ -93,6 +93,15 @@ export function policyAsYaml(document: PolicyDocument): string {
 }
 
 export function compilePolicy(document: PolicyDocument): Policy {
+  const steps = compiling(document);
+  for (;;) {
+    const { done, value } = steps.next();
+    if (done) return value;
+  }
+}
+
+/** Yields after each role, condition and rule, for a caller that has other work to let in. */
+export function* compiling(document: PolicyDocument): Generator<undefined, Policy> {
   const definitions = new Map(Object.entries(document.roles));
   const [conditions, compiler] = [new Map<string, Condition>(), new Compiler()];
   const roles = new Map<string, Powers>();
@@ -124,11 +133,14 @@ export function compilePolicy(document: PolicyDocument): Policy {
     roles.set(name, powers);
     for (const terms of powers.values()) pairs += terms === 'always' ? 1 : terms.length;
     if (pairs > LIMITS.policyPairs) throw tooLarge(`together they hold over ${LIMITS.policyPairs} verbs`);
+    yield;
   }
-  const named = Object.entries(document.conditions ?? {}).map(
-    ([name, source]) => [name, conditionOf(source, conditions, compiler, ['conditions', name])] as const,
-  );
-  const rules = compileRules(document, new Set(widest.keys()));
+  const namedConditions = new Map<string, Condition>();
+  for (const [name, source] of Object.entries(document.conditions ?? {})) {
+    namedConditions.set(name, conditionOf(source, conditions, compiler, ['conditions', name]));
+    yield;
+  }
+  const rules = yield* compilingRules(document, new Set(widest.keys()));
   const verbs = new Set(rules.rules.keys());
   const reserved = reservedAmong(verbs, document.reservedVerbs ?? []);
   return {
@@ -144,7 +156,7 @@ export function compilePolicy(document: PolicyDocument): Policy {
     rolesIncluding: includersIn(definitions),
     conditions: [...conditions.values()],
     sentValuesRead: selectionOf([...conditions.values()].flatMap(({ readsSent }) => readsSent)),
-    namedConditions: new Map(named),
+    namedConditions,
     budgets: compileBudgets(document.budgets ?? [], verbs),
   };
 }

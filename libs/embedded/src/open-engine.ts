@@ -5,6 +5,7 @@ import type { KafkaSink } from '#kafka';
 import { Trouble } from '#log';
 import { accessOf, labelOf, type Settings } from '#settings';
 import { SqlStore } from '#store';
+import { inThread } from './in-thread.js';
 import { mapperOf } from './mapper.js';
 
 /** What to undo on a stop or a failed start, last first. */
@@ -56,7 +57,7 @@ export async function openEngine(
   closers.push(() => auditSink?.close());
   const engine = new Engine({
     settings: { ...settings, adminKey: await adminKey() },
-    ...{ store, auditStore: store, feed, auditSink, mapper: await mapperOf(settings) },
+    ...{ store, auditStore: store, feed, auditSink, mapper: await mapperOf(settings), inThread },
     ...{ clock: SYSTEM_CLOCK, log, metrics, sharedCache: redis && new SharedLevel(redis), peers: redis },
   });
   closers.push(() => engine.close());

@@ -17,6 +17,7 @@ import { History } from './history/history.js';
 import { Access } from './keys/access.js';
 import { Keys } from './keys/keys.js';
 import { Policies } from './policies.js';
+import { type InThread, PolicyTexts } from './policy-texts.js';
 import type { AuditStore } from './ports/audit-store.js';
 import type { AuditSink, StreamStore } from './ports/audit-stream.js';
 import type { Clock } from './ports/clock.js';
@@ -60,9 +61,10 @@ export interface Ports {
   readonly feed?: Feed;
   readonly auditSink?: AuditSink;
   readonly mapper?: Mapper;
-  /** These two only make things faster. */
+  /** These three only make things faster. */
   readonly sharedCache?: SharedLevel;
   readonly peers?: Peers;
+  readonly inThread?: InThread;
 }
 
 /** All that Sayso does. This only puts the parts together: a check starts in `Checks`, and an event in `Writer`. */
@@ -155,10 +157,11 @@ export class Engine {
     this.flips = new Flips(this.reads, clock);
     this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
     this.reviews = new Reviews(this.reads, this.audit, store.cursorKey);
-    this.previews = new Previews(this.reads, clock);
+    const policyTexts = new PolicyTexts(ports.inThread);
+    this.previews = new Previews(this.reads, policyTexts, clock);
     this.watches = new Watches(cache, store, changes, this.access, this.feedBarrier, lifetime, metrics);
     this.approvals = new Approvals(this.reads, store.ledger, changes, log);
-    this.policies = new Policies(changes, this.reads, log);
+    this.policies = new Policies(changes, this.reads, policyTexts, log);
     this.sync = new Sync(this.writer, this.reads, clock);
     this.sourceFacts = new SourceFacts(this.reads, store.cursorKey, clock);
 

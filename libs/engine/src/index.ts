@@ -17,6 +17,7 @@ export * from './keys/access.js';
 export * from './keys/keys.js';
 export * from './keys/secrets.js';
 export * from './policies.js';
+export * from './policy-texts.js';
 export * from './ports/audit-store.js';
 export * from './ports/audit-stream.js';
 export * from './ports/budget-store.js';

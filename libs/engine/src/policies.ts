@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
 import { type ConsistencyRequest, type PolicyDocument, SaysoError } from '#api';
-import { type ApiKey, authorOf, NO_POLICY, ownUpdate, parsePolicy, type Sender } from '#core';
+import { type ApiKey, authorOf, NO_POLICY, ownUpdate, type Sender } from '#core';
+import { PolicyTexts } from './policy-texts.js';
 import type { Log } from './ports/telemetry.js';
 import { Reads } from './read/reads.js';
+import { giveWay } from './runtime/give-way.js';
 import { Changes } from './store/changes.js';
 import { Write } from './write/write.js';
 
@@ -22,24 +24,29 @@ export class Policies {
   constructor(
     private readonly changes: Changes,
     private readonly reads: Reads,
+    private readonly texts: PolicyTexts,
     private readonly log: Log,
   ) {}
 
   async get(
     caller: ApiKey,
     request: ConsistencyRequest,
-  ): Promise<PolicyVersion & { document: PolicyDocument; feedBypassed?: true }> {
-    const { value: document, ...provenance } = await this.reads.answer(
+    format: 'json' | 'yaml' = 'json',
+  ): Promise<PolicyVersion & { document: string; feedBypassed?: true }> {
+    const { value, ...provenance } = await this.reads.answer(
       caller,
       this.reads.consistencyOf(request),
       (world) => world('policy').document,
     );
-    return { document, etag: etagOf(JSON.stringify(document)), ...provenance };
+    await giveWay(caller.id);
+    const json = JSON.stringify(value);
+    const document = format === 'json' ? json : await this.texts.asYaml(caller.id, json);
+    return { document, etag: etagOf(json), ...provenance };
   }
 
   /** `text` is YAML or JSON. */
   async replace(caller: Sender, text: string, ifMatch: string | undefined): Promise<PolicyVersion> {
-    const policy = parsePolicy(text);
+    const policy = await this.texts.read(caller.id, text);
     const { document } = policy;
     const json = JSON.stringify(document);
     const update = ownUpdate('policy', 'document', json);

@@ -2,6 +2,7 @@
 import type { MetricObjectWithValues, MetricValue } from 'prom-client';
 import type { Configuration, UpstreamCalls } from '#engine';
 import type { Certificate } from '../transport/common/tls.js';
+import { CHECK_ROUTES, type CheckRoute, type CheckRoutes } from '../transport/http/check-routes.js';
 
 /** Goes with a socket that the worker is to serve. */
 export const CONNECTION = 'connection';
@@ -13,13 +14,21 @@ export interface WorkerSetup extends Configuration {
   readonly tunnel: string;
 }
 
-export interface MainMethods extends UpstreamCalls {
+/** Either end answers a whole request of one of `CHECK_ROUTES` for the other. */
+export interface Answering {
+  answer(path: string, authorization: string | undefined, body: Buffer): Promise<string>;
+}
+
+export const answerBy =
+  (routes: () => CheckRoutes): Answering['answer'] =>
+  (path, authorization, body) =>
+    routes().answer({ route: CHECK_ROUTES.get(path) as CheckRoute, authorization, body });
+
+export interface MainMethods extends UpstreamCalls, Answering {
   /** The worker's first call. */
   setup(): Promise<WorkerSetup>;
   ready(): void;
   connectionClosed(): void;
-  /** A whole request of one of `CHECK_ROUTES`. */
-  answer(path: string, authorization: string | undefined, body: Buffer): Promise<string>;
   getShared(keys: string[]): Promise<(string | null)[]>;
   setShared(entries: readonly (readonly [key: string, value: string])[]): void;
   logError(details: object, message: string): void;
@@ -27,7 +36,7 @@ export interface MainMethods extends UpstreamCalls {
 
 export type Samples = MetricObjectWithValues<MetricValue<string>>[];
 
-export interface WorkerMethods {
+export interface WorkerMethods extends Answering {
   samples(): Promise<Samples>;
   close(graceMs: number): Promise<void>;
 }

@@ -7,7 +7,7 @@ import { RequestTimes } from '../transport/common/request-times.js';
 import { CheckRoutes } from '../transport/http/check-routes.js';
 import { Front } from '../transport/http/front.js';
 import { connect, type Port } from './channel.js';
-import { CONNECTION, type MainMethods, type WorkerMethods } from './protocol.js';
+import { answerBy, CONNECTION, type MainMethods, type WorkerMethods } from './protocol.js';
 
 const ignore = (): void => undefined;
 
@@ -19,6 +19,7 @@ process
 
 const metrics = new WorkerMetrics();
 const methods: WorkerMethods = {
+  answer: answerBy(() => routes),
   samples: () => metrics.registry.getMetricsAsJSON(),
   close: (graceMs) => front.close(graceMs),
 };
@@ -38,7 +39,7 @@ const { cache, access, checks } = new Replica({
 });
 metrics.observeCache(cache);
 
-const routes = new CheckRoutes({
+const routes: CheckRoutes = new CheckRoutes({
   ...{ access, checks, log, times: new RequestTimes(metrics.registry) },
   rateLimits: {
     // A key has one bucket on a node.
@@ -46,7 +47,7 @@ const routes = new CheckRoutes({
       if (rateLimit !== undefined) throw new LeftToUpstream();
     },
   },
-  forward: ({ route, authorization, body }) => main.answer(route.path, authorization, body as Buffer),
+  forward: ({ route, authorization, body }) => main.answer(route.path, authorization, body),
 });
 
 function passOn(socket: Socket): void {

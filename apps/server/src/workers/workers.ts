@@ -6,10 +6,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { RedisLink } from '#cache';
 import { type Log, type Upstream, within } from '#engine';
-import { CHECK_ROUTES, type CheckRoute, type CheckRoutes } from '../transport/http/check-routes.js';
+import type { CheckRoutes, WholeRequest } from '../transport/http/check-routes.js';
 import type { Helpers } from '../transport/http/http-server.js';
 import { connect, type Remote } from './channel.js';
 import {
+  answerBy,
   CONNECTION,
   type MainMethods,
   type Samples,
@@ -30,13 +31,15 @@ interface Worker {
   readonly child: ChildProcess;
   readonly remote: Remote<WorkerMethods>;
   connections: number;
+  /** Of the batches that it has been given, and has yet to answer. */
+  bytes: number;
   samples: Samples;
 }
 
 const PROGRAM = new URL('worker-main.js', import.meta.url);
 
-/** A check in a worker has further to go for its barrier, which pays only under load. */
-const KEPT_BY_MAIN = 8;
+/** The checks that wait in one process share a barrier. To part fewer connections would cost more than it gains. */
+const KEPT_BY_MAIN = 64;
 const RESTART_AFTER_MS = 1000;
 const SCRAPE_WAIT_MS = 1000;
 
@@ -52,6 +55,7 @@ export class Workers implements Helpers {
   private readonly serving = new Set<Worker>();
   /** The last counts of those that have ended, so that no counter falls. */
   private readonly retired: Samples[] = [];
+  private readonly own = { bytes: 0 };
   private readonly tunnel = createServer({ allowHalfOpen: true });
   private readonly address = privateAddress();
   private readonly main: Promise<Main>;
@@ -90,6 +94,20 @@ export class Workers implements Helpers {
     least.child.send(CONNECTION, socket, (error) => error && socket.destroy());
     return true;
   }
+
+  /** A client that batches has few connections, so each large batch goes to the process that has least to do. */
+  readonly spread = async (request: WholeRequest, here: () => Promise<string>): Promise<string> => {
+    const { route, authorization, body } = request;
+    let least: Worker | undefined;
+    for (const worker of this.serving) if (worker.bytes < (least ?? this.own).bytes) least = worker;
+    const load = least ?? this.own;
+    load.bytes += body.length;
+    try {
+      return await (least?.remote.answer(route.path, authorization, body) ?? here());
+    } finally {
+      load.bytes -= body.length;
+    }
+  };
 
   async samples(): Promise<Samples[]> {
     const asked = Array.from(this.serving, async (worker) => {
@@ -139,7 +157,7 @@ export class Workers implements Helpers {
           worker.connections--;
         },
       };
-      const worker: Worker = { child, remote: connect(child, own), connections: 0, samples: [] };
+      const worker: Worker = { child, remote: connect(child, own), connections: 0, bytes: 0, samples: [] };
       const onEnd = (cause: unknown): void => {
         if (!this.children.delete(child)) return;
         resolve(false);
@@ -165,8 +183,7 @@ function methodsOf(
     changesUpTo: (revision) => upstream.changesUpTo(revision),
     ends: (topics) => upstream.ends(topics),
     settle: (json) => upstream.settle(json),
-    answer: (path, authorization, body) =>
-      routes.answer({ route: CHECK_ROUTES.get(path) as CheckRoute, authorization, body }),
+    answer: answerBy(() => routes),
     getShared: async (keys) => (await redis?.get(keys)) ?? [],
     setShared: (entries) => redis?.set(entries),
     logError: (details, message) => log.error(details, message),

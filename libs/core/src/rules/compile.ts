@@ -15,7 +15,10 @@ export interface Rules {
 }
 
 /** `inRoles` are the verbs that roles list. */
-export function compileRules(document: PolicyDocument, inRoles: ReadonlySet<string>): Rules {
+export function* compilingRules(
+  document: PolicyDocument,
+  inRoles: ReadonlySet<string>,
+): Generator<undefined, Rules> {
   const written = Object.entries(document.rules ?? {});
   const verbs = new Set([...inRoles, ...written.map(([verb]) => verb)]);
   const links = new Set([PARENT, ...(document.links ?? [])]);
@@ -54,12 +57,17 @@ export function compileRules(document: PolicyDocument, inRoles: ReadonlySet<stri
 
   const rules = new Map<string, Rule>();
   for (const name of inRoles) rules.set(name, { kind: 'granted', name, text: 'granted' });
-  for (const [verb, source] of written) rules.set(verb, ruleOf(source, verb, ['rules', verb]));
-  const requirements = Object.entries(document.requires ?? {}).map(
-    ([type, source]) => [type, ruleOf(source, undefined, ['requires', type])] as const,
-  );
-  const bans = bansAmong([...rules.values(), ...requirements.map(([, rule]) => rule)], document);
-  return { rules, requirements: new Map(requirements), links, bans };
+  for (const [verb, source] of written) {
+    rules.set(verb, ruleOf(source, verb, ['rules', verb]));
+    yield;
+  }
+  const requirements = new Map<string, Rule>();
+  for (const [type, source] of Object.entries(document.requires ?? {})) {
+    requirements.set(type, ruleOf(source, undefined, ['requires', type]));
+    yield;
+  }
+  const bans = bansAmong([...rules.values(), ...requirements.values()], document);
+  return { rules, requirements, links, bans };
 }
 
 function unknown(name: string, what: string, known: Iterable<string>): Error {

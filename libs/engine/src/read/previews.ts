@@ -1,7 +1,9 @@
 import { LIMITS, type PreviewAnswer, proposalSchema, SaysoError, stampOf, validate } from '#api';
-import { type ApiKey, parseEvents, parsePolicy, type Policy, preview, readPolicy } from '#core';
+import { type ApiKey, preview } from '#core';
+import { PolicyTexts } from '../policy-texts.js';
 import type { Clock } from '../ports/clock.js';
 import { LoadShedder } from '../runtime/load-shedder.js';
+import { parseInSteps } from '../write/parsing.js';
 import { receiptOf } from '../write/receipt.js';
 import { Write } from '../write/write.js';
 import { Reads } from './reads.js';
@@ -17,6 +19,7 @@ export class Previews {
 
   constructor(
     private readonly reads: Reads,
+    private readonly texts: PolicyTexts,
     private readonly clock: Clock,
   ) {}
 
@@ -28,8 +31,8 @@ export class Previews {
     }
     return this.shedder.run(
       async () => {
-        const policy = request.policy == null ? undefined : policyOf(request.policy);
-        const events = parseEvents([request.events ?? []].flat(), stampOf(this.clock.now()));
+        const policy = request.policy == null ? undefined : await this.texts.read(caller.id, request.policy);
+        const events = await parseInSteps([request.events ?? []].flat(), stampOf(this.clock.now()));
         const sampleSize = request.limit ?? LIMITS.defaultPreviewSample;
         const { value, ...provenance } = await this.reads.scan(
           caller,
@@ -58,12 +61,4 @@ export class Previews {
       caller.id,
     );
   }
-}
-
-function policyOf(input: unknown): Policy {
-  const text = typeof input === 'string' ? input : undefined;
-  if (Buffer.byteLength(text ?? JSON.stringify(input)) > LIMITS.policyBodyBytes) {
-    throw new SaysoError('too_large', `policy: is over the limit of ${LIMITS.policyBodyBytes} bytes`);
-  }
-  return text === undefined ? readPolicy(input) : parsePolicy(text);
 }

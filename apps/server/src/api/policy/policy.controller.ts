@@ -9,7 +9,7 @@ import {
   revisedSchema,
   validate,
 } from '#api';
-import { type ApiKey, policyAsYaml } from '#core';
+import type { ApiKey } from '#core';
 import { Policies, type PolicyVersion } from '#engine';
 import { Caller, callerOf } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
@@ -44,12 +44,12 @@ export class PolicyController {
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<string> {
     const consistency = validate(policyQuerySchema, query, 'invalid_request');
-    const { document, etag, revision, feedBypassed } = await this.policies.get(caller, consistency);
-    const asYaml = accept?.includes('yaml');
+    const format = accept?.includes('yaml') ? 'yaml' : 'json';
+    const { document, etag, revision, feedBypassed } = await this.policies.get(caller, consistency, format);
     reply.headers({ etag, vary: 'accept', 'sayso-revision': revision });
     if (feedBypassed) reply.header('sayso-feed-bypassed', 'true');
-    reply.type(asYaml ? 'application/yaml' : 'application/json');
-    return asYaml ? policyAsYaml(document) : JSON.stringify(document);
+    reply.type(`application/${format}`);
+    return document;
   }
 
   @Route('PUT /v1/policy', {
@@ -73,9 +73,8 @@ export class PolicyController {
   }
 
   @Rpc('GetPolicy', 'check')
-  async getPolicyRpc(request: Incoming<ConsistencyRequest>): Promise<PolicyVersion & { document: string }> {
-    const { document, ...version } = await this.policies.get(callerOf(request), request.decode());
-    return { document: JSON.stringify(document), ...version };
+  getPolicyRpc(request: Incoming<ConsistencyRequest>): Promise<PolicyVersion & { document: string }> {
+    return this.policies.get(callerOf(request), request.decode());
   }
 
   @Rpc('PutPolicy', 'admin')

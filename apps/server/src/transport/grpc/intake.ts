@@ -1,4 +1,4 @@
-import type { Readable } from 'node:stream';
+import type { ServerHttp2Stream } from 'node:http2';
 import { ServerInterceptingCall, type ServerInterceptor } from '@grpc/grpc-js';
 import { LIMITS, SaysoError } from '#api';
 import type { Access, Log } from '#engine';
@@ -12,7 +12,7 @@ import { grpcStatusOf } from './status.js';
 
 /** grpc-js tells of a message only once it has all of it. These private fields know its size from its first bytes on. */
 interface Internals {
-  readonly stream: Readable;
+  readonly stream: ServerHttp2Stream;
   readonly decoder: { readMessageRemaining: number; readMessageSize: number; readCompressFlag: Buffer };
   maxReceiveMessageSize: number;
 }
@@ -37,9 +37,11 @@ export function intake(access: Access, log: Log, observers: readonly ServerInter
       for (const allowance of [arriving, ...handled.splice(0)]) allowance.release();
     };
     const refuse = (error: unknown): void => {
-      internals.stream.off('data', onData);
       release();
       intercepted.sendStatus(grpcStatusOf(problemOf(error, log)));
+      // Or grpc-js would go on gathering whatever a client still sends.
+      const stream = internals.stream.removeAllListeners('data').resume();
+      if (!requestStream) stream.close();
     };
     const onData = (): void => {
       const { readMessageRemaining, readMessageSize: size, readCompressFlag } = internals.decoder;

@@ -1,4 +1,5 @@
 import { type CheckAnswer, HTTP_STATUSES, LIMITS, type SaysoError } from '#api';
+import type { ApiKey } from '#core';
 import { type Access, CHECK_OR_AUDIT, type Checks, LeftToUpstream, type Log, type RateLimits } from '#engine';
 import { Allowance } from '../common/allowance.js';
 import { problemOf } from '../common/problems.js';
@@ -30,6 +31,8 @@ export interface CheckRequest {
   readonly body: Buffer | ((allowance: Allowance) => Promise<Buffer>);
 }
 
+export type WholeRequest = CheckRequest & { readonly body: Buffer };
+
 interface Parts {
   readonly access: Access;
   readonly rateLimits: Pick<RateLimits, 'admit'>;
@@ -37,8 +40,13 @@ interface Parts {
   readonly times: RequestTimes;
   readonly log: Log;
   /** For what a replica leaves to its engine. */
-  readonly forward?: (request: CheckRequest) => Promise<string>;
+  readonly forward?: (request: WholeRequest) => Promise<string>;
+  /** Has a large batch answered by another process, or else `here`. */
+  readonly spread?: (request: WholeRequest, here: () => Promise<string>) => Promise<string>;
 }
+
+/** A smaller batch is answered in less time than its trip to another process would take. */
+const LARGE_BATCH_BYTES = 2048;
 
 /**
  * The routes of checks, without a framework. It does what the guard, `ChecksController` and the filter would, through
@@ -64,8 +72,9 @@ export class CheckRoutes {
     );
   }
 
+  /** A request with no `connection` has come from another process. */
   async answer(request: CheckRequest, connection?: object): Promise<string> {
-    const { access, rateLimits, checks, forward } = this.parts;
+    const { access, rateLimits, forward, spread } = this.parts;
     let { body } = request;
     let allowance: Allowance | undefined;
     try {
@@ -75,10 +84,11 @@ export class CheckRoutes {
       allowance = new Allowance(caller.id);
       if (typeof body === 'function') body = await body(allowance);
       allowance.growTo(body.length);
-      const parsing = parseBody(body, caller.id);
-      const input: unknown = parsing instanceof Promise ? await parsing : parsing;
-      const answer = await checks[request.route.method](caller, input);
-      return 'results' in answer ? JSON.stringify(answer) : jsonOf(answer);
+      const [{ route }, bytes] = [request, body];
+      const isLarge = route.method === 'batch' && bytes.length >= LARGE_BATCH_BYTES;
+      if (spread && connection && isLarge && caller.rateLimit === undefined)
+        return await spread({ ...request, body }, () => this.check(route, caller, bytes));
+      return await this.check(route, caller, bytes);
     } catch (error) {
       if (!forward || !(error instanceof LeftToUpstream)) throw error;
       if (typeof body === 'function') body = await body((allowance ??= new Allowance('')));
@@ -86,6 +96,13 @@ export class CheckRoutes {
     } finally {
       allowance?.release();
     }
+  }
+
+  private async check({ method }: CheckRoute, caller: ApiKey, body: Buffer): Promise<string> {
+    const parsing = parseBody(body, caller.id);
+    const input: unknown = parsing instanceof Promise ? await parsing : parsing;
+    const answer = await this.parts.checks[method](caller, input);
+    return 'results' in answer ? JSON.stringify(answer) : jsonOf(answer);
   }
 }
 
