@@ -10,7 +10,9 @@ import { client } from './sections/client.js';
 import { cold } from './sections/cold.js';
 import { compare } from './sections/compare.js';
 import { contention } from './sections/contention.js';
+import { cores } from './sections/cores.js';
 import { delegated } from './sections/delegated.js';
+import { embedded } from './sections/embedded.js';
 import { extremes } from './sections/extremes.js';
 import { guard } from './sections/guard.js';
 import { history } from './sections/history.js';
@@ -20,6 +22,7 @@ import { keycloak } from './sections/keycloak.js';
 import { large } from './sections/large.js';
 import { lists } from './sections/lists.js';
 import { move } from './sections/move.js';
+import { neighbours } from './sections/neighbours.js';
 import { preview } from './sections/preview.js';
 import { quiet } from './sections/quiet.js';
 import { relations } from './sections/relations.js';
@@ -27,6 +30,7 @@ import { roles } from './sections/roles.js';
 import { snapshots } from './sections/snapshots.js';
 import { soak } from './sections/soak.js';
 import { stale } from './sections/stale.js';
+import { stalls } from './sections/stalls.js';
 import { sync } from './sections/sync.js';
 import { tasks } from './sections/tasks.js';
 import { tenfold } from './sections/tenfold.js';
@@ -36,7 +40,7 @@ import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
   ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync, relations, tasks },
-  ...{ history, large, snapshots, contention },
+  ...{ history, cores, embedded, neighbours, stalls, large, snapshots, contention },
   ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak, against },
 };
 

@@ -19,7 +19,7 @@ end
 
 function done(summary, latency)
   local e, seconds = summary.errors, summary.duration / 1e6
-  print(string.format('{"count": %d, "rate": %f, "p50Ms": %f, "p99Ms": %f, "generatorCpu": %f, "failures": %d}',
+  print(string.format('{"count": %d, "rate": %f, "p50Ms": %f, "p99Ms": %f, "generatorCpu": %f, "broken": %d, "refused": %d}',
     summary.requests, summary.requests / seconds, latency:percentile(50) / 1000, latency:percentile(99) / 1000,
-    (os.clock() - worker:get("cpuAtStart")) / seconds, e.connect + e.read + e.write + e.status + e.timeout))
+    (os.clock() - worker:get("cpuAtStart")) / seconds, e.connect + e.read + e.write + e.timeout, e.status))
 end

@@ -8,7 +8,7 @@ import { runProgram } from '../../servers/programs.js';
 const SCRIPT = fileURLToPath(new URL('checks.lua', import.meta.url));
 
 /** @returns {Promise<import('./drive.js').Timing>} */
-export async function wrk({ url, headers, encode }, questions, { inFlight, seconds }) {
+export async function wrk({ url, headers, encode }, questions, { inFlight, seconds, mayBeRefused = false }) {
   const folder = await mkdtemp(join(tmpdir(), 'sayso-wrk-'));
   try {
     const bodies = join(folder, 'bodies');
@@ -18,7 +18,8 @@ export async function wrk({ url, headers, encode }, questions, { inFlight, secon
       ...Object.entries(headers).flatMap(([name, value]) => ['-H', `${name}: ${value}`]),
       ...[url, '--', bodies],
     ]);
-    const { failures, ...timing } = JSON.parse(output.trim().split('\n').at(-1));
+    const timing = JSON.parse(output.trim().split('\n').at(-1));
+    const failures = timing.broken + (mayBeRefused ? 0 : timing.refused);
     assert.equal(failures, 0, `${url} failed ${failures} of ${timing.count} requests.`);
     return timing;
   } finally {
