@@ -102,14 +102,16 @@ export function describeLargeLists(emptyStore) {
       await sayso.send([place('doc_998', 'folder_998'), place('doc_0', 'folder_0'), place('a_new', null)]);
     });
 
-    it('ends a page early, with a cursor, when conditions refuse very many', async () => {
-      const count = LIMITS.listCandidates + 500;
+    it('goes on past very many that conditions refuse, and then ends the page with what it has', async () => {
+      const count = LIMITS.listCandidates + 1100;
       await sendAll(times(count, (index) => place(`note_${index}`, 'notes', 'note')));
       await sayso.send([
         grant('cy', 'notes', 'author'),
         place('note_z', 'notes', 'note', { properties: { owner: 'cy' } }),
       ]);
-      expect(await pagesFrom('listResources', { principal: 'cy' })).toEqual([[], ['note_z']]);
+      await sayso.send([place('note_0', 'notes', 'note', { properties: { owner: 'cy' } })]);
+      const pages = await pagesFrom('listResources', { principal: 'cy' });
+      expect([pages[0], pages.flat()]).toEqual([['note_0'], ['note_0', 'note_z']]);
     }, 120_000);
   });
 
@@ -153,6 +155,6 @@ export function describeLargeLists(emptyStore) {
     await store.execute(backToFormat(2));
     await start();
     expect(await resourcesOf('ann')).toEqual([...ours('doc'), ...ours('folder')]);
-    expect(await resourcesOf('cy')).toEqual(['note_z']);
+    expect(await resourcesOf('cy')).toEqual(['note_0', 'note_z']);
   }, 120_000);
 }

@@ -112,8 +112,11 @@ export async function computeFrom<Value>(
 const MAX_KEPT = 50_000;
 
 /** `computeFrom`, for one computation after another. */
-export function readerOver(load: LoadRecords, atHand?: (key: RecordKey) => Kept | undefined): Reader['read'] {
-  const kept = new Map<RecordKey, Kept>();
+export function readerOver(
+  load: LoadRecords,
+  atHand?: (key: RecordKey) => Kept | undefined,
+  kept = new Map<RecordKey, Kept>(),
+): Reader['read'] {
   return async (compute) => {
     if (kept.size > MAX_KEPT) for (const key of kept.keys()) if (!isPinned(key)) kept.delete(key);
     return (await computeFrom(load, compute, kept, atHand)).value;

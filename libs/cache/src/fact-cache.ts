@@ -1,10 +1,15 @@
 import { EventEmitter } from 'node:events';
 import {
+  ANYONE,
   type AnyRecord,
+  EVERYTHING,
   type FeedState,
+  isGroupKey,
+  isRoleKey,
   type LoadRecords,
   type News,
   NO_FEED,
+  principalKey,
   type Reader,
   type RecordKey,
   type RecordOf,
@@ -30,6 +35,17 @@ export interface CacheOptions {
   readonly maxBytes: number;
   readonly shared?: SharedLevel;
 }
+
+export interface SnapshotReader {
+  readonly read: Reader['read'];
+  /** A reader that has this one's records, and may load the rest in another way. What it loads so is its alone. */
+  readonly over: (load: LoadRecords) => Reader['read'];
+}
+
+const COMMON: readonly RecordKey[] = ['relations', EVERYTHING, principalKey(ANYONE)];
+
+/** Whether the checks of many principals read the record. */
+const isCommon = (key: RecordKey): boolean => isGroupKey(key) || isRoleKey(key) || COMMON.includes(key);
 
 /** Lasts while the cache follows one history without a break. What was proven in one does not hold in the next. */
 export type Generation = symbol;
@@ -120,14 +136,29 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
   }
 
   /**
-   * Reads as of a snapshot's version, from memory where nothing has touched a record since. What it loads is not
-   * kept in memory, so that a long list does not push out what checks need.
+   * Reads as of a snapshot's version, from memory where nothing has touched a record since. Of what it loads, it
+   * keeps in memory only common records, and only while there is room, so that a long list pushes nothing out.
    */
-  readerAt(version: Version, load: LoadRecords): Reader['read'] {
-    return readerOver(load, (key) => {
+  readerAt(version: Version, load: LoadRecords): SnapshotReader {
+    const kept = new Map<RecordKey, Kept>();
+    const inMemory = (key: RecordKey): Kept | undefined => {
       const record = this.memory.get(key);
       return record && this.window.isUnchanged(key, version, record) ? { record, version } : undefined;
-    });
+    };
+    const loadAndKeep: LoadRecords = async (keys) => {
+      const loaded = await load(keys);
+      const records = new Map([...loaded.records].filter(([key]) => isCommon(key)));
+      if (this.memory.hasRoom) this.keep(entriesOf({ ...loaded, records }));
+      return loaded;
+    };
+    return {
+      read: readerOver(loadAndKeep, inMemory, kept),
+      over: (other) =>
+        readerOver(
+          (keys) => (this.memory.hasRoom && keys.every(isCommon) ? loadAndKeep : other)(keys),
+          (key) => kept.get(key) ?? inMemory(key),
+        ),
+    };
   }
 
   /** Takes records out of Redis. Nothing rests on that, as they no longer verify once a change has touched them. */
@@ -177,12 +208,16 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
         await this.catchUp();
       for (const [key, entry] of entriesOf(loaded)) entries.set(key, entry);
     }
+    this.keep(entries);
+    return entries;
+  }
+
+  private keep(entries: Entries): void {
     for (const [key, entry] of entries) {
-      // One from behind it may have been overtaken by a change whose eviction is already past.
+      // One from behind the cache may have been overtaken by a change whose eviction is already past.
       if (!this.memory.has(key) && this.window.isUnchanged(key, entry.version, entry.record))
         this.memory.set(key, entry);
     }
-    return entries;
   }
 
   private async readNews(): Promise<void> {

@@ -62,6 +62,10 @@ export class Memory {
     return this.others.calculatedSize;
   }
 
+  get hasRoom(): boolean {
+    return this.bytes < this.others.maxSize / 2;
+  }
+
   get(key: RecordKey): AnyRecord | undefined {
     return isPinned(key) ? this.pinned.get(key) : this.others.get(key);
   }

@@ -11,6 +11,11 @@ export interface Range<Key> {
   readonly limit: number;
 }
 
+export interface TimedRange<Key> extends Range<Key> {
+  /** As `formatMilliseconds` gives it. What has expired by then need not be found. */
+  readonly time?: string;
+}
+
 export interface ResourceRange extends Range<ResourceKey> {
   readonly type: string | undefined;
 }
@@ -58,7 +63,7 @@ export interface ListIndex {
   ): Promise<ResourceKey[]>;
 
   /** The resources on which one of the subjects has a grant or a block. */
-  heldBy(subjects: readonly SubjectKey[], range: Range<ResourceKey>): Promise<ResourceKey[]>;
+  heldBy(subjects: readonly SubjectKey[], range: TimedRange<ResourceKey>): Promise<ResourceKey[]>;
   /** The branches on which one of the subjects has a grant. */
   branchesHeldBy(subjects: readonly SubjectKey[]): Promise<ResourceKey[]>;
   /** Every principal that any fact is about. */
@@ -66,7 +71,7 @@ export interface ListIndex {
   principalsHolding(
     targets: readonly (GroupKey | ResourceKey)[],
     exceptRoles: readonly string[],
-    range: Range<PrincipalKey>,
+    range: TimedRange<PrincipalKey>,
   ): Promise<PrincipalKey[]>;
   groupsHolding(
     targets: readonly (GroupKey | ResourceKey)[],
@@ -105,6 +110,8 @@ export interface View extends Reader {
   readonly narrowedTo: (resources: readonly ResourceKey[]) => View;
   /** Awaited between the steps of long work. It lets checks run, and throws if the work has gone on too long. */
   readonly pause: () => Promise<void> | undefined;
+  /** Whether whoever asked should now get some answer, even one that only says where to go on. */
+  readonly isOverdue: () => boolean;
 }
 
 export interface PresentView extends View {

@@ -3,15 +3,15 @@ import { type Held, HeldTogether } from '../read/held.js';
 import { heldOn } from '../read/records.js';
 import type { SubjectRecord } from '../read/subject-record.js';
 import { readEach, type View } from '../view.js';
-import { batchesAfter } from './page.js';
-
-const SLOTS_AT_A_TIME = 500;
+import { batchesAfter, LARGE_BATCH } from './page.js';
 
 /** The resources on which a large subject may have a grant or a block, a few at a time. */
 export function resourcesHeldBy({ index }: View, subject: SubjectKey): AsyncGenerator<ResourceKey[]> {
-  const next = (after: ResourceKey): Promise<ResourceKey[]> =>
-    index.heldBy([subject], { after, limit: SLOTS_AT_A_TIME });
-  return batchesAfter(resourceKey(''), next, SLOTS_AT_A_TIME);
+  return batchesAfter(
+    resourceKey(''),
+    (after, limit) => index.heldBy([subject], { after, limit }),
+    LARGE_BATCH,
+  );
 }
 
 /** All that the subject holds, a part at a time. */

@@ -3,8 +3,8 @@
  * cannot hold more than checks would allow.
  */
 import { LIMITS } from '#api';
+import { idOf, type RecordKey } from '../facts/keys.js';
 import { stepCounter } from '../policy.js';
-import { idOf } from '../facts/keys.js';
 import type { World } from '../read/records.js';
 import { readEach, type View } from '../view.js';
 
@@ -26,7 +26,7 @@ export const BATCH = LIMITS.defaultListPage + 1;
 /** `candidates` are batches of keys, in order. */
 export async function pageOf(
   view: View,
-  candidates: AsyncIterable<readonly string[]> | Iterable<readonly string[]>,
+  candidates: AsyncIterable<readonly RecordKey[]> | Iterable<readonly RecordKey[]>,
   limit: number,
   isListed: (world: World, id: string) => boolean,
 ): Promise<Page> {
@@ -34,6 +34,8 @@ export async function pageOf(
   let examined = 0;
   for await (const keys of candidates) {
     const ids = keys.map(idOf);
+    // Loaded first, or all the candidates would be decided once in vain.
+    await view.read((world) => keys.map((key) => world(key)));
     for (let rest = ids; rest.length > 0;) {
       const verdicts = await view.read((world) => judgeSome(world, rest, isListed));
       items.push(...rest.filter((_, index) => verdicts[index]));
@@ -41,7 +43,8 @@ export async function pageOf(
     }
     if (items.length > limit) return cutTo(limit, items);
     examined += ids.length;
-    if (examined >= LIMITS.listCandidates) return { items, after: ids.at(-1) };
+    if ((examined >= LIMITS.listCandidates && items.length > 0) || view.isOverdue())
+      return { items, after: ids.at(-1) };
   }
   return { items };
 }
@@ -65,16 +68,26 @@ export function cutTo(limit: number, items: string[]): Page {
   return items.length > limit ? { items: items.slice(0, limit), after: items[limit - 1] } : { items };
 }
 
-/** Asks for batch after batch until one is short. */
+/** A batch this large is still decided in a few milliseconds. */
+export const LARGE_BATCH = 1000;
+
+/** To merge more than these, the store reads so much for each batch that a larger one gains nothing. */
+const FEW_SOURCES = 16;
+
+export function largestBatchFrom(sources: number): number {
+  return sources <= FEW_SOURCES ? LARGE_BATCH : BATCH;
+}
+
+/** Asks for batch after batch until one is short. Since the first did not suffice, they grow up to `largest`. */
 export async function* batchesAfter<Key>(
   after: Key,
-  next: (after: Key) => Promise<Key[]>,
-  size = BATCH,
+  next: (after: Key, limit: number) => Promise<Key[]>,
+  largest = BATCH,
 ): AsyncGenerator<Key[]> {
-  for (;;) {
-    const batch = await next(after);
+  for (let limit = BATCH; ; limit = Math.min(2 * limit, largest)) {
+    const batch = await next(after, limit);
     if (batch.length > 0) yield batch;
-    if (batch.length < size) return;
+    if (batch.length < limit) return;
     after = batch.at(-1) as Key;
   }
 }

@@ -1,4 +1,4 @@
-import { chunksOf, compareBytewise } from '#api';
+import { chunksOf, compareBytewise, formatMilliseconds } from '#api';
 import { updatesOf } from '../events/updates.js';
 import {
   ANYONE,
@@ -22,9 +22,17 @@ import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
 import { grantStands, rolesGiving } from '../read/roles.js';
 import { readBy } from '../rules/dependencies.js';
-import { readEach, type View } from '../view.js';
+import { readEach, type TimedRange, type View } from '../view.js';
 import { leadsOf, personsLinkedBy, upstreamOf, withFactsOf } from './graph.js';
-import { BATCH, batchesAfter, type Page, pageOf, type Paging, siftedLater } from './page.js';
+import {
+  BATCH,
+  batchesAfter,
+  largestBatchFrom,
+  type Page,
+  pageOf,
+  type Paging,
+  siftedLater,
+} from './page.js';
 
 export type PrincipalQuery = Omit<Question, 'principal'>;
 
@@ -61,25 +69,28 @@ export async function listPrincipals(
     (world) => [allows(world, ANYONE), targets.has(EVERYONE) && leadsOn(world, EVERYONE)] as const,
   );
   const inOrder = [...named].sort(compareBytewise);
-  const withNamed = (next: (after: PrincipalKey) => Promise<PrincipalKey[]>): AsyncIterable<PrincipalKey[]> =>
-    batchesAfter(principalKey(after), async (last) => {
-      const merged = new Set([
-        ...(await next(last)),
-        ...inOrder.filter((key) => compareBytewise(key, last) > 0),
-      ]);
-      return [...merged].sort(compareBytewise).slice(0, BATCH);
-    });
-
+  const withNamed = (
+    next: (range: TimedRange<PrincipalKey>) => Promise<PrincipalKey[]>,
+    largest: number,
+  ): AsyncIterable<PrincipalKey[]> => {
+    const merged = async (last: PrincipalKey, size: number): Promise<PrincipalKey[]> => {
+      const found = await next({ after: last, limit: size, time: formatMilliseconds(now) });
+      const all = new Set([...found, ...inOrder.filter((key) => compareBytewise(key, last) > 0)]);
+      return [...all].sort(compareBytewise).slice(0, size);
+    };
+    return batchesAfter(principalKey(after), merged, largest);
+  };
   if (mayBeAnyone) {
-    const all = withNamed((last) => index.principals({ after: last, limit: BATCH }));
+    const all = withNamed((range) => index.principals(range), BATCH);
     const isListed = (world: World, id: string): boolean =>
       (named.has(principalKey(id)) || isNamed(world, id, now)) && allows(world, id);
     return { ...(await pageOf(view, all, limit, isListed)), everyone };
   }
   const narrow = path ? view.narrowedTo([...path.steps.keys()]) : view;
   const sources = siftedLater(narrow, [...targets], (world, key) => !isGroupKey(key) || leadsOn(world, key));
-  const holders = withNamed(async (last) =>
-    index.principalsHolding(await sources(), useless, { after: last, limit: BATCH }),
+  const holders = withNamed(
+    async (range) => index.principalsHolding(await sources(), useless, range),
+    path ? largestBatchFrom(targets.size) : BATCH,
   );
   return { ...(await pageOf(narrow, holders, limit, allows)), everyone };
 }

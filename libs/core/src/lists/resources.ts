@@ -1,4 +1,4 @@
-import { compareBytewise } from '#api';
+import { compareBytewise, formatMilliseconds } from '#api';
 import { EVERYTHING, principalKey, type ResourceKey, resourceKey, type SubjectKey } from '../facts/keys.js';
 import { isOpen } from '../read/access.js';
 import { decide, decideIntent } from '../read/decide.js';
@@ -11,7 +11,15 @@ import { rolesNamed, termsFor } from '../read/roles.js';
 import type { SubjectRecord } from '../read/subject-record.js';
 import { readEach, type View } from '../view.js';
 import { branchesDownstreamOf, type Leads, leadsOf, namedAmong, withFactsOf } from './graph.js';
-import { BATCH, batchesAfter, type Page, pageOf, type Paging, siftedLater } from './page.js';
+import {
+  batchesAfter,
+  LARGE_BATCH,
+  largestBatchFrom,
+  type Page,
+  pageOf,
+  type Paging,
+  siftedLater,
+} from './page.js';
 
 export interface ResourceQuery extends Omit<Question, 'resource' | 'parent'> {
   /** Only this resource and those below it. */
@@ -20,6 +28,8 @@ export interface ResourceQuery extends Omit<Question, 'resource' | 'parent'> {
 
 /** How many branches it is worth finding before a look at whether the principal reaches nearly everything. */
 const FIRST_BUDGET = 1000;
+/** To find so many branches takes as long as to decide on one resource. */
+const BRANCHES_PER_CANDIDATE = 4;
 
 /** The registered resources on which the principal may do the verb, in the order of their ids. */
 export async function listResources(
@@ -54,7 +64,10 @@ export async function listResources(
     isBounded || !leads.isTree || isOpen(world, subjects, { verb, path: pathOf(world, branch), now });
   const after = resourceKey(paging.after ?? '');
   const large = isBounded || (leads.isTree && under !== undefined) ? [] : largeAmong(subjects);
-  const candidates = downstreamOf(view, [...roots].sort(compareBytewise), leads, leadsOn, type, after, large);
+  const candidates = downstreamOf(view, [...roots].sort(compareBytewise), leads, leadsOn, type, after, {
+    subjects: large,
+    time: formatMilliseconds(now),
+  });
   return pageOf(view, candidates, paging.limit, (world, resource) => {
     const record = world(resourceKey(resource));
     return (
@@ -121,11 +134,15 @@ export async function* downstreamOf(
   leadsOn: (world: World, branch: ResourceKey) => boolean,
   type: string | undefined,
   after: ResourceKey,
-  large: readonly SubjectKey[] = [],
+  large: { subjects: readonly SubjectKey[]; time?: string } = { subjects: [] },
 ): AsyncGenerator<ResourceKey[]> {
   const { index } = view;
-  const everything = batchesAfter(after, (last) => index.resources({ type, after: last, limit: BATCH }));
-  for (let budget = FIRST_BUDGET; roots.length + large.length > 0; budget *= 4) {
+  const everything = batchesAfter(
+    after,
+    (last, limit) => index.resources({ type, after: last, limit }),
+    LARGE_BATCH,
+  );
+  for (let budget = FIRST_BUDGET; roots.length + large.subjects.length > 0; budget *= 4) {
     const mayBeDense = budget === FIRST_BUDGET && roots.includes(EVERYTHING);
     const branches =
       !mayBeDense &&
@@ -133,26 +150,25 @@ export async function* downstreamOf(
     if (branches) {
       const parents = siftedLater(view, branches, leadsOn);
       let nextRoot = 0;
-      yield* batchesAfter(after, async (last) => {
+      const next = async (last: ResourceKey, limit: number): Promise<ResourceKey[]> => {
         while (nextRoot < roots.length && compareBytewise(roots[nextRoot] as string, last) <= 0) nextRoot++;
-        const range = { type, after: last, limit: BATCH };
-        const children = await index.children(await parents(), range);
-        const dependents = isTree ? [] : await index.dependents(branches, namedAmong(links), range);
-        const held = large.length > 0 ? await index.heldBy(large, range) : [];
-        const merged = new Set([
-          ...children,
-          ...dependents,
-          ...held,
-          ...roots.slice(nextRoot, nextRoot + BATCH),
+        const [range, sources] = [{ type, after: last, limit }, await parents()];
+        const found = await Promise.all([
+          index.children(sources, range),
+          isTree ? [] : index.dependents(branches, namedAmong(links), range),
+          large.subjects.length > 0 ? index.heldBy(large.subjects, { ...range, time: large.time }) : [],
         ]);
-        return [...merged].sort(compareBytewise).slice(0, BATCH);
-      });
+        const merged = new Set([...found.flat(), ...roots.slice(nextRoot, nextRoot + limit)]);
+        return [...merged].sort(compareBytewise).slice(0, limit);
+      };
+      yield* batchesAfter(after, next, largestBatchFrom(branches.length));
       return;
     }
-    for (let scanned = 0; scanned < budget; scanned += BATCH) {
+    for (let scanned = 0; scanned < budget / BRANCHES_PER_CANDIDATE;) {
       const batch = await everything.next();
       if (batch.done) return;
       yield batch.value;
+      scanned += batch.value.length;
       after = batch.value.at(-1) as ResourceKey;
     }
   }

@@ -1,5 +1,5 @@
 /** Walks a subtree for an access review: first its top, then the rest by id, and on each resource subject by subject. */
-import { BEFORE_ALL, compareBytewise, PARENT, type ReviewRow } from '#api';
+import { BEFORE_ALL, chunksOf, compareBytewise, PARENT, type ReviewRow } from '#api';
 import { witnessOf } from '../explain/explanation.js';
 import { type Address, addressOf, type Fact } from '../facts/fact.js';
 import {
@@ -84,10 +84,11 @@ export async function* reviewOf(
   if (lastSubject !== PAST_ALL_SUBJECTS)
     yield* stepsOn([lastResource === '' ? top : resourceKey(lastResource)], lastSubject);
   for await (const batch of candidatesOf(view, top, resourceKey(lastResource))) {
-    yield* stepsOn(
-      batch.filter((key) => key !== top),
-      '',
-    );
+    for (const some of chunksOf(batch, BATCH))
+      yield* stepsOn(
+        some.filter((key) => key !== top),
+        '',
+      );
     const position = `${idOf(batch.at(-1) as ResourceKey)}\n${PAST_ALL_SUBJECTS}`;
     yield { position, rows: [], examined: batch.length };
   }

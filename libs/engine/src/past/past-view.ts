@@ -21,6 +21,7 @@ import {
 } from '#core';
 import type { FactVersion, Versions } from '../ports/past.js';
 import type { ReadSession } from '../ports/sessions.js';
+import { overdueFromNow } from '../read/view.js';
 
 /** To compile one may take far longer than all the rest of an answer. */
 const policies = new LRUCache<string, ReturnType<typeof buildRecord>>({ max: 4 });
@@ -47,6 +48,7 @@ export function pastViewOf({ past, facts }: ReadSession, revision: number, pause
     facts: source,
     index: past.indexSince(revision),
     pause,
+    isOverdue: overdueFromNow(),
     narrowedTo: () => view,
     async read(compute) {
       await pause();

@@ -1,23 +1,28 @@
-import type { FactCache } from '#cache';
-import type { PresentView, ResourceKey, View } from '#core';
+import { FactCache } from '#cache';
+import type { PresentView, Reader, View } from '#core';
 import type { ReadSession } from '../ports/sessions.js';
 
-export function viewOf(
-  session: ReadSession,
-  cache: FactCache,
-  pause: View['pause'],
-  onlyOn?: readonly ResourceKey[],
-): PresentView {
+/** Well within the client's default timeout. */
+const OVERDUE_MS = 3000;
+
+export function overdueFromNow(): View['isOverdue'] {
+  const dueAt = performance.now() + OVERDUE_MS;
+  return () => performance.now() >= dueAt;
+}
+
+export function viewOf(session: ReadSession, cache: FactCache, pause: View['pause']): PresentView {
   const { head, load, facts, index } = session;
-  const readNow = cache.readerAt(head, (keys) => load(keys, onlyOn));
-  return {
+  const [whole, isOverdue] = [cache.readerAt(head, load), overdueFromNow()];
+  const over = (reader: Reader['read']): PresentView => ({
     facts,
     index,
     pause,
-    narrowedTo: (resources) => viewOf(session, cache, pause, resources),
+    isOverdue,
+    narrowedTo: (resources) => over(whole.over((keys) => load(keys, resources))),
     async read(compute) {
       await pause();
-      return readNow(compute);
+      return reader(compute);
     },
-  };
+  });
+  return over(whole.read);
 }

@@ -14,6 +14,7 @@ import {
   type Slot,
   type SubjectKey,
   SUBTREE_REVOCATION,
+  type TimedRange,
 } from '#core';
 import { type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
@@ -28,7 +29,7 @@ const ROWS_PER_STRETCH = 2000;
 const HOLDS = sql`found.target = given.key and found.target <> ''`;
 const IS_HOLDING = sql`found.kind in ('grant', 'membership') and found.value is not null`;
 
-/** The SQL behind lists and previews. `database` must be a snapshot. */
+/** The SQL behind lists and previews. `database` must be a snapshot. Limits are literals, so that plans are kept. */
 export class SqlIndex implements FactIndex {
   constructor(
     private readonly dialect: Dialect,
@@ -42,7 +43,7 @@ export class SqlIndex implements FactIndex {
 
   resources(range: ResourceRange): Promise<ResourceKey[]> {
     return this.keys(
-      sql`select distinct key as value from ${this.tables.resources} as found where ${within(range)} order by key limit ${range.limit}`,
+      sql`select distinct key as value from ${this.tables.resources} as found where ${within(range)} order by key limit ${sql.lit(range.limit)}`,
     );
   }
 
@@ -50,10 +51,10 @@ export class SqlIndex implements FactIndex {
     const [owners, targets] = [sql`owner`, sql`target`].map(
       (key) => sql`
         select distinct ${key} as value from ${this.tables.facts} as found
-        where ${key} > ${after} and ${key} < 'resource;' and ${key} <> '' order by ${key} limit ${limit}`,
+        where ${key} > ${after} and ${key} < 'resource;' and ${key} <> '' order by ${key} limit ${sql.lit(limit)}`,
     );
     return this.keys(sql`
-      select value from (${owners}) as owners union select value from (${targets}) as targets order by value limit ${limit}`);
+      select value from (${owners}) as owners union select value from (${targets}) as targets order by value limit ${sql.lit(limit)}`);
   }
 
   children(parents: readonly ResourceKey[], range: ResourceRange): Promise<ResourceKey[]> {
@@ -71,7 +72,7 @@ export class SqlIndex implements FactIndex {
         select found.key from branch
         ${this.dialect.lookUp('resources', sql`found.parent = branch.key and found.has_children = 1`)}
       )
-      select key as value from branch limit ${limit + 1}`);
+      select key as value from branch limit ${sql.lit(limit + 1)}`);
     return branches.length > limit ? undefined : branches;
   }
 
@@ -115,13 +116,17 @@ export class SqlIndex implements FactIndex {
         select found.owner as value from ${givenKeys(this.dialect, sources)} ${this.dialect.lookUp(this.tables.facts, depends)}
         where (select has_children from resources where key = found.owner) = 1`,
     );
-    return this.keys(sql`${sql.join(selects, sql` union `)} limit ${limit}`);
+    return this.keys(sql`${sql.join(selects, sql` union `)} limit ${sql.lit(limit)}`);
   }
 
-  heldBy(subjects: readonly SubjectKey[], { after, limit }: Range<ResourceKey>): Promise<ResourceKey[]> {
+  heldBy(
+    subjects: readonly SubjectKey[],
+    { after, limit, time }: TimedRange<ResourceKey>,
+  ): Promise<ResourceKey[]> {
     const ofSubject = sql`
       select distinct found.target as value from ${this.tables.facts} as found
-      where found.owner = given.key and found.target > ${after} and found.kind in ('grant', 'block') and found.value is not null
+      where found.owner = given.key and found.target > ${after} and found.kind in ('grant', 'block')
+        and ${isUnexpiredAt(time)}
       order by found.target`;
     return this.merged(subjects, ofSubject, limit);
   }
@@ -137,17 +142,18 @@ export class SqlIndex implements FactIndex {
   principals({ after, limit }: Range<PrincipalKey>): Promise<PrincipalKey[]> {
     return this.keys(sql`
       select distinct owner as value from ${this.tables.facts} as found where owner > ${after} and owner < 'principal;'
-      order by owner limit ${limit}`);
+      order by owner limit ${sql.lit(limit)}`);
   }
 
   principalsHolding(
     targets: readonly string[],
     exceptRoles: readonly string[],
-    { after, limit }: Range<PrincipalKey>,
+    { after, limit, time }: TimedRange<PrincipalKey>,
   ): Promise<PrincipalKey[]> {
     const ofTarget = sql`
       select distinct found.owner as value from ${this.tables.facts} as found
       where ${HOLDS} and found.owner > ${after} and found.owner < 'principal;' and ${this.byOtherThan(exceptRoles)}
+        and ${isUnexpiredAt(time)}
       order by found.owner`;
     return this.merged(targets, ofTarget, limit);
   }
@@ -177,7 +183,7 @@ export class SqlIndex implements FactIndex {
 
   expiredBefore(time: string, limit: number): Promise<RecordKey[]> {
     return this.keys(sql`
-      select owner as value from facts where kind in ('start', 'binding') and facts.value < ${time} limit ${limit}`);
+      select owner as value from facts where kind in ('start', 'binding') and facts.value < ${time} limit ${sql.lit(limit)}`);
   }
 
   async coveredAfter(after: Slot | undefined): ReturnType<FactIndex['coveredAfter']> {
@@ -220,9 +226,9 @@ export class SqlIndex implements FactIndex {
         select given.key, dense_rank() over (order by next.value) as place
         from ${givenKeys(this.dialect, keys)} ${this.dialect.eachOf(sql`${ordered} limit 1`)}
       )
-      select distinct next.value from (select key from firsts where place <= ${limit}) as given
-      ${this.dialect.eachOf(sql`${ordered} limit ${limit}`)}
-      order by next.value limit ${limit}`);
+      select distinct next.value from (select key from firsts where place <= ${sql.lit(limit)}) as given
+      ${this.dialect.eachOf(sql`${ordered} limit ${sql.lit(limit)}`)}
+      order by next.value limit ${sql.lit(limit)}`);
   }
 
   /** The facts by which their owner depends on `given.key`. Each kind has an index of its own. */
@@ -247,6 +253,11 @@ export class SqlIndex implements FactIndex {
     const rows = this.database.selectFrom(sql`(${query})`.as('selected')).selectAll();
     return rows.stream(ROWS_PER_FETCH) as AsyncIterable<Row>;
   }
+}
+
+/** A validity starts with its expiry. Every other value sorts after all times. */
+function isUnexpiredAt(time = ''): Sql {
+  return sql`found.value > ${time}`;
 }
 
 function within({ type, after }: ResourceRange): Sql {

@@ -23,8 +23,9 @@ import { headVersion } from './head.js';
 export const BARE_FACT = sql`found.owner, found.target, found.kind, found.qualifier, found.value, found.stamp`;
 export const OWN_FACTS_OF_WANTED = sql`found.owner = wanted.key and found.target = ''`;
 
+/** As plain text, since a node for each kind would be compiled again on every load. */
 const kindIn = (kinds: readonly FactKind[]): RawBuilder<unknown> =>
-  sql`found.kind in (${sql.join(kinds.map((kind) => sql.lit(kind)))})`;
+  sql.raw(`found.kind in ('${kinds.join("', '")}')`);
 
 const IS_READ = sql`${kindIn(KINDS_READ)} and (found.value is not null or ${kindIn(TOMBSTONES_READ)})`;
 
@@ -41,6 +42,19 @@ export const isLarge = (
   ${key} < 'q' and exists (
     select 1 from ${sql.table(table)} where owner = ${key} and target >= 'resource:'
     limit 1 offset ${sql.lit(FEW_HOLDINGS)}
+  )`;
+
+/** Each wanted key, with the target before which its facts are loaded. */
+const SIZED = sql`
+  sized as materialized (
+    select key, case when ${isLarge('facts', sql`wanted.key`)} then 'resource:' else 'resource;' end as bound from wanted
+  )`;
+
+/** Those on which anyone holds anything. The others need not be looked up for each subject. */
+const placesAmong = (dialect: Dialect, resources: readonly ResourceKey[]): RawBuilder<unknown> => sql`
+  places as materialized (
+    select given.key from ${givenKeys(dialect, resources)}
+    where (select 1 from facts where target = given.key and target <> '' limit 1) = 1
   )`;
 
 /**
@@ -66,11 +80,7 @@ export async function loadRecords(
   const selects = onlyOn
     ? [
         factsOf(owner, sql`wanted`, sql`${isWanted} and ${IS_ON_NO_RESOURCE}`),
-        factsOf(
-          owner,
-          sql`wanted cross join ${givenKeys(dialect, onlyOn)}`,
-          sql`${isWanted} and found.target = given.key`,
-        ),
+        factsOf(owner, sql`places cross join wanted`, sql`${isWanted} and found.target = places.key`),
       ]
     : [
         factsOf(owner, sql`sized`, sql`found.owner = sized.key and found.target < sized.bound`),
@@ -84,9 +94,7 @@ export async function loadRecords(
   }
   const { rows } = await sql<Row>`
     ${withAncestors(dialect, owners, ['parent'])},
-    sized as materialized (
-      select key, case when ${isLarge('facts', sql`wanted.key`)} then 'resource:' else 'resource;' end as bound from wanted
-    )
+    ${onlyOn ? placesAmong(dialect, onlyOn) : SIZED}
     ${sql.join(selects, sql` union all `)}
     union all
     select null, '', '', token, null, revision, 0 from ${headVersion}`.execute(database);
@@ -117,7 +125,7 @@ export function withAncestors(
     with recursive above(key) as (
       select given.key from ${givenKeys(dialect, keys)}
       union
-      select found.value from above ${dialect.lookUp('facts', sql`found.owner = above.key and found.target = ''`)}
-      where ${kindIn(links)} and found.value <> ''
+      select found.value from above ${dialect.lookUp('facts', sql`found.owner = above.key and found.target = '' and ${kindIn(links)}`)}
+      where above.key > 'resource:' and found.value <> ''
     ), wanted as materialized (select key from above limit (select ${bigint(lineageLimit(keys))}))`;
 }
