@@ -1,10 +1,20 @@
-import { HTTP_STATUSES, messageOf, SaysoError } from '#api';
+import { type Check, HTTP_STATUSES, messageOf, parseCheck, SaysoError } from '#api';
 import { type CheckAnswer, RefusedError, UnavailableError } from '#client';
 import type { ApiKey } from '#core';
 import type { Engine } from '#engine';
 
+const CHECKS_PER_BATCH = 256;
+
+interface Waiting {
+  readonly check: Check;
+  readonly resolve: (allowed: boolean) => void;
+  readonly reject: (error: unknown) => void;
+}
+
 /** An engine's checks, with the client's errors. */
 export class DirectChecks {
+  private waiting: Waiting[] = [];
+
   constructor(
     private readonly engine: Engine,
     private readonly caller: ApiKey,
@@ -16,6 +26,37 @@ export class DirectChecks {
     } catch (error) {
       throw clientErrorOf(error);
     }
+  }
+
+  /** Calls that are made together go as one batch, which spares each its own chain of promises. */
+  has(principal: unknown, verb: unknown, resource: unknown): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      try {
+        const count = this.waiting.push({ check: parseCheck({ principal, verb, resource }, 0), resolve, reject });
+        if (count === 1) process.nextTick(() => this.flush());
+        else if (count === CHECKS_PER_BATCH) this.flush();
+      } catch (error) {
+        reject(clientErrorOf(error));
+      }
+    });
+  }
+
+  private flush(): void {
+    const batch = this.waiting;
+    if (batch.length === 0) return;
+    this.waiting = [];
+    const checks = batch.map(({ check }) => check);
+    this.engine.checks.together(this.caller, checks, {}).then(
+      ({ results }) => batch.forEach(({ resolve }, index) => resolve(results[index]?.allowed === true)),
+      (error: unknown) => {
+        const failure = clientErrorOf(error);
+        // One check that is refused must not take the others with it.
+        for (const { check, resolve, reject } of batch) {
+          if (failure instanceof UnavailableError && failure.index === undefined) reject(failure);
+          else this.ask(check).then(({ allowed }) => resolve(allowed), reject);
+        }
+      },
+    );
   }
 }
 

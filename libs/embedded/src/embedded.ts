@@ -61,7 +61,7 @@ class Embedded extends Sayso implements EmbeddedSayso {
 
   override has(...question: Parameters<Sayso['has']>): Promise<boolean> {
     const [principal, verb, resource, options] = question;
-    return options ? super.has(...question) : this.#checks.ask({ principal, verb, resource }).then(isAllowed);
+    return options ? super.has(...question) : this.#checks.has(principal, verb, resource);
   }
 
   override async check(
@@ -86,5 +86,3 @@ class Embedded extends Sayso implements EmbeddedSayso {
     return this.#closers.close();
   }
 }
-
-const isAllowed = ({ allowed }: CheckAnswer): boolean => allowed;
