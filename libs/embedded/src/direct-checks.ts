@@ -32,7 +32,11 @@ export class DirectChecks {
   has(principal: unknown, verb: unknown, resource: unknown): Promise<boolean> {
     return new Promise((resolve, reject) => {
       try {
-        const count = this.waiting.push({ check: parseCheck({ principal, verb, resource }, 0), resolve, reject });
+        const count = this.waiting.push({
+          check: parseCheck({ principal, verb, resource }, 0),
+          resolve,
+          reject,
+        });
         if (count === 1) process.nextTick(() => this.flush());
         else if (count === CHECKS_PER_BATCH) this.flush();
       } catch (error) {

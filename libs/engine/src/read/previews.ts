@@ -32,7 +32,11 @@ export class Previews {
     return this.shedder.run(
       async () => {
         const policy = request.policy == null ? undefined : await this.texts.read(caller.id, request.policy);
-        const events = await parseInSteps([request.events ?? []].flat(), stampOf(this.clock.now()));
+        const events = await parseInSteps(
+          [request.events ?? []].flat(),
+          stampOf(this.clock.now()),
+          caller.id,
+        );
         const sampleSize = request.limit ?? LIMITS.defaultPreviewSample;
         const { value, ...provenance } = await this.reads.scan(
           caller,
