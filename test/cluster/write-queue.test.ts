@@ -8,10 +8,10 @@ import { parseEvents, parsePolicy } from '#core';
 import type { Store } from '#engine';
 import { Write } from '../../libs/engine/src/write/write.js';
 import { fixtures, type Place, suspendedAmong, suspending } from '../../libs/store/test/helpers.js';
-import { describeWriteQueue, LARGE, MANY } from '../../libs/store/test/write-queue-contract.js';
+import { describeWriteQueue, gate, LARGE, MANY } from '../../libs/store/test/write-queue-contract.js';
 import { createDatabase } from '../servers/database.js';
 import { apiOf, eventually, POLICY } from '../support/api.js';
-import { afterTest } from '../support/feed.js';
+import { afterTest, createFeed } from '../support/feed.js';
 import { grant, revoke } from '../support/grants.js';
 import { startNode } from '../support/node.js';
 
@@ -28,6 +28,16 @@ async function clientOf(url: string) {
   await client.on('error', () => undefined).connect();
   afterTest(() => client.end());
   return client;
+}
+
+const MANY_GRANTS = MANY.map((_, at) => ({ ...grant(`u${at}`), source: 'hr', id: String(at) }));
+
+/** Holds up the writes whose events have ids, and no others. */
+async function whileIdsAreLocked(rival: pg.Client, work: (isWaiting: () => Promise<void>) => Promise<void>) {
+  const waiters = `select from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))`;
+  await rival.query('begin; lock table seen_events');
+  const isWaiting = () => eventually(async () => expect((await rival.query(waiters)).rows).not.toEqual([]));
+  await work(isWaiting).finally(() => rival.query('rollback'));
 }
 
 describe('on PostgreSQL', () => describeWriteQueue(emptyDatabase));
@@ -121,22 +131,59 @@ describe('a large write whose rows are saved early', () => {
     afterTest(node.stop);
     const [api, rival] = [apiOf(node), await clientOf(url)];
     await api.applyPolicy();
-    // Only the large write has ids, so only that waits for this table.
-    await rival.query('begin; lock table seen_events');
-    const grants = MANY.map((_, at) => ({ ...grant(`u${at}`), source: 'hr', id: String(at) }));
-    const sending = api.ok('POST /v1/events', grants);
-    await eventually(async () =>
-      expect(
-        (await rival.query(`select from pg_locks where not granted and relation = 'seen_events'::regclass`))
-          .rows,
-      ).toHaveLength(1),
-    );
-    await api.send(revoke('u7'));
-    await rival.query('rollback');
+    let sending;
+    await whileIdsAreLocked(rival, async (isWaiting) => {
+      sending = api.ok('POST /v1/events', MANY_GRANTS);
+      await isWaiting();
+      await api.send(revoke('u7'));
+    });
     expect((await sending).results.slice(6, 8)).toMatchObject([
       { outcome: 'applied' },
       { outcome: 'superseded' },
     ]);
     expect(await api.check('u7', 'documents:read', 'ws')).toMatchObject({ allowed: false });
+  });
+});
+
+it('applies a revocation while a large record in another partition is still being applied', async () => {
+  const feed = await createFeed({ partitions: 2 });
+  const [node, rival] = [await feed.start(), await clientOf(feed.database.url)];
+  await node.send(grant('ann'));
+  const producer = await feed.kafka.producer();
+  const publish = (partition: number, value: unknown) =>
+    producer.send({ topic: feed.topic, messages: [{ partition, value: JSON.stringify(value) }] });
+  const allows = async (principal: string) => (await node.check(principal, 'documents:read', 'ws')).allowed;
+  await whileIdsAreLocked(rival, async (isWaiting) => {
+    await publish(0, MANY_GRANTS);
+    await isWaiting();
+    await publish(1, revoke('ann'));
+    await eventually(async () => expect(await allows('ann')).toBe(false), 5000);
+    expect(await allows('u0')).toBe(false);
+  });
+  await eventually(async () => expect(await allows('u0')).toBe(true));
+});
+
+describe('an open snapshot', () => {
+  it("leaves the barrier no dead rows to walk, and retention then leaves only the head's", async () => {
+    const place = await newPlace();
+    const [store, client] = [await open(place), await clientOf(urlOf(place))];
+    const rowsOf = async (table: string) =>
+      (await client.query(`select ctid, xmin from ${table} order by ctid`)).rows;
+    const before = [await rowsOf('head'), await rowsOf('heads')];
+    for (const principal of ['a', 'b', 'c']) await store.write(suspending(principal));
+    expect([await rowsOf('head'), (await rowsOf('heads')).slice(0, -3)]).toEqual(before);
+    await store.prune({ changes: 0, eventIds: 0, history: 0 });
+    expect((await client.query('select revision from heads')).rows).toEqual([{ revision: '3' }]);
+  });
+
+  it('of a stalled export holds up no other, and a fifth is refused at once', async () => {
+    const [store, stalled] = [await open(), gate()];
+    const begun = [gate(), gate(), gate(), gate()];
+    const exports = begun.map(({ open }) => store.export(() => (open(), stalled.opened)));
+    await Promise.all(begun.map(({ opened }) => opened));
+    await expect(store.export(async () => undefined)).rejects.toMatchObject({ code: 'overloaded' });
+    stalled.open();
+    await Promise.all(exports);
+    await store.export(async () => undefined);
   });
 });

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import { BEFORE_ALL, type Stamp, stampOf } from '#api';
 import { FactCache } from '#cache';
 import type { Affected, FeedState } from '#core';
@@ -118,7 +117,7 @@ async function applyBatch(write: Write, batch: Batch, readings: readonly Reading
   }
   transaction.changeFeed((feed) => {
     const current = topicIn(feed, batch.topic);
-    if (current?.id !== topic.id || !isDeepStrictEqual(partitionIn(current, batch.partition), progress))
+    if (!continues(feed, batch) || partitionIn(current, batch.partition).next !== progress.next)
       return undefined;
     return current && withTopic(feed, withPartition(current, { ...progress, next: batch.next, lastPlace }));
   });

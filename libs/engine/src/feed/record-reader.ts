@@ -1,7 +1,8 @@
 import { implausibility, isRevocation, messageOf, SaysoError, type Stamp, stampOf } from '#api';
-import { type Event, parseEvents } from '#core';
+import { type Event, parseEvent } from '#core';
 import type { FeedRecord } from '../ports/feed.js';
 import { within } from '../runtime/lifetime.js';
+import { parseInSteps } from '../write/parsing.js';
 import { UNREADABLE } from '../write/removals.js';
 import { binaryAttributesOf, builtIn } from './formats.js';
 
@@ -39,7 +40,10 @@ export class RecordReader {
       // The headers tell the type even of a value that cannot be read.
       if (!this.mapper) inputs = [binaryAttributesOf(record)];
       inputs = this.mapper ? await map(this.mapper, record) : builtIn(record);
-      const events = parseEvents(inputs.length === 1 && !Array.isArray(inputs[0]) ? inputs[0] : inputs, now);
+      const events =
+        inputs.length === 1 && !Array.isArray(inputs[0])
+          ? [parseEvent(inputs[0], now)]
+          : await parseInSteps(inputs, now, record.topic);
       const problem = implausibility({ milliseconds: record.timestamp, microseconds: 0 }, now);
       if (problem && events.some(({ time, type }) => time === undefined && !isRevocation(type))) {
         throw new Error(`the event has no time, and the record's timestamp ${problem}`);

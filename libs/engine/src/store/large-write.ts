@@ -1,6 +1,7 @@
 import { UNTOLD, type Version } from '#core';
 import type { Clock } from '../ports/clock.js';
 import { Overtaken, type ReadSession, type Sessions } from '../ports/sessions.js';
+import { giveWay } from '../runtime/give-way.js';
 import { perform } from './fact-reads.js';
 import { ReadSet } from './read-set.js';
 import { type Saved, Transaction } from './transaction.js';
@@ -31,15 +32,16 @@ export class LargeWrite {
   async run<Result>(
     job: (transaction: Transaction) => Promise<Result>,
     clock: Clock,
-    allowance: number,
+    maxWork: number,
   ): Promise<Saved & { result: Result }> {
     const { sessions, snapshot, reads } = this;
     const transaction = new Transaction(snapshot, clock, async (read, limit) => {
       const found = await perform(snapshot.facts, read, limit);
       await reads.note(read, found);
+      await giveWay();
       return found;
     });
-    const result = await transaction.allOrNothing(() => job(transaction), allowance);
+    const result = await transaction.allOrNothing(() => job(transaction), { work: maxWork });
     await reads.noteSlots(transaction.draft.changed);
 
     const latest = await this.confirm();

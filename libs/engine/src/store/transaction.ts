@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import { type Act, type Author, type CloudEvent, type JsonObject, type Stamp, stampOf } from '#api';
 import {
   type Update,
@@ -41,16 +40,29 @@ export interface Saved {
 /** Undefined if the feed is no longer one that the change was meant for. */
 export type FeedChange = (feed: FeedState) => FeedState | undefined;
 
+export interface Allowance {
+  /** See `Transaction.work`. */
+  readonly work?: number | undefined;
+  /** See `Transaction.busyMs`. */
+  readonly busyMs?: number;
+}
+
 /** A job has used up its allowance. */
 export class TooMuchWork extends Error {}
 
 /** This much of the text of events takes as long to save as a fact does. */
 const CHARACTERS_PER_FACT = 400;
+/** And a load, before it has found any, takes as long as this many. */
+const FACTS_PER_LOAD = 30;
 const MANY_FACTS = 2000;
+/** Other writes may be waiting for the lock, so checks get their turn only after this long. */
+const SLICE_MS = 3;
 
 /** One write. Nothing of it reaches the store before `save`. */
 export class Transaction {
   readonly draft: Draft;
+  /** How long its jobs have gone on between pauses, in all. */
+  busyMs = 0;
 
   /** The ids that it has erased, by pseudonym. They are stored nowhere, but a lost erasure is applied again by its id. */
   readonly erased = new Map<string, string>();
@@ -65,6 +77,8 @@ export class Transaction {
   private loaded = 0;
   private characters = 0;
   private maxWork = Infinity;
+  private maxBusyMs = Infinity;
+  private resumedAt = performance.now();
   private skippedTo = 0;
   private excluding: Promise<Exclusions> | undefined;
   private blockedGroup: Promise<boolean> | undefined;
@@ -78,7 +92,8 @@ export class Transaction {
     const source = sourceOf(async (read) => {
       // One that stops at this limit is too much, so the draft never takes it for whole.
       const found = await load(read, Math.max(Math.ceil(this.maxWork - this.work), 0) + 1);
-      this.loaded += found.length;
+      this.resumedAt = performance.now();
+      this.loaded += FACTS_PER_LOAD + found.length;
       this.refuseIfTooMuch();
       return found;
     });
@@ -97,7 +112,8 @@ export class Transaction {
 
   set feed(feed: FeedState) {
     const before = this.currentFeed;
-    if (feed !== before) this.changeFeed((found) => (isDeepStrictEqual(found, before) ? feed : undefined));
+    if (feed !== before)
+      this.changeFeed((found) => (JSON.stringify(found) === JSON.stringify(before) ? feed : undefined));
   }
 
   get lineage(): Lineage {
@@ -106,6 +122,16 @@ export class Transaction {
 
   now(): Stamp {
     return stampOf(this.clock.now());
+  }
+
+  /** A job awaits this between its steps. `party` is whom it is for. */
+  pause(party?: string): Promise<void> | undefined {
+    const now = performance.now();
+    if (now - this.resumedAt < SLICE_MS) return undefined;
+    this.busyMs += now - this.resumedAt;
+    this.resumedAt = now;
+    if (this.busyMs > this.maxBusyMs) throw new TooMuchWork();
+    return giveWay(party)?.then(() => void (this.resumedAt = performance.now()));
   }
 
   /** For what a job does in the store by itself. */
@@ -123,12 +149,13 @@ export class Transaction {
    * Runs `job`, and takes back all that it did if it throws. Others in the transaction are unharmed.
    * Once it has done more work than its allowance, it throws `TooMuchWork`.
    */
-  async allOrNothing<Result>(job: () => Promise<Result>, allowance = Infinity): Promise<Result> {
-    const { currentFeed, maxWork } = this;
+  async allOrNothing<Result>(job: () => Promise<Result>, allowance: Allowance = {}): Promise<Result> {
+    const { currentFeed, maxWork, maxBusyMs } = this;
     const marks = [this.events, this.noted, this.identities, this.deadLetters, this.feedChanges].map(
       (list) => [list, list.length] as const,
     );
-    this.maxWork = Math.min(maxWork, this.work + allowance);
+    this.maxWork = Math.min(maxWork, this.work + (allowance.work ?? Infinity));
+    this.maxBusyMs = Math.min(maxBusyMs, this.busyMs + (allowance.busyMs ?? Infinity));
     try {
       return await this.draft.allOrNothing(async () => {
         const result = await job();
@@ -140,7 +167,7 @@ export class Transaction {
       for (const [list, length] of marks) list.length = length;
       throw error;
     } finally {
-      this.maxWork = maxWork;
+      [this.maxWork, this.maxBusyMs] = [maxWork, maxBusyMs];
     }
   }
 

@@ -39,7 +39,7 @@ interface Waiting extends Ticket, Pick<WriteOptions, 'isRepeatable' | 'maxWork'>
 }
 
 /** What one commit does under the lock. A write with more is a large one. */
-export const UNDER_LOCK = { jobs: 100, events: 1000, work: 6000 };
+export const UNDER_LOCK = { jobs: 100, events: 1000, work: 6000, busyMs: 120 };
 /** Beyond this many events, to learn their reads costs more than the round trips that it saves. */
 const MAX_READ_AHEAD = 100;
 /** After that, it holds the lock so that nothing can overtake it. */
@@ -125,7 +125,7 @@ export class WriteQueue {
     transaction.noteSeen(ahead.identities, await ahead.seen);
     try {
       if (events.length > 0)
-        await transaction.allOrNothing(() => transaction.prefetch(events, ahead.now), UNDER_LOCK.work);
+        await transaction.allOrNothing(() => transaction.prefetch(events, ahead.now), UNDER_LOCK);
       return transaction;
     } catch (error) {
       if (error instanceof TooMuchWork) return new Transaction(session, this.clock);
@@ -141,15 +141,15 @@ export class WriteQueue {
   ): Promise<void> {
     for (const [index, waiting] of group.entries()) {
       const { job, isRepeatable, resolve, reject } = waiting;
-      if (index > 0 && transaction.work > UNDER_LOCK.work / 2) {
+      if (
+        index > 0 &&
+        (transaction.work > UNDER_LOCK.work / 2 || transaction.busyMs > UNDER_LOCK.busyMs / 2)
+      ) {
         this.small.putBack(group.splice(index));
         return;
       }
       try {
-        const result = await transaction.allOrNothing(
-          () => job(transaction),
-          isRepeatable ? UNDER_LOCK.work : Infinity,
-        );
+        const result = await transaction.allOrNothing(() => job(transaction), isRepeatable ? UNDER_LOCK : {});
         answers.push((revision) => resolve({ result, revision }));
       } catch (error) {
         if (error instanceof TooMuchWork) {

@@ -1,16 +1,12 @@
 import { type Author, type PolicyDocument, SaysoError, type Stamp } from '#api';
 import { type Application, type Arrival, type Event, handovers, parseEvent, type Policy } from '#core';
 import { ErasingWrite } from '../erasure/writing.js';
-import { giveWay } from '../runtime/give-way.js';
 import { Transaction } from '../store/transaction.js';
 import { announcementOf } from './receipt.js';
 
 export type Result =
   | Application
   | { readonly event: Event; readonly outcome: 'duplicate'; readonly warnings: readonly string[] };
-
-/** Other writes may be waiting for the lock, so checks get their turn only after this many. */
-const EVENTS_PER_STEP = 100;
 
 /** The one path by which events become facts, however they came. It lives as long as one job of a transaction. */
 export class Write {
@@ -49,8 +45,7 @@ export class Write {
   }
 
   async apply(event: Event, arrival: Arrival): Promise<Result> {
-    if (this.results.length % EVENTS_PER_STEP === EVENTS_PER_STEP - 1)
-      await giveWay(this.author.key ?? this.author.topic);
+    if (this.results.length > 0) await this.transaction.pause(this.author.key ?? this.author.topic);
     const result = await this.resultOf(await this.admitted(event), arrival);
     this.results.push(result);
     return result;

@@ -25,9 +25,9 @@ import { BARE_FACT, OWN_FACTS_OF_WANTED, withAncestors } from './records.js';
 export const SIGNED_FACT = sql`${BARE_FACT}, found.era, found.source, found.event_id as "eventId", found.author`;
 const WHOLE_FACT = sql`${SIGNED_FACT}, found.raised_in as "raisedIn", found.notes`;
 
-/** With any label or none. A line feed is the character after a tab. */
-export const IS_GRANT_OF_ROLE = sql`found.kind = 'grant' and (found.qualifier = given.key
-  or (found.qualifier > given.key || ${sql.lit('\t')} and found.qualifier < given.key || ${sql.lit('\n')}))`;
+/** With any label or none. No name holds a control character, and a line feed is the one after a tab. */
+export const IS_GRANT_OF_ROLE = sql`found.kind = 'grant'
+  and found.qualifier >= given.key and found.qualifier < given.key || ${sql.lit('\n')}`;
 
 export const ADDRESS = { owner: 'text', target: 'text', kind: 'text', qualifier: 'text' } as const;
 

@@ -58,7 +58,7 @@ export class DirectoryWriter {
       }));
     if (!large) return this.commit(false, (write) => write.delete(id));
     await writer.apply(authorOf(this.caller), this.admitted([deleteGroup(large.saysoId)]));
-    while (await this.commit(true, ({ records }) => records.removeSomeMembers(large, 10 * MEMBERS_PER_STEP)));
+    while (await this.commit(true, ({ records }) => records.removeSomeMembers(large, 25 * MEMBERS_PER_STEP)));
     await this.commit(false, (write) => write.delete(id, large));
   }
 

@@ -6,7 +6,7 @@ import { limitMembers, type MemberChanges } from './edits.js';
 import { ScimError } from './errors.js';
 
 /** Every other write waits for a commit, so a request that names or finds more members than this takes several. */
-export const MEMBERS_PER_STEP = 500;
+export const MEMBERS_PER_STEP = 200;
 
 export interface Turnover {
   readonly leavers: readonly ScimMember[];

@@ -11,7 +11,13 @@ export interface PoolOptions {
 }
 
 // Every statement is written for an index. This keeps it so before a table has been analyzed.
-const PLANNER = { enable_seqscan: 'off', enable_hashjoin: 'off', enable_mergejoin: 'off', jit: 'off' };
+const PLANNER = {
+  enable_seqscan: 'off',
+  enable_bitmapscan: 'off',
+  enable_hashjoin: 'off',
+  enable_mergejoin: 'off',
+  jit: 'off',
+};
 
 // Revisions, stamps and offsets all fit a double.
 const types = new pg.TypeOverrides();

@@ -25,6 +25,9 @@ const hasCode = (error: unknown, ...codes: string[]): boolean =>
 const BEGIN = 'begin isolation level read committed';
 const LOCK = 'select from head where id = 1 for update';
 
+/** "early" in ASCII. */
+const EARLY_LOCK = 0x6561726c79;
+
 /** The transactions that take the write lock. */
 export class PostgresWriter {
   private readonly pool: Pool;
@@ -66,6 +69,8 @@ export class PostgresWriter {
       return await this.pool.transaction(async (connection, database) => {
         await Promise.all([
           connection.query(BEGIN),
+          // Two at once would keep giving way to each other.
+          connection.query(`select pg_advisory_xact_lock(${EARLY_LOCK})`),
           connection.query(`set local lock_timeout = ${PATIENCE_MS}`),
         ]);
         for (const statement of statements) {
@@ -107,7 +112,7 @@ export class PostgresWriter {
 
 async function giveWayToWriters(connection: Connection): Promise<void> {
   const { rows } = await connection.query(
-    'select from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))',
+    `select from pg_locks where not granted and locktype <> 'advisory' and pg_backend_pid() = any(pg_blocking_pids(pid))`,
   );
   if (rows.length > 0) throw new Overtaken();
 }
