@@ -30,9 +30,9 @@ export function restate(fact: FactInContext): CloudEvent | undefined {
   if (!body) return undefined;
   const [type, data] = body;
   // One event can leave several facts. Under its own id, all but the first would be dropped as duplicates.
-  const origin = { source: fact.source ?? undefined, originid: fact.eventId ?? undefined };
+  const [source, originid] = [fact.source ?? undefined, fact.eventId ?? undefined];
   const { by, reason } = fact.author ?? {};
-  return { specversion: '1.0', type, time: formatStamp(fact.stamp), data, ...origin, by, reason };
+  return { specversion: '1.0', type, time: formatStamp(fact.stamp), data, source, originid, by, reason };
 }
 
 function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
@@ -41,8 +41,15 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
   const target = idOf(fact.target);
   const isGroup = isGroupKey(fact.owner);
   const subject = subjectOf(fact.owner);
-  const grant = { ...subject, role: roleOf(fact), resource: target, label: labelOf(fact) };
-  const member = isGroup ? { group: target, subgroup: owner } : { group: target, principal: owner };
+  // A sync restates every fact of its source, and a spread costs more than all the rest.
+  const grant = (more?: object): JsonObject =>
+    Object.assign(
+      subjectOf(fact.owner),
+      { role: roleOf(fact), resource: target, label: labelOf(fact) },
+      more,
+    );
+  const member = (more?: object): JsonObject =>
+    Object.assign(isGroup ? { group: target, subgroup: owner } : { group: target, principal: owner }, more);
 
   const link = linkIn(
     kind === 'formerParent' ? { ...fact, kind: 'parent', qualifier: qualifier.replace(/^\d+/, '') } : fact,
@@ -54,8 +61,8 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
   }
 
   if (value === null) {
-    if (kind === 'grant') return ['role.revoked', grant];
-    return kind === 'membership' ? ['member.removed', member] : undefined;
+    if (kind === 'grant') return ['role.revoked', grant()];
+    return kind === 'membership' ? ['member.removed', member()] : undefined;
   }
   // Without a type the resource was deleted later, and that deletion ends whichever type is named here.
   const upsert = (fields: JsonObject): [EventType, JsonObject] => [
@@ -65,17 +72,17 @@ function bodyOf(fact: FactInContext): [EventType, JsonObject] | undefined {
 
   switch (kind) {
     case 'grant':
-      return ['role.granted', { ...grant, ...statedIn(value) }];
+      return ['role.granted', grant(statedIn(value))];
     case 'roleCutoff':
-      return ['role.revoked', grant];
+      return ['role.revoked', grant()];
     case 'soleRole':
-      return ['role.changed', { ...grant, revokeOnly: true }];
+      return ['role.changed', grant({ revokeOnly: true })];
     case 'confinement':
-      return ['role.confined', { ...grant, under: idOf(value) }];
+      return ['role.confined', grant({ under: idOf(value) })];
     case 'block':
       return [value === BLOCKED ? 'access.blocked' : 'access.unblocked', { ...subject, resource: target }];
     case 'membership':
-      return ['member.added', { ...member, ...statedIn(value) }];
+      return ['member.added', member(statedIn(value))];
     case SUBTREE_REVOCATION:
       return ['access.revoked', { ...subject, resource: idOf(value) }];
     case 'suspension':

@@ -35,7 +35,7 @@ export function valueOf(data: {
 }
 
 export function statedIn(value: string | null): StatedValidity {
-  if (value === null) return {};
+  if (value === null || value === NEVER) return {};
   const [expiry = NEVER] = value.split(' ', 1);
   const rest = JSON.parse(value.slice(expiry.length) || '{}') as StatedValidity;
   return expiry === NEVER ? rest : { ...rest, expiresAt: expiry };

@@ -63,6 +63,7 @@ export async function prepareFor(
     (time === undefined ? untimed : timed).push(...updates);
   const updates = timed.concat(untimed);
   await loadSurroundings(draft, [...updates, ERASURE_IN_USE]);
+  for (const event of events) draft.prepared.add(event.updates);
   // Apart, so that one old `time` does not make an untimed deletion load all that it ends.
   const earliestTimed = events.reduce((least, { time = least }) => Math.min(least, time), earliestUntimed);
   await endedBy(draft, untimed, earliestUntimed);
@@ -103,7 +104,7 @@ async function merge(draft: Draft, event: Event, arrival: Arrival, policy: Polic
 }
 
 async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Policy): Promise<Application> {
-  await loadSurroundings(draft, event.updates);
+  if (!draft.prepared.has(event.updates)) await loadSurroundings(draft, event.updates);
   const stated = isAboutPolicyRole(event, policy) ? [] : await updatesInState(draft, event, arrival, policy);
   const grant = stated.filter((update) => update.kind === 'grant').find(({ value }) => value !== null);
 
@@ -135,14 +136,18 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
     if (withheld || removalsOf(draft, grant, policy).some(isOvertaken))
       return { ...(await apply(draft, withoutGrant(event), arrival, policy)), withheld };
   }
-  const stamps = new Map(updates.map((update) => [update, stampOfUpdate(draft, event, update, stamp)]));
-  const stampOf = (update?: Update): Stamp => (update && stamps.get(update)) ?? stamp;
+  const raised = new Map<Update, Stamp>();
+  const stampOf = (update: Update): Stamp => raised.get(update) ?? stamp;
   const leavesStanding = isImported(event) && event.time === undefined && !isRevocation(event.type);
-  const winners = updates.filter(
-    (update) =>
-      supersedes(update.value, stampOf(update), draft.get(update)) &&
-      !(leavesStanding && isStanding(draft, update)),
-  );
+  const winners: Update[] = [];
+  const unnarrowed: Update[] = [];
+  await draft.each(updates, (update) => {
+    const own = stampOfUpdate(draft, event, update, stamp);
+    if (own !== stamp) raised.set(update, own);
+    if (supersedes(update.value, own, draft.get(update)) && !(leavesStanding && isStanding(draft, update)))
+      winners.push(update);
+    if (failsToNarrow(draft, event, update, own)) unnarrowed.push(update);
+  });
 
   const warnings = [...event.warnings, ...(withheld ? [WITHHELD] : [])];
   const canRefuse = event.time === undefined && arrival.via === 'request';
@@ -154,8 +159,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
   warnings.push(...typos.map(({ message }) => message));
   const accessStands =
-    (!gives && (await leavesAccess(draft, event, updates, stamp, policy))) ||
-    updates.some((update) => failsToNarrow(draft, event, update, stampOf(update)));
+    (!gives && (await leavesAccess(draft, event, updates, stamp, policy))) || unnarrowed.length > 0;
   if (accessStands) warnings.push(ACCESS_STANDS);
 
   const [ending] = winners.filter(endsSubtree);
@@ -164,7 +168,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
     (ending !== undefined && (await endsMore(draft, ending, stampOf(ending), policy)));
   // Another sender now stands behind such a fact too, so its partition's grants may no longer follow it.
   for (const fact of raisedRepeats(draft, updates, stamp)) draft.put({ ...fact, raisedIn: null });
-  for (const update of winners) {
+  await draft.each(winners, (update) => {
     const { owner, target, kind, qualifier, value, keptFrom }: KeptBlock = update;
     const replaced = draft.get(update);
     const repeated = replaced?.value === value ? replaced : undefined;
@@ -196,7 +200,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
     if (update === grant && fact.kind === 'grant' && !policy.roles.has(roleOf(fact)))
       confine(draft, fact, event, isRaised);
     putKeepingHistory(draft, fact);
-  }
+  });
 
   for (const update of winners) deriveFrom(draft, update);
   if (event.type === 'run.stopped') await shrinkRun(draft, runKey(event.data.run));

@@ -26,19 +26,23 @@ export async function conflictsOf(
   updates: readonly Update[],
   arrival: Arrival,
 ): Promise<Conflicts> {
-  const enders = updates.flatMap((update) => endersOf(draft, update));
-  const ended = await endedBy(draft, updates, earliestStamp(arrival));
+  const touched = await endedBy(draft, updates, earliestStamp(arrival));
+  const opposing: Fact[] = [];
+  await draft.each(updates, (update) => {
+    const [incumbent, enders] = [draft.get(update), endersOf(draft, update)];
+    touched.push(...enders);
+    opposing.push(...enders);
+    if (!incumbent) return;
+    touched.push(incumbent);
+    const { kind, value } = incumbent;
+    if (value !== update.value && (value === null || (kind !== 'type' && kind !== 'properties')))
+      opposing.push(incumbent);
+  });
   for (const ending of updates.filter(endsSubtree)) {
     for (const filter of raisableAmong(arrival))
-      for (const grant of (await grantSearchOf(draft).within(ending, filter)).grants) ended.push(grant);
+      for (const grant of (await grantSearchOf(draft).within(ending, filter)).grants) touched.push(grant);
   }
-  return {
-    touched: updates.flatMap((update) => draft.get(update) ?? []).concat(enders, ended),
-    opposing: updates
-      .flatMap((update) => contrary(draft, update))
-      .filter(({ kind, value }) => value === null || (kind !== 'type' && kind !== 'properties'))
-      .concat(enders),
-  };
+  return { touched, opposing };
 }
 
 /** What has revoked, shortened or ended such a grant, other than a change to a role that has all its verbs. */

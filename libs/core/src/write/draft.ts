@@ -1,4 +1,4 @@
-import { BEFORE_ALL, LIMITS, SaysoError, type Stamp } from '#api';
+import { BEFORE_ALL, chunksOf, LIMITS, SaysoError, type Stamp } from '#api';
 import { isWholeLineage, parentsEver } from '../facts/eras.js';
 import {
   type Address,
@@ -8,6 +8,7 @@ import {
   SELF,
   type Slot,
   SUBTREE_REVOCATION,
+  type Update,
 } from '../facts/fact.js';
 import { type RecordKey, type ResourceKey, resourceKey, type SubjectKey } from '../facts/keys.js';
 import type { Searches } from './searches.js';
@@ -33,6 +34,8 @@ class NotLoaded extends SaysoError {
     super('internal', `the facts of ${slot.owner} about "${slot.target}" were read before they were loaded`);
   }
 }
+
+const ITEMS_PER_STEP = 1000;
 
 /** One address, and what is there now. */
 interface Cell {
@@ -100,6 +103,8 @@ export class Draft {
   private readonly filled: Cell[] = [];
   private readonly indexedUpTo = new Map<Index, number>();
   private readonly journal: { cell: Cell; previous: Fact | undefined; wasEmpty: boolean }[] = [];
+  /** The updates of the events whose surroundings have been loaded. */
+  readonly prepared = new Set<readonly Update[]>();
   private readonly loadedLineages = new Set<string>();
   private readonly loadedTies = new Set<string>();
   private readonly loadedSince = byIndex<Stamp>();
@@ -113,13 +118,22 @@ export class Draft {
     public era: number,
     /** Of the stored facts. */
     readonly revision: number,
+    /** Awaited between the steps of long work, so that checks can run. */
+    private readonly pause: () => Promise<void> | undefined = () => undefined,
   ) {}
+
+  /** A `forEach` that pauses now and then, if the items are many. */
+  each<Item>(items: readonly Item[], visit: (item: Item) => unknown): Promise<void> | undefined {
+    if (items.length > ITEMS_PER_STEP) return this.inSteps(items, visit);
+    for (const item of items) visit(item);
+    return undefined;
+  }
 
   async loadSlots(slots: readonly Slot[]): Promise<void> {
     const missing = new Map<Shelf, Slot>();
-    for (const slot of slots) if (!this.isLoaded(slot)) missing.set(this.shelfAt(slot), slot);
+    await this.each(slots, (slot) => this.isLoaded(slot) || missing.set(this.shelfAt(slot), slot));
     if (missing.size === 0) return;
-    this.absorb(await this.source.inSlots([...missing.values()]));
+    await this.absorb(await this.source.inSlots([...missing.values()]));
     for (const shelf of missing.keys()) shelf.isLoaded = true;
   }
 
@@ -167,6 +181,7 @@ export class Draft {
     since = BEFORE_ALL,
   ): Promise<Indexed[By][]> {
     await this.loadRelated(relation, keys, since);
+    if (keys.length > 0) await this.catchUp(relation);
     return [...new Set(keys)].flatMap((key) =>
       [...this.loaded(relation, key)].filter((fact) => fact.stamp >= since),
     );
@@ -274,7 +289,7 @@ export class Draft {
   /** Gives the resources and all that is or was above them, unless the store has stopped short of that. */
   private async loadAbove(resources: readonly ResourceKey[]): Promise<ResourceKey[] | undefined> {
     const facts = await this.source.lineage(resources);
-    this.absorb(facts);
+    await this.absorb(facts);
     const parents = facts.flatMap(
       ({ kind, value }) => ((kind === 'parent' || kind === 'formerParent') && value) || [],
     );
@@ -288,7 +303,7 @@ export class Draft {
   private async loadRelated(relation: Relation, keys: readonly string[], since: Stamp): Promise<void> {
     const loadedSince = this.loadedSince[relation];
     const missing = [...new Set(keys)].filter((key) => (loadedSince.get(key) ?? Infinity) > since);
-    if (missing.length > 0) this.absorb(await this.source.related(relation, missing, since));
+    if (missing.length > 0) await this.absorb(await this.source.related(relation, missing, since));
     for (const key of missing) loadedSince.set(key, since);
   }
 
@@ -301,11 +316,18 @@ export class Draft {
     );
   }
 
-  private absorb(stored: readonly Fact[]): void {
-    for (const fact of stored) {
+  private async inSteps<Item>(items: readonly Item[], visit: (item: Item) => unknown): Promise<void> {
+    for (const some of chunksOf(items, ITEMS_PER_STEP)) {
+      for (const item of some) visit(item);
+      await this.pause();
+    }
+  }
+
+  private absorb(stored: readonly Fact[]): Promise<void> | undefined {
+    return this.each(stored, (fact) => {
       const cell = this.cellAt(fact);
       if (cell.fact === undefined) this.fill(cell, fact);
-    }
+    });
   }
 
   private shelfAt({ owner, target }: Slot): Shelf {
@@ -329,13 +351,22 @@ export class Draft {
     this.filled.push(cell);
   }
 
+  /** Does in steps what `indexed` would do at once. */
+  private async catchUp(index: Index): Promise<void> {
+    const { length } = this.filled;
+    await this.each(this.filled.slice(this.indexedUpTo.get(index)), (cell) => this.enter(index, cell));
+    this.indexedUpTo.set(index, length);
+  }
+
   private indexed(index: Index, key: string): Set<Cell> | undefined {
-    for (const cell of this.filled.slice(this.indexedUpTo.get(index))) {
-      const entry = cell.fact ? keyOf(index, cell.fact) : null;
-      if (entry !== null) getOrAdd(this.cells[index], entry, () => new Set<Cell>()).add(cell);
-    }
+    for (const cell of this.filled.slice(this.indexedUpTo.get(index))) this.enter(index, cell);
     this.indexedUpTo.set(index, this.filled.length);
     return this.cells[index].get(key);
+  }
+
+  private enter(index: Index, cell: Cell): void {
+    const key = cell.fact ? keyOf(index, cell.fact) : null;
+    if (key !== null) getOrAdd(this.cells[index], key, () => new Set<Cell>()).add(cell);
   }
 }
 

@@ -59,7 +59,7 @@ export function newParentIn(update: Update): ResourceKey | undefined {
 export async function loadSurroundings(draft: Draft, updates: readonly Update[]): Promise<void> {
   const parents: ResourceKey[] = [];
   const slots: Slot[] = [];
-  for (const update of updates) {
+  await draft.each(updates, (update) => {
     const parent = newParentIn(update);
     if (parent) parents.push(parent);
     if (update.kind === 'definition' && update.qualifier !== '') parents.push(resourceKey(update.qualifier));
@@ -70,7 +70,7 @@ export async function loadSurroundings(draft: Draft, updates: readonly Update[])
     if (update.kind === 'grant') slots.push(SUBTREE_CUTOFF_IN_USE, { owner: EVERYTHING, target: SELF });
     if (update.target !== SELF)
       slots.push({ owner: update.owner, target: SELF }, { owner: update.target, target: SELF });
-  }
+  });
   if (parents.length > 0) await draft.loadLineages(parents);
   await draft.loadSlots(slots);
   const dependsOnPlace = updates

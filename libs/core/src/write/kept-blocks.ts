@@ -34,7 +34,12 @@ export async function blocksKeptBy(
   const inForce = async (facts: readonly Fact[]): Promise<Fact[]> => {
     const ties = facts.filter((fact) => fact.kind === 'membership' || isObstacle(fact, policy));
     await loadSurroundings(draft, ties);
-    return ties.filter((fact) => (fact.kind === 'grant' ? banStands : stands)(draft, fact, now));
+    const standing: Fact[] = [];
+    await draft.each(
+      ties,
+      (fact) => (fact.kind === 'grant' ? banStands : stands)(draft, fact, now) && standing.push(fact),
+    );
+    return standing;
   };
   const tiesOf = (subjects: readonly RecordKey[]): Promise<Fact[]> =>
     draft.tiesOf(subjects.filter(isSubjectKey), [...policy.bans.roles]);
