@@ -4,6 +4,7 @@ import {
   type BareFact,
   buildRecord,
   hasSlots,
+  interned,
   isSlotKey,
   type RecordKey,
   type SlotKey,
@@ -67,7 +68,9 @@ export class Memory {
   }
 
   get(key: RecordKey): AnyRecord | undefined {
-    return isPinned(key) ? this.pinned.get(key) : this.others.get(key);
+    if (isPinned(key)) return this.pinned.get(key);
+    // The order of use matters only once there may soon be something to drop.
+    return this.bytes > this.others.maxSize / 2 ? this.others.get(key) : this.others.peek(key);
   }
 
   has(key: RecordKey): boolean {
@@ -76,7 +79,7 @@ export class Memory {
 
   set(key: RecordKey, { record, bytes }: Entry): void {
     if (isPinned(key)) this.pinned.set(key, record);
-    else this.others.set(key, record, { size: bytes });
+    else this.others.set(interned(key), record, { size: bytes });
     if (!isSlotKey(key) || !this.others.has(key)) return;
     const { owner } = slotOf(key);
     this.slots.set(owner, (this.slots.get(owner) ?? new Set()).add(key));

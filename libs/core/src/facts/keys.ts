@@ -35,7 +35,14 @@ export type RecordKey =
   | 'relations'
   | 'erasures';
 
-export const principalKey = (id: string): PrincipalKey => `principal:${id}`;
+/** The copy that V8 keeps for property names. Two of those compare by address, and any others by their text. */
+export const interned = <Key extends string>(key: Key): Key =>
+  Object.keys({ __proto__: null, [key]: 0 })[0] as Key;
+
+// A check names its principal several times, and each new string has to be flattened and hashed.
+let last: { id: string; key: PrincipalKey } = { id: '', key: 'principal:' };
+export const principalKey = (id: string): PrincipalKey =>
+  (last.id === id ? last : (last = { id, key: `principal:${id}` })).key;
 export const groupKey = (id: string): GroupKey => `group:${id}`;
 export const holdersKey = ({ resource, role, verb }: Holders): HoldersKey =>
   `holders:${resource}\t${role == null ? `verb\t${String(verb)}` : `role\t${role}`}`;

@@ -1,6 +1,6 @@
 import type { Stamp } from '#api';
 import { BLOCKED, labelOf, roleOf } from '../facts/fact.js';
-import type { ResourceKey } from '../facts/keys.js';
+import { interned, type ResourceKey } from '../facts/keys.js';
 import { type Validity, validityOf } from '../facts/validity.js';
 import { append, type BareFact, NONE, orNone, type Removals } from './bare-fact.js';
 
@@ -52,8 +52,8 @@ export function buildHeld(facts: readonly BareFact[], endings: Endings): Held {
     } else if (value === null) {
       continue;
     } else if (kind === 'grant') {
-      append(grants, target, {
-        role: roleOf(fact),
+      append(grants, interned(target), {
+        role: interned(roleOf(fact)),
         label: labelOf(fact),
         stamp,
         validity: validityOf(value),

@@ -1,7 +1,7 @@
 import { BEFORE_ALL, type Stamp } from '#api';
 import type { ShapingKind } from '../facts/eras.js';
 import { type FactKind, linkIn } from '../facts/fact.js';
-import { type HoldersKey, idOf, type ResourceKey, type SubjectKey } from '../facts/keys.js';
+import { type HoldersKey, idOf, interned, type ResourceKey, type SubjectKey } from '../facts/keys.js';
 import { type Validity, validityOf } from '../facts/validity.js';
 import type { Holding, Verb } from '../rules/rule.js';
 import { append, type BareFact, orNone, type Removals } from './bare-fact.js';
@@ -87,7 +87,7 @@ export function buildResource(facts: readonly BareFact[]): ResourceRecord {
     !isSince('inheritCutoff', parent, linkedAt);
   const home = fields.get('parent') as BareFact<'parent'> | undefined;
   const linkedAt = home?.value == null ? BEFORE_ALL : home.stamp;
-  const parent = home?.value && !isSince('parent', home.value, linkedAt) ? home.value : undefined;
+  const parent = home?.value && !isSince('parent', home.value, linkedAt) ? interned(home.value) : undefined;
   const otherParents = parents.map(({ qualifier, stamp }) => ({
     key: qualifier as ResourceKey,
     linkedAt: stamp,

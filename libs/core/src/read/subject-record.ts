@@ -1,6 +1,6 @@
 import { BEFORE_ALL, type Stamp } from '#api';
 import { BLOCKED, KEEPS_BLOCKS, SUBTREE_REVOCATION, SUSPENDED } from '../facts/fact.js';
-import type { GroupKey, SubjectKey } from '../facts/keys.js';
+import { type GroupKey, interned, type SubjectKey } from '../facts/keys.js';
 import { type Validity, validityOf } from '../facts/validity.js';
 import { append, type BareFact, LARGE, orNone, type Removals } from './bare-fact.js';
 import { buildHeld, type Endings, type Held } from './held.js';
@@ -54,7 +54,7 @@ export function buildSubject(key: SubjectKey, facts: readonly BareFact[]): Subje
       leftAt = Math.max(leftAt, stamp);
     } else if (kind === 'membership') {
       if (value === null) append(removals, target, fact);
-      else memberships.push({ group: target, stamp, validity: validityOf(value) });
+      else memberships.push({ group: interned(target), stamp, validity: validityOf(value) });
     }
   }
   const endings = { deletedAt, blocksEndedAt, departures: orNone(departures), leftAt };
