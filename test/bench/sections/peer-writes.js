@@ -39,7 +39,7 @@ const WRITES = {
 export async function peerWriteRates(stage) {
   const world = worldOf(stage);
   const rates = [];
-  for (const peer of await freshPeersOn(stage, world)) {
+  for (const peer of (await freshPeersOn(stage, world)).filter(({ kind }) => kind === 'fresh peer')) {
     const [name] = peer.name.split(',');
     const endpoint = peer.endpoints.find(({ transport }) => transport === 'HTTP');
     let sent = 0;
