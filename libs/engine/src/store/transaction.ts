@@ -56,7 +56,7 @@ const CHARACTERS_PER_FACT = 400;
 const FACTS_PER_LOAD = 30;
 const MANY_FACTS = 2000;
 /** Other writes may be waiting for the lock, so checks get their turn only after this long. */
-const SLICE_MS = 3;
+const SLICE_MS = 1.5;
 
 /** One write. Nothing of it reaches the store before `save`. */
 export class Transaction {
@@ -98,7 +98,7 @@ export class Transaction {
       return found;
     });
     this.currentFeed = head.feed;
-    this.draft = new Draft(source, head.era, head.revision);
+    this.draft = new Draft(source, head.era, head.revision, () => this.pause());
   }
 
   /** The facts that it has read and written, and the length of its events in the same unit. */
