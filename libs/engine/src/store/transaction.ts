@@ -43,7 +43,7 @@ export type FeedChange = (feed: FeedState) => FeedState | undefined;
 export interface Allowance {
   /** See `Transaction.work`. */
   readonly work?: number | undefined;
-  /** See `Transaction.busyMs`. */
+  /** How long it may compute, its pauses and loads aside. */
   readonly busyMs?: number;
 }
 
@@ -61,8 +61,6 @@ const SLICE_MS = 1.5;
 /** One write. Nothing of it reaches the store before `save`. */
 export class Transaction {
   readonly draft: Draft;
-  /** How long its jobs have gone on between pauses, in all. */
-  busyMs = 0;
 
   /** The ids that it has erased, by pseudonym. They are stored nowhere, but a lost erasure is applied again by its id. */
   readonly erased = new Map<string, string>();
@@ -77,6 +75,7 @@ export class Transaction {
   private loaded = 0;
   private characters = 0;
   private maxWork = Infinity;
+  private busyMs = 0;
   private maxBusyMs = Infinity;
   private resumedAt = performance.now();
   private skippedTo = 0;

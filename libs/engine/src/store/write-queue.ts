@@ -40,6 +40,8 @@ interface Waiting extends Ticket, Pick<WriteOptions, 'isRepeatable' | 'maxWork'>
 
 /** What one commit does under the lock. A write with more is a large one. */
 export const UNDER_LOCK = { jobs: 100, events: 1000, work: 6000, busyMs: 120 };
+/** After this long, a commit takes on no more events. */
+const GROUP_MS = 30;
 /** Beyond this many events, to learn their reads costs more than the round trips that it saves. */
 const MAX_READ_AHEAD = 100;
 /** After that, it holds the lock so that nothing can overtake it. */
@@ -139,12 +141,11 @@ export class WriteQueue {
     group: Waiting[],
     answers: ((revision: number) => void)[],
   ): Promise<void> {
+    const startedAt = performance.now();
     for (const [index, waiting] of group.entries()) {
       const { job, isRepeatable, resolve, reject } = waiting;
-      if (
-        index > 0 &&
-        (transaction.work > UNDER_LOCK.work / 2 || transaction.busyMs > UNDER_LOCK.busyMs / 2)
-      ) {
+      const isLate = waiting.events.length > 0 && performance.now() - startedAt > GROUP_MS;
+      if (index > 0 && (isLate || transaction.work > UNDER_LOCK.work / 2)) {
         this.small.putBack(group.splice(index));
         return;
       }
