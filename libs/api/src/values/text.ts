@@ -1,6 +1,6 @@
 export function utf8Length(text: string): number {
   let bytes = text.length;
-  for (let index = 0; index < text.length; index++) {
+  for (let index = text.search(/[^\0-\x7f]|$/); index < text.length; index++) {
     const unit = text.charCodeAt(index);
     const isSurrogate = unit >= 0xd800 && unit <= 0xdfff;
     if (unit >= 0x80) bytes += unit < 0x800 || isSurrogate ? 1 : 2;

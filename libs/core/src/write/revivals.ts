@@ -18,11 +18,11 @@ const UNORDERED: readonly FactKind[] = ['parent', 'properties', 'definition'];
 const FORMER_KEPT = 32;
 
 /** A collision only withholds a row, so this need not be strong. */
-const digestOf = ({ value }: Update): number =>
-  Array.from(value ?? '').reduce(
-    (sum, letter) => (sum * 8191 + (letter.codePointAt(0) ?? 0)) % (2 ** 39 - 7),
-    0,
-  );
+function digestOf({ value }: Update): number {
+  let sum = 0;
+  for (const letter of value ?? '') sum = (sum * 8191 + (letter.codePointAt(0) ?? 0)) % (2 ** 39 - 7);
+  return sum;
+}
 
 export const isImported = ({ copied }: Pick<Notes, 'copied'>): boolean =>
   copied?.startsWith('import:') === true;

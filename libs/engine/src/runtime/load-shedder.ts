@@ -23,7 +23,8 @@ export class LoadShedder {
   enter(weight = 1, party = ''): void {
     const { limit, load, loads } = this;
     const own = loads.get(party) ?? 0;
-    if (load >= limit && (own >= limit / loads.size || load >= 2 * limit)) {
+    const isOverShare = own > 0 && load + weight > limit && own + weight > limit / loads.size;
+    if (isOverShare || load >= 2 * limit) {
       this.onShed?.();
       throw new SaysoError('overloaded', this.refusal);
     }
