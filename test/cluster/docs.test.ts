@@ -31,7 +31,10 @@ async function readersMachine() {
       .map((line) => JSON.parse(line)),
   );
 
-  const cwd = await scratchFolder();
+  const above = await scratchFolder();
+  const cwd = join(above, 'project');
+  await Promise.all([mkdir(cwd), mkdir(join(above, 'node_modules'))]);
+  await symlink(resolve('.'), join(above, 'node_modules/sayso'));
   for (const folder of ['node_modules', 'examples']) await symlink(resolve(folder), join(cwd, folder));
   await mkdir(join(cwd, 'bin'));
   await writeFile(join(cwd, 'bin/sayso'), `#!/bin/sh\nexec node '${SAYSO_BIN}' "$@"\n`, { mode: 0o755 });

@@ -252,10 +252,12 @@ describe('bytes in flight', () => {
       code: 'unauthenticated',
     });
     const key = await newKey();
-    const first = announceOverGrpc(key);
-    await eventually(async () => expect(await statusOf(key, padded(grant('u_a')))).toBe(503));
-    expect(await announceOverGrpc(key).refusal).toMatchObject({ 'sayso-code': 'overloaded' });
-    first.hangUp();
+    const both = [announceOverGrpc(key), announceOverGrpc(key)];
+    expect(await Promise.race(both.map(({ refusal }) => refusal))).toMatchObject({
+      'sayso-code': 'overloaded',
+    });
+    expect(await statusOf(key, padded(grant('u_a')))).toBe(503);
+    for (const { hangUp } of both) hangUp();
     await eventually(async () => expect(await statusOf(key, padded(grant('u_a')))).toBe(200));
   });
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { cp } from 'node:fs/promises';
+import { cp, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, it } from '@jest/globals';
@@ -32,12 +32,43 @@ async function gitUrl() {
   return `git+${pathToFileURL(repository).href}`;
 }
 
+/** With a guard from the client's own package, which is another copy of the client. */
+const PROGRAM = `
+  import { RefusedError } from '@sayso/client';
+  import { Guard } from '@sayso/client/guard';
+  import { openSayso } from 'sayso/embedded';
+
+  const sayso = await openSayso({ dataDir: 'embedded' });
+  await sayso.setPolicy({ roles: Object.fromEntries(Array.from({ length: 500 }, (_, at) => ['role' + at, { verbs: ['read'] }])) });
+  await sayso.send({ type: 'role.granted', data: { principal: 'ines', role: 'role7', resource: 'ws' } });
+  const guard = new Guard({ sayso, issuer: 'https://id.example', audience: 'a', authenticate: () => ({ principal: 'ines' }) });
+  await guard.require(await guard.authenticate({ headers: {} }), { verb: 'read', resource: 'ws' });
+  // @ts-expect-error An id is text.
+  console.log(await sayso.has(7, 'read', 'ws').catch((error) => error instanceof RefusedError));
+  await sayso.close();
+`;
+
+async function compileAndRun(project: string, program: string) {
+  await symlink(join(CHECKOUT, 'node_modules/@sayso'), join(project, 'node_modules/@sayso'));
+  await writeFile(join(project, 'program.mts'), program);
+  const types = ['--types', 'node', '--typeRoots', join(CHECKOUT, 'node_modules/@types'), '--skipLibCheck'];
+  await run(project, [
+    join(CHECKOUT, 'node_modules/.bin/tsc'),
+    '--strict',
+    '--module',
+    'nodenext',
+    ...types,
+    'program.mts',
+  ]);
+  return run(project, [process.execPath, 'program.mjs']);
+}
+
 describe('sayso, installed outside the checkout', () => {
   it.each([
     ['a tarball', () => pack()],
     ['a git URL', gitUrl],
   ])(
-    'from %s, serves and audits a check',
+    'from %s, serves and audits a check, and runs inside a program',
     async (_, source) => {
       const project = await projectWith(await source());
       const bin = join(project, 'node_modules/.bin/sayso');
@@ -70,6 +101,7 @@ describe('sayso, installed outside the checkout', () => {
         node.kill();
       }
       expect(await closed).toEqual([0, null]);
+      expect(await compileAndRun(project, PROGRAM)).toBe('true');
     },
     INSTALL_TIMEOUT_MS,
   );

@@ -1,12 +1,13 @@
-import { POLICY } from '../../support/api.js';
+import { apiOf, POLICY } from '../../support/api.js';
 import { grant, read } from '../../support/grants.js';
 import { toStruct } from '../../support/grpc.js';
+import { startNode } from '../../support/node.js';
 import { checkTimesDuring, STALL_MS } from '../crowded-store.js';
 import { curlOf } from '../load/curl.js';
 import { median, times } from '../numbers.js';
 import { megabytes, ms, progress, spread, under } from '../report.js';
 import { awake } from '../rounds.js';
-import { warmSayso } from '../systems/sayso.js';
+import { profileArgs } from '../systems/sayso.js';
 import { peakMbOf } from '../usage.js';
 
 const entries = (count, make) => Object.fromEntries(times(count, make));
@@ -18,7 +19,7 @@ const upsert = (resource, properties) => ({
 /** Requests at and past the limits, each as a function that gives the way to send it. */
 function requestsOf({ http, grpc }, scale) {
   const count = (most) => Math.ceil(most * scale);
-  const manyKeys = () => entries(count(700_000), (at) => [`key_${at}`, at % 10]);
+  const manyKeys = () => entries(count(730_000), (at) => [`key_${at}`, at % 10]);
   const fatEvents = () => times(count(1000), (at) => upsert(`fat_${at}`, { text: 'x'.repeat(16_000) }));
   const inProto = (events) => ({ events: events.map(({ type, data }) => ({ type, data: toStruct(data) })) });
   const policyOf = (roles) => ({
@@ -74,14 +75,19 @@ function requestsOf({ http, grpc }, scale) {
 
 /** The longest that a check waits beside one outsized request, and the node's memory through them all. */
 export async function stalls(stage) {
-  const node = await warmSayso(stage, { profile: 'stalls' });
+  const env = { SAYSO_DATABASE_URL: await stage.database() };
+  const node = { server: await startNode({ env, nodeArgs: profileArgs(stage, 'stalls') }) };
+  stage.afterSection(node.server.stop);
+  await apiOf(node.server).applyPolicy();
   const requests = requestsOf(await curlOf(stage, node.server), stage.options.scale);
   const rows = [];
   await awake(node, async () => {
     for (const [name, prepare] of Object.entries(requests)) {
       progress(name);
       const [send, statuses, longestMs, checkMs] = [await prepare(), new Set(), [], []];
-      const work = async () => (await send()).forEach((status) => statuses.add(status.trim()));
+      // curl shows no status for a gRPC call that is closed while it still sends.
+      const work = async () =>
+        (await send()).filter((status) => /\d/.test(status)).forEach((status) => statuses.add(status));
       for (let round = 0; round < stage.options.rounds; round++) {
         const timesMs = await checkTimesDuring(node, work);
         longestMs.push(timesMs.reduce((most, each) => Math.max(most, each)));
@@ -106,7 +112,7 @@ export async function stalls(stage) {
       ]),
     ],
     notes: [
-      'Checks are asked one after another while the request lasts. Memory is the sum over the processes of the node.',
+      'Checks are asked one after another while the request lasts. The node starts with an empty store, and its memory is the sum over its processes.',
     ],
     targets: [
       under('Peak memory, after the bodies of 16 MiB', rows[2].peakMb, 512, megabytes),
