@@ -138,6 +138,43 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
     expect(await reason('ann', 'r400')).toBe('granted');
   });
 
+  describe('the export of a subtree that was ended', () => {
+    const ending = at(5, move('ws', 'org', 'revoke-subtree'));
+    const history = [
+      ...['left', 'joined', 'between'].map((id) => at(1, grant('ann', 'viewer', id))),
+      at(2, place('left', 'ws')),
+      ending,
+      at(6, place('between', 'ws')),
+      ending,
+      at(7, place('left', 'org')),
+      at(7, place('joined', 'ws')),
+    ];
+    const heldIn = async ({ engine, key }) =>
+      (await engine.explanations.snapshot(key, { principal: 'ann' })).grants.map(({ resource }) => resource);
+
+    it('ends the same grants, and late ones, in an empty store', async () => {
+      const copy = await saysoWith(await (await saysoWith(history)).exported());
+      await copy.send(
+        ...['left', 'between'].map((id) => at(1, grant('ann', 'viewer', id, { label: 'late' }))),
+        at(1, grant('bob', 'viewer', 'between')),
+      );
+      expect([await heldIn(copy), await copy.reason('bob', 'between')]).toEqual([
+        ['joined'],
+        'originator_not_entitled',
+      ]);
+    });
+
+    it('ends no more when it is imported again', async () => {
+      const lines = await (await saysoWith(history.toSpliced(6, 1))).exported();
+      expect(await heldIn(await saysoWith([...lines, ...lines]))).toEqual(['between', 'joined']);
+    });
+
+    it('revives nothing in a store that has the later tree already', async () => {
+      const lines = await (await saysoWith(history)).exported();
+      expect(await heldIn(await saysoWith([at(7, place('left', 'org')), ...lines]))).not.toContain('left');
+    });
+  });
+
   describe('compaction', () => {
     const rowsOf = async (store) =>
       store.scan(async ({ facts }) =>

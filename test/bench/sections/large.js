@@ -55,7 +55,6 @@ export async function large(stage) {
   const sayso = await warmSayso(stage, { profile: 'large' });
   const { api, endpoint, databaseUrl, write } = sayso;
   const { hot } = worldOf(stage);
-  let changes = 0;
 
   await awake(sayso, async () => {
     progress(`Giving four subjects ${whole(count)} grants each`);
@@ -76,7 +75,7 @@ export async function large(stage) {
 
   async function measure({ principal, granting }, ask) {
     const check = (at) => read(principal, `doc_large_${at % ASKED}`);
-    const change = () => write(granting(`extra_${changes++}`));
+    const change = () => write(granting('ws_large'));
     for (let at = 0; at < ASKED; at++) assert(await ask(check(at)));
 
     const [own, others, afterChange, explanations] = [[], [], [], []];
@@ -128,7 +127,7 @@ export async function large(stage) {
       ]),
     ],
     notes: [
-      `The first two columns are of checks one at a time, while the subject gets ${CHANGES_A_SECOND} grants a second. The others are medians.`,
+      `The first two columns are of checks one at a time, while the grant that the subject's checks rest on is renewed ${CHANGES_A_SECOND} times a second. The others are medians.`,
     ],
     targets: [
       ...within('its check while it changes', 'ownMs', principal, group),

@@ -232,6 +232,13 @@ async function updatesInState(
 ): Promise<readonly Update[]> {
   const { type, data, updates, time = Infinity } = event;
   const first = updates[0] as Update;
+  // An import that is run again meets the export's last tree, and not the one that the cutoff was about.
+  if (
+    event.copied === 'export' &&
+    first.kind === 'subtreeCutoff' &&
+    endingsLike(draft, first).some(({ stamp }) => stamp === time)
+  )
+    return [];
   if (updates.some(endsSubtree))
     return updates.map((update) =>
       endsSubtree(update) ? { ...update, qualifier: String(draft.era) } : update,

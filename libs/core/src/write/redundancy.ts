@@ -4,14 +4,13 @@
  * Invariant: some fact goes on ending each dead grant, with a stamp no earlier, so one that comes late or again still
  * loses. That fact is its subject's own, since only those keep an import from giving what the store has never had.
  */
-import { type Fact, roleOf, type Slot, SUBTREE_REVOCATION, takesAway, type Update } from '../facts/fact.js';
-import { EVERYTHING } from '../facts/keys.js';
+import { endsSubtree, type Fact, roleOf, type Slot, takesAway, type Update } from '../facts/fact.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
 import { endersOf, endsBans, loadSurroundings } from './endings.js';
-import { isBan } from './relations.js';
+import { mayBeBan } from './relations.js';
 import { hasDegrees } from './revivals.js';
-import { above } from './tree.js';
+import { endingsSurelyCovering } from './subtree-revocations.js';
 
 type OfGrant = Fact<'grant' | 'roleCutoff' | 'confinement'>;
 
@@ -41,19 +40,14 @@ function coversOf(draft: Draft, fact: OfGrant, policy: Policy): Fact[] {
   const enders = endersOf(draft, grant);
   // What was aimed at a resource or a role holds back an import only where the grant is still there.
   if (enders.some(({ owner }) => owner !== fact.owner)) return [];
-  // A role that gives nothing may be a ban under the next policy.
-  const mayBeBan = isBan(grant, policy) || policy.roles.get(roleOf(fact))?.size === 0;
-  const isSure = (ender: Fact): boolean =>
-    ender.kind !== SUBTREE_REVOCATION ||
-    ender.value === EVERYTHING ||
-    above(draft, fact.target, ender.era).reached.has(ender.value);
+  const sure: Fact[] = endingsSurelyCovering(draft, grant);
   return [...enders, draft.get({ ...fact, kind: 'roleCutoff', qualifier: roleOf(fact) }) ?? fact].filter(
     (ender) =>
       ender !== fact &&
       ender.stamp >= fact.stamp &&
       ender.kind !== 'soleRole' &&
-      (!mayBeBan || endsBans(ender)) &&
-      isSure(ender),
+      (!mayBeBan(grant, policy) || endsBans(ender)) &&
+      (!endsSubtree(ender) || sure.includes(ender)),
   );
 }
 

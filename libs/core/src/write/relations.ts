@@ -51,3 +51,8 @@ export function liftsBan({ type, data }: Event, { bans }: Policy): boolean {
 export function isBan(update: Update, { bans }: Policy): boolean {
   return update.kind === 'grant' && bans.roles.has(roleOf(update));
 }
+
+/** A role that gives nothing may be a ban under the next policy. */
+export function mayBeBan(grant: Update<'grant'>, policy: Policy): boolean {
+  return isBan(grant, policy) || policy.roles.get(roleOf(grant))?.size === 0;
+}

@@ -10,7 +10,7 @@ import {
 import { EVERYTHING } from '../facts/keys.js';
 import { SUBTREE_CUTOFF_IN_USE } from '../read/relations-record.js';
 import type { Draft } from './draft.js';
-import { everAbove, mayBeWithin, upwardsFrom } from './tree.js';
+import { above, everAbove, mayBeWithin, upwardsFrom } from './tree.js';
 
 function countDepartures(draft: Draft, { owner }: Update): number {
   return draft.countInSlot({ owner, target: SELF }, SUBTREE_REVOCATION);
@@ -22,7 +22,7 @@ export function mayBeCovered(draft: Draft, grant: Update<'grant'>): boolean {
 }
 
 /** Those that covered the grant's resource, for its subject or for everyone, whatever their stamps. */
-export function endingsCovering(draft: Draft, grant: Update<'grant'>): Fact[] {
+export function endingsCovering(draft: Draft, grant: Update<'grant'>): Fact<SubtreeEnding>[] {
   if (!mayBeCovered(draft, grant)) return [];
   const { reached, isCut } = everAbove(draft, grant.target);
   const roots = [...reached.add(EVERYTHING)];
@@ -31,6 +31,14 @@ export function endingsCovering(draft: Draft, grant: Update<'grant'>): Fact[] {
     : roots.flatMap((root) => draft.subtreeRevocationsFrom(grant.owner, root));
   return [...departures, ...roots.flatMap((root) => draft.allOwn(root, 'subtreeCutoff'))].filter((ending) =>
     mayBeWithin(draft, grant.target, rootOf(ending), ending.era),
+  );
+}
+
+/** Those of them that it did not lie too deep to tell of. */
+export function endingsSurelyCovering(draft: Draft, grant: Update<'grant'>): Fact<SubtreeEnding>[] {
+  return endingsCovering(draft, grant).filter(
+    (ending) =>
+      rootOf(ending) === EVERYTHING || above(draft, grant.target, ending.era).reached.has(rootOf(ending)),
   );
 }
 

@@ -1,6 +1,17 @@
 import type { CloudEvent, JsonObject } from '#api';
-import { type FactInContext, type FactKind, NO_POLICY, restate, roleOf, SELF, SUBTREE_ENDINGS } from '#core';
+import {
+  buildRecord,
+  type FactInContext,
+  type FactKind,
+  NO_POLICY,
+  type Policy,
+  restate,
+  roleOf,
+  SELF,
+  SUBTREE_ENDINGS,
+} from '#core';
 import type { ReadSession } from '../ports/sessions.js';
+import { EndedGrants } from './ended-grants.js';
 import { exclusionsIn } from './exclusions.js';
 
 /** A subtree ending covers the tree of its era, so these are replayed era by era, each era's ending last. */
@@ -11,6 +22,8 @@ const TREE: readonly FactKind[] = [
   'formerDeletion',
   ...SUBTREE_ENDINGS,
 ];
+
+const SLOTS_AT_A_TIME = 500;
 
 /** What gives access comes last, so that an import that stops halfway allows nothing that the whole denies. */
 const PASSES: readonly (readonly FactKind[])[] = [
@@ -39,31 +52,49 @@ export async function* exportEvents(session: ReadSession): AsyncGenerator<CloudE
   const data = policy?.value ? (JSON.parse(policy.value) as JsonObject) : NO_POLICY;
   yield { specversion: '1.0', type: 'policy.applied', data };
 
-  for await (const fact of factsInOrder(session)) {
+  const ended = new EndedGrants(session, buildRecord('policy', policy ? [policy] : []) as Policy);
+  const cutoffs = new Set<string>();
+  for await (const fact of factsInOrder(session, ended)) {
     const event = restate(fact);
-    if (event) yield { ...event, restored: true };
+    // A restored cutoff is applied only once, so one that was repeated on a later tree goes as an ordinary event.
+    const isRepeat =
+      fact.kind === 'subtreeCutoff' && cutoffs.size === cutoffs.add(`${fact.stamp} ${fact.owner}`).size;
+    if (event) yield isRepeat ? event : { ...event, restored: true };
   }
 }
 
-async function* factsInOrder(session: ReadSession): AsyncGenerator<FactInContext> {
-  for (const kinds of PASSES) yield* session.factsOfKinds(kinds, kinds === TREE);
+async function* factsInOrder(session: ReadSession, ended: EndedGrants): AsyncGenerator<FactInContext> {
+  for (const kinds of PASSES) {
+    for await (const fact of session.factsOfKinds(kinds, kinds === TREE)) {
+      if (SUBTREE_ENDINGS.some((kind) => kind === fact.kind)) ended.note(fact);
+      yield fact;
+    }
+  }
   const exclusions = await exclusionsIn(session);
   const excludes = (fact: FactInContext): boolean =>
     fact.kind === 'link' ? exclusions.hasLink(fact.qualifier) : exclusions.hasRole(roleOf(fact));
   for (const first of exclusions.isEmpty ? [false] : [true, false]) {
     for await (const fact of session.factsOfKinds(['link'], false)) if (excludes(fact) === first) yield fact;
-    for await (const slot of slotsOf(session.factsOfKinds(['grant', 'roleCutoff'], false)))
-      yield* withoutRepeats(slot).filter((fact) => excludes(fact) === first);
+    for await (const slots of slotsOf(session.factsOfKinds(['grant', 'roleCutoff'], false)))
+      yield* (await ended.revokedIn(slots))
+        .flatMap(withoutRepeats)
+        .filter((fact) => excludes(fact) === first);
   }
 }
 
-async function* slotsOf(facts: AsyncIterable<FactInContext>): AsyncGenerator<FactInContext[]> {
-  const slot: FactInContext[] = [];
+/** Some slots at a time. */
+async function* slotsOf(facts: AsyncIterable<FactInContext>): AsyncGenerator<FactInContext[][]> {
+  const slots: FactInContext[][] = [];
   for await (const fact of facts) {
-    if (slot[0] && (slot[0].owner !== fact.owner || slot[0].target !== fact.target)) yield slot.splice(0);
-    slot.push(fact);
+    const last = slots.at(-1);
+    if (last?.[0]?.owner === fact.owner && last[0].target === fact.target) {
+      last.push(fact);
+      continue;
+    }
+    if (slots.length === SLOTS_AT_A_TIME) yield slots.splice(0);
+    slots.push([fact]);
   }
-  yield slot;
+  yield slots;
 }
 
 /** A revocation leaves a tombstone and a cutoff, and either one's event makes both. Cutoffs come before what they end. */
