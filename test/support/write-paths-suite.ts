@@ -129,8 +129,7 @@ async function storyOn(node, directory, publish, reached) {
     },
     async sync({ lists }) {
       const sync = new Sync(transport, name, new Date().toISOString());
-      await sync.read(linesOf(lists ? [giving.grant, giving.membership] : []));
-      await sync.compare();
+      await sync.compare(linesOf(lists ? [giving.grant, giving.membership] : []));
       for await (const outcomes of sync.send(false)) for (const { action } of outcomes) reached.add(action);
       for (const thing of ['grant', 'membership']) {
         timed.add(thing);
