@@ -81,7 +81,8 @@ function listsOf(system) {
 export async function compareLists(stage) {
   const { users, documents } = worldOf(stage).size;
   const { seconds } = stage.options;
-  const systems = [await sharedSayso(stage), ...(await freshPeers(stage))].map((system) => ({
+  const peers = await freshPeers(stage);
+  const systems = [await sharedSayso(stage), ...peers].map((system) => ({
     ...system,
     lists: listsOf(system),
   }));

@@ -32,7 +32,10 @@ export async function pageOf(
 ): Promise<Page> {
   const items: string[] = [];
   let examined = 0;
+  let after: string | undefined;
   for await (const keys of candidates) {
+    const isSpent = (examined >= LIMITS.listCandidates && items.length > 0) || view.isOverdue();
+    if (after !== undefined && isSpent) return { items, after };
     const ids = keys.map(idOf);
     // Loaded first, or all the candidates would be decided once in vain.
     await view.read((world) => keys.map((key) => world(key)));
@@ -43,8 +46,7 @@ export async function pageOf(
     }
     if (items.length > limit) return cutTo(limit, items);
     examined += ids.length;
-    if ((examined >= LIMITS.listCandidates && items.length > 0) || view.isOverdue())
-      return { items, after: ids.at(-1) };
+    after = ids.at(-1);
   }
   return { items };
 }

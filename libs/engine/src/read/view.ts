@@ -1,14 +1,7 @@
 import { FactCache } from '#cache';
 import type { PresentView, Reader, View } from '#core';
 import type { ReadSession } from '../ports/sessions.js';
-
-/** Well within the client's default timeout. */
-const OVERDUE_MS = 3000;
-
-export function overdueFromNow(): View['isOverdue'] {
-  const dueAt = performance.now() + OVERDUE_MS;
-  return () => performance.now() >= dueAt;
-}
+import { overdueFromNow } from '../runtime/overdue.js';
 
 export function viewOf(session: ReadSession, cache: FactCache, pause: View['pause']): PresentView {
   const { head, load, facts, index } = session;
