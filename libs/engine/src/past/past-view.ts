@@ -21,7 +21,7 @@ import {
 } from '#core';
 import type { FactVersion, Versions } from '../ports/past.js';
 import type { ReadSession } from '../ports/sessions.js';
-import { overdueFromNow } from '../read/view.js';
+import { overdueFromNow } from '../runtime/overdue.js';
 
 /** To compile one may take far longer than all the rest of an answer. */
 const policies = new LRUCache<string, ReturnType<typeof buildRecord>>({ max: 4 });
