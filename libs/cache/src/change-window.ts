@@ -63,6 +63,13 @@ export class ChangeWindow {
   append(change: Change): void {
     const { revision, token, touched } = change;
     this.newest = { revision, token };
+    if (touched.length >= CAPACITY) {
+      // It would push out everything, and then itself.
+      this.changes.clear();
+      this.lastTouched.clear();
+      [this.oldest, this.size] = [this.newest, 0];
+      return;
+    }
     this.changes.set(revision, change);
     for (const key of marksOf(change)) this.lastTouched.set(key, revision);
     this.size += touched.length + 1;

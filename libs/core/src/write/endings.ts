@@ -202,6 +202,7 @@ async function withinDeletions(
   updates: readonly Update[],
   grants: Fact<'grant'>[],
 ): Promise<Fact[]> {
+  if (grants.length === 0) return [];
   const places = new Set(updates.filter(takesAway).map(({ owner, qualifier }) => `${owner}\n${qualifier}`));
   const endsAt = (grant: Fact, place: string): boolean => places.has(`${roleKey(roleOf(grant))}\n${place}`);
   await draft.loadLineages(grants.flatMap((grant) => (endsAt(grant, '') ? [] : grant.target)));
