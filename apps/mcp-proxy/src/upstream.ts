@@ -102,7 +102,8 @@ export class Upstream {
     const [{ url, command = '', args }, { values }] = [this.server, this.credentials];
     if (url !== undefined) {
       return new StreamableHTTPClientTransport(new URL(url), {
-        requestInit: { headers: values, redirect: 'error' },
+        // With `error`, Node's fetch stops heeding its signal once garbage is collected, so a revoked call would go on.
+        requestInit: { headers: values, redirect: 'manual' },
       });
     }
     const transport = new StdioClientTransport({

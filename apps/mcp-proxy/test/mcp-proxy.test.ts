@@ -402,7 +402,8 @@ describe('in front of a server on HTTP', () => {
   it('relays progress, and cancels a running call on revocation', async () => {
     const { id, revoke } = await newEditor();
     const cancelled = once(calls, 'cancelled');
-    const result = await report(await proxy.connect(id), { wait: true }, { onprogress: revoke });
+    const onprogress = () => proxy.collectGarbage() && revoke();
+    const result = await report(await proxy.connect(id), { wait: true }, { onprogress });
     expect(result).toMatchObject(refusal('was stopped while it ran'));
     await cancelled;
   });

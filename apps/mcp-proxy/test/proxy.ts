@@ -5,9 +5,11 @@ import { expect } from '@jest/globals';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { cleanEnvironment, SAYSO_BIN } from '../../../test/support/node.js';
 
+const COLLECTING = ['--expose-gc', '--import', 'data:text/javascript,process.on("SIGUSR2", () => gc())'];
+
 /** Runs `sayso mcp-proxy` on a free port. It rejects with the standard error of one that does not start. */
 export async function startProxy(file: string, { node, issuer }, env = {}) {
-  const child = spawn(process.execPath, [SAYSO_BIN, 'mcp-proxy', file, '--port', '0'], {
+  const child = spawn(process.execPath, [...COLLECTING, SAYSO_BIN, 'mcp-proxy', file, '--port', '0'], {
     env: { ...cleanEnvironment(), SAYSO_URL: node.url, SAYSO_KEY: node.adminKey, ...env },
   });
   const exited = once(child, 'close');
@@ -29,6 +31,7 @@ export async function startProxy(file: string, { node, issuer }, env = {}) {
     url,
     headersOf,
     output: () => output,
+    collectGarbage: () => child.kill('SIGUSR2'),
     async connect(
       sub: string,
       scope = 'documents:read documents:write',
