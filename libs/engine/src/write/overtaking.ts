@@ -1,5 +1,5 @@
 import { isRevocation, type Stamp } from '#api';
-import { type Event, SELF, type Slot } from '#core';
+import { type Draft, type Event, type Fact, SELF, type Slot, updatesOf } from '#core';
 
 /** A write, from its arrival until it is answered. */
 export interface Arrived {
@@ -7,7 +7,12 @@ export interface Arrived {
   readonly at: Stamp;
 }
 
+const NOT_GRANTED = 'the role was not granted, because a later removal may concern it';
+
 const nameOf = ({ owner, target }: Slot): string => (target === SELF ? owner : `${owner}\n${target}`);
+
+const mayGive = ({ type, data }: Event): boolean =>
+  !isRevocation(type) || (type === 'role.changed' && !data.revokeOnly);
 
 /**
  * A removal may be applied before a write that reached this node first. That write must not then give back what
@@ -46,12 +51,22 @@ export class Overtaking {
   }
 
   /** An event that a later removal may concern gets the time of its arrival, and so loses to that. */
-  asOfArrival({ place, at }: Arrived, event: Event): Event {
-    if (this.removed.size === 0 || event.time !== undefined || isRevocation(event.type)) return event;
-    const isOvertaken = event.updates.some((update) =>
+  asOfArrival(arrived: Arrived, event: Event, draft: Draft): Event {
+    if (!this.concerns(arrived, event)) return event;
+    // With a time, a change of role would not end a grant from a sender whose clock is ahead.
+    const isAhead = ({ value, stamp, notes }: Fact): boolean =>
+      value !== null && stamp > arrived.at && !notes.clocked;
+    if (event.type !== 'role.changed' || !draft.inSlot(event.updates[0] as Slot, 'grant').some(isAhead))
+      return { ...event, time: arrived.at };
+    const body = { type: event.type, data: { ...event.data, revokeOnly: true } };
+    return { ...event, ...body, updates: updatesOf(body), warnings: [...event.warnings, NOT_GRANTED] };
+  }
+
+  concerns({ place }: Arrived, event: Event): boolean {
+    if (this.removed.size === 0 || event.time !== undefined || !mayGive(event)) return false;
+    return event.updates.some((update) =>
       [nameOf(update), update.owner, update.target].some((name) => (this.removed.get(name) ?? -1) > place),
     );
-    return isOvertaken ? { ...event, time: at } : event;
   }
 
   private get firstPlace(): number {

@@ -26,7 +26,8 @@ const STILL_ERASING =
 export const MAX_WORK = 500_000;
 
 const takesAway = (events: readonly Event[]): boolean => events.some(({ type }) => isRevocation(type));
-const isErasure = ({ event }: Result): boolean => event.type === 'principal.erased';
+const erases = ({ type }: Event): boolean => type === 'principal.erased';
+const isErasure = ({ event }: Result): boolean => erases(event);
 
 /** The one way in for events. Every source translates what it has to events, and calls `commit`. */
 export class Writer {
@@ -66,7 +67,11 @@ export class Writer {
     const { result, revision } = await this.commit(
       author,
       events,
-      (write) => write.applyRequest(events, { isArray }),
+      async (write, isOvertaken) => {
+        // An overtaken event is given a time, and an event with a time is never refused.
+        if (events.some(isOvertaken)) await rehearse(write, author, events, isArray);
+        return write.applyRequest(events, { isArray });
+      },
       {
         isRepeatable: true,
         maxWork: takesAway(events) ? undefined : MAX_WORK,
@@ -86,7 +91,7 @@ export class Writer {
   async commit<Value>(
     author: Author,
     events: readonly Event[],
-    job: (write: Write) => Promise<Value>,
+    job: (write: Write, isOvertaken: (event: Event) => boolean) => Promise<Value>,
     options: WriteOptions = {},
   ): Promise<Committed<Value>> {
     const { overtaking } = this;
@@ -95,12 +100,12 @@ export class Writer {
       policy: Policy,
       transaction: Transaction,
     ): Promise<{ value: Value; results: Result[] }> => {
-      const write = new Write(transaction, policy, author, (event) => overtaking.asOfArrival(arrived, event));
-      const value = await job(write);
-      overtaking.note(
-        arrived,
-        write.results.map(({ event }) => event),
+      const write = new Write(transaction, policy, author, (event) =>
+        overtaking.asOfArrival(arrived, event, transaction.draft),
       );
+      const value = await job(write, (event) => overtaking.concerns(arrived, event));
+      // A result names an erased person by the pseudonym, and the writes that wait do so by the id.
+      overtaking.note(arrived, [...write.results.map(({ event }) => event), ...events.filter(erases)]);
       return { value, results: write.results };
     };
     const placing = {
@@ -108,7 +113,7 @@ export class Writer {
       onlyGives: events.length > 0 && !takesAway(events),
       ...options,
       // The rest of the store is rewritten up to the revision that an erasure has read.
-      isRepeatable: options.isRepeatable === true && !events.some(({ type }) => type === 'principal.erased'),
+      isRepeatable: options.isRepeatable === true && !events.some(erases),
     };
     const { result, revision } = await this.policyFor(events)
       .then((policy) => this.changes.commit((transaction) => run(policy, transaction), events, placing))
@@ -144,6 +149,25 @@ export class Writer {
         'took an event with a warning',
       );
     }
+  }
+}
+
+class Rehearsed extends Error {}
+
+/** Throws what the events, as they were sent, are refused with. It leaves nothing behind. */
+async function rehearse(
+  { transaction, policy }: Write,
+  author: Author,
+  events: readonly Event[],
+  isArray: boolean,
+): Promise<void> {
+  try {
+    await transaction.allOrNothing(async () => {
+      await new Write(transaction, policy, author).applyRequest(events, { isArray });
+      throw new Rehearsed();
+    });
+  } catch (error) {
+    if (!(error instanceof Rehearsed)) throw error;
   }
 }
 
