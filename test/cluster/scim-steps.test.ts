@@ -87,3 +87,19 @@ it("deletes a large group, and leaves its members the group's block", async () =
   expect(await readersOf('vault')).toEqual([SIZE]);
   expect((await scim.request(`GET ${pathOf(group)}`)).status).toBe(404);
 });
+
+it('removes a leaver who has been given another principal since the request began', async () => {
+  const last = `scim-${2 * SIZE}`;
+  const group = await groupThatReads('moved', [...membersFrom(0), { value: last }]);
+  await api.send({ type: 'member.added', data: { group: 'moved', principal: 'successor' } });
+  // What a change of hands leaves, once the request has worked out its steps.
+  await runSql(
+    database.url,
+    `create function hand_over() returns trigger language plpgsql as
+       $$ begin update scim_records set sayso_id = 'successor' where id = '${last}'; return null; end $$;
+     create trigger hand_over after update on scim_records
+       for each row when (new.id = '${group.id}') execute function hand_over()`,
+  );
+  expect((await scim.put(group, { members: [] })).status).toBe(200);
+  expect(await api.check('successor', 'documents:read', 'moved')).toMatchObject({ allowed: false });
+});

@@ -70,8 +70,13 @@ export class DirectoryWriter {
     for (const { leavers, joiners } of steps) {
       await this.commit(leavers.length === 0, async (write, transaction) => {
         const group = await write.touch(id);
-        const present = await write.records.existing(joiners.map((member) => member.id));
-        await write.turnOver(group, { leavers, joiners: await this.unremoved(transaction, group, present) });
+        // Since the steps were worked out, a member may have been deleted, or given another principal.
+        const present = (members: readonly ScimMember[]): Promise<ScimMember[]> =>
+          write.records.existing(members.map((member) => member.id));
+        await write.turnOver(group, {
+          leavers: await present(leavers),
+          joiners: await this.unremoved(transaction, group, await present(joiners)),
+        });
       });
     }
     return this.commit(true, (write) => write.finish(id));
