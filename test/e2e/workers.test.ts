@@ -6,6 +6,7 @@ import https from 'node:https';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, expect, it } from '@jest/globals';
 import { selfSignedCertificate } from '../servers/index.js';
 import { apiOf, eventually, POLICY } from '../support/api.js';
@@ -151,4 +152,20 @@ it("gives a worker some of the large batches that come on the main process's con
   await api.ok('GET /healthz');
   process.kill(worker, 'SIGKILL');
   expect(new Set((await Promise.all(some)).map(({ status }) => status))).toEqual(new Set([200, 503]));
+});
+
+it('finishes the batches that it has given to a worker before it stops', async () => {
+  const node = await start();
+  const [api, [worker]] = [apiOf(node), workersOf(node)];
+  await api.applyPolicy();
+  const checks = Array.from({ length: 1000 }, (_, index) => read(`u${index}`));
+  process.kill(worker, 'SIGSTOP');
+  const batches = Array.from({ length: 8 }, () => api.request('POST /v1/check/batch', { checks }));
+  await Promise.race(batches);
+  await sleep(300);
+  const stopped = node.stop();
+  await eventually(() => expect(connectTo(node).then((other) => other.destroy())).rejects.toThrow());
+  process.kill(worker, 'SIGCONT');
+  expect((await Promise.all(batches)).map(({ status }) => status)).toEqual(Array(8).fill(200));
+  expect(await stopped).toBe(0);
 });

@@ -56,6 +56,7 @@ export class Workers implements Helpers {
   /** The last counts of those that have ended, so that no counter falls. */
   private readonly retired: Samples[] = [];
   private readonly own = { bytes: 0 };
+  private readonly batches = new Set<Promise<string>>();
   private readonly tunnel = createServer({ allowHalfOpen: true });
   private readonly address = privateAddress();
   private readonly main: Promise<Main>;
@@ -98,13 +99,17 @@ export class Workers implements Helpers {
   /** A client that batches has few connections, so each large batch goes to the process that has least to do. */
   readonly spread = async (request: WholeRequest, here: () => Promise<string>): Promise<string> => {
     const { route, authorization, body } = request;
+    if (this.isClosing) return here();
     let least: Worker | undefined;
     for (const worker of this.serving) if (worker.bytes < (least ?? this.own).bytes) least = worker;
     const load = least ?? this.own;
+    const answering = least?.remote.answer(route.path, authorization, body) ?? here();
     load.bytes += body.length;
+    this.batches.add(answering);
     try {
-      return await (least?.remote.answer(route.path, authorization, body) ?? here());
+      return await answering;
     } finally {
+      this.batches.delete(answering);
       load.bytes -= body.length;
     }
   };
@@ -120,11 +125,9 @@ export class Workers implements Helpers {
 
   async close(graceMs: number): Promise<void> {
     this.isClosing = true;
-    await within(
-      graceMs,
-      Promise.allSettled(Array.from(this.serving, ({ remote }) => remote.close(graceMs))),
-      undefined,
-    );
+    // A worker waits only for its own connections, and those of the batches are this process's.
+    const closings = Array.from(this.serving, ({ remote }) => remote.close(graceMs));
+    await within(graceMs, Promise.allSettled([...closings, ...this.batches]), undefined);
     this.tunnel.close();
     const exits = Array.from(this.children, (child) => once(child, 'exit'));
     for (const child of this.children) {
