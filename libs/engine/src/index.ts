@@ -40,6 +40,7 @@ export * from './replica/replica.js';
 export * from './replica/upstream.js';
 export * from './review/reviews.js';
 export * from './runs.js';
+export * from './runtime/fair-queue.js';
 export * from './runtime/give-way.js';
 export * from './runtime/lifetime.js';
 export * from './runtime/load-shedder.js';

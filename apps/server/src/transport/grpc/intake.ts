@@ -1,10 +1,10 @@
 import type { ServerHttp2Stream } from 'node:http2';
 import { ServerInterceptingCall, type ServerInterceptor } from '@grpc/grpc-js';
 import { LIMITS, SaysoError } from '#api';
-import type { Access, Log } from '#engine';
-import { admittedKeys } from '../common/access.guard.js';
+import { type Access, FairQueue, type Log } from '#engine';
 import { Allowance } from '../common/allowance.js';
 import { problemOf } from '../common/problems.js';
+import { TIMEOUTS } from '../http/respond.js';
 import { FULL_SERVICE } from './definition.js';
 import { Incoming } from './incoming.js';
 import { SCOPES_NEEDED } from './rpc.js';
@@ -13,12 +13,15 @@ import { grpcStatusOf } from './status.js';
 /** grpc-js tells of a message only once it has all of it. These private fields know its size from its first bytes on. */
 interface Internals {
   readonly stream: ServerHttp2Stream;
-  readonly decoder: { readMessageRemaining: number; readMessageSize: number; readCompressFlag: Buffer };
+  readonly decoder: { readMessageRemaining: number; readMessageSize: number };
   maxReceiveMessageSize: number;
+  decompressMessage: (message: Buffer, encoding: string) => Buffer | Promise<Buffer>;
 }
 
-/** The most that deflate can shrink anything by. */
-const MAX_COMPRESSION = 1032;
+/** A compressed message's size is known only once it has been inflated, so few are inflated at a time. */
+const inflations = new FairQueue(3, 'too many compressed messages wait their turn');
+
+const tooLate = (): SaysoError => new SaysoError('invalid_request', 'the message did not arrive in time');
 
 /** Checks a call's key before its message is read, and then makes room for that. `observers` see its refusals too. */
 export function intake(access: Access, log: Log, observers: readonly ServerInterceptor[]): ServerInterceptor {
@@ -33,7 +36,12 @@ export function intake(access: Access, log: Log, observers: readonly ServerInter
     const handled: Allowance[] = [];
     /** A handler starts once it has had both the message and the end of the request. */
     let awaited = 2;
+    let isOver = false;
+    /** Or a sender that has vanished would keep its key's room for good. */
+    let overdue: NodeJS.Timeout | undefined;
     const release = (): void => {
+      isOver = true;
+      clearTimeout(overdue);
       for (const allowance of [arriving, ...handled.splice(0)]) allowance.release();
     };
     const refuse = (error: unknown): void => {
@@ -44,15 +52,30 @@ export function intake(access: Access, log: Log, observers: readonly ServerInter
       if (!requestStream) stream.close();
     };
     const onData = (): void => {
-      const { readMessageRemaining, readMessageSize: size, readCompressFlag } = internals.decoder;
+      const { readMessageRemaining, readMessageSize: size } = internals.decoder;
       try {
         if (size > limit)
           throw new SaysoError('too_large', `the message is over the limit of ${limit} bytes`);
-        if (readCompressFlag[0]) arriving.growTo(Math.min(size * MAX_COMPRESSION, limit));
-        else if (readMessageRemaining > 0) arriving.growTo(size);
+        if (readMessageRemaining === 0 || isOver) return;
+        arriving.growTo(size);
+        if (!requestStream) overdue ??= setTimeout(() => refuse(tooLate()), TIMEOUTS.requestTimeout).unref();
       } catch (error) {
         refuse(error);
       }
+    };
+    const { decompressMessage } = internals;
+    internals.decompressMessage = (message, encoding) => {
+      if (encoding === 'identity') return decompressMessage.call(base, message, encoding);
+      const inflate = async (): Promise<Buffer> => {
+        const bytes = isOver ? Buffer.alloc(0) : await decompressMessage.call(base, message, encoding);
+        if (!isOver) arriving.growTo(bytes.length);
+        return bytes;
+      };
+      return inflations.run(arriving.party, inflate).catch((error: unknown) => {
+        if (!(error instanceof SaysoError)) throw error;
+        refuse(error);
+        return Buffer.alloc(0);
+      });
     };
 
     const intercepted: ServerInterceptingCall = new ServerInterceptingCall(call, {
@@ -61,7 +84,6 @@ export function intake(access: Access, log: Log, observers: readonly ServerInter
           onReceiveMetadata(metadata, next) {
             const admit = async (): Promise<void> => {
               const key = scope && (await access.admit(metadata.get('authorization')[0]?.toString(), scope));
-              if (key) admittedKeys.set(metadata, key);
               arriving = new Allowance(key?.id ?? '');
               internals.stream.on('data', onData);
               next(metadata);
@@ -69,6 +91,7 @@ export function intake(access: Access, log: Log, observers: readonly ServerInter
             admit().catch(refuse);
           },
           onReceiveMessage(message, next) {
+            if (isOver) return;
             const allowance = arriving;
             try {
               if (message instanceof Incoming) allowance.growTo(message.size);
@@ -87,6 +110,8 @@ export function intake(access: Access, log: Log, observers: readonly ServerInter
             else pass();
           },
           onReceiveHalfClose(next) {
+            if (isOver) return;
+            clearTimeout(overdue);
             awaited--;
             next();
           },
