@@ -201,6 +201,17 @@ describe.each(['the main process', 'a worker'])('in %s', (where) => {
   });
 });
 
+it('refuses the message of a gRPC call that was opened before its key was revoked', async () => {
+  const { id, key } = await api.ok('POST /v1/keys', { name: 'leaver', scopes: ['write'] });
+  const grpc = grpcOf(node, { key });
+  undoings.push(grpc.close);
+  const events = [{ type: 'role.granted', data: toStruct(grant('u_late').data) }];
+  const stream = grpc.open('SendEvents');
+  await grpc.call('SendEvents', { events: [] }).catch(() => undefined);
+  await api.ok(`DELETE /v1/keys/${id}`);
+  await expect(once(stream.end({ events }), 'data')).rejects.toMatchObject({ code: 16 });
+});
+
 describe('bytes in flight', () => {
   /** The head of a request of 16 MiB, whose body is never sent. */
   const announce = async (key: string) => {

@@ -4,7 +4,7 @@ import { type CanActivate, createParamDecorator, type ExecutionContext, Injectab
 import { Reflector } from '@nestjs/core';
 import type { FastifyRequest } from 'fastify';
 import { statementIn } from '#api';
-import type { ApiKey, Sender } from '#core';
+import type { Sender } from '#core';
 import { Access, type Needed, RateLimits } from '#engine';
 
 export type Requirement = Needed | 'nothing';
@@ -27,9 +27,6 @@ export function callerOf(request: object): Sender {
 /** Whose share of the node a request counts against. */
 export const partyOf = (request: object): string => callers.get(request)?.id ?? '';
 
-/** By the metadata of a gRPC call, whose key is admitted before its message is read. */
-export const admittedKeys = new WeakMap<Metadata, ApiKey>();
-
 export const Caller = createParamDecorator((_: unknown, context) => callerOf(requestOf(context)));
 
 @Injectable()
@@ -45,9 +42,8 @@ export class AccessGuard implements CanActivate {
     if (requirement === undefined)
       throw new Error(`${context.getHandler().name} does not say who may call it`);
     if (requirement === 'nothing') return true;
-    const key =
-      (context.getType() === 'rpc' && admittedKeys.get(metadataOf(context))) ||
-      (await this.access.admit(headerOf(context, 'authorization'), requirement));
+    // For gRPC this is the second time: a call may have been opened any time before its message came.
+    const key = await this.access.admit(headerOf(context, 'authorization'), requirement);
     this.rateLimits.admit(key);
     const { by, reason } = statementIn((name) => unescape(headerOf(context, name) ?? ''));
     callers.set(requestOf(context), (by ?? reason) ? { ...key, by, reason } : key);
