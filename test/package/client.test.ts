@@ -71,14 +71,14 @@ describe('@sayso/client, installed alone', () => {
   });
 
   it.each(['import', 'require'])(
-    'has a guard, MCP helpers and a testing kit that load by %s',
+    'has a guard, MCP helpers, an outbox and a testing kit that load by %s',
     async (load) => {
-      const script = `Promise.all(['guard', 'mcp', 'testing'].map((entry) => ${load}('@sayso/client/' + entry)))
-      .then(async ([{ Guard }, { forMcp }, { createTestKit }]) => {
+      const script = `Promise.all(['guard', 'mcp', 'outbox', 'testing'].map((entry) => ${load}('@sayso/client/' + entry)))
+      .then(async ([{ Guard }, { forMcp }, { Outbox }, { createTestKit }]) => {
         const { guard } = await createTestKit({ policy: 'roles: {}' });
-        console.log(guard instanceof Guard, typeof forMcp);
+        console.log(guard instanceof Guard, typeof forMcp, typeof Outbox);
       })`;
-      expect(await runNode('--eval', script)).toBe('true function');
+      expect(await runNode('--eval', script)).toBe('true function function');
     },
   );
 

@@ -14,6 +14,7 @@ import { addImport } from './commands/import.js';
 import { addKeys } from './commands/keys.js';
 import { addList } from './commands/list.js';
 import { addMcpProxy } from './commands/mcp-proxy.js';
+import { addOutbox } from './commands/outbox.js';
 import { addPolicy } from './commands/policy.js';
 import { addPreview } from './commands/preview.js';
 import { addReview } from './commands/review.js';
@@ -77,6 +78,7 @@ export function createProgram(): Command {
   addDeadLetters(program);
   addFeed(program);
   addStore(program);
+  addOutbox(program);
   addConnect(program);
   addMcpProxy(program);
   return program;

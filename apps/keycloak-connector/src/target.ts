@@ -1,7 +1,7 @@
 import { chunksOf } from '#api';
 import type { Sayso, SaysoEvent } from '#client';
 import { Publisher } from '#client/publisher';
-import { accessOf, type Settings } from '#settings';
+import { producerAccessOf, type Settings } from '#settings';
 
 const EVENTS_PER_REQUEST = 1000;
 
@@ -19,9 +19,6 @@ export function serviceTarget(sayso: Sayso): Target {
 }
 
 export function kafkaTarget(source: string, settings: Settings, timeoutMs: number): Target {
-  const { seeds, ssl, sasl } = accessOf(settings);
-  if (seeds.length === 0) throw new Error('--to kafka needs SAYSO_KAFKA_BROKERS');
-  const kafka = { brokers: [...seeds], ssl, sasl };
-  const publisher = new Publisher({ source, topic: settings.kafkaTopics[0], kafka, timeoutMs });
+  const publisher = new Publisher({ source, ...producerAccessOf(settings), timeoutMs });
   return { send: (events) => publisher.publish(events) };
 }

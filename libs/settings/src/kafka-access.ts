@@ -23,3 +23,13 @@ export function accessOf(settings: Settings): KafkaAccess {
     sasl: mechanism && ({ mechanism, username, password } as SASLOptions),
   };
 }
+
+/** For a program that publishes to the feed, by a node's settings. */
+export function producerAccessOf(settings: Settings): {
+  topic: string | undefined;
+  kafka: Omit<KafkaAccess, 'seeds'> & { brokers: string[] };
+} {
+  const { seeds, ssl, sasl } = accessOf(settings);
+  if (seeds.length === 0) throw new Error('--to kafka needs SAYSO_KAFKA_BROKERS');
+  return { topic: settings.kafkaTopics[0], kafka: { brokers: [...seeds], ssl, sasl } };
+}

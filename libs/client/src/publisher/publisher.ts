@@ -1,14 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import { Kafka, type KafkaConfig, logLevel } from 'kafkajs';
 import { validTimeout, within } from '../deadline.js';
 import { RefusedError, rootMessageOf, UnavailableError } from '../errors.js';
 import { refuseStrayOptions } from '../http/options.js';
-import { toJson } from '../json.js';
 import type { CallOptions } from '../requests.js';
-import { originSchema } from '../vendor/api.js';
 import type { SaysoEvent } from '../wire.js';
 import { nextTime } from './clock.js';
-import { inspect } from './inspect.js';
+import { eachOf, type Sealed, sealed, validSource } from './inspect.js';
 import { type KeyedValue, SendQueue } from './send-queue.js';
 
 const DEFAULT_TOPIC = 'sayso.events';
@@ -49,9 +46,7 @@ export class Publisher {
   constructor(options: PublisherOptions) {
     refuseStrayOptions(options, ['source', 'topic', 'kafka', 'timeoutMs']);
     const { source, topic, kafka = {}, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-    const problem = originSchema.safeParse(source).error?.issues[0]?.message;
-    if (problem) throw new RefusedError('invalid_option', `source: ${problem}`);
-    this.#source = source;
+    this.#source = validSource(source);
     this.#topic = topic ?? listIn('SAYSO_KAFKA_TOPICS')?.[0] ?? DEFAULT_TOPIC;
     this.#timeoutMs = validTimeout(timeoutMs);
     this.#queue = new SendQueue('producer' in kafka ? kafka : kafkaOf(kafka), this.#topic);
@@ -62,23 +57,23 @@ export class Publisher {
    * If one is invalid, none is sent. After an `UnavailableError`, any of them may have been written.
    */
   async publish(events: SaysoEvent | readonly SaysoEvent[], options: CallOptions = {}): Promise<Published[]> {
-    refuseStrayOptions(options, ['signal', 'timeoutMs']);
-    const { signal, timeoutMs = this.#timeoutMs } = options;
-    const records = [events].flat().map((event, index) => {
-      try {
-        return this.#recordOf(event);
-      } catch (error) {
-        throw new RefusedError('invalid_event', `events[${index}]: ${rootMessageOf(error)}`, { index });
-      }
-    });
-    const waiting = new AbortController();
-    try {
-      await within({ peer: 'Kafka', timeoutMs, signal }, () => this.#send(records, waiting.signal));
-    } catch (error) {
-      waiting.abort();
-      throw error;
-    }
-    return records.map(({ id, time, warnings }) => ({ id, time, warnings }));
+    const records = this.#sealed(events);
+    await this.#deliver(records, options);
+    return records.map(published);
+  }
+
+  /**
+   * As `publish`, in one record, which Sayso applies in one commit. Records with the same key keep their order. A broker
+   * takes about 1 MB in one, by default.
+   */
+  async publishTogether(
+    key: string,
+    events: readonly SaysoEvent[],
+    options: CallOptions = {},
+  ): Promise<Published[]> {
+    const all = this.#sealed(events);
+    await this.#deliver([{ key, value: `[${all.map(({ value }) => value).join()}]` }], options);
+    return all.map(published);
   }
 
   /** Waits for what is being sent, and disconnects. A later `publish` connects again. */
@@ -86,17 +81,20 @@ export class Publisher {
     return this.#queue.close();
   }
 
-  #recordOf(event: SaysoEvent): KeyedValue & Published {
-    const envelope = {
-      specversion: event.specversion ?? '1.0',
-      id: event.id ?? randomUUID(),
-      source: event.source ?? this.#source,
-      time: event.time ?? nextTime(),
-    };
-    const value = toJson({ ...event, ...envelope }, 'invalid_event');
-    // What is judged is what the server will read, with Dates as text and undefined fields gone.
-    const written = JSON.parse(value) as { id: string; time: string };
-    return { ...inspect(written, Date.now()), value, id: written.id, time: written.time };
+  #sealed(events: SaysoEvent | readonly SaysoEvent[]): Sealed[] {
+    return eachOf(events, (event) => sealed({ ...event, time: event.time ?? nextTime() }, this.#source));
+  }
+
+  async #deliver(records: readonly KeyedValue[], options: CallOptions): Promise<void> {
+    refuseStrayOptions(options, ['signal', 'timeoutMs']);
+    const { signal, timeoutMs = this.#timeoutMs } = options;
+    const waiting = new AbortController();
+    try {
+      await within({ peer: 'Kafka', timeoutMs, signal }, () => this.#send(records, waiting.signal));
+    } catch (error) {
+      waiting.abort();
+      throw error;
+    }
   }
 
   async #send(records: readonly KeyedValue[], abandoned: AbortSignal): Promise<void> {
@@ -107,6 +105,10 @@ export class Publisher {
       throw new UnavailableError('publish_failed', message, { cause });
     }
   }
+}
+
+function published({ id, time, warnings }: Sealed): Published {
+  return { id, time: time as string, warnings };
 }
 
 function listIn(variable: string): string[] | undefined {

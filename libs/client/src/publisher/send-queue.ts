@@ -8,7 +8,9 @@ const RECORD_OVERHEAD_BYTES = 128;
 const IDLE_MS = 5000;
 const RETRIES = 5;
 const ALL_REPLICAS = -1;
-const HEADERS = { 'content-type': 'application/cloudevents+json' };
+const headersOf = (value: string): Record<string, string> => ({
+  'content-type': `application/cloudevents${value.startsWith('[') ? '-batch' : ''}+json`,
+});
 
 export interface KeyedValue {
   key: string;
@@ -97,7 +99,7 @@ export class SendQueue {
       });
       await this.#producer.connect();
     }
-    const messages = batch.map(({ key, value }) => ({ key, value, headers: HEADERS }));
+    const messages = batch.map(({ key, value }) => ({ key, value, headers: headersOf(value) }));
     await this.#producer.send({ topic: this.#topic, acks: ALL_REPLICAS, messages });
   }
 
