@@ -217,6 +217,35 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
       },
     );
 
+    describe('of a revocation', () => {
+      const [granting, revoking] = [grant('ann', 'viewer', 'a'), revoke('ann', 'viewer', 'a')];
+      async function compacted() {
+        const sayso = await saysoWith([at(1, granting)]);
+        await sayso.send(at(5, revoking));
+        expect(await compact(sayso.store)).toBe(1);
+        return sayso;
+      }
+
+      it('does not let an import take it for its own, and undo it', async () => {
+        const { send, reason } = await compacted();
+        await send(...[revoking, granting].map((each) => ({ ...each, importid: 'dump' })));
+        expect(await reason('ann', 'a')).toBe('originator_not_entitled');
+      });
+
+      it('does not let an older one take its place in an export', async () => {
+        const { send, exported } = await compacted();
+        await send(at(3, revoking), at(4, grant('ann', 'viewer', 'a', { label: 'day' })));
+        expect(await (await saysoWith(await exported())).reason('ann', 'a')).toBe('originator_not_entitled');
+      });
+
+      it("does not let a source's listing undo it, after that source's older one is replayed", async () => {
+        const { send, reason, engine, key } = await compacted();
+        await send({ ...at(3, revoking), source: 'hr' });
+        await engine.sync.apply(key, { source: 'hr', asOf: at(9, {}).time, events: [granting] });
+        expect(await reason('ann', 'a')).toBe('originator_not_entitled');
+      });
+    });
+
     it("keeps a grant that has expired, or that ended with everyone's", async () => {
       const { store } = await saysoWith([
         at(1, grant('ann', 'viewer', 'a', { expiresAt: '2020-01-01T00:00:00Z' })),

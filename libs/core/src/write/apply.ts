@@ -18,7 +18,7 @@ import { conflictsOf, raisedRepeats, removalsOf, standingWithin, survivorsOf } f
 import { confine, overlapping } from './definitions.js';
 import { expectLinks } from './depth.js';
 import type { Draft } from './draft.js';
-import { endedBy, endersOf, endsBans, labelledGrants, loadSurroundings } from './endings.js';
+import { endedBy, endersOf, endsBans, incumbentOf, labelledGrants, loadSurroundings } from './endings.js';
 import { grantSearchOf } from './grants-within.js';
 import { blocksKeptBy, copiesLiftedBy, type KeptBlock } from './kept-blocks.js';
 import { isAboutPolicyRole, objectionsTo } from './objections.js';
@@ -144,7 +144,10 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   await draft.each(updates, (update) => {
     const own = stampOfUpdate(draft, event, update, stamp);
     if (own !== stamp) raised.set(update, own);
-    if (supersedes(update.value, own, draft.get(update)) && !(leavesStanding && isStanding(draft, update)))
+    if (
+      supersedes(update.value, own, incumbentOf(draft, update)) &&
+      !(leavesStanding && isStanding(draft, update))
+    )
       winners.push(update);
     if (failsToNarrow(draft, event, update, own)) unnarrowed.push(update);
   });
@@ -170,7 +173,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   for (const fact of raisedRepeats(draft, updates, stamp)) draft.put({ ...fact, raisedIn: null });
   await draft.each(winners, (update) => {
     const { owner, target, kind, qualifier, value, keptFrom }: KeptBlock = update;
-    const replaced = draft.get(update);
+    const replaced = incumbentOf(draft, update);
     const repeated = replaced?.value === value ? replaced : undefined;
     const isRaised = stampOf(update) > stamp;
     const notes: Notes = {

@@ -98,6 +98,15 @@ export function deletionsOn(draft: Draft, grant: Update, places: Iterable<Resour
   return [...places].flatMap((place) => draft.own(roleKey(roleOf(grant)), 'deletion', idOf(place)) ?? []);
 }
 
+/** The fact at the update's address. Compaction leaves only a revocation's cutoff, which then stands for its tombstone. */
+export function incumbentOf(draft: Draft, update: Update): Fact | undefined {
+  const fact = draft.get(update);
+  if (fact || update.kind !== 'grant') return fact;
+  const { owner, target, qualifier } = update;
+  const cutoff = draft.get({ owner, target, kind: 'roleCutoff', qualifier });
+  return cutoff && { ...cutoff, kind: 'grant', value: null };
+}
+
 /** The facts that end this update unless it is stamped after them. */
 export function endersOf(draft: Draft, update: Update): Fact[] {
   const parent = newParentIn(update);

@@ -7,7 +7,7 @@ import type { Event } from '../events/parse.js';
 import { endsSubtree, type Fact, supersedes, takesAway, type Update } from '../facts/fact.js';
 import { survivorsOf } from './conflicts.js';
 import type { Draft } from './draft.js';
-import { hasEnded } from './endings.js';
+import { hasEnded, incumbentOf } from './endings.js';
 import { hasDegrees, narrows } from './revivals.js';
 import { endingsLike } from './subtree-revocations.js';
 
@@ -81,7 +81,7 @@ function isNews({ copied }: Event): boolean {
 }
 
 function wasApplied(draft: Draft, update: Update, time: Stamp): boolean {
-  const facts = endsSubtree(update) ? endingsLike(draft, update) : [draft.get(update)];
+  const facts = endsSubtree(update) ? endingsLike(draft, update) : [incumbentOf(draft, update)];
   return facts.some(
     (fact) =>
       fact && ((fact.stamp === time && fact.value === update.value) || fact.notes.earlier?.includes(time)),
