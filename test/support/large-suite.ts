@@ -28,9 +28,9 @@ function compact(store, changeRetention = 0) {
 export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
   const { open } = fixtures(emptyPlace);
 
-  async function saysoWith(events: object[]) {
+  async function saysoWith(events: object[], policy: object = POLICY) {
     const store = await open(undefined, clock);
-    const sayso = await engineWith(store, POLICY, events);
+    const sayso = await engineWith(store, policy, events);
     const { engine, key } = sayso;
     const loaded: string[] = [];
     const load = store.load.bind(store);
@@ -172,6 +172,15 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
     it('revives nothing in a store that has the later tree already', async () => {
       const lines = await (await saysoWith(history)).exported();
       expect(await heldIn(await saysoWith([at(7, place('left', 'org')), ...lines]))).not.toContain('left');
+    });
+
+    it('revives no role that gives access only by a rule', async () => {
+      const policy = { roles: { member: {} }, rules: { read: 'member' } };
+      const [before, after] = [at(2, place('left', 'ws')), at(7, place('left', 'org'))];
+      const events = [at(1, grant('ann', 'member', 'left')), before, at(5, leave('ann', 'ws')), after];
+      const lines = await (await saysoWith(events, policy)).exported();
+      const copy = await saysoWith([after, ...lines], policy);
+      expect(await copy.reason('ann', 'left')).toBe('originator_not_entitled');
     });
   });
 

@@ -64,5 +64,5 @@ export { successionOf } from './write/succession.js';
 export * from './yaml.js';
 export * from './write/searches.js';
 export { redundantIn } from './write/redundancy.js';
-export { mayBeBan } from './write/relations.js';
+export { isBan } from './write/relations.js';
 export { endingsSurelyCovering } from './write/subtree-revocations.js';

@@ -4,8 +4,8 @@ import {
   endingsSurelyCovering,
   EVERYTHING,
   type FactInContext,
+  isBan,
   loadSurroundings,
-  mayBeBan,
   type Policy,
   type RecordKey,
   roleOf,
@@ -59,7 +59,7 @@ export class EndedGrants {
       kind === 'grant' &&
       value !== null &&
       stamp <= Math.max(this.latest.get(owner) ?? -Infinity, this.latest.get(EVERYTHING) ?? -Infinity) &&
-      !mayBeBan(fact as Update<'grant'>, this.policy) &&
+      !isBan(fact as Update, this.policy) &&
       !slot.some(isRevoked)
     );
   }
