@@ -16,6 +16,7 @@ import {
   place,
   POLICY,
   remove,
+  revoke,
   SECOND,
   stamped,
   TREE,
@@ -217,6 +218,14 @@ describe('the depth of the tree', () => {
       grant('ann', 'banned', 'r0'),
     ];
     expect((await timed(events, new Ledger(policy))).reason('ann', 'see', 'doc')).not.toBe('granted');
+  });
+
+  it('does not take a grant for ended because it once lay past it', async () => {
+    const ledger = await timed(chain(150));
+    await ledger.send(grant('ann', 'viewer', 'r150'));
+    await ledger.send(leave('ann', 'elsewhere'), move('r150', 'r1'));
+    await ledger.send(stamped(NOW - SECOND, revoke('ann', 'viewer', 'r150')));
+    expect(ledger.reason('ann', 'read', 'r150')).toBe('originator_not_entitled');
   });
 
   it('does not let a grant that was ended from past it come back', async () => {

@@ -36,7 +36,7 @@ import { definitionsAmong, endsDefinition } from '../read/role-record.js';
 import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import type { Draft } from './draft.js';
 import { derivedAddressesOf } from './relations.js';
-import { endingsCovering, mayBeCovered } from './subtree-revocations.js';
+import { endingsCovering, mayBeCovered, surelyCovers } from './subtree-revocations.js';
 import { upwardsFrom } from './tree.js';
 
 const RELATIONSHIPS: ReadonlySet<FactKind> = new Set(['grant', 'block', 'membership', 'link', 'share']);
@@ -153,8 +153,13 @@ export function endsBans(ender: Fact): boolean {
   return kind !== 'soleRole' && kind !== 'grantCutoff' && !endsSubtree(ender);
 }
 
+/** False in doubt, since no removal is aimed at what has ended. */
 export function hasEnded(draft: Draft, fact: Fact): boolean {
-  return endersOf(draft, fact).some(({ stamp }) => stamp >= fact.stamp);
+  return endersOf(draft, fact).some(
+    (ender) =>
+      ender.stamp >= fact.stamp &&
+      (fact.kind !== 'grant' || !endsSubtree(ender) || surelyCovers(draft, ender, fact)),
+  );
 }
 
 /** The facts from `since` on that these updates end if they are stamped no earlier. For subtrees, see `grants-within.ts`. */

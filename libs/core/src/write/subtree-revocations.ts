@@ -36,10 +36,11 @@ export function endingsCovering(draft: Draft, grant: Update<'grant'>): Fact<Subt
 
 /** Those of them that it did not lie too deep to tell of. */
 export function endingsSurelyCovering(draft: Draft, grant: Update<'grant'>): Fact<SubtreeEnding>[] {
-  return endingsCovering(draft, grant).filter(
-    (ending) =>
-      rootOf(ending) === EVERYTHING || above(draft, grant.target, ending.era).reached.has(rootOf(ending)),
-  );
+  return endingsCovering(draft, grant).filter((ending) => surelyCovers(draft, ending, grant));
+}
+
+export function surelyCovers(draft: Draft, ending: Fact<SubtreeEnding>, grant: Update<'grant'>): boolean {
+  return rootOf(ending) === EVERYTHING || above(draft, grant.target, ending.era).reached.has(rootOf(ending));
 }
 
 /** Whether the grant may be covered from further above than a write looks. */
