@@ -138,6 +138,19 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
     expect(await reason('ann', 'r400')).toBe('granted');
   });
 
+  it('a preview counts nothing that lies too deep, before or after', async () => {
+    const chain = times(110, (index) => at(0, place(`r${index + 1}`, `r${index}`)));
+    const leaves = ['r99', 'r100'].map((id) => at(0, place(`${id}_leaf`, id)));
+    const { engine, key } = await saysoWith([...chain, ...leaves, at(0, grant('ann', 'viewer', 'r0'))]);
+    const totalsOf = async (...events: object[]) => {
+      const { gained, lost } = await engine.previews.preview(key, { events });
+      return [gained.total, lost.total];
+    };
+    expect(await totalsOf(grant('bob', 'viewer', 'r90'))).toEqual([12, 0]);
+    expect(await totalsOf(at(1, move('r0', 'top')))).toEqual([0, 2]);
+    expect(await totalsOf(move('r5', 'r3'))).toEqual([2, 0]);
+  });
+
   describe('the export of a subtree that was ended', () => {
     const ending = at(5, move('ws', 'org', 'revoke-subtree'));
     const history = [

@@ -8,7 +8,7 @@
 import { chunksOf, LIMITS, type Stamp } from '#api';
 import { EVERYTHING, type ResourceKey } from '../facts/keys.js';
 import { append } from '../read/bare-fact.js';
-import { pathOf } from '../read/path.js';
+import { type Path, pathOf } from '../read/path.js';
 import type { World } from '../read/records.js';
 import type { ResourceRecord } from '../read/resource-record.js';
 import { type Kind, Kinds } from './kinds.js';
@@ -21,6 +21,8 @@ export interface Node {
   readonly records: Both<ResourceRecord>;
   /** False for a resource that is not registered, before or after. Its own census then leaves it out. */
   readonly isCounted: boolean;
+  /** Before or after, it lies as deep as is allowed, so its children deny everyone. */
+  readonly isDeepest: boolean;
   /** It and all that follows it, directly or not. */
   readonly census: Map<Kind, number>;
   size: number;
@@ -72,6 +74,7 @@ export class Area {
       kind,
       records,
       isCounted,
+      isDeepest: worlds.some((world) => isAtLimit(pathOf(world, key))),
       census: new Map(isCounted ? [[kind, 1]] : []),
       size: Number(isCounted),
     };
@@ -97,7 +100,7 @@ export class Area {
         if (this.nodes.has(leaf.key)) continue;
         if (leaf.isTarget && this.reach.reshaped.size > 0) this.exposed.add(leaf.key);
         const parent = this.nodes.get(leaf.parent) as Node;
-        if (leaf.inherits && isLinked(leaf.linkedAt, parent))
+        if (leaf.inherits && canFollow(leaf.linkedAt, parent))
           this.count(parent, this.kinds.of(leaf.key, [leaf, leaf]), 1);
         else refuseOver(LIMITS.previewNodes, strays.push(leaf.key), 'resources');
       }
@@ -139,7 +142,7 @@ export class Area {
   private leaderOf({ key, records: [{ parent, linkedAt, inherit, deleted }] }: Node): Node | undefined {
     if (key === EVERYTHING || this.reach.reshaped.has(key) || !inherit || deleted) return undefined;
     const leader = this.nodes.get(parent ?? EVERYTHING);
-    return leader && isLinked(parent ? linkedAt : null, leader) ? leader : undefined;
+    return leader && canFollow(parent ? linkedAt : null, leader) ? leader : undefined;
   }
 
   private count(node: Node, kind: Kind, count: number): void {
@@ -153,7 +156,13 @@ export class Area {
   }
 }
 
+/** Its steps are the resource, a line of parents, and `*`. */
+function isAtLimit({ steps, isTooDeep }: Path): boolean {
+  return !isTooDeep && steps.size === LIMITS.treeDepth + 2;
+}
+
 /** Below a deleted parent everything is denied, as on the parent, whether or not the link has ended. */
-function isLinked(linkedAt: Stamp | null, { records }: Node): boolean {
+function canFollow(linkedAt: Stamp | null, { records, isDeepest }: Node): boolean {
+  if (isDeepest) return false;
   return linkedAt === null || records.every(({ deleted, deletedAt }) => deleted || linkedAt > deletedAt);
 }
