@@ -197,6 +197,45 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
     });
   });
 
+  describe('a ban', () => {
+    const policy = {
+      roles: { ...POLICY.roles, banned: {} },
+      rules: { read: 'granted but not banned' },
+    };
+    const [ban, lapsed] = [{}, { expiresAt: '2020-01-01T00:00:00Z' }].map((terms) =>
+      grant('ann', 'banned', 'ws', terms),
+    );
+    const left = { ...at(5, leave('ann', 'ws')), source: 'hr' };
+    const readmitted = at(6, grant('ann', 'viewer', 'ws'));
+
+    it("is still its source's after access.revoked, so that no other's listing cuts it short", async () => {
+      const { reason, engine, key } = await saysoWith(
+        [{ ...at(1, ban), source: 'abuse' }, left, readmitted],
+        policy,
+      );
+      expect((await engine.sourceFacts.page(key, { source: 'abuse' })).items).toMatchObject([ban]);
+      const listing = { source: 'hr', asOf: at(9, {}).time, events: [lapsed] };
+      expect((await engine.sync.apply(key, listing)).results).toMatchObject([{ outcome: 'foreign' }]);
+      expect(await reason('ann', 'ws')).not.toBe('granted');
+    });
+
+    it('is not withheld from an import or a listing after access.revoked', async () => {
+      const [imported, listed] = [
+        await saysoWith([left, readmitted], policy),
+        await saysoWith([left, readmitted], policy),
+      ];
+      await imported.send({ ...ban, importid: 'dump' });
+      await listed.engine.sync.apply(listed.key, { source: 'abuse', asOf: at(9, {}).time, events: [ban] });
+      expect([await imported.reason('ann', 'ws'), await listed.reason('ann', 'ws')]).not.toContain('granted');
+    });
+
+    it('is not cut short by an import', async () => {
+      const { send, reason } = await saysoWith([at(1, ban), readmitted], policy);
+      expect((await send({ ...lapsed, importid: 'dump' })).results).toMatchObject([{ withheld: true }]);
+      expect(await reason('ann', 'ws')).not.toBe('granted');
+    });
+  });
+
   describe('compaction', () => {
     const rowsOf = async (store) =>
       store.scan(async ({ facts }) =>

@@ -54,7 +54,7 @@ export * from './view.js';
 export * from './write/apply.js';
 export { handovers } from './write/definitions.js';
 export * from './write/draft.js';
-export { loadSurroundings, stands } from './write/endings.js';
+export { loadSurroundings, stands, standsUnder } from './write/endings.js';
 export * from './write/erasure.js';
 export * from './write/listings.js';
 export * from './write/ownership.js';

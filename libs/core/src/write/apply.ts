@@ -111,7 +111,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const gives = liftsBan(event, policy);
   const isCopiedLift = gives && event.copied !== undefined && event.copied !== 'export';
   const withheld =
-    isCopiedLift || (isImported(event) && stated.some((update) => isWithheld(draft, event, update)));
+    isCopiedLift || (isImported(event) && stated.some((update) => isWithheld(draft, event, update, policy)));
   const isVoid =
     isCopiedLift ||
     (withheld && event.type === 'role.changed' && !(await isDemotion(draft, stated[0] as Update, policy)));

@@ -31,11 +31,12 @@ import {
   shareOf,
 } from '../facts/keys.js';
 import { validityOf } from '../facts/validity.js';
+import type { Policy } from '../policy.js';
 import { SUBTREE_CUTOFF_IN_USE } from '../read/relations-record.js';
 import { definitionsAmong, endsDefinition } from '../read/role-record.js';
 import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import type { Draft } from './draft.js';
-import { derivedAddressesOf } from './relations.js';
+import { derivedAddressesOf, isBan } from './relations.js';
 import { endingsCovering, mayBeCovered, surelyCovers } from './subtree-revocations.js';
 import { upwardsFrom } from './tree.js';
 
@@ -140,8 +141,12 @@ export function stands(draft: Draft, fact: Fact, now: number): boolean {
   return !(canExpire(fact) && validityOf(value).expiresAt <= now) && !hasEnded(draft, fact);
 }
 
-/** As `stands`, for the grant of a ban. */
-export function banStands(draft: Draft, ban: Fact, now: number): boolean {
+/** As `stands`, for a fact that may be a ban. */
+export function standsUnder(policy: Policy, draft: Draft, fact: Fact, now: number): boolean {
+  return (isBan(fact, policy) ? banStands : stands)(draft, fact, now);
+}
+
+function banStands(draft: Draft, ban: Fact, now: number): boolean {
   const endsIt = (ender: Fact): boolean => ender.stamp >= ban.stamp && endsBans(ender);
   return ban.value !== null && now < validityOf(ban.value).expiresAt && !endersOf(draft, ban).some(endsIt);
 }

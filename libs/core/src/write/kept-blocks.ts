@@ -14,7 +14,7 @@ import type { Notes } from '../facts/notes.js';
 import { NEVER } from '../facts/validity.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { banStands, loadSurroundings, stands } from './endings.js';
+import { loadSurroundings, standsUnder } from './endings.js';
 import { isBan } from './relations.js';
 
 export type KeptBlock = Update & Pick<Notes, 'keptFrom'>;
@@ -35,10 +35,7 @@ export async function blocksKeptBy(
     const ties = facts.filter((fact) => fact.kind === 'membership' || isObstacle(fact, policy));
     await loadSurroundings(draft, ties);
     const standing: Fact[] = [];
-    await draft.each(
-      ties,
-      (fact) => (fact.kind === 'grant' ? banStands : stands)(draft, fact, now) && standing.push(fact),
-    );
+    await draft.each(ties, (fact) => standsUnder(policy, draft, fact, now) && standing.push(fact));
     return standing;
   };
   const tiesOf = (subjects: readonly RecordKey[]): Promise<Fact[]> =>

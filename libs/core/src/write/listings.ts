@@ -60,11 +60,11 @@ export class Listing {
   }
 
   /** Whether the event would give back what somebody else has taken away. If so, it is marked as still listed. */
-  async withholds({ updates }: Event): Promise<boolean> {
+  async withholds({ updates }: Event, policy: Policy): Promise<boolean> {
     const { draft, source } = this;
     const first = updates[0] as Update;
     await loadSurroundings(draft, updates);
-    const takers = updates.flatMap((update) => takersOf(draft, update));
+    const takers = updates.flatMap((update) => takersOf(draft, update, policy));
     // That another source has stopped listing something says only that it is no longer theirs.
     const removals = notUndoneBy(source, takers).filter(({ notes }) => notes.copied !== 'listing');
     if (removals.length === 0) return false;

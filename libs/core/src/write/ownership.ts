@@ -2,8 +2,9 @@
 import { RESTRAINTS } from '#api';
 import type { Event } from '../events/parse.js';
 import type { Update, Fact, FactKind } from '../facts/fact.js';
+import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { hasEnded, stands } from './endings.js';
+import { hasEnded, standsUnder } from './endings.js';
 
 /** The kinds that a source can list. */
 export const SYNCED_KINDS: readonly FactKind[] = ['grant', 'membership', 'link', 'parent', 'suspension'];
@@ -15,6 +16,7 @@ export type Restraint = (typeof RESTRAINTS)[number];
 export function restraintOn(
   draft: Draft,
   { updates, origin, time = Infinity }: Event,
+  policy: Policy,
   now: number,
 ): Restraint | undefined {
   const found = updates
@@ -22,7 +24,7 @@ export function restraintOn(
     .flatMap((update) => onHeldFacts(draft, update))
     .map((update) => ({ update, fact: draft.get(update) }));
   const isOthers = (fact: Fact): boolean => fact.source !== origin.source;
-  const others = found.filter(({ fact }) => fact && isOthers(fact) && stands(draft, fact, now));
+  const others = found.filter(({ fact }) => fact && isOthers(fact) && standsUnder(policy, draft, fact, now));
   // To repeat another source's grant would make it this one's, to be removed by a later sync.
   if (others.some(({ update, fact }) => SYNCED_KINDS.includes(update.kind) || update.value !== fact?.value))
     return 'foreign';

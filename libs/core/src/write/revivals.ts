@@ -8,7 +8,8 @@ import type { Policy } from '../policy.js';
 import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import { covers } from './conflicts.js';
 import type { Draft } from './draft.js';
-import { endersOf, hasEnded, loadSurroundings } from './endings.js';
+import { endersOf, hasEnded, loadSurroundings, standsUnder } from './endings.js';
+import { isBan } from './relations.js';
 import { mayBeCoveredUnseen, subtreeRevocationsAbove } from './subtree-revocations.js';
 
 /** The kinds whose values may give more or less, with no telling which. */
@@ -28,10 +29,15 @@ export const isImported = ({ copied }: Pick<Notes, 'copied'>): boolean =>
   copied?.startsWith('import:') === true;
 
 /** The facts that have taken away what the update would give. */
-export function takersOf(draft: Draft, update: Update): Fact[] {
+export function takersOf(draft: Draft, update: Update, policy: Policy): Fact[] {
   if (takesAway(update)) return [];
   if (liftsAllSuspensions(update)) return suspensionsAmong(draft.inSlot(update, 'suspension'));
   const incumbent = draft.get(update);
+  // A ban takes away, as a block does, unless it cuts short the one that stands.
+  if (isBan(update, policy) || (update.kind === 'link' && policy.bans.links.has(update.qualifier))) {
+    if (!incumbent?.value || isWithinValidity(incumbent.value, update.value as string)) return [];
+    return standsUnder(policy, draft, incumbent, -Infinity) ? [incumbent] : [];
+  }
   // A backfill may bring the tree only after a subtree revocation from it.
   const left = update.kind === 'grant' ? subtreeRevocationsAbove(draft, update) : [];
   // What never stood was not taken, unless the removal was aimed at its subject.
@@ -43,8 +49,8 @@ export function takersOf(draft: Draft, update: Update): Fact[] {
 }
 
 /** Whether an import must leave the update out. Its own earlier rows are no bar, since a file may tell a story. */
-export function isWithheld(draft: Draft, event: Event, update: Update): boolean {
-  const takers = takersOf(draft, update);
+export function isWithheld(draft: Draft, event: Event, update: Update, policy: Policy): boolean {
+  const takers = takersOf(draft, update, policy);
   // Without a time, a row cannot show that it is newer than its own source's removal.
   const others = event.time === undefined ? takers : notUndoneBy(event.origin.source, takers);
   return others.some(({ notes }) => notes.copied !== event.copied);

@@ -4,9 +4,8 @@ import { idOf, principalKey } from '../facts/keys.js';
 import { statedIn } from '../facts/validity.js';
 import type { Policy } from '../policy.js';
 import type { Draft } from './draft.js';
-import { banStands, loadSurroundings, stands } from './endings.js';
+import { loadSurroundings, standsUnder } from './endings.js';
 import { blocksKeptBy, isObstacle } from './kept-blocks.js';
-import { isBan } from './relations.js';
 
 export interface Succession {
   readonly from: string;
@@ -28,7 +27,7 @@ export async function successionOf(
   await loadSurroundings(draft, facts);
   const events: EventBody[] = [];
   const obstacles: Update[] = [];
-  for (const fact of facts.filter((each) => (isBan(each, policy) ? banStands : stands)(draft, each, now))) {
+  for (const fact of facts.filter((each) => standsUnder(policy, draft, each, now))) {
     const { kind, target, qualifier, value } = fact;
     if (isObstacle(fact, policy)) obstacles.push(fact);
     if (kind === 'suspension' && !staysBehind(qualifier))

@@ -1,5 +1,14 @@
 import { type CloudEvent, sourceFactsRequestSchema, validate } from '#api';
-import { type ApiKey, Draft, type Fact, loadSurroundings, restate, type Slot, stands } from '#core';
+import {
+  type ApiKey,
+  Draft,
+  type Fact,
+  loadSurroundings,
+  type Policy,
+  restate,
+  type Slot,
+  standsUnder,
+} from '#core';
 import type { Clock } from '../ports/clock.js';
 import type { ReadSession, Stretch } from '../ports/sessions.js';
 import { Cursors } from '../read/cursor.js';
@@ -29,6 +38,7 @@ export class SourceFacts {
     const after = owner === undefined ? undefined : ({ owner, target } as Slot);
     const consistency = this.reads.consistencyOf({});
     const { value, revision } = await this.reads.scan(caller, consistency, async ({ view, session }) => {
+      const policy = await view.read((world) => world('policy'));
       const items: CloudEvent[] = [];
       let stretch = session.stretchOf(source, after);
       for (let left = STRETCHES_PER_PAGE - 1; ; left--) {
@@ -37,7 +47,7 @@ export class SourceFacts {
         const goesOn = last !== undefined && left > 0;
         // The store reads the next stretch while this one is judged.
         if (goesOn) stretch = session.stretchOf(source, last);
-        const [events] = await Promise.all([eventsIn(session, read, this.clock.now()), stretch]);
+        const [events] = await Promise.all([eventsIn(session, read, policy, this.clock.now()), stretch]);
         items.push(...events);
         if (!goesOn) return { items, cursor: cursors.write(last && `${last.owner}\n${last.target}`) };
         await view.pause();
@@ -50,13 +60,14 @@ export class SourceFacts {
 async function eventsIn(
   session: ReadSession,
   { addresses, owned }: Stretch,
+  policy: Policy,
   now: number,
 ): Promise<CloudEvent[]> {
   const draft = await draftOf(session, owned);
   await draft.loadSlots(addresses);
   const facts = addresses.flatMap((address) => draft.get(address) ?? []);
   await loadSurroundings(draft, facts);
-  return facts.flatMap((fact) => (stands(draft, fact, now) && eventOf(draft, fact)) || []);
+  return facts.flatMap((fact) => (standsUnder(policy, draft, fact, now) && eventOf(draft, fact)) || []);
 }
 
 /** It starts with the facts that have been read already. */

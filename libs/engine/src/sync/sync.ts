@@ -94,9 +94,11 @@ async function applyOwn(write: Write, part: Part): Promise<SyncReceipt['results'
       Promise.resolve(listing.meaningOf(stated, write.policy, now / 1000)),
     );
     const unapplied = await draft.loadingOnDemand(async () => {
-      const restraint = restraintOn(draft, event, now / 1000);
+      const restraint = restraintOn(draft, event, write.policy, now / 1000);
       if (restraint) return { outcome: restraint };
-      return (await listing.withholds(event)) && ({ outcome: 'superseded', withheld: true } as const);
+      return (
+        (await listing.withholds(event, write.policy)) && ({ outcome: 'superseded', withheld: true } as const)
+      );
     });
     if (unapplied) {
       results.push(unapplied);
