@@ -28,9 +28,9 @@ function compact(store, changeRetention = 0) {
 export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
   const { open } = fixtures(emptyPlace);
 
-  async function saysoWith(events: object[]) {
+  async function saysoWith(events: object[], policy: object = POLICY) {
     const store = await open(undefined, clock);
-    const sayso = await engineWith(store, POLICY, events);
+    const sayso = await engineWith(store, policy, events);
     const { engine, key } = sayso;
     const loaded: string[] = [];
     const load = store.load.bind(store);
@@ -138,6 +138,19 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
     expect(await reason('ann', 'r400')).toBe('granted');
   });
 
+  it('a preview counts nothing that lies too deep, before or after', async () => {
+    const chain = times(110, (index) => at(0, place(`r${index + 1}`, `r${index}`)));
+    const leaves = ['r99', 'r100'].map((id) => at(0, place(`${id}_leaf`, id)));
+    const { engine, key } = await saysoWith([...chain, ...leaves, at(0, grant('ann', 'viewer', 'r0'))]);
+    const totalsOf = async (...events: object[]) => {
+      const { gained, lost } = await engine.previews.preview(key, { events });
+      return [gained.total, lost.total];
+    };
+    expect(await totalsOf(grant('bob', 'viewer', 'r90'))).toEqual([12, 0]);
+    expect(await totalsOf(at(1, move('r0', 'top')))).toEqual([0, 2]);
+    expect(await totalsOf(move('r5', 'r3'))).toEqual([2, 0]);
+  });
+
   describe('the export of a subtree that was ended', () => {
     const ending = at(5, move('ws', 'org', 'revoke-subtree'));
     const history = [
@@ -172,6 +185,54 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
     it('revives nothing in a store that has the later tree already', async () => {
       const lines = await (await saysoWith(history)).exported();
       expect(await heldIn(await saysoWith([at(7, place('left', 'org')), ...lines]))).not.toContain('left');
+    });
+
+    it('revives no role that gives access only by a rule', async () => {
+      const policy = { roles: { member: {} }, rules: { read: 'member' } };
+      const [before, after] = [at(2, place('left', 'ws')), at(7, place('left', 'org'))];
+      const events = [at(1, grant('ann', 'member', 'left')), before, at(5, leave('ann', 'ws')), after];
+      const lines = await (await saysoWith(events, policy)).exported();
+      const copy = await saysoWith([after, ...lines], policy);
+      expect(await copy.reason('ann', 'left')).toBe('originator_not_entitled');
+    });
+  });
+
+  describe('a ban', () => {
+    const policy = {
+      roles: { ...POLICY.roles, banned: {} },
+      rules: { read: 'granted but not banned' },
+    };
+    const [ban, lapsed] = [{}, { expiresAt: '2020-01-01T00:00:00Z' }].map((terms) =>
+      grant('ann', 'banned', 'ws', terms),
+    );
+    const left = { ...at(5, leave('ann', 'ws')), source: 'hr' };
+    const readmitted = at(6, grant('ann', 'viewer', 'ws'));
+
+    it("is still its source's after access.revoked, so that no other's listing cuts it short", async () => {
+      const { reason, engine, key } = await saysoWith(
+        [{ ...at(1, ban), source: 'abuse' }, left, readmitted],
+        policy,
+      );
+      expect((await engine.sourceFacts.page(key, { source: 'abuse' })).items).toMatchObject([ban]);
+      const listing = { source: 'hr', asOf: at(9, {}).time, events: [lapsed] };
+      expect((await engine.sync.apply(key, listing)).results).toMatchObject([{ outcome: 'foreign' }]);
+      expect(await reason('ann', 'ws')).not.toBe('granted');
+    });
+
+    it('is not withheld from an import or a listing after access.revoked', async () => {
+      const [imported, listed] = [
+        await saysoWith([left, readmitted], policy),
+        await saysoWith([left, readmitted], policy),
+      ];
+      await imported.send({ ...ban, importid: 'dump' });
+      await listed.engine.sync.apply(listed.key, { source: 'abuse', asOf: at(9, {}).time, events: [ban] });
+      expect([await imported.reason('ann', 'ws'), await listed.reason('ann', 'ws')]).not.toContain('granted');
+    });
+
+    it('is not cut short by an import', async () => {
+      const { send, reason } = await saysoWith([at(1, ban), readmitted], policy);
+      expect((await send({ ...lapsed, importid: 'dump' })).results).toMatchObject([{ withheld: true }]);
+      expect(await reason('ann', 'ws')).not.toBe('granted');
     });
   });
 
@@ -216,6 +277,35 @@ export function describeLarge(emptyPlace: () => Promise<Place>, seeds: number) {
         expect(await reason('ann', 'a')).toBe('granted');
       },
     );
+
+    describe('of a revocation', () => {
+      const [granting, revoking] = [grant('ann', 'viewer', 'a'), revoke('ann', 'viewer', 'a')];
+      async function compacted() {
+        const sayso = await saysoWith([at(1, granting)]);
+        await sayso.send(at(5, revoking));
+        expect(await compact(sayso.store)).toBe(1);
+        return sayso;
+      }
+
+      it('does not let an import take it for its own, and undo it', async () => {
+        const { send, reason } = await compacted();
+        await send(...[revoking, granting].map((each) => ({ ...each, importid: 'dump' })));
+        expect(await reason('ann', 'a')).toBe('originator_not_entitled');
+      });
+
+      it('does not let an older one take its place in an export', async () => {
+        const { send, exported } = await compacted();
+        await send(at(3, revoking), at(4, grant('ann', 'viewer', 'a', { label: 'day' })));
+        expect(await (await saysoWith(await exported())).reason('ann', 'a')).toBe('originator_not_entitled');
+      });
+
+      it("does not let a source's listing undo it, after that source's older one is replayed", async () => {
+        const { send, reason, engine, key } = await compacted();
+        await send({ ...at(3, revoking), source: 'hr' });
+        await engine.sync.apply(key, { source: 'hr', asOf: at(9, {}).time, events: [granting] });
+        expect(await reason('ann', 'a')).toBe('originator_not_entitled');
+      });
+    });
 
     it("keeps a grant that has expired, or that ended with everyone's", async () => {
       const { store } = await saysoWith([

@@ -31,12 +31,13 @@ import {
   shareOf,
 } from '../facts/keys.js';
 import { validityOf } from '../facts/validity.js';
+import type { Policy } from '../policy.js';
 import { SUBTREE_CUTOFF_IN_USE } from '../read/relations-record.js';
 import { definitionsAmong, endsDefinition } from '../read/role-record.js';
 import { liftsAllSuspensions, suspensionsAmong } from '../read/suspension.js';
 import type { Draft } from './draft.js';
-import { derivedAddressesOf } from './relations.js';
-import { endingsCovering, mayBeCovered } from './subtree-revocations.js';
+import { derivedAddressesOf, isBan } from './relations.js';
+import { endingsCovering, mayBeCovered, surelyCovers } from './subtree-revocations.js';
 import { upwardsFrom } from './tree.js';
 
 const RELATIONSHIPS: ReadonlySet<FactKind> = new Set(['grant', 'block', 'membership', 'link', 'share']);
@@ -98,6 +99,15 @@ export function deletionsOn(draft: Draft, grant: Update, places: Iterable<Resour
   return [...places].flatMap((place) => draft.own(roleKey(roleOf(grant)), 'deletion', idOf(place)) ?? []);
 }
 
+/** The fact at the update's address. Compaction leaves only a revocation's cutoff, which then stands for its tombstone. */
+export function incumbentOf(draft: Draft, update: Update): Fact | undefined {
+  const fact = draft.get(update);
+  if (fact || update.kind !== 'grant') return fact;
+  const { owner, target, qualifier } = update;
+  const cutoff = draft.get({ owner, target, kind: 'roleCutoff', qualifier });
+  return cutoff && { ...cutoff, kind: 'grant', value: null };
+}
+
 /** The facts that end this update unless it is stamped after them. */
 export function endersOf(draft: Draft, update: Update): Fact[] {
   const parent = newParentIn(update);
@@ -131,8 +141,12 @@ export function stands(draft: Draft, fact: Fact, now: number): boolean {
   return !(canExpire(fact) && validityOf(value).expiresAt <= now) && !hasEnded(draft, fact);
 }
 
-/** As `stands`, for the grant of a ban. */
-export function banStands(draft: Draft, ban: Fact, now: number): boolean {
+/** As `stands`, for a fact that may be a ban. */
+export function standsUnder(policy: Policy, draft: Draft, fact: Fact, now: number): boolean {
+  return (isBan(fact, policy) ? banStands : stands)(draft, fact, now);
+}
+
+function banStands(draft: Draft, ban: Fact, now: number): boolean {
   const endsIt = (ender: Fact): boolean => ender.stamp >= ban.stamp && endsBans(ender);
   return ban.value !== null && now < validityOf(ban.value).expiresAt && !endersOf(draft, ban).some(endsIt);
 }
@@ -144,8 +158,13 @@ export function endsBans(ender: Fact): boolean {
   return kind !== 'soleRole' && kind !== 'grantCutoff' && !endsSubtree(ender);
 }
 
+/** False in doubt, since no removal is aimed at what has ended. */
 export function hasEnded(draft: Draft, fact: Fact): boolean {
-  return endersOf(draft, fact).some(({ stamp }) => stamp >= fact.stamp);
+  return endersOf(draft, fact).some(
+    (ender) =>
+      ender.stamp >= fact.stamp &&
+      (fact.kind !== 'grant' || !endsSubtree(ender) || surelyCovers(draft, ender, fact)),
+  );
 }
 
 /** The facts from `since` on that these updates end if they are stamped no earlier. For subtrees, see `grants-within.ts`. */
