@@ -6,7 +6,7 @@ import typescript from 'typescript-eslint';
 const PURE = 'The core is pure: no framework, driver, I/O, clock or randomness.';
 
 export default defineConfig(
-  { ignores: ['**/dist/'] },
+  { ignores: ['**/dist/', '**/.venv/'] },
   js.configs.recommended,
   typescript.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: ['error', 'smart'] } },

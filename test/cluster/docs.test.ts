@@ -68,10 +68,10 @@ async function readersMachine() {
 
 describe.each(['README.md', ...PAGES])('%s', (page) => {
   const blocks = [...read(page).matchAll(FENCED)].map(([, language, code]) => ({ language, code }));
-  // Other tests run the `npm` commands, and type-check the `ts` blocks.
+  // Other tests run the `npm` commands and the `python` blocks, and type-check the `ts` blocks.
   const examples = blocks.filter(
     ({ language, code }) =>
-      !['text', 'ts', 'mermaid'].includes(language) && !/^npm (ci|run (-s )?demo)\b/.test(code),
+      !['text', 'ts', 'python', 'mermaid'].includes(language) && !/^npm (ci|run (-s )?demo)\b/.test(code),
   );
   if (examples.length === 0) return;
 

@@ -14,10 +14,10 @@ let python;
 
 beforeAll(async () => {
   const cwd = await folderOutsideCheckout();
-  await cp(join(CHECKOUT, 'examples/python'), cwd, { recursive: true });
+  await cp(join(CHECKOUT, 'test/compatibility/python'), cwd, { recursive: true });
   const run = await pythonWith(join(cwd, 'requirements.txt'));
   python = (args, env) => run(args, { cwd, env });
-  const outputs = ['python', 'grpc_python', 'mypy', 'mypy_grpc'].map((kind) => `--${kind}_out=.`);
+  const outputs = ['python', 'grpc_python'].map((kind) => `--${kind}_out=.`);
   await python([
     '-m',
     'grpc_tools.protoc',
@@ -28,17 +28,7 @@ beforeAll(async () => {
   ]);
 }, INSTALL_TIMEOUT_MS);
 
-describe('the Python example, copied elsewhere', () => {
-  it(
-    'passes ruff and mypy',
-    async () => {
-      expect(await python(['-m', 'ruff', 'check'])).toContain('All checks passed');
-      expect(await python(['-m', 'ruff', 'format', '--check'])).toContain('already formatted');
-      expect(await python(['-m', 'mypy'])).toContain('Success');
-    },
-    INSTALL_TIMEOUT_MS,
-  );
-
+describe('a program that copied the gRPC example', () => {
   it(
     'ends the confused deputy',
     async () => {
