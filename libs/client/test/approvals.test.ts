@@ -242,7 +242,9 @@ describe('a caller that names no run', () => {
     const shownFor = async (path, body) => (await world.sayso.getApproval(await idOf(path, body))).arguments;
     const body = { guest: 'ann' };
     expect(await shownFor('/plain?as=guest', body)).toEqual({ method: 'POST', url: '/plain?as=guest', body });
-    expect(await shownFor('/unparsed', body)).toEqual({ method: 'POST', url: '/unparsed', unreadBody: true });
+    expect(await shownFor('/unparsed', body)).toHaveProperty('unreadBody');
+    await settle(await idOf('/unparsed', body));
+    expect((await send('/unparsed', { guest: 'eve' })).status).toBe(403);
     await settle(await idOf('/plain?as=guest', body));
     expect((await send('/plain?as=guest', { guest: 'eve' })).status).toBe(403);
     expect((await send('/plain?as=admin', body)).status).toBe(403);

@@ -17,12 +17,12 @@ interface Parts {
 
 export function shownRequest(use: Use, need: Need, showing: Showing): JsonObject | undefined {
   if (!use.request) return undefined;
-  use.shown ??= shownArguments(partsOf(use.request, use.token !== undefined), showing);
+  use.shown ??= shownArguments(partsOf(use.request, use.token !== undefined, showing), showing);
   const { context, properties } = need as CheckDetails;
   return fitted({ ...use.shown, ...shownArguments({ context, properties }, showing) }, showing);
 }
 
-function partsOf(request: IncomingRequest, hasBearer: boolean): object {
+function partsOf(request: IncomingRequest, hasBearer: boolean, { call }: Showing): object {
   const { method, url, originalUrl = url, body } = request as Parts;
   const header = headerReaderOf(request);
   const isUnread =
@@ -33,7 +33,8 @@ function partsOf(request: IncomingRequest, hasBearer: boolean): object {
     method,
     // One of the service's own keys may be in the query.
     url: hasBearer ? originalUrl : originalUrl?.replace(/\?.*/s, (query) => `?(SHA-256 ${sha256(query)})`),
-    ...(isUnread ? { unreadBody: true } : { body: repeatable(body ?? undefined) }),
+    // The approval of one upload must not serve another.
+    ...(isUnread ? { unreadBody: call } : { body: repeatable(body ?? undefined) }),
   };
 }
 
