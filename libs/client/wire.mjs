@@ -50,6 +50,8 @@ const REQUESTS = {
   PrincipalQuery: [api.principalListSchema, ['ListDetails']],
   GroupQuery: [api.groupListSchema, ['CheckDetails', 'Moment', 'Freshness']],
   VerbQuery: [api.verbListSchema, ['ListDetails']],
+  GrantQuery: [api.grantListSchema, ['Freshness'], 'A grant has to pass every filter that is given.'],
+  RoleQuery: [api.roleListSchema, ['Freshness']],
   AuditQuery: [api.auditQuerySchema, [], 'An entry has to pass every filter that is given.'],
   HistoryQuery: [api.historyQuerySchema, [], 'A change has to pass every filter that is given.'],
   FlipsQuery: [api.flipsQuerySchema, ['Requirement'], 'A check, and the two moments between which to look.'],
@@ -77,6 +79,10 @@ const ANSWERS = {
   Snapshot: [snapshot, ['Provenance']],
   Page: [api.pageSchema, ['Provenance']],
   PrincipalPage: [api.principalPageSchema, ['Page']],
+  ListedGrant: [api.listedGrantSchema, [], 'A grant, as the `data` of the event that would make it.'],
+  GrantPage: [api.grantPageSchema, ['Provenance']],
+  ListedRole: [api.listedRoleSchema],
+  RolePage: [api.rolePageSchema, ['Provenance']],
   Witness: [
     explanation.grant.unwrap().shape.event.unwrap(),
     [],
@@ -175,7 +181,7 @@ const LINKED_FIELDS = [
 ];
 
 /** These have some of those fields, each for itself. */
-const UNLINKED = ['HistoryQuery', 'ReviewRow'];
+const UNLINKED = ['GrantQuery', 'HistoryQuery', 'ListedGrant', 'ReviewRow'];
 
 /** `describe` makes a copy of a schema, which is the same type. */
 const spellingOf = (schema) => schema && (SPELLINGS.get(schema) ?? spellingOf(schema._zod.parent));
@@ -269,7 +275,7 @@ const OWN_DENIALS = ['provider_refused'];
 
 export async function wireTypes() {
   const source = `// \`npm run generate\` writes this file from the schemas of libs/api, by libs/client/wire.mjs.
-    import type { Grantee, Member, Properties, Subject, Time } from './values.js';
+    import type { Grantee, Holders, Member, Properties, Subject, Time } from './values.js';
 
     ${Object.entries(DECLARED).map(declarationOf).join('\n\n')}
 

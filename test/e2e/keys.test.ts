@@ -134,6 +134,8 @@ describe('scopes', () => {
       ),
       'POST /v1/list/agents',
       'POST /v1/list/facts',
+      'POST /v1/list/grants',
+      'POST /v1/list/roles',
       'POST /v1/preview',
       'POST /v1/runs',
     ]);

@@ -13,6 +13,7 @@ import { DeadLettersController } from './api/feed/dead-letters.controller.js';
 import { OverridesController } from './api/feed/overrides.controller.js';
 import { HistoryController } from './api/history/history.controller.js';
 import { KeysController } from './api/keys/keys.controller.js';
+import { GrantsController } from './api/lists/grants.controller.js';
 import { ListsController } from './api/lists/lists.controller.js';
 import { PolicyController } from './api/policy/policy.controller.js';
 import { PreviewController } from './api/preview/preview.controller.js';
@@ -55,7 +56,7 @@ export interface Node extends Opened {
 @Module({
   imports: [DiscoveryModule],
   controllers: [
-    ...[ChecksController, ChecksGrpcController, ListsController, PreviewController],
+    ...[ChecksController, ChecksGrpcController, ListsController, GrantsController, PreviewController],
     ...[
       AuditController,
       AuditStreamController,

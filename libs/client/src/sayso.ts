@@ -24,6 +24,7 @@ import {
   isFlips,
   isHistoryPage,
   isPage,
+  isPageOfRoles,
   isPreview,
   isReceiptFor,
   isReplay,
@@ -51,6 +52,8 @@ import type {
   Explanation,
   Flips,
   FlipsQuery,
+  GrantPage,
+  GrantQuery,
   GroupQuery,
   HistoryPage,
   HistoryQuery,
@@ -65,6 +68,8 @@ import type {
   ResourceQuery,
   ReviewPage,
   ReviewQuery,
+  RolePage,
+  RoleQuery,
   SaysoEvent,
   Settlement,
   Snapshot,
@@ -144,6 +149,16 @@ export class Sayso {
   /** A page of the verbs that the principal may do on the resource. */
   async listVerbs(query: VerbQuery, options: ReadOptions = {}): Promise<Page> {
     return this.#read('/v1/list/verbs', query, options, isPage);
+  }
+
+  /** A page of the grants that stand, by resource, subtree, subject or role. For showing; decide with `check`. */
+  async listGrants(query: GrantQuery = {}, options: ReadOptions = {}): Promise<GrantPage> {
+    return this.#read('/v1/list/grants', query, options, isPageOfRoles<GrantPage>);
+  }
+
+  /** A page of the policy's roles and the customers'. */
+  async listRoles(query: RoleQuery = {}, options: ReadOptions = {}): Promise<RolePage> {
+    return this.#read('/v1/list/roles', query, options, isPageOfRoles<RolePage>);
   }
 
   /** A check's decision, with the facts and events behind it. It is not audited, so decide with `check`. */

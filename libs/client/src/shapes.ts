@@ -12,12 +12,14 @@ import type {
   Explanation,
   Flips,
   Heartbeat,
+  GrantPage,
   HistoryPage,
   Page,
   Preview,
   Receipt,
   Replay,
   ReviewPage,
+  RolePage,
   Snapshot,
 } from './wire.js';
 
@@ -66,6 +68,15 @@ export function isSnapshot(value: unknown): value is Snapshot {
 export function isAuditPage(value: unknown): value is AuditPage {
   if (!isObject(value) || !Array.isArray(value.items)) return false;
   return value.items.every(isCheckAnswer) && (value.cursor === undefined || typeof value.cursor === 'string');
+}
+
+/** Each item names a role. */
+export function isPageOfRoles<Listed extends GrantPage | RolePage>(value: unknown): value is Listed {
+  if (!isRevised(value) || !Array.isArray(value.items)) return false;
+  return isPage({
+    ...value,
+    items: (value.items as ({ role?: unknown } | null)[]).map((item) => item?.role),
+  });
 }
 
 export function isPage(value: unknown): value is Page {

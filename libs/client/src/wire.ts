@@ -1,5 +1,5 @@
 // `npm run generate` writes this file from the schemas of libs/api, by libs/client/wire.mjs.
-import type { Grantee, Member, Properties, Subject, Time } from './values.js';
+import type { Grantee, Holders, Member, Properties, Subject, Time } from './values.js';
 
 export interface Freshness {
   /** Also reflect all that Kafka had acknowledged when the read began. */
@@ -139,6 +139,37 @@ export interface VerbQuery extends ListDetails {
   resource: string;
   /** Places a resource that was never registered. */
   parent?: string;
+}
+
+/** A grant has to pass every filter that is given. */
+export interface GrantQuery extends Freshness {
+  /** Only the grants on this resource. */
+  resource?: string;
+  /** With `resource`: also those that reach it from above. */
+  inherited?: boolean;
+  /** Only those on this resource and below it. */
+  under?: string;
+  /** Only the principal's own, and not their groups'. */
+  principal?: string;
+  group?: string;
+  holders?: Holders;
+  role?: string;
+  /** Up to 1000. By default 100. */
+  limit?: number;
+  /** From the page before, of the same list. */
+  cursor?: string;
+}
+
+export interface RoleQuery extends Freshness {
+  /** Only the roles that count on this resource. */
+  resource?: string;
+  /** Only the customers' roles that are defined on it or below it. */
+  under?: string;
+  role?: string;
+  /** Up to 1000. By default 100. */
+  limit?: number;
+  /** From the page before, of the same list. */
+  cursor?: string;
 }
 
 /** An entry has to pass every filter that is given. */
@@ -465,6 +496,43 @@ export interface Page extends Provenance {
 export interface PrincipalPage extends Page {
   /** A principal whom no fact names is allowed too. */
   everyone?: true;
+}
+
+/** A grant, as the `data` of the event that would make it. */
+export interface ListedGrant {
+  resource: string;
+  role: string;
+  principal?: string;
+  group?: string;
+  holders?: { resource: string; role?: string; verb?: string };
+  label?: string;
+  startsAt?: string;
+  expiresAt?: string;
+  condition?: { name: string; params?: Record<string, unknown> };
+}
+
+export interface GrantPage extends Provenance {
+  /** Absent on the last page. Until then, even an empty page is not the end. */
+  cursor?: string;
+  items: ListedGrant[];
+}
+
+export interface ListedRole {
+  role: string;
+  definedBy: 'policy' | 'customer';
+  /** The resource that a customer's role is confined to. */
+  under?: string;
+  /** Those that its definition lists. */
+  verbs: string[];
+  includes: string[];
+  /** Every verb that it gives, perhaps on a condition. */
+  gives: string[];
+}
+
+export interface RolePage extends Provenance {
+  /** Absent on the last page. Until then, even an empty page is not the end. */
+  cursor?: string;
+  items: ListedRole[];
 }
 
 /** The event that made a fact. Its sender may have given no id or source. */

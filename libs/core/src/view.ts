@@ -79,6 +79,13 @@ export interface ListIndex {
   ): Promise<GroupKey[]>;
 }
 
+/** A grant has to pass each part that is given. */
+export interface GrantSelection {
+  readonly on?: readonly ResourceKey[] | undefined;
+  readonly owner?: SubjectKey | undefined;
+  readonly role?: string | undefined;
+}
+
 /** The rest can be asked only of the present. */
 export interface FactIndex extends ListIndex {
   leaves(
@@ -95,6 +102,13 @@ export interface FactIndex extends ListIndex {
   /** Goes through the next stretch of all facts, for the slots in which a removal of their owner's may cover a fact. */
   coveredAfter(after: Slot | undefined): Promise<{ slots: Slot[]; last: Slot | undefined }>;
   grantsOf(roles: readonly string[]): AsyncIterable<Pick<Fact<'grant'>, 'owner' | 'target'>>;
+  /**
+   * The positions of grants that are not revoked: a target, an owner and a qualifier, between line feeds. For a role
+   * alone, a store may keep an order of its own, and add a fourth part for that.
+   */
+  grants(selection: GrantSelection, range: Range<string>): Promise<string[]>;
+  /** The positions of the definitions with these qualifiers, or of all: the qualifier, a line feed and the role's key. */
+  definitions(places: readonly string[] | undefined, range: Range<string>): Promise<string[]>;
   customerRoles(): AsyncIterable<{ owner: RoleKey }>;
 }
 

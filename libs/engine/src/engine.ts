@@ -27,6 +27,7 @@ import type { Log, Metrics } from './ports/telemetry.js';
 import { Barriers } from './read/barriers.js';
 import { Checks } from './read/checks.js';
 import { Explanations } from './read/explanations.js';
+import { GrantLists } from './read/grant-lists.js';
 import { Lists } from './read/lists.js';
 import { Previews } from './read/previews.js';
 import { Reads } from './read/reads.js';
@@ -82,6 +83,7 @@ export class Engine {
   readonly upstream: Upstream;
   readonly explanations: Explanations;
   readonly lists: Lists;
+  readonly grantLists: GrantLists;
   readonly history: History;
   readonly flips: Flips;
   readonly reviews: Reviews;
@@ -156,6 +158,7 @@ export class Engine {
       ports.auditSink && new AuditTopic(ports.auditSink, this.auditStream, auditStore.stream, cache, runtime);
     this.flips = new Flips(this.reads, clock);
     this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
+    this.grantLists = new GrantLists(this.reads, cache, store.cursorKey);
     this.reviews = new Reviews(this.reads, this.audit, store.cursorKey);
     const policyTexts = new PolicyTexts(ports.inThread);
     this.previews = new Previews(this.reads, policyTexts, clock);

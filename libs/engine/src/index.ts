@@ -30,6 +30,7 @@ export * from './ports/telemetry.js';
 export * from './pseudonyms/eraser.js';
 export * from './read/checks.js';
 export * from './read/explanations.js';
+export * from './read/grant-lists.js';
 export * from './read/lists.js';
 export * from './read/previews.js';
 export * from './read/reads.js';

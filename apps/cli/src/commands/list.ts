@@ -5,6 +5,7 @@ import { clientOf } from '../connection.js';
 import { note, print } from '../output.js';
 import { describeProvenance } from '../provenance.js';
 import { count, freshnessOf, momentOf, questionCommand } from '../remote-command.js';
+import { addGrantLists } from './list-grants.js';
 
 interface ListFlags extends CheckFlags {
   type?: string;
@@ -16,7 +17,9 @@ const PAGE = 1000;
 const LIMIT = ['--limit <count>', 'stop after this many', count] as const;
 
 export function addList(program: Command): void {
-  const list = program.command('list').description('list resources, principals, groups or verbs, one a line');
+  const list = program
+    .command('list')
+    .description('list resources, principals, groups, verbs, grants or roles, one a line');
 
   const resources = questionCommand(list, 'resources <principal> <verb>', {
     summary: 'the registered resources on which a principal may do something',
@@ -63,6 +66,8 @@ export function addList(program: Command): void {
     (principal: string, resource: string, flags: ListFlags) =>
       printAll(flags, (details) => clientOf(flags).listVerbs({ principal, resource, ...details })),
   );
+
+  addGrantLists(list);
 }
 
 /** With --json, each page is a line. */

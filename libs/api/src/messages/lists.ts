@@ -16,13 +16,17 @@ const LIMIT = `must be from 1 to ${LIMITS.listPage}`;
 
 export const listLimitSchema = z.int().min(1, LIMIT).max(LIMITS.listPage, LIMIT).nullish();
 
+export const pagingShape = {
+  limit: listLimitSchema.describe(`Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}.`),
+  cursor: z.string().nullish().describe('From the page before, of the same list.'),
+};
+
 const listShape = {
   delegation: delegationSchema
     .nullish()
     .describe('If it does not stand, the list is refused, with the reason as the code.'),
   ...circumstancesShape,
-  limit: listLimitSchema.describe(`Up to ${LIMITS.listPage}. By default ${LIMITS.defaultListPage}.`),
-  cursor: z.string().nullish().describe('From the page before, of the same list.'),
+  ...pagingShape,
   ...momentShape,
   ...consistencyShape,
 };

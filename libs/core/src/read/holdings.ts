@@ -76,14 +76,9 @@ export function describer(
   const verbLists = new Map<string, Verbs>();
   return (subject, grant, on) => {
     if (!grantStands(world, grant, on, now)) return [];
-    const { role, label, validity } = grant;
-    const { startsAt, expiresAt, condition } = validity;
-    const details = {
-      ...(label !== undefined && { label }),
-      ...(startsAt > -Infinity && { startsAt: formatMilliseconds(startsAt) }),
-      ...(expiresAt < Infinity && { expiresAt: formatMilliseconds(expiresAt) }),
-      ...(condition && { condition }),
-    };
+    const { role, validity } = grant;
+    const { startsAt, condition } = validity;
+    const details = detailsOf(grant);
     const isSure = startsAt <= now && !condition;
     return meaningsOf(world, grant, on).map((meaning) => {
       const name = `${role}\n${meaning.definition?.under}\n${isSure}`;
@@ -91,6 +86,19 @@ export function describer(
       verbLists.set(name, verbs);
       return { role, resource: idOf(on), ...verbs, ...viaOf(subject), ...details };
     });
+  };
+}
+
+export function detailsOf({
+  label,
+  validity,
+}: Grant): Pick<HeldGrant, 'label' | 'startsAt' | 'expiresAt' | 'condition'> {
+  const { startsAt, expiresAt, condition } = validity;
+  return {
+    ...(label !== undefined && { label }),
+    ...(startsAt > -Infinity && { startsAt: formatMilliseconds(startsAt) }),
+    ...(expiresAt < Infinity && { expiresAt: formatMilliseconds(expiresAt) }),
+    ...(condition && { condition }),
   };
 }
 

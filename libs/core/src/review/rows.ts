@@ -5,25 +5,21 @@ import {
   ANYONE,
   EVERYONE,
   idOf,
-  isHoldersKey,
   isPrincipalKey,
   type PrincipalKey,
   type ResourceKey,
   resourceKey,
-  shareOf,
   type SubjectKey,
   subjectOf,
 } from '../facts/keys.js';
 import { NEVER, type Validity, validityOf } from '../facts/validity.js';
 import { isBlocked } from '../read/access.js';
 import { isRevokedOn } from '../read/cutoffs.js';
-import { hasOutlivedHolders } from '../read/evaluation.js';
 import { groupsAbove, subjectsOf } from '../read/groups.js';
-import { grantsOn } from '../read/held.js';
 import { pathOf } from '../read/path.js';
 import { heldOn, type World } from '../read/records.js';
-import { type Share, shareIn } from '../read/resource-record.js';
-import { grantStands } from '../read/roles.js';
+import type { Share } from '../read/resource-record.js';
+import { standingGrants } from '../read/standing-grants.js';
 import { endOf, type Route, routesOf, standingAmong, startOf } from './routes.js';
 
 /** A resource, and the places whose facts are listed for it. */
@@ -114,18 +110,11 @@ export function findingsOf(world: World, site: Site, who: SubjectKey, now: numbe
 
 function heldBy(world: World, site: Site, owner: SubjectKey, now: number): Held[] {
   const record = world(owner);
-  const { bans } = world('policy');
   const grants = site.grantsFrom.flatMap((on) =>
-    grantsOn(heldOn(world, record, on), on, true)
-      .filter(
-        (grant) => bans.roles.has(grant.role) || heldOn(world, record, on).grants.get(on)?.includes(grant),
-      )
-      .filter((grant) => grantStands(world, grant, on, now))
-      .filter((grant) => !isHoldersKey(owner) || !hasOutlivedHolders(world, grant, shareIn(shareOf(owner))))
-      .map(({ role, label, stamp, validity }): Held => {
-        const address = { owner, target: on, kind: 'grant', qualifier: grantQualifier(role, label) } as const;
-        return { address, on, name: role, label, stamp, validity };
-      }),
+    standingGrants(world, owner, on, now).map(({ role, label, stamp, validity }): Held => {
+      const address = { owner, target: on, kind: 'grant', qualifier: grantQualifier(role, label) } as const;
+      return { address, on, name: role, label, stamp, validity };
+    }),
   );
   const blocks = site.blocksFrom.flatMap((on): Held[] => {
     const stamp = heldOn(world, record, on).blocks.get(on);

@@ -4,6 +4,7 @@ import {
   type Fact,
   type FactIndex,
   type FactKind,
+  type GrantSelection,
   groupBy,
   type GroupKey,
   isGroupKey,
@@ -150,6 +151,26 @@ export class MemoryIndex implements FactIndex {
 
   async *grantsOf(roles: readonly string[]): AsyncGenerator<Fact<'grant'>> {
     yield* this.standing('grant').filter((grant) => roles.includes(roleOf(grant)));
+  }
+
+  async grants({ on, owner, role }: GrantSelection, range: Range<string>): Promise<string[]> {
+    const selected = this.standing('grant')
+      .filter((grant) => on?.includes(grant.target) !== false)
+      .filter((grant) => grant.owner === (owner ?? grant.owner) && roleOf(grant) === (role ?? roleOf(grant)));
+    return firstOf(
+      selected.map((grant) => `${grant.target}\n${grant.owner}\n${grant.qualifier}`),
+      range,
+    );
+  }
+
+  async definitions(places: readonly string[] | undefined, range: Range<string>): Promise<string[]> {
+    const selected = this.standing('definition').filter(
+      ({ qualifier }) => places?.includes(qualifier) !== false,
+    );
+    return firstOf(
+      selected.map(({ qualifier, owner }) => `${qualifier}\n${owner}`),
+      range,
+    );
   }
 
   async *customerRoles(): AsyncGenerator<{ owner: RoleKey }> {

@@ -2,6 +2,7 @@ import { type RawBuilder, sql } from 'kysely';
 import { compareBytewise } from '#api';
 import {
   type FactIndex,
+  type GrantSelection,
   type GroupKey,
   type Leaf,
   type PrincipalKey,
@@ -16,7 +17,7 @@ import {
   SUBTREE_REVOCATION,
   type TimedRange,
 } from '#core';
-import { type Dialect, givenKeys } from './dialects/dialect.js';
+import { bigint, type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 import { IS_GRANT_OF_ROLE } from './facts.js';
 
@@ -28,6 +29,10 @@ const ROWS_PER_STRETCH = 2000;
 // The literals let each dialect see that its partial indexes apply. ";" is the character after ":".
 const HOLDS = sql`found.target = given.key and found.target <> ''`;
 const IS_HOLDING = sql`found.kind in ('grant', 'membership') and found.value is not null`;
+
+const LINE_FEED = sql.lit('\n');
+const GRANT_POSITION = sql`found.target || ${LINE_FEED} || found.owner || ${LINE_FEED} || found.qualifier`;
+const DEFINITION_POSITION = sql`found.qualifier || ${LINE_FEED} || found.owner`;
 
 /** The SQL behind lists and previews. `database` must be a snapshot. Limits are literals, so that plans are kept. */
 export class SqlIndex implements FactIndex {
@@ -209,6 +214,51 @@ export class SqlIndex implements FactIndex {
       select found.owner, found.target from ${givenKeys(this.dialect, roles)}
       ${this.dialect.lookUp('facts', IS_GRANT_OF_ROLE)}
       where found.value is not null`);
+  }
+
+  grants({ on, owner, role }: GrantSelection, { after, limit }: Range<string>): Promise<string[]> {
+    const [target = '', subject = '', qualifier = role, stamp = Number.MIN_SAFE_INTEGER] = after.split('\n');
+    const isSelected = sql`found.kind = 'grant' and found.value is not null
+      ${owner === undefined ? sql`` : sql`and found.owner = ${owner}`}`;
+    if (role !== undefined && !on && !owner) {
+      // The index of a role's grants is by their stamps.
+      return this.keys(sql`
+        select ${GRANT_POSITION} || ${LINE_FEED} || cast(found.stamp as text) as value from facts as found
+        where ${isSelected} and found.qualifier < ${`${role}\n`}
+          and (found.qualifier, found.stamp) >= (${qualifier}, ${bigint(Number(stamp))})
+          and (found.qualifier, found.stamp, found.target, found.owner) > (${qualifier}, ${bigint(Number(stamp))}, ${target}, ${subject})
+        order by found.qualifier, found.stamp, found.target, found.owner limit ${sql.lit(limit)}`);
+    }
+    // As an expression, so that no planner goes by the role's index, which has every tenant's grants.
+    const isOfRole = sql`and found.qualifier || '' >= ${role} and found.qualifier || '' < ${`${String(role)}\n`}`;
+    const select = (where: Sql): Sql => sql`
+      select ${GRANT_POSITION} as value from facts as found
+      where ${where} and ${isSelected} ${role === undefined ? sql`` : isOfRole} and ${GRANT_POSITION} > ${after}
+      order by found.target, found.owner, found.qualifier`;
+    if (on) {
+      const isOnward = sql`found.owner >= case when given.key = ${target} then ${subject} else '' end`;
+      return this.merged(
+        on,
+        select(owner ? sql`found.target = given.key` : sql`${HOLDS} and ${isOnward}`),
+        limit,
+      );
+    }
+    const first = target || 'resource:';
+    const isOnward = owner
+      ? sql`found.target >= ${first}`
+      : sql`found.target <> '' and (found.target, found.owner) >= (${first}, ${subject})`;
+    return this.keys(sql`${select(isOnward)} limit ${sql.lit(limit)}`);
+  }
+
+  definitions(places: readonly string[] | undefined, { after, limit }: Range<string>): Promise<string[]> {
+    const select = (where: Sql): Sql => sql`
+      select ${DEFINITION_POSITION} as value from facts as found
+      where found.kind = 'definition' and ${where} and found.value is not null and ${DEFINITION_POSITION} > ${after}
+      order by found.qualifier, found.owner`;
+    if (places) return this.merged(places, select(sql`found.qualifier = given.key`), limit);
+    return this.keys(
+      sql`${select(sql`found.qualifier >= ${after.split('\n', 1)[0]}`)} limit ${sql.lit(limit)}`,
+    );
   }
 
   customerRoles(): AsyncIterable<{ owner: RoleKey }> {

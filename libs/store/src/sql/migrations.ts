@@ -355,6 +355,10 @@ async function compressQuickly(database: Database, dialect: Dialect): Promise<vo
   }
 }
 
+const indexDefinitions = statements(() => [
+  sql`create index definitions_by_place on facts (qualifier, owner) where kind = 'definition'`,
+]);
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -372,6 +376,7 @@ const MIGRATIONS: readonly Migration[] = [
   addHistory,
   endSubtrees,
   (database, dialect) => appendHeads(database, dialect).then(() => compressQuickly(database, dialect)),
+  indexDefinitions,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */
