@@ -1,5 +1,6 @@
-import { describe } from '@jest/globals';
+import { describe, expect, it } from '@jest/globals';
 import { Sayso } from '#client';
+import { apiOf, eventually } from '../support/api.js';
 import { testGrantLists } from '../support/grant-lists-suite.js';
 import { useTwoNodes } from '../support/two-nodes.js';
 
@@ -7,4 +8,13 @@ const nodes = useTwoNodes();
 
 describe('on PostgreSQL', () => {
   testGrantLists(() => new Sayso({ url: nodes[0].url, key: nodes[0].adminKey }));
+});
+
+it('shows on one node that a key was used on another', async () => {
+  const admin = apiOf(nodes[0]);
+  const { key } = await admin.ok('POST /v1/keys', { name: 'used', scopes: ['check'] });
+  await apiOf(nodes[1], key).check('ann', 'documents:read', 'a');
+  await eventually(async () =>
+    expect((await admin.ok('GET /v1/keys')).items).toMatchObject([{ lastUsedAt: expect.any(String) }]),
+  );
 });

@@ -253,8 +253,19 @@ describe('managing keys', () => {
     expect((await admin.request(`DELETE /v1/keys/${id}`)).status).toBe(404);
   });
 
+  it('shows when one expires, and when it was last used', async () => {
+    const request = { name: 'a test', scopes: ['check'], expiresAt: '2999-01-01T01:00:00+01:00' };
+    const { id, key } = remember(await admin.ok('POST /v1/keys', request));
+    await apiOf(node, key).ok('POST /v1/check', read('u'));
+    expect((await admin.ok('GET /v1/keys')).items.find((item) => item.id === id)).toMatchObject({
+      expiresAt: '2999-01-01T00:00:00.000Z',
+      lastUsedAt: expect.any(String),
+    });
+  });
+
   it.each([
     [{ scopes: [] }, 'scopes'],
+    [{ scopes: ['check'], expiresAt: 'soon' }, 'expiresAt'],
     [{ scopes: ['root'] }, 'scopes[0]'],
     [{ scopes: ['write'], eventTypes: [] }, 'eventTypes'],
     [{ scopes: ['write'], eventTypes: ['role.given'] }, 'eventTypes[0]'],

@@ -1,6 +1,6 @@
 import type { Author, KeyItem, Scope, Statement } from '#api';
 
-export interface ApiKey extends KeyItem {
+export interface ApiKey extends Omit<KeyItem, 'lastUsedAt'> {
   /** Of the secret, which is kept nowhere. */
   readonly hash: string;
 }
@@ -12,9 +12,14 @@ export function authorOf({ id, by, reason }: Sender): Author {
   return { key: id, by, reason };
 }
 
-/** The keys in force, by hash. */
+/** The keys that are not revoked, by hash. */
 export type Keyring = ReadonlyMap<string, ApiKey>;
 
 export function hasScope({ scopes }: Pick<ApiKey, 'scopes'>, scope: Scope): boolean {
   return scopes.includes(scope) || scopes.includes('admin');
+}
+
+/** `now` is in milliseconds. Expiry is judged at each use, so no cached keyring can prolong a key. */
+export function isExpired({ expiresAt }: Pick<ApiKey, 'expiresAt'>, now: number): boolean {
+  return expiresAt !== undefined && Date.parse(expiresAt) <= now;
 }

@@ -15,6 +15,7 @@ import { TopicRegister } from './feed/topic-register.js';
 import { Flips } from './history/flips.js';
 import { History } from './history/history.js';
 import { Access } from './keys/access.js';
+import { KeyUses } from './keys/key-uses.js';
 import { Keys } from './keys/keys.js';
 import { Policies } from './policies.js';
 import { type InThread, PolicyTexts } from './policy-texts.js';
@@ -107,6 +108,7 @@ export class Engine {
   readonly deadLetters: DeadLetters;
   readonly overrides: Overrides;
 
+  readonly #keyUses: KeyUses;
   readonly #background: readonly { start(): void }[];
 
   constructor(ports: Ports) {
@@ -118,8 +120,9 @@ export class Engine {
     const cache = (this.cache = new FactCache(store, { maxBytes, shared: sharedCache }));
     const changes = new Changes(store, cache, runtime, peers);
     this.hold = new StoreHold(store, cache);
-    this.access = new Access(cache, this.hold, settings.adminKey);
-    this.keys = new Keys(changes, cache, runtime);
+    const keyUses = (this.#keyUses = new KeyUses(store, runtime));
+    this.access = new Access(cache, this.hold, settings.adminKey, clock, keyUses.note);
+    this.keys = new Keys(changes, cache, keyUses, runtime);
 
     this.audit = new AuditLog(auditStore, cache, runtime);
     this.erasures = new Erasures(store, cache, changes, this.audit, runtime);
@@ -149,7 +152,15 @@ export class Engine {
     this.checks = new Checks(reads, settlement, runtime);
     this.upstream = new Upstream(
       { settings, topics: feed?.topics },
-      { cache, store, hold, changes, feedBarrier, settlement },
+      {
+        cache,
+        store,
+        hold,
+        changes,
+        feedBarrier,
+        settlement,
+        noteKeyUse: (id) => keyUses.note(id, clock.now()),
+      },
     );
     this.explanations = new Explanations(this.reads, budgets, this.audit, clock);
     this.history = new History(this.reads);
@@ -195,5 +206,6 @@ export class Engine {
     await this.consumer.close();
     await this.erasures.close();
     await this.audit.close();
+    await this.#keyUses.flush();
   }
 }

@@ -4,7 +4,7 @@ import type { Provenance } from '#client';
 import { segment } from '#client/http';
 import { request } from '../connection.js';
 import { note, report, table } from '../output.js';
-import { changeCommand, count, remoteCommand, type RemoteFlags } from '../remote-command.js';
+import { changeCommand, count, duration, remoteCommand, type RemoteFlags } from '../remote-command.js';
 
 interface CreateFlags extends RemoteFlags {
   scope: string[];
@@ -12,6 +12,7 @@ interface CreateFlags extends RemoteFlags {
   idPrefix?: string;
   reuseIdPrefix?: true;
   rateLimit?: number;
+  expires?: string;
 }
 
 const path = '/v1/keys';
@@ -20,6 +21,10 @@ const collect = (list: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...list.split(',').map((item) => item.trim()),
 ];
+
+/** Whatever starts like a date is left for the server to judge. */
+const timeOrHence = (text: string): string =>
+  /^\d{4}-/.test(text) ? text : new Date(Date.now() + duration(text)).toISOString();
 
 export function addKeys(program: Command): void {
   const keys = program.command('keys').description('create, list or revoke API keys');
@@ -37,9 +42,13 @@ export function addKeys(program: Command): void {
     .option('--id-prefix <prefix>', 'goes before each id from its SCIM directory or Okta hook')
     .option('--reuse-id-prefix', 'take over the directory of revoked keys that had this prefix')
     .option('--rate-limit <count>', 'the most requests a second that each node takes from it', count)
+    .option('--expires <time>', 'an RFC 3339 time, or a duration from now', timeOrHence)
     .action(create);
 
-  remoteCommand(keys, 'list', { summary: 'list the keys in force', examples: ['keys list'] }).action(list);
+  remoteCommand(keys, 'list', {
+    summary: 'list the keys that are not revoked',
+    examples: ['keys list'],
+  }).action(list);
 
   changeCommand(keys, 'revoke <id>', {
     summary: 'revoke a key, at once and on every node',
@@ -55,6 +64,7 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
     idPrefix: flags.idPrefix,
     reuseIdPrefix: flags.reuseIdPrefix,
     rateLimit: flags.rateLimit,
+    expiresAt: flags.expires,
   });
   const created = await request<KeyItem & { key: string }>(flags, { method: 'POST', path, body }, 'key');
   // The secret is all of the output, so that a script can capture it.
@@ -64,16 +74,30 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
 
 async function list(flags: RemoteFlags): Promise<void> {
   const answer = await request<{ items: KeyItem[] }>(flags, { method: 'GET', path }, 'items');
-  const rows = answer.items.map(({ id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt }) => [
-    id,
-    name,
-    scopes.join(','),
-    createdAt,
-    eventTypes?.join(',') ?? '',
-    idPrefix ?? '',
-    rateLimit === undefined ? '' : `${rateLimit}/s`,
-  ]);
-  const header = ['ID', 'NAME', 'SCOPES', 'CREATED', 'ONLY EVENTS', 'ID PREFIX', 'RATE LIMIT'];
+  const rows = answer.items.map(
+    ({ id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt, expiresAt, lastUsedAt }) => [
+      id,
+      name,
+      scopes.join(','),
+      createdAt,
+      eventTypes?.join(',') ?? '',
+      idPrefix ?? '',
+      rateLimit === undefined ? '' : `${rateLimit}/s`,
+      expiresAt ?? '',
+      lastUsedAt ?? '',
+    ],
+  );
+  const header = [
+    'ID',
+    'NAME',
+    'SCOPES',
+    'CREATED',
+    'ONLY EVENTS',
+    'ID PREFIX',
+    'RATE LIMIT',
+    'EXPIRES',
+    'LAST USED',
+  ];
   report(flags, answer, rows.length > 0 ? table([header, ...rows]) : ['no keys']);
 }
 

@@ -186,6 +186,7 @@ function methodsOf(
     changesUpTo: (revision) => upstream.changesUpTo(revision),
     ends: (topics) => upstream.ends(topics),
     settle: (json) => upstream.settle(json),
+    noteKeyUse: (id) => upstream.noteKeyUse(id),
     answer: answerBy(() => routes),
     getShared: async (keys) => (await redis?.get(keys)) ?? [],
     setShared: (entries) => redis?.set(entries),

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { EVENT_TYPES } from '../events/catalog.js';
 import { LIMITS } from '../values/limits.js';
-import { idSchema, textOfAtMost } from '../values/validation.js';
+import { formatMilliseconds } from '../values/time.js';
+import { idSchema, textOfAtMost, timeSchema } from '../values/validation.js';
 
 export const SCOPES = ['check', 'audit', 'write', 'approve', 'admin'] as const;
 
@@ -24,6 +25,10 @@ export const newKeySchema = z
       .min(1)
       .optional()
       .describe('Requests a second, on each node. A batch counts as its checks.'),
+    expiresAt: timeSchema
+      .transform((time) => formatMilliseconds(time.milliseconds))
+      .optional()
+      .describe('From then on the key is refused, as if it were revoked.'),
     reuseIdPrefix: z
       .boolean()
       .optional()
@@ -46,7 +51,13 @@ export const newKeySchema = z
   );
 
 export const keySchema = z
-  .object({ id: z.string(), ...newKeySchema.shape, createdAt: z.iso.datetime() })
+  .object({
+    id: z.string(),
+    ...newKeySchema.shape,
+    expiresAt: z.iso.datetime().optional(),
+    createdAt: z.iso.datetime(),
+    lastUsedAt: z.iso.datetime().optional().describe('To within a minute. Absent if no use is on record.'),
+  })
   .omit({ reuseIdPrefix: true });
 
 export type KeyItem = z.infer<typeof keySchema>;

@@ -1,6 +1,7 @@
 import { isAboutPast, isJsonObject, SaysoError, type Scope } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, hasScope, type Keyring } from '#core';
+import { type ApiKey, hasScope, isExpired, type Keyring } from '#core';
+import type { Clock } from '../ports/clock.js';
 import { StoreHold } from '../store/store-hold.js';
 import { hashOf, isSameSecret } from './secrets.js';
 
@@ -23,6 +24,8 @@ export class Access {
     private readonly cache: FactCache,
     private readonly hold: Pick<StoreHold, 'refuseIfHeld'>,
     secret: string,
+    private readonly clock: Clock,
+    private readonly noteUse: (id: string, now: number) => void,
   ) {
     this.adminKey = { id: 'admin', name: 'admin', scopes: ['admin'], createdAt: '', hash: hashOf(secret) };
   }
@@ -36,7 +39,7 @@ export class Access {
   admit(authorization: string | undefined, scope: Needed, connection?: object): ApiKey | Promise<ApiKey> {
     const hash = this.hashIn(authorization ?? '', connection);
     const known = this.known(hash);
-    if (known && (scope === 'check' || scope === CHECK_OR_AUDIT)) return withScope(known, scope);
+    if (known && (scope === 'check' || scope === CHECK_OR_AUDIT)) return this.use(known, scope);
     return this.cache
       .catchUp()
       .then(() => this.lookUp(hash))
@@ -45,13 +48,22 @@ export class Access {
         const isOutage = error instanceof SaysoError && error.code === 'unavailable';
         throw isOutage && !known ? new SaysoError('unavailable', 'the key cannot be verified now') : error;
       })
-      .then((key) => withScope(this.unlessHeld(key), scope));
+      .then((key) => this.use(this.unlessHeld(key), scope));
   }
 
   /** Throws, or rejects, unless the key is in force at the cache's version. */
   confirm(key: ApiKey): Promise<unknown> | undefined {
+    if (key.expiresAt !== undefined) refuseIfExpired(key, this.clock.now());
     if (!this.known(this.unlessHeld(key).hash)) return this.lookUp(key.hash).then(() => this.unlessHeld(key));
     return undefined;
+  }
+
+  private use(key: ApiKey, scope: Needed): ApiKey {
+    if (key === this.adminKey) return key;
+    const now = this.clock.now();
+    refuseIfExpired(key, now);
+    this.noteUse(key.id, now);
+    return withScope(key, scope);
   }
 
   /** A held store may have lost a key's revocation. The admin key is in no store, and stays the operator's way in. */
@@ -85,6 +97,11 @@ export class Access {
 /** `input` is the question as it was sent. */
 export function admitQuestion(caller: ApiKey, input: unknown): void {
   withScope(caller, isJsonObject(input) && isAboutPast(input) ? 'audit' : 'check');
+}
+
+function refuseIfExpired(key: ApiKey, now: number): void {
+  if (isExpired(key, now))
+    throw new SaysoError('unauthenticated', `the key expired at ${String(key.expiresAt)}`);
 }
 
 function withScope(key: ApiKey, scope: Needed): ApiKey {

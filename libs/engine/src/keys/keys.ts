@@ -1,28 +1,42 @@
 import { randomBytes } from 'node:crypto';
-import { formatMilliseconds, LIMITS, newKeySchema, quote, SaysoError, validate } from '#api';
+import { formatMilliseconds, type KeyItem, LIMITS, newKeySchema, quote, SaysoError, validate } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, authorOf, type Fact, ownUpdate, SELF, type Sender } from '#core';
+import { type ApiKey, authorOf, type Fact, isExpired, ownUpdate, SELF, type Sender } from '#core';
 import type { Runtime } from '../runtime/runtime.js';
 import { Changes } from '../store/changes.js';
+import { KeyUses } from './key-uses.js';
 import { hashOf, newSecret } from './secrets.js';
 
 export type KeyDescription = Omit<ApiKey, 'hash'>;
 
 const KEYRING = { owner: 'keyring', target: SELF } as const;
 
-function describe({ id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt }: ApiKey): KeyDescription {
-  return { id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt };
+function describe({
+  id,
+  name,
+  scopes,
+  eventTypes,
+  idPrefix,
+  rateLimit,
+  expiresAt,
+  createdAt,
+}: ApiKey): KeyDescription {
+  return { id, name, scopes, eventTypes, idPrefix, rateLimit, expiresAt, createdAt };
 }
 
 /** Starts the name of the tombstone that a revoked key's prefix leaves. Its ids outlive the key. */
 const RETIRED = 'prefix:';
 
 /** With "acme" and "acme2", the first's "2x" would be the second's "x". Keys with equal prefixes share a directory. */
-function admitPrefix(prefix: string, keyring: readonly Fact[], mayReuse = false): void {
-  const inForce = keyring.flatMap(({ value }) => (value && (JSON.parse(value) as ApiKey).idPrefix) || []);
-  const retired = keyring.flatMap(({ qualifier }) =>
-    qualifier.startsWith(RETIRED) ? qualifier.slice(RETIRED.length) : [],
-  );
+function admitPrefix(prefix: string, keyring: readonly Fact[], now: number, mayReuse = false): void {
+  const keys = keyring.flatMap(({ value }) => (value ? (JSON.parse(value) as ApiKey) : []));
+  const inForce = keys.flatMap((key) => (isExpired(key, now) ? [] : (key.idPrefix ?? [])));
+  const retired = [
+    ...keys.flatMap((key) => (isExpired(key, now) ? (key.idPrefix ?? []) : [])),
+    ...keyring.flatMap(({ qualifier }) =>
+      qualifier.startsWith(RETIRED) ? qualifier.slice(RETIRED.length) : [],
+    ),
+  ];
   const overlapping = [...inForce, ...retired].find(
     (other) => other !== prefix && (other.startsWith(prefix) || prefix.startsWith(other)),
   );
@@ -35,7 +49,7 @@ function admitPrefix(prefix: string, keyring: readonly Fact[], mayReuse = false)
   if (retired.includes(prefix) && !inForce.includes(prefix) && !mayReuse) {
     throw new SaysoError(
       'invalid_request',
-      "idPrefix: was a revoked key's; if this is the same directory, set reuseIdPrefix (--reuse-id-prefix)",
+      "idPrefix: was a revoked or expired key's; if this is the same directory, set reuseIdPrefix (--reuse-id-prefix)",
     );
   }
 }
@@ -44,6 +58,7 @@ export class Keys {
   constructor(
     private readonly changes: Changes,
     private readonly cache: FactCache,
+    private readonly uses: KeyUses,
     private readonly runtime: Runtime,
   ) {}
 
@@ -51,17 +66,19 @@ export class Keys {
   async create(by: Sender, input: unknown): Promise<KeyDescription & { key: string }> {
     const secret = newSecret();
     const { reuseIdPrefix, ...request } = validate(newKeySchema, input, 'invalid_request');
+    const now = this.runtime.clock.now();
+    if (isExpired(request, now)) throw new SaysoError('invalid_request', 'expiresAt: has already passed');
     const key: ApiKey = {
       id: `key_${randomBytes(8).toString('hex')}`,
       ...request,
-      createdAt: formatMilliseconds(this.runtime.clock.now()),
+      createdAt: formatMilliseconds(now),
       hash: hashOf(secret),
     };
     await this.changes.commit(async (transaction) => {
       await transaction.draft.loadSlots([KEYRING]);
       const keyring = transaction.draft.inSlot(KEYRING, 'apiKey');
       const others = keyring.flatMap(({ value }) => value ?? []);
-      if (key.idPrefix) admitPrefix(key.idPrefix, keyring, reuseIdPrefix);
+      if (key.idPrefix) admitPrefix(key.idPrefix, keyring, now, reuseIdPrefix);
       if (others.length >= LIMITS.keys) {
         throw new SaysoError('too_large', `there are ${LIMITS.keys} keys already; revoke one first`);
       }
@@ -72,10 +89,18 @@ export class Keys {
     return { ...describe(key), key: secret };
   }
 
-  async list(): Promise<KeyDescription[]> {
+  /** With those that have expired, until they are revoked. */
+  async list(): Promise<KeyItem[]> {
+    const uses = await this.uses.all();
     const { value: keyring } = await this.cache.read((world) => world('keyring'));
     return [...keyring.values()]
-      .map(describe)
+      .map((key) => {
+        const usedAt = uses.get(key.id);
+        return {
+          ...describe(key),
+          lastUsedAt: usedAt === undefined ? undefined : formatMilliseconds(usedAt),
+        };
+      })
       .sort((left, right) => left.createdAt.localeCompare(right.createdAt));
   }
 

@@ -3,6 +3,7 @@ import type { RecordSource } from '#core';
 import type { Settled } from '../budgets/budgets.js';
 import { FeedBarrier } from '../feed/feed-barrier.js';
 import { Access } from '../keys/access.js';
+import { throttled } from '../keys/key-uses.js';
 import { Barriers } from '../read/barriers.js';
 import { Checks } from '../read/checks.js';
 import { Reads } from '../read/reads.js';
@@ -46,7 +47,8 @@ export class Replica {
     };
     const maxBytes = Math.ceil(settings.cacheMb * 1024 * 1024);
     const cache = (this.cache = new FactCache(source, { maxBytes, shared: sharedCache }));
-    this.access = new Access(cache, NEVER_HELD, settings.adminKey);
+    const noteUse = throttled((id) => void upstream.noteKeyUse(id).catch(() => undefined));
+    this.access = new Access(cache, NEVER_HELD, settings.adminKey, runtime.clock, noteUse);
 
     const next = (pollMs: number): Promise<void> =>
       upstream

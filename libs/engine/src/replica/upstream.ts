@@ -28,6 +28,7 @@ export class Upstream {
       readonly changes: Changes;
       readonly feedBarrier: FeedBarrier;
       readonly settlement: Settlement;
+      readonly noteKeyUse: (id: string) => void;
     },
   ) {}
 
@@ -54,6 +55,11 @@ export class Upstream {
 
   ends(topics: readonly string[]): ReturnType<FeedBarrier['ends']> {
     return this.parts.feedBarrier.ends(topics);
+  }
+
+  noteKeyUse(id: string): Promise<void> {
+    this.parts.noteKeyUse(id);
+    return Promise.resolve();
   }
 
   /** Takes the arguments of `Settlement.settle`, and gives its results, as JSON: that is several times quicker than a clone. */

@@ -96,6 +96,11 @@ export abstract class Store implements RecordSource {
   /** Deletes some of what is past retention, without the write lock, and leaves no hole in the log. True if there may be more. */
   abstract prune(cutoffs: Cutoffs): Promise<boolean>;
 
+  /** When each key was last used, in milliseconds, by its id. */
+  abstract keyUses(): Promise<ReadonlyMap<string, number>>;
+  /** Without the write lock, and in no revision. A later use that it has already stays. */
+  abstract saveKeyUses(uses: ReadonlyMap<string, number>): Promise<void>;
+
   /** A step at a time, the slots whose facts may have one of the ids other than as their owner or target. */
   abstract slotsNaming(erasers: Erasers): AsyncIterable<Slot[]>;
   /** Rewrites all that it keeps besides facts, dead letters and the audit log, a step at a time. */

@@ -48,6 +48,7 @@ export class MemoryStore extends Store implements AuditStore {
   readonly cursorKey = randomBytes(32);
   readonly stream: MemoryStream;
   private readonly audit = new Map<string, AuditEntry>();
+  private readonly usedAt = new Map<string, number>();
   private state: State;
   private lock: Promise<unknown> = Promise.resolve();
 
@@ -133,6 +134,14 @@ export class MemoryStore extends Store implements AuditStore {
       seen: new Map([...seen].filter(([, at]) => at >= cutoffs.eventIds)),
     };
     return false;
+  }
+
+  async keyUses(): Promise<ReadonlyMap<string, number>> {
+    return this.usedAt;
+  }
+
+  async saveKeyUses(uses: ReadonlyMap<string, number>): Promise<void> {
+    for (const [id, at] of uses) this.usedAt.set(id, Math.max(at, this.usedAt.get(id) ?? at));
   }
 
   async *slotsNaming(): AsyncGenerator<Slot[]> {

@@ -359,6 +359,10 @@ const indexDefinitions = statements(() => [
   sql`create index definitions_by_place on facts (qualifier, owner) where kind = 'definition'`,
 ]);
 
+const createKeyUses = statements(({ key, clustered }) => [
+  sql`create table key_uses (id ${key} primary key, used_at bigint not null) ${clustered}`,
+]);
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -377,6 +381,7 @@ const MIGRATIONS: readonly Migration[] = [
   endSubtrees,
   (database, dialect) => appendHeads(database, dialect).then(() => compressQuickly(database, dialect)),
   indexDefinitions,
+  createKeyUses,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

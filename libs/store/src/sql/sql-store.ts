@@ -38,6 +38,7 @@ import { earlyStatementsOf, lateStatementsOf, statementsOf } from './commit.js';
 import { selectDeadLetters } from './dead-letters.js';
 import type { Dialect, Writing } from './dialects/dialect.js';
 import { erase, eraseAudit, slotsNaming } from './erasure/erase.js';
+import { saveKeyUses, selectKeyUses } from './key-uses.js';
 import { migrate } from './migrations.js';
 import { loadRecords } from './records.js';
 import { prune } from './retention.js';
@@ -183,6 +184,14 @@ export class SqlStore extends Store implements AuditStore {
       'the store could not be pruned',
       this.dialect.writingBeside((database) => prune(this.dialect, database, cutoffs)),
     );
+  }
+
+  keyUses(): Promise<ReadonlyMap<string, number>> {
+    return orUnavailable(READ_FAILED, selectKeyUses(this.dialect));
+  }
+
+  saveKeyUses(uses: ReadonlyMap<string, number>): Promise<void> {
+    return orUnavailable('the store did not confirm the uses of keys', saveKeyUses(this.dialect, uses));
   }
 
   slotsNaming(erasers: Erasers): AsyncIterable<Slot[]> {

@@ -1,6 +1,6 @@
 import { Controller, Param } from '@nestjs/common';
 import { z } from 'zod';
-import { keySchema, newKeySchema, type Revised, revisedSchema } from '#api';
+import { type KeyItem, keySchema, newKeySchema, type Revised, revisedSchema } from '#api';
 import type { ApiKey } from '#core';
 import { type KeyDescription, Keys } from '#engine';
 import { Caller } from '../../transport/common/access.guard.js';
@@ -27,7 +27,7 @@ export class KeysController {
     requires: 'admin',
     answer: z.object({ items: z.array(keySchema) }),
   })
-  async listKeys(): Promise<{ items: KeyDescription[] }> {
+  async listKeys(): Promise<{ items: KeyItem[] }> {
     return { items: await this.keys.list() };
   }
 

@@ -200,6 +200,7 @@ export interface Tables {
   /** `id` is a digest of the account, the key and the resource. */
   call_requests: CallRequest;
   agent_uses: { principal: string; actor: string; entry: string };
+  key_uses: { id: string; used_at: number };
   budget_spends: { id: string; account: string; approved: 0 | 1; spent_at: number };
 }
 
