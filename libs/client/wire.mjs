@@ -61,6 +61,8 @@ const REQUESTS = {
   Settlement: [api.settlementSchema, [], "A person's answer about one call."],
   TaskLimit: [api.taskLimitSchema, [], api.taskLimitSchema.description],
   Proposal: [api.describedProposalSchema, ['Freshness'], 'Events, a policy or both.'],
+  Precondition: [api.preconditionSchema, [], 'It has one of `check` and `grants`.'],
+  WriteTerms: [api.writeTermsSchema, [], 'They are judged in the transaction that applies the events.'],
   Envelope: [api.envelopeSchema.omit({ type: true, originid: true })],
   EventData: [z.object(api.EVENT_DATA), [], 'The `data` of each event type.'],
 };

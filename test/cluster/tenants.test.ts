@@ -1,8 +1,11 @@
-import { describe, expect, it } from '@jest/globals';
+import { afterAll, describe, expect, it } from '@jest/globals';
 import { Sayso } from '#client';
+import { SqlStore } from '#store';
+import { createDatabase } from '../servers/index.js';
 import { apiOf, eventually } from '../support/api.js';
 import { testGrantLists } from '../support/grant-lists-suite.js';
 import { useTwoNodes } from '../support/two-nodes.js';
+import { testWriteTerms } from '../support/write-terms-suite.js';
 
 const nodes = useTwoNodes();
 
@@ -17,4 +20,16 @@ it('shows on one node that a key was used on another', async () => {
   await eventually(async () =>
     expect((await admin.ok('GET /v1/keys')).items).toMatchObject([{ lastUsedAt: expect.any(String) }]),
   );
+});
+
+describe('terms of a write, on PostgreSQL', () => {
+  let database, store;
+  testWriteTerms(async () => {
+    database = await createDatabase();
+    return (store = await SqlStore.open({ databaseUrl: database.url }));
+  });
+  afterAll(async () => {
+    await store?.close();
+    await database?.drop();
+  });
 });

@@ -1,15 +1,23 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Sayso } from '#client';
-import { createService } from '../../libs/embedded/dist/service.js';
+import { SYSTEM_CLOCK } from '#engine';
+import { MemoryStore } from '#store/memory';
+import { toStruct } from '../../apps/server/src/transport/grpc/struct.js';
+import { createService } from '../../libs/embedded/src/service.js';
 import { apiOf, POLICY } from '../support/api.js';
 import { testGrantLists } from '../support/grant-lists-suite.js';
+import { grant } from '../support/grants.js';
 import { grpcOf } from '../support/grpc.js';
 import { startNode } from '../support/node.js';
+import { testWriteTerms } from '../support/write-terms-suite.js';
 
 let node;
 beforeAll(async () => {
   node = await startNode();
-  await apiOf(node).applyPolicy();
+  await apiOf(node).applyPolicy({
+    ...POLICY,
+    administration: { 'role.granted': 'members:invite' },
+  } as typeof POLICY);
 });
 afterAll(() => node.stop());
 
@@ -31,4 +39,42 @@ describe('in memory', () => {
   const fetch = (url: string, init: RequestInit) => service(new Request(url, init));
   beforeAll(() => fetch('http://kit/v1/policy', { method: 'PUT', body: JSON.stringify(POLICY) }));
   testGrantLists(() => new Sayso({ key: 'any', fetch }));
+});
+
+describe('terms of a write, in memory', () => testWriteTerms(() => new MemoryStore(SYSTEM_CLOCK)));
+
+describe('terms of a write, on the wire', () => {
+  const nobody = [{ grants: { resource: 'wire', role: 'admin', atMost: 0 } }];
+  beforeAll(() => apiOf(node).send(grant('boss', 'wire', 'admin')));
+
+  it('go through the client, and history names the person', async () => {
+    const sayso = new Sayso({ url: node.url, key: node.adminKey });
+    const send = (options: object) => sayso.send(grant('guest', 'wire') as never, options);
+    await expect(send({ onBehalfOf: 'guest' })).rejects.toMatchObject({ code: 'forbidden' });
+    await expect(send({ onBehalfOf: undefined })).rejects.toMatchObject({ code: 'invalid_option' });
+    await expect(send({ preconditions: nobody })).rejects.toMatchObject({ code: 'precondition_failed' });
+    await send({ onBehalfOf: 'boss' });
+    expect((await sayso.history({ principal: 'guest' })).items).toMatchObject([{ by: 'boss' }]);
+  });
+
+  it('go through gRPC', async () => {
+    const grpc = grpcOf(node);
+    const events = [{ type: 'role.granted', data: toStruct(grant('other', 'wire').data) }];
+    const codes = [];
+    for (const terms of [
+      { onBehalfOf: 'other' },
+      { onBehalfOf: '' },
+      { preconditions: nobody },
+      { onBehalfOf: 'boss' },
+    ])
+      codes.push((await grpc.call('SendEvents', { events, ...terms }).catch((error) => error)).code);
+    grpc.close();
+    expect(codes).toEqual(['forbidden', 'invalid_request', 'precondition_failed', undefined]);
+  });
+
+  it('tell nothing of access to a key that may not check', async () => {
+    const { key } = await apiOf(node).ok('POST /v1/keys', { name: 'writer', scopes: ['write'] });
+    const { body } = await apiOf(node, key).request('POST /v1/events', { events: [], preconditions: nobody });
+    expect(body).toMatchObject({ code: 'forbidden', detail: expect.stringContaining('"check"') });
+  });
 });

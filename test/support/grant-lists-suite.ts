@@ -1,5 +1,5 @@
 import { beforeAll, expect, it } from '@jest/globals';
-import { pagesOf, type Sayso } from '#client';
+import { type GrantPage, pagesOf, type RolePage, type Sayso } from '#client';
 import { grant, revoke } from './grants.js';
 import { event } from './tasks-world.js';
 
@@ -14,9 +14,11 @@ const DETAILED = {
 
 /** The store has the usual policy, and nothing on the resources that are named here. */
 export function testGrantLists(client: () => Sayso): void {
-  async function all(method: 'listGrants' | 'listRoles', query: object, limit = 2): Promise<any[]> {
+  async function all(method: 'listGrants' | 'listRoles', query: object, limit = 2) {
     const items = [];
-    for await (const page of pagesOf<any>((cursor) => client()[method]({ ...query, limit, cursor }))) {
+    for await (const page of pagesOf<GrantPage | RolePage>((cursor) =>
+      client()[method]({ ...query, limit, cursor }),
+    )) {
       expect(page.items.length).toBeLessThanOrEqual(limit);
       items.push(...page.items);
     }

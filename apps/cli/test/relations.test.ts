@@ -24,6 +24,26 @@ const linesOf = async (command) =>
   (await sayso(command)).stdout.replaceAll(/ +\[.*\]| \(revision.*/g, '').split('\n');
 
 describe('the commands', () => {
+  it('list grants and roles', async () => {
+    await api.send(grant('lister', 'shelf'));
+    expect((await sayso('list grants --resource shelf')).stdout).toMatch(
+      /^RESOURCE.*\nshelf +viewer +lister\s*$/,
+    );
+    expect((await sayso('list roles --role viewer')).stdout).toMatch(/\nviewer +policy +.*documents:read/);
+  });
+
+  it('revoke only on a precondition', async () => {
+    await api.send(grant('keeper', 'vault'));
+    const keepOne = JSON.stringify({
+      grants: { resource: 'vault', role: 'viewer', atLeast: 1 },
+      after: true,
+    });
+    expect(await sayso(`revoke keeper viewer vault --precondition ${keepOne}`)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('must be at least 1'),
+    });
+  });
+
   it('grant with terms, and revoke one label', async () => {
     await api.send(grant('bo', 'till', 'payer'));
     const terms = '--label shift --from 2099-01-05T09:00:00Z --for 8h --condition small --params {"limit":5}';

@@ -22,6 +22,7 @@ export * from './messages/review.js';
 export * from './messages/status.js';
 export * from './messages/sync.js';
 export * from './messages/watch.js';
+export * from './messages/writes.js';
 export * from './values/chunks.js';
 export * from './values/components.js';
 export * from './values/decode.js';

@@ -1,5 +1,5 @@
 import type { UnavailableError } from './errors.js';
-import type { Freshness, Moment } from './wire.js';
+import type { Freshness, Moment, WriteTerms } from './wire.js';
 
 /** For history. An event's own `by` and `reason` come first. */
 export interface Attribution {
@@ -30,6 +30,8 @@ export interface CallOptions {
 export interface ReadOptions extends CallOptions, Freshness {}
 
 export interface ChangeOptions extends CallOptions, Attribution {}
+
+export interface SendOptions extends ChangeOptions, WriteTerms {}
 
 export interface BatchOptions extends ReadOptions, Moment {
   /** No unit of a budget is spent unless every check is allowed. */

@@ -10,6 +10,7 @@ import type {
   ChangeOptions,
   ReadOptions,
   SaysoOptions,
+  SendOptions,
   WatchOptions,
 } from './requests.js';
 import {
@@ -22,13 +23,14 @@ import {
   isCheckAnswer,
   isExplanation,
   isFlips,
+  isGrantPage,
   isHistoryPage,
   isPage,
-  isPageOfRoles,
   isPreview,
   isReceiptFor,
   isReplay,
   isReviewPage,
+  isRolePage,
   isSnapshot,
   type Shape,
 } from './shapes.js';
@@ -153,12 +155,12 @@ export class Sayso {
 
   /** A page of the grants that stand, by resource, subtree, subject or role. For showing; decide with `check`. */
   async listGrants(query: GrantQuery = {}, options: ReadOptions = {}): Promise<GrantPage> {
-    return this.#read('/v1/list/grants', query, options, isPageOfRoles<GrantPage>);
+    return this.#read('/v1/list/grants', query, options, isGrantPage);
   }
 
   /** A page of the policy's roles and the customers'. */
   async listRoles(query: RoleQuery = {}, options: ReadOptions = {}): Promise<RolePage> {
-    return this.#read('/v1/list/roles', query, options, isPageOfRoles<RolePage>);
+    return this.#read('/v1/list/roles', query, options, isRolePage);
   }
 
   /** A check's decision, with the facts and events behind it. It is not audited, so decide with `check`. */
@@ -200,13 +202,27 @@ export class Sayso {
   }
 
   /** Applies up to 10,000 events, all or none. Once it resolves, every node's answers reflect them. */
-  async send(events: SaysoEvent | readonly SaysoEvent[], options: ChangeOptions = {}): Promise<Receipt> {
-    const body = toJson(events, 'invalid_event');
-    const isReceipt = isReceiptFor(Array.isArray(events) ? events.length : 1);
-    return this.#transport.json(
-      { method: 'POST', path: '/v1/events', body, ...changeOptionsOf(options) },
-      isReceipt,
+  async send(events: SaysoEvent | readonly SaysoEvent[], options: SendOptions = {}): Promise<Receipt> {
+    refuseStrayOptions(options, [
+      'signal',
+      'timeoutMs',
+      'by',
+      'reason',
+      'onBehalfOf',
+      'preconditions',
+      'waitForFeed',
+    ]);
+    const { onBehalfOf, preconditions, waitForFeed, ...change } = options;
+    // A person whom the caller failed to find must not turn into no limit at all.
+    if ('onBehalfOf' in options && typeof onBehalfOf !== 'string')
+      throw new RefusedError('invalid_option', "onBehalfOf: must be a person's id, or be left out");
+    const hasTerms = (onBehalfOf ?? preconditions ?? waitForFeed) !== undefined;
+    const body = toJson(
+      hasTerms ? { events, onBehalfOf, preconditions, waitForFeed } : events,
+      'invalid_event',
     );
+    const isReceipt = isReceiptFor(Array.isArray(events) ? events.length : 1);
+    return this.#transport.json({ method: 'POST', path: '/v1/events', body, ...change }, isReceipt);
   }
 
   /** Gives an agent more uses of a verb. It needs the scope `approve`, which an agent's own key must not have. */

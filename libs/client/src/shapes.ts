@@ -71,13 +71,16 @@ export function isAuditPage(value: unknown): value is AuditPage {
 }
 
 /** Each item names a role. */
-export function isPageOfRoles<Listed extends GrantPage | RolePage>(value: unknown): value is Listed {
+function isPageOfRoles(value: unknown): boolean {
   if (!isRevised(value) || !Array.isArray(value.items)) return false;
   return isPage({
     ...value,
     items: (value.items as ({ role?: unknown } | null)[]).map((item) => item?.role),
   });
 }
+
+export const isGrantPage = (value: unknown): value is GrantPage => isPageOfRoles(value);
+export const isRolePage = (value: unknown): value is RolePage => isPageOfRoles(value);
 
 export function isPage(value: unknown): value is Page {
   if (!isRevised(value) || !Array.isArray(value.items)) return false;

@@ -270,6 +270,38 @@ export interface Proposal extends Freshness {
   limit?: number;
 }
 
+/** It has one of `check` and `grants`. */
+export interface Precondition {
+  /** The check has this answer. */
+  check?: {
+    principal: string;
+    verb: string;
+    resource: string;
+    /** By default true. */
+    allowed?: boolean;
+  };
+  /** So many subjects have a grant of the role on the resource itself. */
+  grants?: {
+    resource: string;
+    role: string;
+    /** Counts only this one. */
+    principal?: string;
+    atLeast?: number;
+    atMost?: number;
+  };
+  /** It has to hold once the events are applied, rather than before. */
+  after?: boolean;
+}
+
+/** They are judged in the transaction that applies the events. */
+export interface WriteTerms {
+  /** The events are applied only if this person may make them. */
+  onBehalfOf?: string;
+  preconditions?: readonly Precondition[];
+  /** Also reflect all that Kafka had acknowledged when the read began. */
+  waitForFeed?: boolean;
+}
+
 export interface Envelope {
   specversion?: '1.0';
   /** An event that has both `source` and `id` is applied once, however often it is sent. */

@@ -74,7 +74,7 @@ export function readPolicy(input: unknown): Policy {
   const requires = section('requires', ruleSchema, LIMITS.policyRules);
   const conditions = section('conditions', celSchema, LIMITS.policyConditions);
   const whole = validate(policySchema, input, 'invalid_policy');
-  const { links, reservedVerbs, approvals, requireRun, budgets } = whole;
+  const { links, reservedVerbs, administration, approvals, requireRun, budgets } = whole;
   return compilePolicy({
     roles,
     ...(links && { links }),
@@ -82,6 +82,7 @@ export function readPolicy(input: unknown): Policy {
     ...(whole.requires && { requires }),
     ...(whole.conditions && { conditions }),
     ...(reservedVerbs && { reservedVerbs }),
+    ...(administration && { administration }),
     ...(approvals && { approvals }),
     ...(requireRun && { requireRun }),
     ...(budgets && { budgets }),
@@ -142,7 +143,12 @@ export function* compiling(document: PolicyDocument): Generator<undefined, Polic
   }
   const rules = yield* compilingRules(document, new Set(widest.keys()));
   const verbs = new Set(rules.rules.keys());
-  const reserved = reservedAmong(verbs, document.reservedVerbs ?? []);
+  const reserved = new Set(document.reservedVerbs);
+  // A misspelt verb would leave the real one open.
+  for (const [index, verb] of document.reservedVerbs?.entries() ?? [])
+    refuseIfUnknown(verbs, verb, ['reservedVerbs', index]);
+  for (const [type, verb] of Object.entries(document.administration ?? {}))
+    refuseIfUnknown(verbs, verb, ['administration', type]);
   return {
     ...rules,
     ...compileApprovals(document, verbs, (source, place) => conditionOf(source, conditions, compiler, place)),
@@ -161,15 +167,11 @@ export function* compiling(document: PolicyDocument): Generator<undefined, Polic
   };
 }
 
-/** A misspelt verb would leave the real one open. */
-function reservedAmong(verbs: ReadonlySet<string>, reserved: readonly string[]): Set<string> {
-  for (const [index, verb] of reserved.entries()) {
-    if (verbs.has(verb)) continue;
-    throw new SaysoError('invalid_policy', `reservedVerbs[${index}]: no role has the verb ${quote(verb)}`, {
-      place: ['reservedVerbs', index],
-    });
-  }
-  return new Set(reserved);
+function refuseIfUnknown(verbs: ReadonlySet<string>, verb: string, place: Place): void {
+  if (verbs.has(verb)) return;
+  throw new SaysoError('invalid_policy', `${z.core.toDotPath(place)}: no role has the verb ${quote(verb)}`, {
+    place,
+  });
 }
 
 /** Found on demand, since for all roles at once they could be as many as the square of the policy. */

@@ -21,7 +21,7 @@ export function createService(now: () => number): Service {
 
 /** The client's routes as a `fetch` handler, for one caller. */
 export function serviceOver(engine: Engine, key: ApiKey): Service {
-  const { checks, explanations, history, flips, lists, writer, policies, approvals, runs, audit } = engine;
+  const { checks, explanations, history, flips, lists, policies, approvals, runs, audit } = engine;
   const routesFor = (caller: Sender): Record<string, (input: unknown, id?: string) => Promise<unknown>> => ({
     'POST /v1/check': (input) => checks.one(caller, input),
     'POST /v1/check/delegation': (input) => checks.delegation(caller, input),
@@ -37,7 +37,7 @@ export function serviceOver(engine: Engine, key: ApiKey): Service {
     'POST /v1/list/agents': (input) => runs.agentsOf(caller, input),
     'POST /v1/preview': (input) => engine.previews.preview(caller, input),
     'POST /v1/runs': (input) => runs.send(caller, input),
-    'POST /v1/events': (input) => writer.send(caller, input),
+    'POST /v1/events': (input) => engine.writeRequests.send(caller, input),
     'POST /v1/approvals': (input) => approvals.approve(caller, input),
     'GET /v1/approvals': (input) => approvals.awaiting(caller, input),
     'GET /v1/approvals/{id}': (_, id) => approvals.describe(id),

@@ -50,6 +50,7 @@ import { AuditStream } from './stream/audit-stream.js';
 import { AuditTopic } from './stream/audit-topic.js';
 import { SourceFacts } from './sync/source-facts.js';
 import { Sync } from './sync/sync.js';
+import { WriteRequests } from './write-requests.js';
 import { Writer } from './write/writer.js';
 
 /** What an engine is made of. */
@@ -98,6 +99,7 @@ export class Engine {
 
   readonly erasures: Erasures;
   readonly writer: Writer;
+  readonly writeRequests: WriteRequests;
   readonly sync: Sync;
   readonly sourceFacts: SourceFacts;
   readonly recovery: Recovery;
@@ -176,6 +178,7 @@ export class Engine {
     this.watches = new Watches(cache, store, changes, this.access, this.feedBarrier, lifetime, metrics);
     this.approvals = new Approvals(this.reads, store.ledger, changes, log);
     this.policies = new Policies(changes, this.reads, policyTexts, log);
+    this.writeRequests = new WriteRequests(writer, reads, clock);
     this.sync = new Sync(this.writer, this.reads, clock);
     this.sourceFacts = new SourceFacts(this.reads, store.cursorKey, clock);
 

@@ -57,4 +57,5 @@ export * from './stream/prunings.js';
 export * from './sync/source-facts.js';
 export * from './sync/sync.js';
 export * from './write/admission.js';
+export * from './write-requests.js';
 export * from './write/writer.js';

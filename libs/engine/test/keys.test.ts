@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import { expect, it, jest } from '@jest/globals';
 import { NO_LOG, NO_METRICS, Replica } from '#engine';
 import { MemoryStore } from '#store/memory';
-import { createEngine } from '../../embedded/dist/engine.js';
+import { createEngine } from '../../embedded/src/engine.js';
 
 const START = Date.parse('2027-01-01T00:00:00Z');
 const END = '2027-01-01T01:00:00.000Z';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { EventData, Properties, SaysoEvent } from '#client';
+import type { EventData, Precondition, Properties, SaysoEvent } from '#client';
 import { jsonObject } from '../check-flags.js';
 import { clientOf } from '../connection.js';
 import { type DryRunFlags, isDryRun, printPreview, withDryRun } from '../dry-run.js';
@@ -8,7 +8,12 @@ import { note, report } from '../output.js';
 import { changeCommand, duration, type Help } from '../remote-command.js';
 import { nameOf, type Terms, termsOf } from '../terms.js';
 
-interface RoleFlags extends DryRunFlags {
+interface TermsFlags extends DryRunFlags {
+  onBehalfOf?: string;
+  precondition?: Precondition[];
+}
+
+interface RoleFlags extends TermsFlags {
   group?: true;
   holders?: string;
   whoMay?: string;
@@ -43,6 +48,13 @@ function withSubject(command: Command): Command {
     .addOption(new Option('--who-may <verb>', `${theirs} may do this on it`).conflicts(['group', 'holders']));
 }
 
+function withTerms(command: Command): Command {
+  const collect = (json: string, earlier: Properties[] = []): Properties[] => [...earlier, jsonObject(json)];
+  return command
+    .option('--on-behalf-of <person>', 'only if this person may make the change')
+    .option('--precondition <json>', 'only if this is so; may be repeated', collect);
+}
+
 function withValidity(command: Command): Command {
   return command
     .option('--from <time>', 'let it start at this RFC 3339 time')
@@ -66,7 +78,7 @@ export function addChanges(program: Command): void {
       'grant u_read editor ws_finance --label on-call --from 2099-01-05T09:00:00Z --for 8h',
     ],
   });
-  withValidity(withSubject(granting))
+  withTerms(withValidity(withSubject(granting)))
     .option('--label <label>', 'let it stand beside grants of the role that have another label, or none')
     .action(grant);
 
@@ -74,7 +86,7 @@ export function addChanges(program: Command): void {
     summary: 'take back a role that was granted on a resource',
     examples: ['revoke u_read viewer ws_finance', 'revoke --group auditors viewer org_acme'],
   });
-  withSubject(revoking)
+  withTerms(withSubject(revoking))
     .option('--label <label>', 'only the grant with this label; by default all')
     .action(revoke);
 
@@ -167,9 +179,15 @@ function erase(principal: string, flags: DryRunFlags & { yes?: true }): Promise<
 }
 
 /** The event has no time, so the server stamps it after every fact that it touches, and it always applies. */
-export async function send(flags: DryRunFlags, event: SaysoEvent, done: string): Promise<void> {
+export async function send(flags: TermsFlags, event: SaysoEvent, done: string): Promise<void> {
+  const { onBehalfOf, precondition: preconditions } = flags;
+  if (isDryRun(flags) && (onBehalfOf ?? preconditions) !== undefined)
+    throw new Error('a preview does not judge --on-behalf-of or --precondition');
   if (isDryRun(flags)) return printPreview(flags, { events: [event] });
-  const receipt = await clientOf(flags).send(event);
+  const receipt = await clientOf(flags).send(event, {
+    preconditions,
+    ...(onBehalfOf !== undefined && { onBehalfOf }),
+  });
   for (const { warning } of receipt.results) if (warning) note(`warning: ${warning}`);
   const isMisspelt = receipt.results.some(({ misspelt }) => misspelt);
   report(flags, receipt, [

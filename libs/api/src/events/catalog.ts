@@ -19,7 +19,9 @@ const member = { group: id, principal: id.nullish(), subgroup: id.nullish() };
 const moment = timeSchema.transform((time) => formatMilliseconds(time.milliseconds));
 const period = { startsAt: moment.nullish(), expiresAt: moment.nullish() };
 
-function exactlyOneOf<Key extends string>(...keys: Key[]): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
+export function exactlyOneOf<Key extends string>(
+  ...keys: Key[]
+): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
   return z.refine(
     (data: Partial<Record<Key, unknown>>) => keys.filter((key) => data[key] != null).length === 1,
     `needs exactly one of "${keys.slice(0, -1).join('", "')}" and "${String(keys.at(-1))}"`,

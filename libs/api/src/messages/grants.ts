@@ -5,9 +5,7 @@ import { idSchema } from '../values/validation.js';
 import { consistencyShape, grantDetailsShape, provenanceShape } from './checks.js';
 import { pageSchema, pagingShape } from './lists.js';
 
-export function atMostOneOf<Key extends string>(
-  ...keys: Key[]
-): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
+function atMostOneOf<Key extends string>(...keys: Key[]): z.core.$ZodCheck<Partial<Record<Key, unknown>>> {
   return z.refine(
     (data: Partial<Record<Key, unknown>>) => keys.filter((key) => data[key] != null).length <= 1,
     `takes at most one of "${keys.slice(0, -1).join('", "')}" and "${String(keys.at(-1))}"`,

@@ -55,6 +55,22 @@ export const roleSchema = z.strictObject({
     .optional(),
 });
 
+const verbNeeded = idSchema.optional();
+
+/** For these types, Sayso can tell all that an event hands out. */
+const administrationSchema = z.strictObject({
+  'role.granted': verbNeeded,
+  'role.changed': verbNeeded,
+  'role.revoked': verbNeeded,
+  'access.revoked': verbNeeded,
+  'grants.revoked': verbNeeded,
+  'access.blocked': verbNeeded,
+  'role.defined': verbNeeded,
+  'role.deleted': verbNeeded,
+});
+
+export type AdministeredType = keyof z.infer<typeof administrationSchema>;
+
 export const policySchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. It is not stored.'),
   roles: z.record(idSchema, roleSchema),
@@ -66,6 +82,9 @@ export const policySchema = z.strictObject({
     .describe('By type: nothing is allowed on or below such a resource unless the rule holds on it.'),
   conditions: z.record(idSchema, celSchema).optional().describe('By name, for grants and links.'),
   reservedVerbs: z.array(idSchema).optional().describe("Verbs that no customer's role gives."),
+  administration: administrationSchema
+    .optional()
+    .describe('By event type: the verb that a person needs for such an event to be sent on their behalf.'),
   approvals: z
     .array(approvalRuleSchema)
     .max(LIMITS.policyApprovals, `must hold at most ${LIMITS.policyApprovals}`)

@@ -22,6 +22,7 @@ export const LIMITS = {
   /** How many of a principal's latest allows a review reads, to find a last use. */
   reviewedUses: 5000,
   eventsPerRequest: 10_000,
+  preconditions: 100,
   /** A YAML document's characters, once its aliases are written out. */
   yamlExpansion: 8 * MIB,
   policyRoles: 10_000,

@@ -31,6 +31,7 @@ export function describePrincipal(world: World, id: string, sent?: Sent, prevail
  * or for neither; and a grant's `params` replace what `context` has under the same names.
  */
 export function judgeOf(world: World, question: Question, now: number): Judge {
+  if (question.assuming) return question.assuming;
   const { principal, resource, type, properties, context } = question;
   const stored = world(resourceKey(resource));
   const described = stored.properties && withIdBack(stored.properties, question);

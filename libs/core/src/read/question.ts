@@ -1,3 +1,4 @@
+import type { Condition, Verdict } from '../conditions/condition.js';
 import type { Circumstances } from '../conditions/variables.js';
 import type { Delegation } from './delegation.js';
 
@@ -17,6 +18,8 @@ export interface Question extends Intent, Circumstances {
   readonly type?: string | undefined;
   /** Given once anyone has been erased. Values that were stored before then have the pseudonym of someone who is back. */
   readonly pseudonymOf?: (id: string) => string;
+  /** Says how every condition comes out, for a question about all circumstances. None is then evaluated. */
+  readonly assuming?: (condition: Condition) => Verdict;
   /** How conditions came out, or null if they failed. One that is here is not evaluated, and one that is evaluated is added. */
   readonly outcomes?: Map<string, boolean | null> | undefined;
 }

@@ -8,6 +8,13 @@ export type Result =
   | Application
   | { readonly event: Event; readonly outcome: 'duplicate'; readonly warnings: readonly string[] };
 
+interface RequestOptions {
+  readonly isArray?: boolean;
+  readonly isPreview?: boolean;
+  /** Awaited for each event, once those before it are applied. It refuses by throwing. */
+  readonly admit?: ((event: Event) => Promise<void>) | undefined;
+}
+
 /** The one path by which events become facts, however they came. It lives as long as one job of a transaction. */
 export class Write {
   readonly results: Result[] = [];
@@ -54,16 +61,17 @@ export class Write {
   /** Applies the events of one request. If it had an array, a refusal names the event's place in that. */
   async applyRequest(
     events: readonly Event[],
-    { isArray = false, isPreview = false } = {},
+    { isArray = false, isPreview = false, admit }: RequestOptions = {},
   ): Promise<Result[]> {
     const [now, start] = [this.transaction.now(), this.results.length];
     await this.prepare(events, now);
     for (const [index, event] of events.entries()) {
-      await this.apply(this.asOfArrival(event), { via: 'request', now, isPreview }).catch(
-        (error: unknown) => {
-          throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
-        },
-      );
+      try {
+        if (admit) await admit(event);
+        await this.apply(this.asOfArrival(event), { via: 'request', now, isPreview });
+      } catch (error) {
+        throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
+      }
     }
     return this.results.slice(start);
   }

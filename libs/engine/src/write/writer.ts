@@ -56,21 +56,30 @@ export class Writer {
 
   /** Applies one event or an array of them, all or nothing. */
   async send(caller: Sender, input: unknown): Promise<Receipt> {
-    const events = await parseInSteps(input, stampOf(this.runtime.clock.now()), caller.id);
-    const isArray = Array.isArray(input);
-    admitEvents(caller, events, isArray);
-    return this.apply(authorOf(caller), events, isArray);
+    return this.apply(authorOf(caller), await this.admitted(caller, input), Array.isArray(input));
   }
 
-  /** As `send`, for events that have been admitted. */
-  async apply(author: Author, events: readonly Event[], isArray = false): Promise<Receipt> {
+  /** The events, if they are valid and the key may send them. */
+  async admitted(caller: Sender, input: unknown): Promise<Event[]> {
+    const events = await parseInSteps(input, stampOf(this.runtime.clock.now()), caller.id);
+    admitEvents(caller, events, Array.isArray(input));
+    return events;
+  }
+
+  /** As `send`, for events that have been admitted. `job` applies them, and has to be repeatable. */
+  async apply(
+    author: Author,
+    events: readonly Event[],
+    isArray = false,
+    job = (write: Write) => write.applyRequest(events, { isArray }),
+  ): Promise<Receipt> {
     const { result, revision } = await this.commit(
       author,
       events,
       async (write, isOvertaken) => {
         // An overtaken event is given a time, and an event with a time is never refused.
-        if (events.some(isOvertaken)) await rehearse(write, author, events, isArray);
-        return write.applyRequest(events, { isArray });
+        if (events.some(isOvertaken)) await rehearse(write, author, job);
+        return job(write);
       },
       {
         isRepeatable: true,
@@ -158,12 +167,11 @@ class Rehearsed extends Error {}
 async function rehearse(
   { transaction, policy }: Write,
   author: Author,
-  events: readonly Event[],
-  isArray: boolean,
+  job: (write: Write) => Promise<unknown>,
 ): Promise<void> {
   try {
     await transaction.allOrNothing(async () => {
-      await new Write(transaction, policy, author).applyRequest(events, { isArray });
+      await job(new Write(transaction, policy, author));
       throw new Rehearsed();
     });
   } catch (error) {

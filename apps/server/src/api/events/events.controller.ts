@@ -2,10 +2,10 @@ import { pipeline } from 'node:stream/promises';
 import { Controller, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { type CloudEvent, eventsSchema, LIMITS, type Receipt, receiptSchema } from '#api';
+import { type CloudEvent, LIMITS, type Receipt, receiptSchema, writeRequestSchema } from '#api';
 import { nextTurn } from '#cache';
 import type { ApiKey } from '#core';
-import { Writer } from '#engine';
+import { WriteRequests } from '#engine';
 import { SqlStore } from '#store';
 import { Caller, callerOf } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
@@ -34,23 +34,24 @@ async function* asJsonLines(events: AsyncIterable<CloudEvent>): AsyncGenerator<s
 @Controller()
 export class EventsController {
   constructor(
-    private readonly writer: Writer,
+    private readonly requests: WriteRequests,
     private readonly store: SqlStore,
   ) {}
 
   @Route('POST /v1/events', {
     summary: 'Apply one event or an array of them, all or nothing',
     requires: 'write',
-    body: eventsSchema,
+    body: writeRequestSchema,
     answer: receiptSchema,
   })
   sendEvents(@Caller() caller: ApiKey, @JsonBody(LIMITS.eventsBodyBytes) body: unknown): Promise<Receipt> {
-    return this.writer.send(caller, body);
+    return this.requests.send(caller, body);
   }
 
   @Rpc('SendEvents', 'write')
   sendEventsRpc(request: Incoming<EventsMessage>): Promise<Receipt> {
-    return this.writer.send(callerOf(request), eventsAsJson(request.decode(LIMITS.eventsBodyBytes)));
+    const message = request.decode(LIMITS.eventsBodyBytes);
+    return this.requests.send(callerOf(request), { ...message, events: eventsAsJson(message) });
   }
 
   @Route('GET /v1/empty', {
