@@ -12,12 +12,14 @@ import type {
   Explanation,
   Flips,
   Heartbeat,
+  GrantPage,
   HistoryPage,
   Page,
   Preview,
   Receipt,
   Replay,
   ReviewPage,
+  RolePage,
   Snapshot,
 } from './wire.js';
 
@@ -67,6 +69,18 @@ export function isAuditPage(value: unknown): value is AuditPage {
   if (!isObject(value) || !Array.isArray(value.items)) return false;
   return value.items.every(isCheckAnswer) && (value.cursor === undefined || typeof value.cursor === 'string');
 }
+
+/** Each item names a role. */
+function isPageOfRoles(value: unknown): boolean {
+  if (!isRevised(value) || !Array.isArray(value.items)) return false;
+  return isPage({
+    ...value,
+    items: (value.items as ({ role?: unknown } | null)[]).map((item) => item?.role),
+  });
+}
+
+export const isGrantPage = (value: unknown): value is GrantPage => isPageOfRoles(value);
+export const isRolePage = (value: unknown): value is RolePage => isPageOfRoles(value);
 
 export function isPage(value: unknown): value is Page {
   if (!isRevised(value) || !Array.isArray(value.items)) return false;

@@ -15,6 +15,7 @@ import { TopicRegister } from './feed/topic-register.js';
 import { Flips } from './history/flips.js';
 import { History } from './history/history.js';
 import { Access } from './keys/access.js';
+import { KeyUses } from './keys/key-uses.js';
 import { Keys } from './keys/keys.js';
 import { Policies } from './policies.js';
 import { type InThread, PolicyTexts } from './policy-texts.js';
@@ -27,6 +28,7 @@ import type { Log, Metrics } from './ports/telemetry.js';
 import { Barriers } from './read/barriers.js';
 import { Checks } from './read/checks.js';
 import { Explanations } from './read/explanations.js';
+import { GrantLists } from './read/grant-lists.js';
 import { Lists } from './read/lists.js';
 import { Previews } from './read/previews.js';
 import { Reads } from './read/reads.js';
@@ -48,6 +50,7 @@ import { AuditStream } from './stream/audit-stream.js';
 import { AuditTopic } from './stream/audit-topic.js';
 import { SourceFacts } from './sync/source-facts.js';
 import { Sync } from './sync/sync.js';
+import { WriteRequests } from './write-requests.js';
 import { Writer } from './write/writer.js';
 
 /** What an engine is made of. */
@@ -82,6 +85,7 @@ export class Engine {
   readonly upstream: Upstream;
   readonly explanations: Explanations;
   readonly lists: Lists;
+  readonly grantLists: GrantLists;
   readonly history: History;
   readonly flips: Flips;
   readonly reviews: Reviews;
@@ -95,6 +99,7 @@ export class Engine {
 
   readonly erasures: Erasures;
   readonly writer: Writer;
+  readonly writeRequests: WriteRequests;
   readonly sync: Sync;
   readonly sourceFacts: SourceFacts;
   readonly recovery: Recovery;
@@ -105,6 +110,7 @@ export class Engine {
   readonly deadLetters: DeadLetters;
   readonly overrides: Overrides;
 
+  readonly #keyUses: KeyUses;
   readonly #background: readonly { start(): void }[];
 
   constructor(ports: Ports) {
@@ -116,8 +122,9 @@ export class Engine {
     const cache = (this.cache = new FactCache(store, { maxBytes, shared: sharedCache }));
     const changes = new Changes(store, cache, runtime, peers);
     this.hold = new StoreHold(store, cache);
-    this.access = new Access(cache, this.hold, settings.adminKey);
-    this.keys = new Keys(changes, cache, runtime);
+    const keyUses = (this.#keyUses = new KeyUses(store, runtime));
+    this.access = new Access(cache, this.hold, settings.adminKey, clock, keyUses.note);
+    this.keys = new Keys(changes, cache, keyUses, runtime);
 
     this.audit = new AuditLog(auditStore, cache, runtime);
     this.erasures = new Erasures(store, cache, changes, this.audit, runtime);
@@ -147,7 +154,15 @@ export class Engine {
     this.checks = new Checks(reads, settlement, runtime);
     this.upstream = new Upstream(
       { settings, topics: feed?.topics },
-      { cache, store, hold, changes, feedBarrier, settlement },
+      {
+        cache,
+        store,
+        hold,
+        changes,
+        feedBarrier,
+        settlement,
+        noteKeyUse: (id) => keyUses.note(id, clock.now()),
+      },
     );
     this.explanations = new Explanations(this.reads, budgets, this.audit, clock);
     this.history = new History(this.reads);
@@ -156,12 +171,14 @@ export class Engine {
       ports.auditSink && new AuditTopic(ports.auditSink, this.auditStream, auditStore.stream, cache, runtime);
     this.flips = new Flips(this.reads, clock);
     this.lists = new Lists(this.reads, budgets, this.audit, store.cursorKey, clock);
+    this.grantLists = new GrantLists(this.reads, cache, store.cursorKey);
     this.reviews = new Reviews(this.reads, this.audit, store.cursorKey);
     const policyTexts = new PolicyTexts(ports.inThread);
     this.previews = new Previews(this.reads, policyTexts, clock);
     this.watches = new Watches(cache, store, changes, this.access, this.feedBarrier, lifetime, metrics);
     this.approvals = new Approvals(this.reads, store.ledger, changes, log);
     this.policies = new Policies(changes, this.reads, policyTexts, log);
+    this.writeRequests = new WriteRequests(writer, reads, clock);
     this.sync = new Sync(this.writer, this.reads, clock);
     this.sourceFacts = new SourceFacts(this.reads, store.cursorKey, clock);
 
@@ -192,5 +209,6 @@ export class Engine {
     await this.consumer.close();
     await this.erasures.close();
     await this.audit.close();
+    await this.#keyUses.flush();
   }
 }
