@@ -1,5 +1,6 @@
 import { afterEach, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { readerOver } from '#cache';
+import { Draft } from '#core';
 import { SYSTEM_CLOCK, WriteRequests } from '#engine';
 import { createEngine } from '../../libs/embedded/src/engine.js';
 import { LargeWrite } from '../../libs/engine/src/store/large-write.js';
@@ -50,6 +51,15 @@ export function testWriteTerms(open: () => unknown): void {
       ...['wes', 'outcast', 'away'].map((principal) => grant(principal, 'ws', 'admin')),
       ...[until(SOON, grant('temp', 'org', 'admin')), grant('vic', 'org'), grant('outcast', 'ws', 'banned')],
       event('principal.suspended', { principal: 'away' }),
+      ...[place('firm', null), place('vault', 'firm'), place('lobby', 'firm')],
+      event('resource.upserted', { resource: 'sealed', type: 'place', parent: 'firm', inherit: false }),
+      ...['fenced', 'shunned', 'free'].map((principal) => grant(principal, 'firm', 'admin')),
+      event('member.added', { group: 'contractors', principal: 'fenced' }),
+      event('access.blocked', { group: 'contractors', resource: 'vault' }),
+      ...[
+        grant('shunned', 'vault', 'banned'),
+        event('access.blocked', { principal: 'free', resource: 'sealed' }),
+      ],
     ]);
   });
   afterEach(() => void jest.restoreAllMocks());
@@ -63,6 +73,11 @@ export function testWriteTerms(open: () => unknown): void {
     ['temp', until(SOON, grant('x')), /^applied/],
     ['vic', grant('x'), /^forbidden: .*"vic" lacks "manage" on "ws"/],
     ['away', grant('x'), /lacks "manage"/],
+    ['fenced', grant('x', 'firm'), /hands out "read" on a part of "firm" that "fenced" is kept from/],
+    ['shunned', grant('x', 'firm'), /hands out "read" on a part of "firm"/],
+    ['fenced', grant('x', 'lobby'), /^applied/],
+    ['fenced', revoke('x', 'firm'), /^applied/],
+    ['free', grant('x', 'firm'), /^applied/],
     ['ann', grant('x', 'other'), /lacks "manage" on "other"/],
     ['ann', define('global', null, ['read']), /lacks "manage" on "\*"/],
     ['ann', grant('ann', 'ws', 'owner'), /hands out "bill"/],
@@ -180,6 +195,7 @@ export function testWriteTerms(open: () => unknown): void {
       jest
         .spyOn(WriteRequests.prototype as unknown as { readerOf: (write) => Promise<unknown> }, 'readerOf')
         .mockImplementation(async ({ transaction }) => readerOver(transaction.session.load));
+      jest.spyOn(Draft.prototype, 'tiesOf').mockResolvedValue([]);
       expect(await race(`${name}, unguarded`)).toBe('applied');
     });
   });

@@ -83,18 +83,23 @@ export class WriteRequests {
     };
     await requireAll(false);
     const admit =
-      onBehalfOf === undefined ? undefined : (event: Event) => this.admit(onBehalfOf, event, read);
+      onBehalfOf === undefined ? undefined : (event: Event) => this.admit(onBehalfOf, event, write, read);
     const results = await write.applyRequest(events, { isArray, admit });
     await requireAll(true);
     return results;
   }
 
-  private async admit(principal: string, event: Event, read: Reader['read']): Promise<void> {
+  private async admit(
+    principal: string,
+    event: Event,
+    { transaction }: Write,
+    read: Reader['read'],
+  ): Promise<void> {
     // With a time, it could take effect at a moment when the person held nothing, or outrank a revocation.
     if (event.time !== undefined || event.copied !== undefined)
       throw new SaysoError('invalid_event', 'onBehalfOf: takes no event with a time or an importid');
-    const now = this.clock.now();
-    const refusal = await read((world) => refusalOnBehalf(world, unnamed(world, { principal }), event, now));
+    const asker = await read((world) => unnamed(world, { principal }));
+    const refusal = await refusalOnBehalf(transaction.draft, read, asker, event, this.clock.now());
     if (refusal !== undefined) throw new SaysoError('forbidden', `onBehalfOf: ${refusal}`);
   }
 

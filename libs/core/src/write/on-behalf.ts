@@ -2,16 +2,20 @@
 import { type AdministeredType, ALL, formatMilliseconds, quote } from '#api';
 import type { Condition, Verdict } from '../conditions/condition.js';
 import type { Event } from '../events/parse.js';
-import { idOf, resourceKey, roleKey } from '../facts/keys.js';
+import { roleOf } from '../facts/fact.js';
+import { EVERYONE, idOf, principalKey, type ResourceKey, resourceKey, roleKey } from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import { decide } from '../read/decide.js';
 import { Evaluation } from '../read/evaluation.js';
+import { subjectsOf } from '../read/groups.js';
 import { isWithin, pathOf } from '../read/path.js';
 import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
-import { powersOf, type Role, roleOn, rolesNamed, termsFor } from '../read/roles.js';
+import { powersOf, type Role, roleOn, rolesGiving, rolesNamed, termsFor } from '../read/roles.js';
 import { exclusionsOf } from '../rules/dependencies.js';
 import { partsOf, type Rule } from '../rules/rule.js';
+import type { Reader } from '../view.js';
+import type { Draft } from './draft.js';
 
 type Administered = Extract<Event, { type: AdministeredType }>;
 type Asker = Pick<Question, 'principal' | 'pseudonymOf'>;
@@ -20,8 +24,38 @@ type Asking = Asker & Pick<Question, 'resource'>;
 const FOR_GOOD = Number.MAX_SAFE_INTEGER;
 const UNDECIDED: Verdict = { holds: false, failure: 'it may not hold' };
 
-/** Why the event may not be sent on the person's behalf at `now`, if it may not. */
-export function refusalOnBehalf(world: World, asker: Asker, sent: Event, now: number): string | undefined {
+/** Why the event may not be sent on the person's behalf at `now`, if it may not. `read` has to see the draft. */
+export async function refusalOnBehalf(
+  draft: Draft,
+  read: Reader['read'],
+  asker: Asker,
+  event: Event,
+  now: number,
+): Promise<string | undefined> {
+  const [subjects, excluding] = await read(
+    (world) =>
+      [
+        // What keeps everyone out is handed to nobody.
+        [...subjectsOf(world, principalKey(asker.principal), now).keys()].filter((key) => key !== EVERYONE),
+        rolesGiving(world, exclusionsOf(world('policy'), world('relations')).holdings),
+      ] as const,
+  );
+  const barred = (await draft.tiesOf(subjects, [...excluding])).flatMap((fact) =>
+    fact.value !== null && (fact.kind === 'block' || (fact.kind === 'grant' && excluding.has(roleOf(fact))))
+      ? fact.target
+      : [],
+  );
+  return read((world) => refusalIn(world, asker, event, now, barred));
+}
+
+/** `barred` has the resources where a block or an exclusion may keep the person out. */
+function refusalIn(
+  world: World,
+  asker: Asker,
+  sent: Event,
+  now: number,
+  barred: readonly ResourceKey[],
+): string | undefined {
   const verb = world('policy').document.administration?.[sent.type as AdministeredType];
   if (verb === undefined) return `the policy's "administration" names no verb for ${sent.type}`;
   const event = sent as Administered;
@@ -48,6 +82,12 @@ export function refusalOnBehalf(world: World, asker: Asker, sent: Event, now: nu
     roles.flatMap((role) => lackedOf(world, asking, role, time))[0];
   const lacked = lackedAt(now);
   if (lacked !== undefined) return `it hands out ${lacked}, which ${who} does not hold as widely on ${where}`;
+  for (const place of barred) {
+    const { intact, reach } = pathOf(world, place);
+    if (!intact || !reach.has(resourceKey(asking.resource))) continue;
+    const [below] = roles.flatMap((role) => lackedOf(world, { ...asker, resource: idOf(place) }, role, now));
+    if (below !== undefined) return `it hands out ${below} on a part of ${where} that ${who} is kept from`;
+  }
   const lapsing = lackedAt(Math.max(now, expiry - 1));
   if (lapsing === undefined) return undefined;
   const until = expiry === FOR_GOOD ? 'for good' : `until ${formatMilliseconds(expiry)}`;
