@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 
 /** How many connections a node's main process keeps before its workers get any. */
-const KEPT_BY_MAIN = 64;
+const KEPT_BY_MAIN = 128;
 
 export async function connectTo({ url }) {
   const socket = connect(Number(new URL(url).port), '127.0.0.1').on('error', () => {});

@@ -39,7 +39,7 @@ interface Worker {
 const PROGRAM = new URL('worker-main.js', import.meta.url);
 
 /** The checks that wait in one process share a barrier. To part fewer connections would cost more than it gains. */
-const KEPT_BY_MAIN = 64;
+const KEPT_BY_MAIN = 128;
 const RESTART_AFTER_MS = 1000;
 const SCRAPE_WAIT_MS = 1000;
 
