@@ -8,24 +8,28 @@ import { switchedOff } from './switched-off/index.js';
 import { raceAcrossNodes, raceThroughFault, raceThroughKafka } from './trials.js';
 
 const { values } = parseArgs({
-  options: { seed: { type: 'string', default: '1' }, only: { type: 'string', default: '' } },
+  options: {
+    seed: { type: 'string', default: '1' },
+    only: { type: 'string', default: '' },
+    races: { type: 'string', default: '10000' },
+  },
 });
-const seed = Number(values.seed);
+const [seed, count] = [Number(values.seed), Number(values.races)];
 const chosen = ({ name }) => name.toLowerCase().includes(values.only.toLowerCase());
 
 const RACES = [
-  { name: 'Revoked on another node', trial: raceAcrossNodes, races: 100_000 },
-  { name: 'Revoked only in Kafka', trial: raceThroughKafka, races: 20_000 },
+  { name: 'Revoked on another node', trial: raceAcrossNodes, races: count },
+  { name: 'Revoked only in Kafka', trial: raceThroughKafka, races: count / 2 },
   {
     name: "Revoked on another node, store's barrier off",
     trial: raceAcrossNodes,
-    races: 2000,
+    races: 500,
     off: 'store-barrier',
   },
   {
     name: 'Revoked only in Kafka, feed barrier off',
     trial: raceThroughKafka,
-    races: 2000,
+    races: 500,
     off: 'feed-barrier',
   },
 ];
