@@ -342,7 +342,7 @@ export function describeErasure(emptyPlace: () => Promise<Place>) {
           asOf: iso(0),
           events: [grant(id), ...links],
         });
-        const trace = id.split('"')[0] === id ? id : 'ë';
+        const trace = id.split('"')[0] === id ? id : '"ë\\';
         expect(await tracesOf(sayso, trace)).toHaveLength(1);
         await sayso.send(erasure, erasure);
         expect(await tracesOf(sayso, trace)).toEqual([]);

@@ -127,6 +127,8 @@ it('has --reason on every command but those that change nothing, or run as servi
       'export',
       'history',
       'mcp-proxy',
+      'outbox relay',
+      'outbox schema',
       'policy show',
     ],
     ...['preview', 'review', 'serve', 'snapshot', 'status', 'store hold', 'test', 'why'],

@@ -311,7 +311,8 @@ describe('sayso import --from openfga', () => {
     expect((await api.check('user:bob', 'shelf:reader', 'shelf:a')).allowed).toBe(true);
     expect(await mayRead('user:bob', 'book:open')).toBe(false);
 
-    expect(await importing(file)).toMatchObject({ code: 0, stderr: '' });
+    const onlyProgress = expect.stringMatching(/^(imported \d+ events…\n)*$/);
+    expect(await importing(file)).toMatchObject({ code: 0, stderr: onlyProgress });
     expect([await mayRead('user:bob', 'book:open'), await mayRead('user:ann', 'book:open')]).toEqual([
       false,
       true,

@@ -72,6 +72,8 @@ const ADDED = [
   ],
   ['index grants_by_stamp'],
   ['table heads'],
+  ['index definitions_by_place'],
+  ['table key_uses'],
 ];
 
 const HEAD_IN_ONE_ROW = Object.entries({

@@ -19,7 +19,7 @@ async function emptyPlace() {
     // Not only its rows: the bytes of its files.
     dump: async () =>
       (
-        await Promise.all((await readdir(dataDir)).map((name) => readFile(join(dataDir, name), 'latin1')))
+        await Promise.all((await readdir(dataDir)).map((name) => readFile(join(dataDir, name), 'utf8')))
       ).join(),
     remove: () => rm(dataDir, { recursive: true }),
   };
