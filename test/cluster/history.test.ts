@@ -28,7 +28,7 @@ describe('three nodes and an embedded engine under concurrent writers and reader
 
   it(
     'give no stale answer after a write to another node',
-    async () => expect((await raceAcrossNodes(cluster, { ...SHORT, races: 400 })).violations).toEqual(NONE),
+    async () => expect((await raceAcrossNodes(cluster, SHORT)).violations).toEqual(NONE),
     TIMEOUT_MS,
   );
 

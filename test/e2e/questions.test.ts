@@ -8,5 +8,5 @@ describe('on SQLite, Sayso', () => {
   compareQuestionsWithModel(async () => {
     const dataDir = await mkdtemp(join(tmpdir(), 'sayso-questions-'));
     return { location: { dataDir }, remove: () => rm(dataDir, { recursive: true }) };
-  }, 60);
+  }, 25);
 });

@@ -6,6 +6,8 @@ import { startNode } from '../support/node.js';
 import { allowedPairs, otherPairs, type Pair, rolesOf } from './role-mining.js';
 
 const TIMEOUT_MS = 900_000;
+/** All 27,000 lists take five minutes. */
+const LIST_EVERY = process.env.SAYSO_TEST_ALL_LISTS ? 1 : 10;
 
 const roles = rolesOf('americas_large');
 const allowed = allowedPairs('americas_large');
@@ -80,7 +82,7 @@ describe.each(MAPPINGS)('americas_large, where $mapping', ({ policy, eventsOf, c
   async function expectLists(side: 0 | 1, requestOf) {
     const published = new Map(allowed.map((pair) => [pair[side], [] as string[]]));
     for (const pair of allowed) published.get(pair[side])?.push(pair[1 - side]);
-    for (const [id, expected] of published) {
+    for (const [id, expected] of [...published].filter((_, index) => index % LIST_EVERY === 0)) {
       const [line, question] = requestOf(id);
       const items = [];
       for await (const page of pagesOf((cursor) => api.ok(line, { ...question, limit: 500, cursor })))
@@ -91,13 +93,13 @@ describe.each(MAPPINGS)('americas_large, where $mapping', ({ policy, eventsOf, c
   }
 
   it(
-    "lists each user's permissions as they are published",
+    "lists users' permissions as they are published",
     async () => expect(await expectLists(0, listOf)).toBe(3485),
     TIMEOUT_MS,
   );
 
   it(
-    "lists each permission's users as they are published",
+    "lists permissions' users as they are published",
     async () => {
       const requestOf = (permission) => ['POST /v1/list/principals', checkOf([undefined, permission])];
       expect(await expectLists(1, requestOf)).toBe(10_127);

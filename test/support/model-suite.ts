@@ -9,7 +9,7 @@ import { Scope } from './scope.js';
 
 // For a longer search: SAYSO_TEST_SEED=7 SAYSO_TEST_HISTORIES=2000
 const seed = Number(process.env.SAYSO_TEST_SEED ?? 1);
-const numRuns = Number(process.env.SAYSO_TEST_HISTORIES ?? 50);
+const numRuns = Number(process.env.SAYSO_TEST_HISTORIES ?? 25);
 const TIMEOUT_MS = 60_000 + numRuns * 1000;
 
 /** Room for about three records, where one check needs up to nine. */

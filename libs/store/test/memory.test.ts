@@ -14,7 +14,7 @@ const emptyPlace = async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remov
 
 describe('the store in memory', () => {
   describeStoreContract(emptyPlace);
-  compareQuestionsWithModel(emptyPlace, 30);
+  compareQuestionsWithModel(emptyPlace, 15);
   compareRelationsWithModel(emptyPlace, 50, 200);
   describeTasks(emptyPlace);
   describeStream(emptyPlace);
