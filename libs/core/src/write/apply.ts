@@ -134,7 +134,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
         ? arrival.via === 'feed' && cameSince(removal, arrival)
         : event.time < stamp && event.time <= removal.stamp;
     if (withheld || removalsOf(draft, grant, policy).some(isOvertaken))
-      return { ...(await apply(draft, withoutGrant(event), arrival, policy)), withheld };
+      return { ...(await apply(draft, withoutGrant(event, NOT_GRANTED), arrival, policy)), withheld };
   }
   const raised = new Map<Update, Stamp>();
   const stampOf = (update: Update): Stamp => raised.get(update) ?? stamp;
@@ -221,9 +221,10 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   };
 }
 
-function withoutGrant(event: Extract<Event, { type: 'role.changed' }>): Event {
+/** The change of role, as far as it revokes. `warning` says why. */
+export function withoutGrant(event: Extract<Event, { type: 'role.changed' }>, warning: string): Event {
   const body = { type: event.type, data: { ...event.data, revokeOnly: true } };
-  return { ...event, ...body, updates: updatesOf(body), warnings: [...event.warnings, NOT_GRANTED] };
+  return { ...event, ...body, updates: updatesOf(body), warnings: [...event.warnings, warning] };
 }
 
 /** The event's updates, with those that go by the state as it stands. */

@@ -1,5 +1,5 @@
 import { isRevocation, type Stamp } from '#api';
-import { type Draft, type Event, type Fact, SELF, type Slot, updatesOf } from '#core';
+import { type Draft, type Event, type Fact, SELF, type Slot, withoutGrant } from '#core';
 
 /** A write, from its arrival until it is answered. */
 export interface Arrived {
@@ -58,8 +58,7 @@ export class Overtaking {
       value !== null && stamp > arrived.at && !notes.clocked;
     if (event.type !== 'role.changed' || !draft.inSlot(event.updates[0] as Slot, 'grant').some(isAhead))
       return { ...event, time: arrived.at };
-    const body = { type: event.type, data: { ...event.data, revokeOnly: true } };
-    return { ...event, ...body, updates: updatesOf(body), warnings: [...event.warnings, NOT_GRANTED] };
+    return withoutGrant(event, NOT_GRANTED);
   }
 
   concerns({ place }: Arrived, event: Event): boolean {

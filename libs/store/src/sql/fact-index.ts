@@ -19,7 +19,7 @@ import {
 } from '#core';
 import { bigint, type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
-import { IS_GRANT_OF_ROLE } from './facts.js';
+import { IS_GRANT_OF_ROLE, isBetween } from './facts.js';
 
 type Sql = RawBuilder<unknown>;
 
@@ -192,16 +192,14 @@ export class SqlIndex implements FactIndex {
   }
 
   async coveredAfter(after: Slot | undefined): ReturnType<FactIndex['coveredAfter']> {
-    const rest = sql`from facts as found where (owner, target) > (${after?.owner ?? ''}, ${after?.target ?? ''})`;
     const ends = await sql<Slot>`
-      select owner, target ${rest} order by owner, target limit 1 offset ${ROWS_PER_STRETCH}`.execute(
-      this.database,
-    );
+      select owner, target from facts where ${isBetween(after, undefined)}
+      order by owner, target limit 1 offset ${ROWS_PER_STRETCH}`.execute(this.database);
     const [last] = ends.rows;
     const isCoveredBy = (where: Sql): Sql =>
       sql`exists (select 1 from facts where owner = found.owner and ${where} and stamp >= found.stamp)`;
     const { rows } = await sql<Slot>`
-      select distinct owner, target ${rest} ${last ? sql`and (owner, target) <= (${last.owner}, ${last.target})` : sql``}
+      select distinct owner, target from facts as found where ${isBetween(after, last)}
         and kind in ('grant', 'roleCutoff', 'confinement')
         and (${isCoveredBy(sql`target = '' and kind in ('deletion', ${sql.lit(SUBTREE_REVOCATION)})`)}
           or ${isCoveredBy(sql`target = found.target and kind = 'roleCutoff' and found.kind <> 'roleCutoff'`)})
