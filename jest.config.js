@@ -5,9 +5,9 @@ const { imports } = JSON.parse(readFileSync(new URL('package.json', import.meta.
 const sourceOf = (built) => built.replace(/^\.(.*?)\/dist(?:\/esm)?(.*)\.js$/, '<rootDir>$1/src$2.ts');
 
 const shared = {
-  testEnvironment: 'node',
+  testEnvironment: '<rootDir>/test/support/jest/environment.js',
   extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': ['ts-jest', { useESM: true, tsconfig: 'test/tsconfig.json' }] },
+  transform: { '\\.ts$': '<rootDir>/test/support/jest/transform.js' },
   moduleNameMapper: {
     ...Object.fromEntries(Object.entries(imports).map(([name, built]) => [`^${name}$`, sourceOf(built)])),
     '^(\\.{1,2}/.*)\\.js$': '$1',
@@ -23,6 +23,7 @@ const suite = (displayName, ...testMatch) => ({
 
 export default {
   testTimeout: 60_000,
+  testSequencer: '<rootDir>/test/support/jest/sequencer.js',
   projects: [
     suite('local', 'apps/*/test', 'libs/*/test', 'test/e2e'),
     suite('cluster', 'test/cluster'),
