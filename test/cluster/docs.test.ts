@@ -37,7 +37,10 @@ async function readersMachine() {
   await symlink(resolve('.'), join(above, 'node_modules/sayso'));
   for (const folder of ['node_modules', 'examples']) await symlink(resolve(folder), join(cwd, folder));
   await mkdir(join(cwd, 'bin'));
-  await writeFile(join(cwd, 'bin/sayso'), `#!/bin/sh\nexec node '${SAYSO_BIN}' "$@"\n`, { mode: 0o755 });
+  // The flag saves a quarter of each command, as in `spawnSayso`.
+  await writeFile(join(cwd, 'bin/sayso'), `#!/bin/sh\nexec node --liftoff-only '${SAYSO_BIN}' "$@"\n`, {
+    mode: 0o755,
+  });
   const env = {
     ...cleanEnvironment(),
     PATH: [join(cwd, 'bin'), resolve('node_modules/.bin'), process.env.PATH].join(delimiter),

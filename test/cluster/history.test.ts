@@ -14,7 +14,7 @@ const NONE = { staleAllows: [], staleDenials: [], wrongForRevision: [], lostEven
 let servers;
 beforeAll(async () => {
   servers = {
-    postgres: await startPostgres(),
+    postgres: await startPostgres({ fsync: false }),
     redis: await startRedis(),
     kafka: { brokers: testServers().kafkaBrokers },
   };

@@ -1,5 +1,4 @@
 import { describe } from '@jest/globals';
-import { createDatabase } from '../servers/index.js';
 import { runProgram } from '../servers/programs.js';
 import { describeErasure } from '../support/erasure-suite.js';
 import { describeHistory } from '../support/history-suite.js';
@@ -7,11 +6,14 @@ import { describeLarge } from '../support/large-suite.js';
 import { describeReviews } from '../support/review-suite.js';
 import { compareQuestionsWithModel } from '../support/questions-suite.js';
 import { compareRelationsWithModel } from '../support/relations-suite.js';
+import { useEmptyStores } from '../support/empty-stores.js';
 import { describeStream } from '../support/stream-suite.js';
 import { describeTasks } from '../support/tasks-suite.js';
 
+const createStore = useEmptyStores();
+
 async function emptyPlace() {
-  const { url, drop } = await createDatabase();
+  const { url, drop } = await createStore();
   return { location: { databaseUrl: url }, dump: () => runProgram('pg_dump', [url]), remove: drop };
 }
 

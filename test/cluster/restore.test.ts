@@ -9,7 +9,7 @@ import { grant, read, revoke } from '../support/grants.js';
 import { link, RELATIONS_POLICY, unlink } from '../support/relations-world.js';
 
 let postgres;
-beforeAll(async () => (postgres = await startPostgres()));
+beforeAll(async () => (postgres = await startPostgres({ fsync: false })));
 afterAll(() => postgres.stop());
 
 async function cluster() {
@@ -209,7 +209,7 @@ describe('a primary that is replaced and stays up', () => {
     url.port = String(name.port);
     const [a, b] = await Promise.all([1, 2].map(() => feed.start({ SAYSO_DATABASE_URL: url.href })));
     await a.send(grant('u'), grant('v'), grant('kept'));
-    const successor = await startPostgres({ copyOf: postgres });
+    const successor = await startPostgres({ copyOf: postgres, fsync: false });
     afterTest(successor.stop);
     const { revision } = await a.send(revoke('u'));
     expect(await b.allows('u')).toBe(false);

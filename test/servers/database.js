@@ -37,11 +37,12 @@ export function withDatabase(url, name) {
 /**
  * Creates an empty database with a unique name. `drop()` also ends the connections to it.
  * @param {string} [adminUrl] By default the shared PostgreSQL.
+ * @param {string} [template] The name of a database to copy instead.
  * @returns {Promise<{ url: string, drop(): Promise<void> }>}
  */
-export async function createDatabase(adminUrl = testServers().databaseUrl) {
+export async function createDatabase(adminUrl = testServers().databaseUrl, template = 'template1') {
   const name = `sayso_test_${randomBytes(8).toString('hex')}`;
-  await runSql(adminUrl, `CREATE DATABASE ${name}`);
+  await runSql(adminUrl, `CREATE DATABASE ${name} TEMPLATE ${template}`);
   return {
     url: withDatabase(adminUrl, name),
     drop: () => runSql(adminUrl, `DROP DATABASE IF EXISTS ${name} WITH (FORCE)`),

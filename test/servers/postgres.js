@@ -20,10 +20,12 @@ import { runProgram } from './programs.js';
 
 /**
  * Starts a PostgreSQL that the caller owns.
- * @param {{ copyOf?: PostgresServer }} [options] With `copyOf`, it is a standby of that one, cut off and promoted.
+ * @param {object} [options]
+ * @param {PostgresServer} [options.copyOf] It is then a standby of that one, cut off and promoted.
+ * @param {boolean} [options.fsync] Without it, only a crash of the machine loses a commit. A benchmark needs it.
  * @returns {Promise<PostgresServer>}
  */
-export function startPostgres({ copyOf } = {}) {
+export function startPostgres({ copyOf, fsync = true } = {}) {
   return launchInFolder('postgres', async (folder) => {
     const user = await unprivilegedUser();
     const data = await initializeData(folder, user, copyOf);
@@ -34,7 +36,8 @@ export function startPostgres({ copyOf } = {}) {
       `port=${port}`,
       'unix_socket_directories=',
       'max_connections=300',
-      'fsync=on',
+      `fsync=${fsync}`,
+      `full_page_writes=${fsync}`,
     ];
     const daemon = new Daemon({
       name: 'postgres',

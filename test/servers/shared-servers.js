@@ -8,7 +8,7 @@ import { pingRedis } from './redis-command.js';
 import { startRedis } from './redis.js';
 
 const SERVERS = {
-  postgres: { start: startPostgres, addressOf: ({ url }) => url, ping: pingPostgres },
+  postgres: { start: () => startPostgres({ fsync: false }), addressOf: ({ url }) => url, ping: pingPostgres },
   redis: { start: startRedis, addressOf: ({ url }) => url, ping: pingRedis },
   kafka: {
     start: startKafka,

@@ -25,7 +25,7 @@ export class RelationsModel {
   constructor(policy, events, now) {
     Object.assign(this, { policy, now });
     for (const { type, time, data } of events) {
-      const event = { type, stamp: Date.parse(time), ...data, data };
+      const event = { type, stamp: Date.parse(time), ...data, data, subject: subjectOf(data) };
       const below = (top) => this.#named().filter((id) => top === '*' || this.#above(id).has(top));
       if (type === 'access.revoked' || data.subtree) event.covers = below(data.resource);
       if (data.directGrants === 'revoke-subtree') {
@@ -46,7 +46,9 @@ export class RelationsModel {
   }
 
   typeOf(id) {
-    const last = this.#last(({ type, resource }) => type.startsWith('resource.') && resource === id);
+    const last = this.#remember(`type ${id}`, () =>
+      this.#last(({ type, resource }) => type.startsWith('resource.') && resource === id),
+    );
     return last?.type === 'resource.upserted' ? last.data.type : undefined;
   }
 
@@ -211,7 +213,9 @@ export class RelationsModel {
         .flatMap((each, index) => signs(each, kind === 'but not' && index > 0 ? -sign : sign));
     };
     const { roles, rules, requires } = this.policy;
-    const found = Object.values({ ...rules, ...requires }).flatMap((rule) => signs(rule, 1));
+    const found = this.#remember(`signs ${role}`, () =>
+      Object.values({ ...rules, ...requires }).flatMap((rule) => signs(rule, 1)),
+    );
     return Object.keys(roles[role]).length === 0 && found.length > 0 && !found.includes(1);
   }
 
@@ -228,7 +232,7 @@ export class RelationsModel {
         return [grant.resource, grant.holders?.resource].includes(later.resource);
       if (later.type === 'grants.revoked')
         return later.resource === grant.resource || later.covers?.includes(grant.resource);
-      if (subjectOf(later) !== subjectOf(grant)) return false;
+      if (later.subject !== grant.subject) return false;
       if (later.type === 'access.revoked')
         return later.covers.includes(grant.resource) || later.resource === '*';
       if (later.type === 'principal.deleted') return true;
@@ -248,16 +252,20 @@ export class RelationsModel {
     return context.amount <= condition.params.limit ? YES : NO;
   }
 
-  #isClear(asker, exempt, id) {
-    const steps = [...this.#above(id), '*'];
-    const blocks = this.#standing(
+  #blocks() {
+    return this.#standing(
       'access.blocked',
       (block, later) =>
         (later.type === 'resource.deleted' && later.resource === block.resource) ||
-        (subjectOf(later) === subjectOf(block) &&
+        (later.subject === block.subject &&
           (later.type === 'principal.deleted' ||
             (later.type === 'access.unblocked' && later.resource === block.resource))),
     );
+  }
+
+  #isClear(asker, exempt, id) {
+    const steps = this.#remember(`steps ${id}`, () => [...this.#above(id), '*']);
+    const blocks = this.#remember('blocks', () => this.#blocks());
     const isBlocked = blocks.some(
       ({ principal, group, resource }) =>
         steps.includes(resource) && (principal ? principal === asker.principal : asker.groups.has(group)),
@@ -280,13 +288,12 @@ export class RelationsModel {
       Object.keys(roles).some((other) => includes(role, other) && roles[other].verbs?.includes(verb));
     const elsewhere = (rule, id) =>
       Math.min(truthOf(rule, id), this.#isClear(asker, exempt, id) ? YES : UNKNOWN);
+    const placesOf = (id, asBans) =>
+      this.#remember(`places ${id} ${asBans}`, () => (asBans ? this.#above(id).add('*') : this.#reach(id)));
     const isHeld = (id, gives, asBans) =>
       any(
         this.#grants(asBans)
-          .filter(
-            (grant) =>
-              gives(grant.role) && (asBans ? this.#above(id).add('*') : this.#reach(id)).has(grant.resource),
-          )
+          .filter((grant) => placesOf(id, asBans).has(grant.resource) && gives(grant.role))
           .map((grant) => {
             const { principal, group, holders } = grant;
             let is = principal && principal === asker.principal ? YES : NO;
