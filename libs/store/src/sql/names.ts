@@ -51,22 +51,21 @@ export async function keysAround(
   // ";" is the character after ":".
   const isInNamespace = sql`near.key >= ${`${namespace}:`} and near.key < ${`${namespace};`}`;
   const given = givenKeys(dialect, keys);
-  const found = new Set<RecordKey>();
-  for (const { name, where } of COLUMNS.filter(({ holds }) => holds(`${namespace}:`))) {
-    for (const onward of [
-      sql`${name} > near.key order by ${name}`,
-      sql`${name} < near.key order by ${name} desc`,
-    ]) {
-      const { rows } = await sql<{ key: RecordKey }>`
-        with recursive near(key, steps) as (
-          select given.key, 0 from ${given}
-          union all
-          select (select ${name} from facts where ${where} and ${onward} limit 1), steps + 1 from near
-          where steps < ${sql.lit(STRETCH)} and ${isInNamespace}
-        )
-        select key from near where ${isInNamespace}`.execute(database);
-      for (const { key } of rows) found.add(key);
-    }
-  }
-  return [...found];
+  const walks = COLUMNS.filter(({ holds }) => holds(`${namespace}:`)).flatMap(({ name, where }) =>
+    [sql`${name} > near.key order by ${name}`, sql`${name} < near.key order by ${name} desc`].map(
+      (onward) => sql`
+        select key from (
+          with recursive near(key, steps) as (
+            select given.key, 0 from ${given}
+            union all
+            select (select ${name} from facts where ${where} and ${onward} limit 1), steps + 1 from near
+            where steps < ${sql.lit(STRETCH)} and ${isInNamespace}
+          )
+          select key from near where ${isInNamespace}
+        ) as walk`,
+    ),
+  );
+  // As one statement, they take one round trip, which every other write waits for.
+  const { rows } = await sql<{ key: RecordKey }>`${sql.join(walks, sql` union `)}`.execute(database);
+  return rows.map(({ key }) => key);
 }
