@@ -1,11 +1,12 @@
 import { chunksOf, messageOf } from '#api';
-import { buildRecord, type Draft, erased, type Fact, type Policy, redundantIn, SELF, type Slot } from '#core';
+import { type Draft, erased, type Fact, type Policy, redundantIn, type Slot } from '#core';
 import { Trouble } from '#log';
 import { giveWay } from './runtime/give-way.js';
 import { pause } from './runtime/lifetime.js';
 import type { Runtime } from './runtime/runtime.js';
 import { Changes } from './store/changes.js';
 import type { Store } from './store/store.js';
+import { storedPolicy } from './write/stored-policy.js';
 
 const AT_LEAST_EVERY_MS = 6 * 3_600_000;
 const AT_MOST_EVERY_MS = 1000;
@@ -20,7 +21,7 @@ const REST = 4;
  */
 export class Compaction {
   private readonly trouble: Trouble;
-  private compiled: { json: string | undefined; policy: Policy } | undefined;
+  private policy: Policy | undefined;
 
   constructor(
     private readonly store: Store,
@@ -85,12 +86,9 @@ export class Compaction {
   }
 
   private async redundant(draft: Draft, slots: readonly Slot[], revision: number): Promise<Fact[]> {
-    await draft.loadSlots([{ owner: 'policy', target: SELF }, ...slots]);
-    const document = draft.allOwn('policy', 'document');
-    const json = document[0]?.value;
-    if (!this.compiled || this.compiled.json !== json)
-      this.compiled = { json, policy: buildRecord('policy', document) as Policy };
-    return redundantIn(draft, slots, this.compiled.policy, revision);
+    const [policy] = await Promise.all([storedPolicy(draft, this.policy), draft.loadSlots(slots)]);
+    this.policy = policy;
+    return redundantIn(draft, slots, policy, revision);
   }
 
   private async resting<Result>(step: () => Promise<Result>): Promise<Result> {

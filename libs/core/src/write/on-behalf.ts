@@ -18,6 +18,7 @@ import type { Reader } from '../view.js';
 import type { Draft } from './draft.js';
 
 type Administered = Extract<Event, { type: AdministeredType }>;
+type HandingOut = Extract<Event, { type: 'role.defined' | 'role.granted' | 'role.changed' }>;
 type Asker = Pick<Question, 'principal' | 'pseudonymOf'>;
 type Asking = Asker & Pick<Question, 'resource'>;
 
@@ -32,6 +33,22 @@ export async function refusalOnBehalf(
   event: Event,
   now: number,
 ): Promise<string | undefined> {
+  const barred = handsOut(event) ? await barredFrom(draft, read, asker, now) : [];
+  return read((world) => refusalIn(world, asker, event, now, barred));
+}
+
+function handsOut(event: Event): event is HandingOut {
+  const { type, data } = event;
+  return type === 'role.defined' || type === 'role.granted' || (type === 'role.changed' && !data.revokeOnly);
+}
+
+/** The resources where a block or an exclusion may keep the person out. */
+async function barredFrom(
+  draft: Draft,
+  read: Reader['read'],
+  asker: Asker,
+  now: number,
+): Promise<ResourceKey[]> {
   const [subjects, excluding] = await read(
     (world) =>
       [
@@ -40,15 +57,13 @@ export async function refusalOnBehalf(
         rolesGiving(world, exclusionsOf(world('policy'), world('relations')).holdings),
       ] as const,
   );
-  const barred = (await draft.tiesOf(subjects, [...excluding])).flatMap((fact) =>
+  return (await draft.tiesOf(subjects, [...excluding])).flatMap((fact) =>
     fact.value !== null && (fact.kind === 'block' || (fact.kind === 'grant' && excluding.has(roleOf(fact))))
       ? fact.target
       : [],
   );
-  return read((world) => refusalIn(world, asker, event, now, barred));
 }
 
-/** `barred` has the resources where a block or an exclusion may keep the person out. */
 function refusalIn(
   world: World,
   asker: Asker,
@@ -103,7 +118,9 @@ function placesAbove(world: World, role: string, { resource }: Asking): string[]
 }
 
 /** Or else why that cannot be told: a name that means nothing today may be given any meaning later. */
-function handedOut(world: World, { type, data }: Administered, { resource }: Asking): Role[] | string {
+function handedOut(world: World, event: Administered, { resource }: Asking): Role[] | string {
+  if (!handsOut(event)) return [];
+  const { type, data } = event;
   const on = resourceKey(resource);
   if (type === 'role.defined') {
     const { forCustomers, roles } = world('policy');
@@ -115,7 +132,6 @@ function handedOut(world: World, { type, data }: Administered, { resource }: Ask
       { name: data.role, definition: { verbs: new Set(data.verbs), includes, under: on, definedAt: 0 } },
     ];
   }
-  if (type !== 'role.granted' && (type !== 'role.changed' || data.revokeOnly)) return [];
   const here = roleOn(world, data.role, pathOf(world, on));
   if (!here) return `no role ${quote(data.role)} is defined on ${quote(resource)} or above it`;
   // A move can bring a later definition in below, and the grant then has that meaning there.

@@ -1,7 +1,6 @@
 import { readerOver } from '#cache';
 import {
   type BareFact,
-  buildRecord,
   type Draft,
   isRead,
   isResourceKey,
@@ -16,19 +15,16 @@ import {
   type Slot,
   slotOf,
 } from '#core';
-
-const POLICY = { owner: 'policy', target: SELF } as const;
+import { storedPolicy } from './stored-policy.js';
 
 /**
- * Reads records as a write has left them so far. `known` is a recent policy, which saves compiling it again.
+ * Reads records as a write has left them so far. For `known`, see `storedPolicy`.
  *
  * Invariant: it reads through the draft alone. So it sees the writes that share the commit, and a large write starts
  * again if anything that it read has changed.
  */
 export async function draftReader(draft: Draft, known: Policy): Promise<Reader['read']> {
-  await draft.loadSlots([POLICY]);
-  const stored = draft.inSlot(POLICY, 'document');
-  const record = stored[0]?.value === JSON.stringify(known.document) ? known : buildRecord('policy', stored);
+  const record = await storedPolicy(draft, known);
   const policy = { record, version: { revision: draft.revision, token: '' } };
   // A reader keeps what it has loaded, and the next event may change that.
   return (compute) =>

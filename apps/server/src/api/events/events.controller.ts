@@ -9,7 +9,7 @@ import { WriteRequests } from '#engine';
 import { SqlStore } from '#store';
 import { Caller, callerOf } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
-import { eventsAsJson, type EventsMessage } from '../../transport/grpc/messages.js';
+import type { EventsMessage } from '../../transport/grpc/messages.js';
 import { Rpc } from '../../transport/grpc/rpc.js';
 import { JsonBody } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
@@ -51,7 +51,7 @@ export class EventsController {
   @Rpc('SendEvents', 'write')
   sendEventsRpc(request: Incoming<EventsMessage>): Promise<Receipt> {
     const message = request.decode(LIMITS.eventsBodyBytes);
-    return this.requests.send(callerOf(request), { ...message, events: eventsAsJson(message) });
+    return this.requests.send(callerOf(request), { ...message, events: message.events ?? [] });
   }
 
   @Route('GET /v1/empty', {

@@ -12,7 +12,7 @@ import type { ApiKey } from '#core';
 import { Runs } from '#engine';
 import { Caller, callerOf } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
-import { eventsAsJson, type EventsMessage } from '../../transport/grpc/messages.js';
+import type { EventsMessage } from '../../transport/grpc/messages.js';
 import { Rpc } from '../../transport/grpc/rpc.js';
 import { JsonBody } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
@@ -43,7 +43,7 @@ export class RunsController {
 
   @Rpc('SendRunEvents', 'check')
   sendRunEventsRpc(request: Incoming<EventsMessage>): Promise<Receipt> {
-    return this.sendRunEvents(callerOf(request), eventsAsJson(request.decode(LIMITS.batchBodyBytes)));
+    return this.sendRunEvents(callerOf(request), request.decode(LIMITS.batchBodyBytes).events ?? []);
   }
 
   @Rpc('ListAgents', 'check')

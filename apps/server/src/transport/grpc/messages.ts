@@ -17,10 +17,6 @@ export function questionAsJson(question: QuestionMessage = {}): object {
   return question;
 }
 
-export function eventsAsJson({ events = [] }: EventsMessage): object[] {
-  return events;
-}
-
 export function snapshotAsMessage(snapshot: SnapshotAnswer): object {
   return { ...snapshot, grants: snapshot.grants.map(grantAsMessage) };
 }
