@@ -13,12 +13,20 @@ const LAST_MILLISECOND = Date.parse('9999-12-31T23:59:59.999Z');
 
 export interface Instant {
   /** Since the Unix epoch. */
-  milliseconds: number;
+  readonly milliseconds: number;
   /** Within that millisecond. */
-  microseconds: number;
+  readonly microseconds: number;
 }
 
-export function parseInstant(text: string): Instant | undefined {
+/** The events of a batch, and the facts of a listing, mostly have the time of the one before. */
+function rememberingLast<Input, Output>(compute: (input: Input) => Output): (input: Input) => Output {
+  let last: { input: Input; output: Output } | undefined;
+  return (input) => (last?.input === input ? last : (last = { input, output: compute(input) })).output;
+}
+
+export const parseInstant: (text: string) => Instant | undefined = rememberingLast(instantIn);
+
+function instantIn(text: string): Instant | undefined {
   const match = RFC_3339.exec(text);
   if (!match) return undefined;
   const [, day = '', minute = '', second = '', fraction = '', zone = ''] = match;
@@ -43,7 +51,9 @@ export function formatMilliseconds(milliseconds: number): string {
   return new Date(Math.min(Math.max(milliseconds, FIRST_MILLISECOND), LAST_MILLISECOND)).toISOString();
 }
 
-export function formatStamp(stamp: Stamp): string {
+export const formatStamp: (stamp: Stamp) => string = rememberingLast(textOfStamp);
+
+function textOfStamp(stamp: Stamp): string {
   const microseconds = stamp % 1000;
   const toMillisecond = formatMilliseconds((stamp - microseconds) / 1000);
   return `${toMillisecond.slice(0, -1)}${String(microseconds).padStart(3, '0')}Z`;

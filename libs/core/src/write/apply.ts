@@ -109,6 +109,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const grant = stated.filter((update) => update.kind === 'grant').find(({ value }) => value !== null);
 
   const gives = liftsBan(event, policy);
+  const isRemoval = !gives && isRevocation(event.type);
   const isCopiedLift = gives && event.copied !== undefined && event.copied !== 'export';
   const withheld =
     isCopiedLift || (isImported(event) && stated.some((update) => isWithheld(draft, event, update, policy)));
@@ -118,15 +119,10 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const updates = withheld ? stated.filter((update) => takesAway(update) && !isVoid) : stated;
   const stamp =
     event.time === undefined
-      ? stampUntimed(
-          event,
-          arrival,
-          await conflictsOf(draft, updates, arrival),
-          !gives && isRevocation(event.type),
-        )
-      : gives
-        ? event.time
-        : await stampTimed(draft, event, updates, event.time);
+      ? stampUntimed(event, arrival, await conflictsOf(draft, updates, arrival), isRemoval)
+      : isRemoval
+        ? await stampTimed(draft, event, updates, event.time)
+        : event.time;
   // Its revocation may be raised past newer facts, and must not take its grant along past a removal.
   if (grant && event.type === 'role.changed' && !isVoid) {
     const isOvertaken = (removal: Fact): boolean =>
@@ -162,7 +158,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
   warnings.push(...typos.map(({ message }) => message));
   const accessStands =
-    (!gives && (await leavesAccess(draft, event, updates, stamp, policy))) || unnarrowed.length > 0;
+    (isRemoval && (await leavesAccess(draft, event, updates, stamp, policy))) || unnarrowed.length > 0;
   if (accessStands) warnings.push(ACCESS_STANDS);
 
   const [ending] = winners.filter(endsSubtree);
@@ -280,9 +276,8 @@ async function leavesAccess(
   stamp: Stamp,
   policy: Policy,
 ): Promise<boolean> {
-  const isRemoval = isRevocation(event.type) && event.copied !== 'export';
   const isSpared = (fact: Fact): boolean => updates.some(endsSubtree) && isBan(fact, policy);
-  return isRemoval && !(await survivorsOf(draft, event, updates, stamp)).every(isSpared);
+  return event.copied !== 'export' && !(await survivorsOf(draft, event, updates, stamp)).every(isSpared);
 }
 
 /** A repeat covers the tree as it is now, so it has an effect if a grant has been moved in since. */

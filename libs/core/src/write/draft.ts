@@ -1,4 +1,4 @@
-import { BEFORE_ALL, chunksOf, LIMITS, SaysoError, type Stamp } from '#api';
+import { BEFORE_ALL, LIMITS, SaysoError, type Stamp } from '#api';
 import { isWholeLineage, parentsEver } from '../facts/eras.js';
 import {
   type Address,
@@ -12,6 +12,7 @@ import {
 } from '../facts/fact.js';
 import { type RecordKey, type ResourceKey, resourceKey, type SubjectKey } from '../facts/keys.js';
 import type { Searches } from './searches.js';
+import { type Cell, Shelf } from './shelf.js';
 
 /** The ways to reach facts other than by slot. `parent` finds the links of a resource's children, and `role` its grants. */
 export type Relation = 'owner' | 'target' | 'parent' | 'role';
@@ -36,17 +37,6 @@ class NotLoaded extends SaysoError {
 }
 
 const ITEMS_PER_STEP = 1000;
-
-/** One address, and what is there now. */
-interface Cell {
-  fact: Fact | undefined;
-}
-
-/** The cells of one slot, by kind and then by qualifier. */
-interface Shelf {
-  isLoaded: boolean;
-  readonly kinds: Partial<Record<FactKind, Map<string, Cell>>>;
-}
 
 /** Subtree revocations are loaded by slot, and looked up by who left what. */
 type Index = keyof Indexed;
@@ -96,8 +86,9 @@ const byIndex = <Value>(): Record<Index, Map<string, Value>> => ({
  * unless a `load` has asked for it. Loads remember, so asking for a whole batch first saves the round trips.
  */
 export class Draft {
+  private readonly ownShelves = new Map<string, Shelf>();
   /** By target and then by owner. Joining the two into one key would cost more than all the rest of a lookup. */
-  private readonly shelves = new Map<string, Map<string, Shelf>>();
+  private readonly shelves = new Map([[SELF as string, this.ownShelves]]);
   private readonly cells = byIndex<Set<Cell>>();
   /** Most writes use few of the indexes, so each catches up with these only when it is asked. */
   private readonly filled: Cell[] = [];
@@ -131,7 +122,10 @@ export class Draft {
 
   async loadSlots(slots: readonly Slot[]): Promise<void> {
     const missing = new Map<Shelf, Slot>();
-    await this.each(slots, (slot) => this.isLoaded(slot) || missing.set(this.shelfAt(slot), slot));
+    await this.each(slots, (slot) => {
+      const shelf = this.shelfOf(slot);
+      if (!this.isLoaded(slot, shelf)) missing.set(shelf ?? this.shelfAt(slot), slot);
+    });
     if (missing.size === 0) return;
     await this.absorb(await this.source.inSlots([...missing.values()]));
     for (const shelf of missing.keys()) shelf.isLoaded = true;
@@ -150,7 +144,9 @@ export class Draft {
       level = level
         .flatMap((key) => parentsEver(this, key))
         .filter((key) => !reached.has(key) && reached.add(key));
-      const unloaded = level.filter((owner) => !this.isLoaded({ owner, target: SELF }));
+      const unloaded = level.filter(
+        (owner) => !this.isLoaded({ owner, target: SELF }, this.ownShelves.get(owner)),
+      );
       if (unloaded.length > 0) await this.loadAbove(unloaded);
     }
   }
@@ -172,6 +168,13 @@ export class Draft {
   /** Loads the lineage of each resource that a definition in the draft is confined to. */
   loadPlacesOfRoles(): Promise<void> {
     return this.loadLineages(this.places.splice(0));
+  }
+
+  async loadRelated(relation: Relation, keys: readonly string[], since = BEFORE_ALL): Promise<void> {
+    const loadedSince = this.loadedSince[relation];
+    const missing = [...new Set(keys)].filter((key) => (loadedSince.get(key) ?? Infinity) > since);
+    if (missing.length > 0) await this.absorb(await this.source.related(relation, missing, since));
+    for (const key of missing) loadedSince.set(key, since);
   }
 
   /** The facts so related to any of `keys` that are stamped at `since` or later. */
@@ -205,13 +208,14 @@ export class Draft {
 
   /** No fewer than `inSlot` would return. */
   countInSlot(slot: Slot, kind: FactKind): number {
-    return this.cellsIn(slot, kind)?.size ?? 0;
+    return this.shelfOf(slot)?.count(kind) ?? 0;
   }
 
   /** Undefined means that there is no such fact. It throws `NotLoaded` if that is not known. */
   get<Kind extends FactKind>(address: Address & { kind: Kind }): Fact<Kind> | undefined {
-    const fact = this.cellsIn(address, address.kind)?.get(address.qualifier)?.fact;
-    if (!fact && !this.isLoaded(address)) throw new NotLoaded(address);
+    const shelf = this.shelfOf(address);
+    const fact = shelf?.get(address.kind, address.qualifier)?.fact;
+    if (!fact && !this.isLoaded(address, shelf)) throw new NotLoaded(address);
     return fact as Fact<Kind> | undefined;
   }
 
@@ -224,23 +228,25 @@ export class Draft {
   }
 
   someOwn(owner: RecordKey, kind: FactKind, test: (fact: Fact) => boolean): boolean {
-    for (const { fact } of this.cellsIn({ owner, target: SELF }, kind)?.values() ?? [])
-      if (fact && test(fact)) return true;
-    return false;
+    return this.ownShelves.get(owner)?.some(kind, test) ?? false;
   }
 
   inSlot<Kind extends FactKind>(slot: Slot, kind: Kind): Fact<Kind>[] {
-    if (!this.isLoaded(slot)) throw new NotLoaded(slot);
-    return factsIn(this.cellsIn(slot, kind)?.values()) as Fact<Kind>[];
+    const shelf = this.shelfOf(slot);
+    if (!this.isLoaded(slot, shelf)) throw new NotLoaded(slot);
+    return (shelf?.facts(kind) ?? []) as Fact<Kind>[];
   }
 
   allInSlot(slot: Slot): Fact[] {
-    return Object.keys(this.shelfAt(slot).kinds).flatMap((kind) => this.inSlot(slot, kind as FactKind));
+    const shelf = this.shelfOf(slot);
+    if (!this.isLoaded(slot, shelf)) throw new NotLoaded(slot);
+    return shelf?.facts() ?? [];
   }
 
   put(fact: Fact): void {
-    const cell = this.cellAt(fact);
-    this.journal.push({ cell, previous: cell.fact, wasEmpty: !cell.fact && this.isLoaded(fact) });
+    const shelf = this.shelfAt(fact);
+    const cell = shelf.getOrAdd(fact.kind, fact.qualifier);
+    this.journal.push({ cell, previous: cell.fact, wasEmpty: !cell.fact && this.isLoaded(fact, shelf) });
     this.fill(cell, fact);
   }
 
@@ -270,7 +276,7 @@ export class Draft {
   }
 
   get changed(): Fact[] {
-    return factsIn(new Set(this.journal.map(({ cell }) => cell)));
+    return Array.from(new Set(this.journal.map(({ cell }) => cell)), ({ fact }) => fact as Fact);
   }
 
   /** Counts the calls of `put` that stand. */
@@ -300,48 +306,36 @@ export class Draft {
     return whole;
   }
 
-  private async loadRelated(relation: Relation, keys: readonly string[], since: Stamp): Promise<void> {
-    const loadedSince = this.loadedSince[relation];
-    const missing = [...new Set(keys)].filter((key) => (loadedSince.get(key) ?? Infinity) > since);
-    if (missing.length > 0) await this.absorb(await this.source.related(relation, missing, since));
-    for (const key of missing) loadedSince.set(key, since);
-  }
-
-  private isLoaded({ owner, target }: Slot): boolean {
-    const { shelves, loadedSince } = this;
+  private isLoaded({ owner, target }: Slot, shelf: Shelf | undefined): boolean {
+    const { loadedSince } = this;
     return (
-      shelves.get(target)?.get(owner)?.isLoaded === true ||
+      shelf?.isLoaded === true ||
       loadedSince.owner.get(owner) === BEFORE_ALL ||
       loadedSince.target.get(target) === BEFORE_ALL
     );
   }
 
   private async inSteps<Item>(items: readonly Item[], visit: (item: Item) => unknown): Promise<void> {
-    for (const some of chunksOf(items, ITEMS_PER_STEP)) {
-      for (const item of some) visit(item);
+    for (let start = 0; start < items.length; start += ITEMS_PER_STEP) {
+      for (const item of items.slice(start, start + ITEMS_PER_STEP)) visit(item);
       await this.pause();
     }
   }
 
   private absorb(stored: readonly Fact[]): Promise<void> | undefined {
     return this.each(stored, (fact) => {
-      const cell = this.cellAt(fact);
+      const cell = this.shelfAt(fact).getOrAdd(fact.kind, fact.qualifier);
       if (cell.fact === undefined) this.fill(cell, fact);
     });
   }
 
   private shelfAt({ owner, target }: Slot): Shelf {
     const byOwner = getOrAdd(this.shelves, target, () => new Map<string, Shelf>());
-    return getOrAdd(byOwner, owner, () => ({ isLoaded: false, kinds: {} }));
+    return getOrAdd(byOwner, owner, () => new Shelf());
   }
 
-  private cellsIn({ owner, target }: Slot, kind: FactKind): Map<string, Cell> | undefined {
-    return this.shelves.get(target)?.get(owner)?.kinds[kind];
-  }
-
-  private cellAt(address: Address): Cell {
-    const cells = (this.shelfAt(address).kinds[address.kind] ??= new Map<string, Cell>());
-    return getOrAdd(cells, address.qualifier, () => ({ fact: undefined }));
+  private shelfOf({ owner, target }: Slot): Shelf | undefined {
+    return (target === SELF ? this.ownShelves : this.shelves.get(target))?.get(owner);
   }
 
   private fill(cell: Cell, fact: Fact | undefined): void {
@@ -368,12 +362,6 @@ export class Draft {
     const key = cell.fact ? keyOf(index, cell.fact) : null;
     if (key !== null) getOrAdd(this.cells[index], key, () => new Set<Cell>()).add(cell);
   }
-}
-
-function factsIn(cells: Iterable<Cell> = []): Fact[] {
-  const facts: Fact[] = [];
-  for (const { fact } of cells) if (fact) facts.push(fact);
-  return facts;
 }
 
 function getOrAdd<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {

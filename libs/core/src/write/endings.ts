@@ -60,28 +60,28 @@ export function newParentIn(update: Update): ResourceKey | undefined {
 export async function loadSurroundings(draft: Draft, updates: readonly Update[]): Promise<void> {
   const parents: ResourceKey[] = [];
   const slots: Slot[] = [];
+  const grants = updates.filter((update) => update.kind === 'grant');
+  if (grants.length > 0) slots.push(SUBTREE_CUTOFF_IN_USE, { owner: EVERYTHING, target: SELF });
+  const roles = new Set<string>();
   await draft.each(updates, (update) => {
     const parent = newParentIn(update);
     if (parent) parents.push(parent);
     if (update.kind === 'definition' && update.qualifier !== '') parents.push(resourceKey(update.qualifier));
     slots.push(update, ...derivedAddressesOf(update));
     if (isHoldersKey(update.owner)) slots.push({ owner: shareOf(update.owner).target, target: SELF });
-    if (update.kind === 'grant' || update.kind === 'soleRole')
-      slots.push({ owner: roleKey(roleOf(update)), target: SELF });
-    if (update.kind === 'grant') slots.push(SUBTREE_CUTOFF_IN_USE, { owner: EVERYTHING, target: SELF });
+    if (update.kind === 'grant' || update.kind === 'soleRole') roles.add(roleOf(update));
     if (update.target !== SELF)
       slots.push({ owner: update.owner, target: SELF }, { owner: update.target, target: SELF });
   });
+  for (const role of roles) slots.push({ owner: roleKey(role), target: SELF });
   if (parents.length > 0) await draft.loadLineages(parents);
   await draft.loadSlots(slots);
-  const dependsOnPlace = updates
-    .filter((update) => update.kind === 'grant')
-    .filter(
-      (grant) =>
-        mayBeCovered(draft, grant) ||
-        hasConfined(draft, grant, 'deletion') ||
-        hasConfined(draft, grant, 'definition'),
-    );
+  const dependsOnPlace = grants.filter(
+    (grant) =>
+      mayBeCovered(draft, grant) ||
+      hasConfined(draft, grant, 'deletion') ||
+      hasConfined(draft, grant, 'definition'),
+  );
   if (dependsOnPlace.length > 0) await draft.loadLineages(dependsOnPlace.map(({ target }) => target));
 }
 
@@ -253,13 +253,14 @@ export function labelledGrants(draft: Draft, cutoff: Update): Fact[] {
 }
 
 function endersOfGrant(draft: Draft, grant: Update<'grant'>): (Fact | undefined)[] {
+  const { owner, target } = grant;
   const role = roleKey(roleOf(grant));
   const release = draft.own(role, 'release');
   return [
     // A revocation's tombstone speaks for the grant without a label, until it is compacted.
     labelOf(grant) === undefined && draft.get(grant)?.value === null
       ? undefined
-      : draft.get({ ...grant, kind: 'roleCutoff', qualifier: roleOf(grant) }),
+      : draft.get({ owner, target, kind: 'roleCutoff', qualifier: roleOf(grant) }),
     isHoldersKey(grant.owner) ? draft.own(shareOf(grant.owner).target, 'deletion') : undefined,
     draft.own(role, 'deletion'),
     release && isDefined(draft, role) ? release : undefined,

@@ -54,7 +54,8 @@ export class Listing {
   meaningOf(event: Event, policy: Policy, now: number): Event {
     const harmless = this.givingNothing(event);
     const body = liftsBan(event, policy) ? harmless : this.sparingSiblings(harmless, now);
-    const updates = updatesOf(body);
+    // The draft knows by these that the event's surroundings are loaded.
+    const updates = body === event ? event.updates : updatesOf(body);
     const time = this.followsOwnCutoff(body, updates[0] as Update) ? this.asOf + 1 : event.time;
     return { ...event, ...body, updates, time, copied: 'listing' };
   }
@@ -63,7 +64,7 @@ export class Listing {
   async withholds({ updates }: Event, policy: Policy): Promise<boolean> {
     const { draft, source } = this;
     const first = updates[0] as Update;
-    await loadSurroundings(draft, updates);
+    if (!draft.prepared.has(updates)) await loadSurroundings(draft, updates);
     const takers = updates.flatMap((update) => takersOf(draft, update, policy));
     // That another source has stopped listing something says only that it is no longer theirs.
     const removals = notUndoneBy(source, takers).filter(({ notes }) => notes.copied !== 'listing');
@@ -99,15 +100,15 @@ export class Listing {
    */
   private sparingSiblings(body: EventBody, now: number): EventBody {
     const { draft } = this;
+    if (body.type !== 'role.revoked' && body.type !== 'inheritance.revoked') return body;
     const first = updatesOf(body)[0] as Update;
     const isStanding = (fact: Fact): boolean => stands(draft, fact, now);
-    if (body.type === 'role.revoked' && body.data.label == null) {
-      if (!labelledGrants(draft, first).some(isStanding)) return body;
+    if (body.type === 'role.revoked') {
+      if (body.data.label != null || !labelledGrants(draft, first).some(isStanding)) return body;
       const terms = statedIn(draft.get(first)?.value ?? null);
       const end = Math.min(now, Math.floor(this.asOf / 1000), Date.parse(terms.expiresAt ?? '') || Infinity);
       return { type: 'role.granted', data: { ...body.data, ...terms, expiresAt: formatMilliseconds(end) } };
     }
-    if (body.type !== 'inheritance.revoked') return body;
     const parent = draft.own(first.owner, 'parent')?.value;
     const hasOthers = draft.allOwn(first.owner, 'parent').some(({ qualifier, value }) => qualifier && value);
     return parent && hasOthers

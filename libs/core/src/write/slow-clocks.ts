@@ -14,7 +14,7 @@ import { endingsLike } from './subtree-revocations.js';
 /** Past these, the oldest is forgotten, and its repeat takes access away again. */
 const TIMES_KEPT = 32;
 
-/** The stamp of an event that has a time. */
+/** The stamp of a removal that has a time. */
 export async function stampTimed(
   draft: Draft,
   event: Event,
@@ -22,7 +22,7 @@ export async function stampTimed(
   time: Stamp,
 ): Promise<Stamp> {
   const [first] = updates;
-  if (!first || !isRevocation(event.type) || !isNews(event) || wasApplied(draft, first, time)) return time;
+  if (!first || !isNews(event) || wasApplied(draft, first, time)) return time;
   return (await survivorsOf(draft, event, updates, time, { until: time + MAX_SKEW, isClocked: true }))
     .filter(({ notes, stamp }) => notes.clocked && stamp <= time + MAX_SKEW)
     .reduce((latest, { stamp }) => Math.max(latest, stamp + 1), time);

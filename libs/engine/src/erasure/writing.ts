@@ -99,7 +99,13 @@ export class ErasingWrite {
   }
 
   /** As `applyEvent`, for an event that has been through `unnamed`. */
-  async apply(event: Event, arrival: Arrival): Promise<Application> {
+  apply(event: Event, arrival: Arrival): Promise<Application> {
+    return event.type === 'principal.erased' || this.hasUnnamed(event)
+      ? this.applyAboutErased(event, arrival)
+      : applyEvent(this.transaction.draft, event, arrival, this.policy);
+  }
+
+  private async applyAboutErased(event: Event, arrival: Arrival): Promise<Application> {
     const { transaction, policy } = this;
     const { draft } = transaction;
     const { event: original = event, erasers = [] } = this.originals.get(event.origin) ?? {};

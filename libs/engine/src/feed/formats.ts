@@ -16,7 +16,9 @@ export function builtIn(record: FeedRecord): unknown[] {
 
 /** What the headers say of a record in binary mode. */
 export function binaryAttributesOf(record: FeedRecord): Record<string, string> | undefined {
-  const headers = new Map(Object.entries(record.headers).map(([name, bytes]) => [name.toLowerCase(), bytes]));
+  const entries = Object.entries(record.headers);
+  if (entries.length === 0) return undefined;
+  const headers = new Map(entries.map(([name, bytes]) => [name.toLowerCase(), bytes]));
   const isStructured = /^application\/cloudevents/i.test(headers.get('content-type')?.toString() ?? '');
   if (isStructured || !headers.has('ce_type')) return undefined;
   return Object.fromEntries(
@@ -45,7 +47,7 @@ function unescaped(value: unknown, what: string): unknown {
 }
 
 function withDecodedData(event: unknown): unknown {
-  if (!isJsonObject(event)) return event;
+  if (!isJsonObject(event) || isJsonObject(event.data)) return event;
   const { data_base64: encoded, ...rest } = event;
   try {
     return typeof encoded === 'string' && event.data == null

@@ -52,8 +52,13 @@ export class Write {
   }
 
   async apply(event: Event, arrival: Arrival): Promise<Result> {
-    if (this.results.length > 0) await this.transaction.pause(this.author.key ?? this.author.topic);
-    const result = await this.resultOf(await this.admitted(event), arrival);
+    const pause = this.results.length > 0 && this.transaction.pause(this.author.key ?? this.author.topic);
+    if (pause) await pause;
+    const admitted = await this.admitted(event);
+    const identities = this.erasing.identitiesOf(admitted);
+    const result: Result = identities.some((identity) => this.seen.has(identity))
+      ? { event: admitted, outcome: 'duplicate', warnings: [] }
+      : this.noted(admitted, await this.erasing.apply(admitted, arrival));
     this.results.push(result);
     return result;
   }
@@ -82,10 +87,7 @@ export class Write {
     await this.applyRequest(bodies.map((body) => parseEvent(body, this.transaction.now())));
   }
 
-  private async resultOf(event: Event, arrival: Arrival): Promise<Result> {
-    if (this.erasing.identitiesOf(event).some((identity) => this.seen.has(identity)))
-      return { event, outcome: 'duplicate', warnings: [] };
-    const application = await this.erasing.apply(event, arrival);
+  private noted(event: Event, application: Application): Application {
     const [identity] = this.erasing.identitiesOf(event);
     // What was withheld may be sent again, on purpose.
     if (identity !== undefined && !application.withheld) {
