@@ -14,7 +14,7 @@ import { runKey } from '../facts/keys.js';
 import type { Notes } from '../facts/notes.js';
 import type { Policy } from '../policy.js';
 import { ERASURE_IN_USE } from '../read/relations-record.js';
-import { conflictsOf, raisedRepeats, removalsOf, standingWithin, survivorsOf } from './conflicts.js';
+import { conflictsOf, raisedRepeat, removalsOf, standingWithin, survivorsOf } from './conflicts.js';
 import { confine, overlapping } from './definitions.js';
 import { expectLinks } from './depth.js';
 import type { Draft } from './draft.js';
@@ -137,6 +137,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
   const leavesStanding = isImported(event) && event.time === undefined && !isRevocation(event.type);
   const winners: Update[] = [];
   const unnarrowed: Update[] = [];
+  const raisedRepeats: Fact[] = [];
   await draft.each(updates, (update) => {
     const own = stampOfUpdate(draft, event, update, stamp);
     if (own !== stamp) raised.set(update, own);
@@ -146,6 +147,8 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
     )
       winners.push(update);
     if (failsToNarrow(draft, event, update, own)) unnarrowed.push(update);
+    const repeated = raisedRepeat(draft, update, stamp);
+    if (repeated) raisedRepeats.push(repeated);
   });
 
   const warnings = [...event.warnings, ...(withheld ? [WITHHELD] : [])];
@@ -166,7 +169,7 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
     winners.some((update) => update !== ending && !isMoot(draft, update, stampOf(update), policy)) ||
     (ending !== undefined && (await endsMore(draft, ending, stampOf(ending), policy)));
   // Another sender now stands behind such a fact too, so its partition's grants may no longer follow it.
-  for (const fact of raisedRepeats(draft, updates, stamp)) draft.put({ ...fact, raisedIn: null });
+  for (const fact of raisedRepeats) draft.put({ ...fact, raisedIn: null });
   await draft.each(winners, (update) => {
     const { owner, target, kind, qualifier, value, keptFrom }: KeptBlock = update;
     const replaced = incumbentOf(draft, update);
@@ -199,9 +202,9 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
     if (update === grant && fact.kind === 'grant' && !policy.roles.has(roleOf(fact)))
       confine(draft, fact, event, isRaised);
     putKeepingHistory(draft, fact);
+    deriveFrom(draft, update);
   });
 
-  for (const update of winners) deriveFrom(draft, update);
   if (event.type === 'run.stopped') await shrinkRun(draft, runKey(event.data.run));
   if (ending) draft.era++;
 

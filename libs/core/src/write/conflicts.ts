@@ -81,7 +81,7 @@ export async function survivorsOf(
   const spared = await endedBy(draft, taking, stamp + 1);
   const newer = [
     ...spared.filter((fact) => canExpire(fact) || fact.kind === 'parent' || fact.kind === 'definition'),
-    ...taking.flatMap((update) => contrary(draft, update)),
+    ...(await draft.flatMap(taking, (update) => contrary(draft, update))),
     ...holds.flatMap((hold) => endersOf(draft, hold).filter(liftsAllSuspensions)),
   ].filter((fact) => fact.stamp > stamp && !takesAway(fact));
   await loadSurroundings(draft, newer);
@@ -104,13 +104,11 @@ export async function standingWithin(
   return grants.filter((grant) => !hasEnded(draft, grant));
 }
 
-/** The raised facts that these updates repeat, but too early to replace them. */
-export function raisedRepeats(draft: Draft, updates: readonly Update[], stamp: Stamp): Fact[] {
-  return updates.flatMap((update) => {
-    const fact = draft.get(update);
-    const isRepeated = fact?.raisedIn && fact.value === update.value;
-    return isRepeated && stamp <= fact.stamp && fact.stamp <= stamp + MAX_SKEW ? fact : [];
-  });
+/** The raised fact that an update repeats, but too early to replace it. */
+export function raisedRepeat(draft: Draft, update: Update, stamp: Stamp): Fact | undefined {
+  const fact = draft.get(update);
+  const isRepeated = fact?.raisedIn && fact.value === update.value;
+  return isRepeated && stamp <= fact.stamp && fact.stamp <= stamp + MAX_SKEW ? fact : undefined;
 }
 
 function contrary(draft: Draft, update: Update): Fact[] {

@@ -120,6 +120,19 @@ export class Draft {
     return undefined;
   }
 
+  /** Likewise a `flatMap`. */
+  async flatMap<Item, Result>(
+    items: readonly Item[],
+    map: (item: Item) => Result | readonly Result[],
+  ): Promise<Result[]> {
+    const parts: Result[][] = [];
+    for (let start = 0; start < items.length; start += ITEMS_PER_STEP) {
+      if (start > 0) await this.pause();
+      parts.push(items.slice(start, start + ITEMS_PER_STEP).flatMap(map));
+    }
+    return ([] as Result[]).concat(...parts);
+  }
+
   async loadSlots(slots: readonly Slot[]): Promise<void> {
     const missing = new Map<Shelf, Slot>();
     await this.each(slots, (slot) => {
@@ -185,9 +198,10 @@ export class Draft {
   ): Promise<Indexed[By][]> {
     await this.loadRelated(relation, keys, since);
     if (keys.length > 0) await this.catchUp(relation);
-    return [...new Set(keys)].flatMap((key) =>
-      [...this.loaded(relation, key)].filter((fact) => fact.stamp >= since),
-    );
+    const facts: Indexed[By][] = [];
+    for (const key of new Set(keys))
+      for (const fact of this.loaded(relation, key)) if (fact.stamp >= since) facts.push(fact);
+    return facts;
   }
 
   /** Those of the related facts that are in the draft already. */

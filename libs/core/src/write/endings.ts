@@ -168,11 +168,11 @@ export function hasEnded(draft: Draft, fact: Fact): boolean {
 }
 
 /** The facts from `since` on that these updates end if they are stamped no earlier. For subtrees, see `grants-within.ts`. */
-export async function endedBy(draft: Draft, updates: readonly Update[], since: Stamp): Promise<Fact[]> {
-  if (
-    !updates.some((update) => ENDERS.has(update.kind) || liftsAllSuspensions(update) || removesParent(update))
-  )
-    return [];
+export async function endedBy(draft: Draft, all: readonly Update[], since: Stamp): Promise<Fact[]> {
+  const updates = all.filter(
+    (update) => ENDERS.has(update.kind) || liftsAllSuspensions(update) || removesParent(update),
+  );
+  if (updates.length === 0) return [];
   const ownersOf = (kind: FactKind): string[] =>
     updates.filter((update) => update.kind === kind).map((update) => update.owner);
   const deleted = ownersOf('deletion');

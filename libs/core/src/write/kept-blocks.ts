@@ -34,9 +34,7 @@ export async function blocksKeptBy(
   const inForce = async (facts: readonly Fact[]): Promise<Fact[]> => {
     const ties = facts.filter((fact) => fact.kind === 'membership' || isObstacle(fact, policy));
     await loadSurroundings(draft, ties);
-    const standing: Fact[] = [];
-    await draft.each(ties, (fact) => standsUnder(policy, draft, fact, now) && standing.push(fact));
-    return standing;
+    return draft.flatMap(ties, (fact) => (standsUnder(policy, draft, fact, now) ? fact : []));
   };
   const tiesOf = (subjects: readonly RecordKey[]): Promise<Fact[]> =>
     draft.tiesOf(subjects.filter(isSubjectKey), [...policy.bans.roles]);
@@ -65,11 +63,10 @@ export async function blocksKeptBy(
     if (fact.kind !== 'membership') keep(fact, fact.kind === 'block' ? { keptFrom: owner } : {});
   const members = kept.size > 0 ? await inForce(await draft.related('target', [owner])) : [];
   return own.concat(
-    members
-      .filter((member) => member.stamp <= stamp && member.owner !== owner)
-      .flatMap((member) =>
-        Array.from(kept.values(), (block) => ({ ...block, owner: member.owner }) as KeptBlock),
-      ),
+    await draft.flatMap(
+      members.filter((member) => member.stamp <= stamp && member.owner !== owner),
+      (member) => Array.from(kept.values(), (block) => ({ ...block, owner: member.owner }) as KeptBlock),
+    ),
   );
 }
 

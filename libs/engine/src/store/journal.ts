@@ -41,14 +41,11 @@ export function subjectsOf({ data }: Entry): RecordKey[] {
 }
 
 /** Each changed fact goes to the first entry that was noted after it was put. */
-export function writtenBy(draft: Draft, noted: readonly Noted[]): Written[] {
+export function* writtenBy(draft: Draft, noted: readonly Noted[]): Generator<Written> {
   const entries: number[] = [];
   for (const [index, { puts }] of noted.entries()) while (entries.length < puts) entries.push(index);
-  return draft.writes.map(({ fact, put, isNew }) => ({
-    fact,
-    entry: entries[put] ?? noted.length,
-    mayReplace: !isNew && hasPast(fact),
-  }));
+  for (const { fact, put, isNew } of draft.writes)
+    yield { fact, entry: entries[put] ?? noted.length, mayReplace: !isNew && hasPast(fact) };
 }
 
 /** History is searched by way of the facts that it has left, so only what leaves none needs an index of its own. */

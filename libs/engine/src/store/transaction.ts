@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Act, type Author, type CloudEvent, type JsonObject, type Stamp, stampOf } from '#api';
+import { type Act, type Author, chunksOf, type CloudEvent, type JsonObject, type Stamp, stampOf } from '#api';
 import {
   type Update,
   Draft,
@@ -9,6 +9,7 @@ import {
   type Hold,
   NO_NOTES,
   prepareFor,
+  type RecordKey,
   type ResourceKey,
   touchedBy,
 } from '#core';
@@ -257,8 +258,14 @@ export class Transaction {
   async commitAfter(head: Head, revision = Math.max(head.revision, this.skippedTo) + 1): Promise<Commit> {
     const { identities, deadLetters } = this;
     const pause = (): Promise<void> | undefined => (this.draft.puts > MANY_FACTS ? giveWay() : undefined);
-    const written = writtenBy(this.draft, this.noted).map((each) => this.comingAs(revision, each));
     await pause();
+    const written: Written[] = [];
+    const touched: RecordKey[] = [];
+    for (const some of chunksOf(writtenBy(this.draft, this.noted), MANY_FACTS)) {
+      await pause();
+      written.push(...some.map((each) => this.comingAs(revision, each)));
+      touched.push(...touchedBy(some.map(({ fact }) => fact)));
+    }
     const [facts, entries] = [written.map(({ fact }) => fact), this.noted.map(({ entry }) => entry)];
     const kept = {
       at: this.clock.now(),
@@ -271,7 +278,7 @@ export class Transaction {
     if (facts.length + entries.length + this.feedChanges.length === 0 && this.skippedTo <= head.revision)
       return { ...kept, change: undefined };
 
-    const [touched, events] = [touchedBy(facts), `[${this.events.join()}]`];
+    const events = `[${this.events.join()}]`;
     await pause();
     const mentions = mentionsIn(entries, written);
     return {
