@@ -88,7 +88,7 @@ const byIndex = <Value>(): Record<Index, Map<string, Value>> => ({
 export class Draft {
   private readonly ownShelves = new Map<string, Shelf>();
   /** By target and then by owner. Joining the two into one key would cost more than all the rest of a lookup. */
-  private readonly shelves = new Map([[SELF as string, this.ownShelves]]);
+  private readonly shelves = new Map<string, Map<string, Shelf>>([[SELF, this.ownShelves]]);
   private readonly cells = byIndex<Set<Cell>>();
   /** Most writes use few of the indexes, so each catches up with these only when it is asked. */
   private readonly filled: Cell[] = [];
