@@ -20,6 +20,9 @@ export function addServe(program: Command): void {
     (await import('#settings')).readSettings(flags, process.env);
     // Loaded only here, so that the other commands start without Nest and the drivers.
     const { runNode } = await import('#server');
+    // V8 would let the heap grow to four times what is in use, and a long load fills all that with garbage.
+    // Only now: modules that are loaded after a flag has changed cannot use Node.js's cached code.
+    (await import('node:v8')).setFlagsFromString('--heap-growing-percent=100');
     await runNode(flags);
   });
 }
