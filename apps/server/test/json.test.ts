@@ -65,7 +65,21 @@ it.each([
   ['a value without a key', `{:${long}}`],
   ['a second value', `[${long}] 0`],
   ['no end', `[${long}`],
+  ['a string with no end', long.slice(0, -1)],
+  ['a string whose last quote is escaped', `${long.slice(0, -1)}\\"`],
+  ['two strings', `${long} ""`],
+  ['a quote among blanks', `"${' '.repeat(PIECE)}`],
 ])('refuses %s', (_, text) => expect(parse(text)).rejects.toMatchObject({ code: 'invalid_request' }));
+
+it.each(['\\ud83d\\ude00', '\u{1f600}', '\ufeff', '\\\\u', '\\"'])(
+  'cuts a long string anywhere around %s',
+  async (unit) => {
+    for (let before = PIECE - 13; before <= PIECE; before++) {
+      const text = `"${'x'.repeat(before)}${unit.repeat(3)}"`;
+      expect((await parse(text)) === JSON.parse(text)).toBe(true);
+    }
+  },
+);
 
 it('skips a byte-order mark', async () => expect(await parse(`\ufeff[${long},1]`)).toHaveLength(2));
 

@@ -18,10 +18,10 @@ const allowances = new WeakMap<FastifyRequest, Allowance>();
 /** Handlers read their own bodies, after the guard, so that nothing is buffered for a caller without a key. */
 export function readBody(request: IncomingMessage, limit: number, allowance: Allowance): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    let chunks: Buffer[] | undefined = [];
+    let body: Buffer | undefined = Buffer.alloc(0);
     let size = 0;
     const fail = (error: Error): void => {
-      chunks = undefined;
+      body = undefined;
       reject(error);
     };
     const makeRoomFor = (bytes: number): void => {
@@ -33,15 +33,28 @@ export function readBody(request: IncomingMessage, limit: number, allowance: All
       }
     };
     const breakOff = (): void => fail(new SaysoError('invalid_request', 'the body broke off'));
-    makeRoomFor(Number(request.headers['content-length'] ?? 0));
+    const declared = Number(request.headers['content-length'] ?? 0);
+    makeRoomFor(declared);
     if (request.destroyed) breakOff();
     request
+      // Each chunk is copied as it comes, since to join them at the end would hold up checks.
       .on('data', (chunk: Buffer) => {
-        if (chunks?.push(chunk)) makeRoomFor((size += chunk.length));
+        if (body) makeRoomFor(size + chunk.length);
+        if (!body) return;
+        if (size + chunk.length > body.length) {
+          const larger = Buffer.allocUnsafe(
+            Math.max(declared, size + chunk.length, Math.min(2 * size, limit)),
+          );
+          body.copy(larger, 0, 0, size);
+          body = larger;
+        }
+        size += chunk.copy(body, size);
       })
-      .on('end', () =>
-        resolve(chunks?.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks?.splice(0) ?? [])),
-      )
+      .on('end', () => {
+        if (body) resolve(body.subarray(0, size));
+        // The request outlives its bytes' use.
+        body = undefined;
+      })
       .on('error', breakOff);
   });
 }

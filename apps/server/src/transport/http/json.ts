@@ -8,8 +8,8 @@ const PIECE_BYTES = LIMITS.smallBodyBytes;
 /** What no valid request needs, and what would take far more memory or time than its bytes. */
 const MOST = { containers: 500_000, items: 2 * LIMITS.scimMembers, keys: 20_000, levelsOfPieces: 8 };
 
-const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] =
-  Buffer.from('"\\,:[]{}');
+const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT, U] =
+  Buffer.from('"\\,:[]{}u');
 const BLANKS = new Set(Buffer.from(' \t\n\r'));
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 
@@ -31,6 +31,7 @@ async function parse(padded: Buffer, party: string, level: number): Promise<unkn
   if (padded.length <= PIECE_BYTES)
     return decodeJson(padded, level === 0 ? 'the body' : 'a part of the body');
   const bytes = await trimmed(padded, party);
+  if (bytes[0] === QUOTE) return parseString(bytes, party);
   const isArray = bytes[0] === OPEN_ARRAY;
   if (!isArray && bytes[0] !== OPEN_OBJECT) return decodeJson(bytes, 'a part of the body');
   if (level === MOST.levelsOfPieces)
@@ -62,6 +63,31 @@ async function parse(padded: Buffer, party: string, level: number): Promise<unkn
     entries.push([isArray ? value : [(entry as [string])[0], value]]);
   }
   return isArray ? entries.flat() : Object.fromEntries(entries.flat() as [string, unknown][]);
+}
+
+async function parseString(bytes: Buffer, party: string): Promise<string> {
+  const [quote, inner] = [bytes.subarray(0, 1), bytes.subarray(1, -1)];
+  if (bytes.length < 2 || bytes.at(-1) !== QUOTE) throw invalid('a string does not end with its value');
+  let text = '';
+  for (let start = 0, end = 0; start < inner.length; start = end) {
+    await giveWay(party);
+    end = cutAfter(inner, start);
+    text += decodeJson(
+      Buffer.concat([quote, inner.subarray(start, end), quote]),
+      'a part of the body',
+    ) as string;
+  }
+  return text;
+}
+
+/** Where a string's next piece ends: inside neither an escape nor a character. */
+function cutAfter(inner: Buffer, start: number): number {
+  const until = Math.min(start + PIECE_BYTES, inner.length);
+  let at = start;
+  while (at < until) at += inner[at] !== BACKSLASH ? 1 : inner[at + 1] === U ? 6 : 2;
+  // UTF-8 continues a character for at most three bytes.
+  for (const most = at + 3; at < most && ((inner[at] ?? 0) & 0xc0) === 0x80;) at++;
+  return at;
 }
 
 async function membersOf(bytes: Buffer, most: number, party: string): Promise<Member[]> {
