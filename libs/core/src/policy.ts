@@ -104,12 +104,13 @@ export function compilePolicy(document: PolicyDocument): Policy {
 /** Yields after each role, condition and rule, for a caller that has other work to let in. */
 export function* compiling(document: PolicyDocument): Generator<undefined, Policy> {
   const definitions = new Map(Object.entries(document.roles));
+  yield;
   const [conditions, compiler] = [new Map<string, Condition>(), new Compiler()];
   const roles = new Map<string, Powers>();
   const widest = new Map<string, Terms>();
   const conditionsOfVerb = new Map<string, Set<Condition>>();
   let pairs = 0;
-  for (const name of includedFirst(definitions)) {
+  for (const name of yield* includedFirst(definitions)) {
     const { verbs = [], includes = [] } = definitions.get(name) ?? {};
     const own = verbs.map((entry, index): [string, Terms] => {
       if (typeof entry === 'string') return [entry, 'always'];
@@ -141,7 +142,10 @@ export function* compiling(document: PolicyDocument): Generator<undefined, Polic
     namedConditions.set(name, conditionOf(source, conditions, compiler, ['conditions', name]));
     yield;
   }
-  const rules = yield* compilingRules(document, new Set(widest.keys()));
+  const inRoles = new Set(widest.keys());
+  yield;
+  const rules = yield* compilingRules(document, inRoles);
+  yield;
   const verbs = new Set(rules.rules.keys());
   const reserved = new Set(document.reservedVerbs);
   // A misspelt verb would leave the real one open.
@@ -149,6 +153,9 @@ export function* compiling(document: PolicyDocument): Generator<undefined, Polic
     refuseIfUnknown(verbs, verb, ['reservedVerbs', index]);
   for (const [type, verb] of Object.entries(document.administration ?? {}))
     refuseIfUnknown(verbs, verb, ['administration', type]);
+  const forCustomers = new Map(widest);
+  for (const verb of reserved) forCustomers.delete(verb);
+  yield;
   return {
     ...rules,
     ...compileApprovals(document, verbs, (source, place) => conditionOf(source, conditions, compiler, place)),
@@ -157,7 +164,7 @@ export function* compiling(document: PolicyDocument): Generator<undefined, Polic
     compiler,
     roles,
     verbs,
-    forCustomers: new Map([...widest].filter(([verb]) => !reserved.has(verb))),
+    forCustomers,
     reserved,
     rolesIncluding: includersIn(definitions),
     conditions: [...conditions.values()],
@@ -176,16 +183,16 @@ function refuseIfUnknown(verbs: ReadonlySet<string>, verb: string, place: Place)
 
 /** Found on demand, since for all roles at once they could be as many as the square of the policy. */
 function includersIn(definitions: ReadonlyMap<string, RoleDefinition>): Policy['rolesIncluding'] {
-  const direct = new Map(Array.from(definitions.keys(), (role) => [role, [] as string[]]));
+  const direct = new Map<string, string[]>();
   for (const [role, { includes = [] }] of definitions)
-    for (const each of includes) direct.get(each)?.push(role);
+    for (const each of includes) if (!direct.get(each)?.push(role)) direct.set(each, [role]);
   const known = new Map<string, Set<string>>();
   return (role) => {
     let includers = known.get(role);
     if (includers) return includers;
     includers = new Set([role]);
     for (const each of includers) for (const includer of direct.get(each) ?? []) includers.add(includer);
-    if (direct.has(role)) known.set(role, includers);
+    if (definitions.has(role)) known.set(role, includers);
     return includers;
   };
 }
@@ -221,7 +228,7 @@ function tooLarge(problem: string): SaysoError {
 }
 
 /** Role names, each after all that it includes. Keeps its own stack, as a chain may be as long as the policy. */
-function includedFirst(definitions: ReadonlyMap<string, RoleDefinition>): Set<string> {
+function* includedFirst(definitions: ReadonlyMap<string, RoleDefinition>): Generator<undefined, Set<string>> {
   const ordered = new Set<string>();
   const entered = new Set<string>();
   const pending = [...definitions.keys()];
@@ -229,6 +236,7 @@ function includedFirst(definitions: ReadonlyMap<string, RoleDefinition>): Set<st
     if (entered.has(name)) {
       ordered.add(name);
       pending.pop();
+      yield;
       continue;
     }
     entered.add(name);

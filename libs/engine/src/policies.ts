@@ -49,6 +49,7 @@ export class Policies {
     const policy = await this.texts.read(caller.id, text);
     const { document } = policy;
     const json = JSON.stringify(document);
+    await giveWay(caller.id);
     const update = ownUpdate('policy', 'document', json);
     const { revision } = await this.changes.commit(
       async (transaction) => {

@@ -1,12 +1,37 @@
-import { holdsMoreValuesThan, LIMITS, type PolicyDocument, SaysoError } from '#api';
+import {
+  chunksOf,
+  holdsMoreValuesThan,
+  LIMITS,
+  type PolicyDocument,
+  type RoleDefinition,
+  SaysoError,
+} from '#api';
 import { compiling, parsePolicy, type Policy, policyAsYaml, readPolicy } from '#core';
 import { FairQueue } from './runtime/fair-queue.js';
 import { giveWay } from './runtime/give-way.js';
 
+const ROLES_PER_LINE = 250;
+
+/** As lines of JSON, each of which is quick to parse: the document without its roles, and then their entries. */
+function inLines({ document }: Policy): string {
+  const lines = [{ ...document, roles: {} }, ...chunksOf(Object.entries(document.roles), ROLES_PER_LINE)];
+  return lines.map((line) => JSON.stringify(line)).join('\n');
+}
+
+async function fromLines(party: string, text: string): Promise<PolicyDocument> {
+  const [first = '', ...rest] = text.split('\n');
+  const roles: [string, RoleDefinition][] = [];
+  for (const line of rest) {
+    roles.push(...(JSON.parse(line) as typeof roles));
+    await giveWay(party);
+  }
+  return { ...(JSON.parse(first) as PolicyDocument), roles: Object.fromEntries(roles) };
+}
+
 /** What takes seconds on a large policy, and cannot be done in steps. Each takes text and gives text. */
 export const POLICY_JOBS = {
-  fromText: (text: string): string => JSON.stringify(parsePolicy(text).document),
-  fromJson: (json: string): string => JSON.stringify(readPolicy(JSON.parse(json)).document),
+  fromText: (text: string): string => inLines(parsePolicy(text)),
+  fromJson: (json: string): string => inLines(readPolicy(JSON.parse(json))),
   toYaml: (json: string): string => policyAsYaml(JSON.parse(json) as PolicyDocument),
 };
 
@@ -26,12 +51,12 @@ export class PolicyTexts {
 
   /** `input` is a document, or its text in YAML or JSON. */
   async read(party: string, input: unknown): Promise<Policy> {
-    const json = await this.run(party, typeof input === 'string' ? 'fromText' : 'fromJson', textOf(input));
-    const steps = compiling(JSON.parse(json) as PolicyDocument);
+    const lines = await this.run(party, typeof input === 'string' ? 'fromText' : 'fromJson', textOf(input));
+    const steps = compiling(await fromLines(party, lines));
     for (;;) {
       const { done, value } = steps.next();
-      if (done) return value;
       await giveWay(party);
+      if (done) return value;
     }
   }
 

@@ -45,18 +45,13 @@ export class Previews {
             const current = await view.read((world) => world('policy'));
             const write = new Write(rehearsal, policy ?? current);
             await write.applyHandovers(current.document);
+            await view.pause();
             const { results } = receiptOf(
               0,
               await write.applyRequest(events, { isArray: true, isPreview: true }),
             );
-            return {
-              results,
-              ...(await preview(
-                view,
-                { changed: rehearsal.draft.changed, policy, sampleSize },
-                this.clock.now(),
-              )),
-            };
+            const { changed } = rehearsal.draft;
+            return { results, ...(await preview(view, { changed, policy, sampleSize }, this.clock.now())) };
           },
         );
         return { ...provenance, ...value };
