@@ -69,7 +69,7 @@ async function parseString(bytes: Buffer, party: string): Promise<string> {
   const [quote, inner] = [bytes.subarray(0, 1), bytes.subarray(1, -1)];
   if (bytes.length < 2 || bytes.at(-1) !== QUOTE) throw invalid('a string does not end with its value');
   let text = '';
-  for (let start = 0, end = 0; start < inner.length; start = end) {
+  for (let start = 0, end: number; start < inner.length; start = end) {
     await giveWay(party);
     end = cutAfter(inner, start);
     text += decodeJson(
