@@ -1,4 +1,3 @@
-import { crc32 } from 'node:zlib';
 import type Sqlite from 'better-sqlite3';
 
 export const BUCKETS = 256;
@@ -31,7 +30,9 @@ export class Buckets {
 
   /** Lines with the same key go to the same bucket. */
   add(key: string, line: string): void {
-    const bucket = crc32(key) % BUCKETS;
+    let hash = 0;
+    for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
+    const bucket = (hash >>> 16) % BUCKETS;
     const block = this.open[bucket] as Block;
     const room = 3 * line.length + 1;
     if (block.length + room > block.bytes.length) {

@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import { chunksOf, type SyncReceipt } from '#api';
 import { messageOf } from '#api/errors';
 import { isObject, type Transport } from '#client/http';
@@ -22,7 +21,7 @@ export type Counts = Record<Outcome['action'] | 'unchanged', number>;
 
 // No statement is over 20 KiB.
 const STEPS_PER_REQUEST = 800;
-const LINES_PER_TURN = 100;
+const LINES_PER_PROGRESS = 100;
 
 /** Makes one source's facts equal to its listing: `compare` the two, then `send` the difference. */
 export class Sync {
@@ -101,10 +100,7 @@ export class Sync {
       } catch (cause) {
         throw new Error(blame(line, messageOf(cause)), { cause });
       }
-      if (line.number % LINES_PER_TURN !== 0) continue;
-      this.progress.show(`read to ${span([line])}…`);
-      // A page takes many turns to come in, and the service is idle until the next is asked for.
-      await setImmediate();
+      if (line.number % LINES_PER_PROGRESS === 0) this.progress.show(`read to ${span([line])}…`);
     }
   }
 

@@ -34,9 +34,8 @@ export interface ReadSession {
   readonly past: Past;
   /** With `onlyOn`, the records may lack their grants and blocks on all other resources. */
   readonly load: (keys: readonly RecordKey[], onlyOn?: readonly ResourceKey[]) => Promise<Loaded>;
-  /** The last slot of the stretch of facts that follows this one. Undefined if that goes on to the end. */
-  endOfStretch(after: Slot | undefined): Promise<Slot | undefined>;
-  stretchOf(source: string, after: Slot | undefined, last: Slot | undefined): Promise<Stretch>;
+  /** The next stretch of the facts, after a slot. */
+  stretchOf(source: string, after: Slot | undefined): Promise<Stretch>;
   /** In the order of their addresses. With `byEra`, that of their eras comes first, each era's subtree revocation last. */
   factsOfKinds(kinds: readonly FactKind[], byEra: boolean): AsyncIterable<FactInContext>;
   /** Those of the events' identities that a commit has remembered. */
@@ -130,6 +129,8 @@ export interface Stretch {
   readonly addresses: Address[];
   /** Some of their owners, with every fact of those, if the store had them at hand. */
   readonly owned?: { readonly owners: readonly RecordKey[]; readonly facts: Fact[] };
+  /** Where it ended, unless that was at the end of the table. */
+  readonly last: Slot | undefined;
 }
 
 export interface DeadLetter {

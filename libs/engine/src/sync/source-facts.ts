@@ -8,7 +8,6 @@ import {
   restate,
   type Slot,
   standsUnder,
-  type View,
 } from '#core';
 import type { Clock } from '../ports/clock.js';
 import type { ReadSession, Stretch } from '../ports/sessions.js';
@@ -40,21 +39,19 @@ export class SourceFacts {
     const consistency = this.reads.consistencyOf({});
     const { value, revision } = await this.reads.scan(caller, consistency, async ({ view, session }) => {
       const policy = await view.read((world) => world('policy'));
-      const ends = [await session.endOfStretch(after)];
-      while (ends.length < STRETCHES_PER_PAGE && ends.at(-1))
-        ends.push(await session.endOfStretch(ends.at(-1)));
-      // Side by side, so that the store reads one stretch while another is judged.
-      const stretches = ends.map(async (last, index) => {
+      const items: CloudEvent[] = [];
+      let stretch = session.stretchOf(source, after);
+      for (let left = STRETCHES_PER_PAGE - 1; ; left--) {
+        const read = await stretch;
+        const { last } = read;
+        const goesOn = last !== undefined && left > 0;
+        // The store reads the next stretch while this one is judged.
+        if (goesOn) stretch = session.stretchOf(source, last);
+        const [events] = await Promise.all([eventsIn(session, read, policy, this.clock.now()), stretch]);
+        items.push(...events);
+        if (!goesOn) return { items, cursor: cursors.write(last && `${last.owner}\n${last.target}`) };
         await view.pause();
-        const stretch = await session.stretchOf(source, ends[index - 1] ?? after, last);
-        await view.pause();
-        return eventsIn(session, stretch, policy, this.clock.now(), view.pause);
-      });
-      const last = ends.at(-1);
-      return {
-        items: (await Promise.all(stretches)).flat(),
-        cursor: cursors.write(last && `${last.owner}\n${last.target}`),
-      };
+      }
     });
     return { revision, ...value };
   }
@@ -65,13 +62,11 @@ async function eventsIn(
   { addresses, owned }: Stretch,
   policy: Policy,
   now: number,
-  pause: View['pause'],
 ): Promise<CloudEvent[]> {
   const draft = await draftOf(session, owned);
   await draft.loadSlots(addresses);
   const facts = addresses.flatMap((address) => draft.get(address) ?? []);
   await loadSurroundings(draft, facts);
-  await pause();
   return facts.flatMap((fact) => (standsUnder(policy, draft, fact, now) && eventOf(draft, fact)) || []);
 }
 

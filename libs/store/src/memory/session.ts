@@ -82,15 +82,11 @@ export class MemorySession implements WriteSession {
     return { revision: this.head.revision, token: this.head.token, records: new Map(records) };
   };
 
-  async endOfStretch(): Promise<undefined> {
-    return undefined;
-  }
-
   async stretchOf(source: string): Promise<Stretch> {
     const held = this.facts.all.filter(
       (fact) => fact.source === source && SYNCED_KINDS.includes(fact.kind) && fact.value !== null,
     );
-    return { addresses: held.sort(byAddress) };
+    return { addresses: held.sort(byAddress), last: undefined };
   }
 
   async *factsOfKinds(kinds: readonly FactKind[], byEra: boolean): AsyncGenerator<FactInContext> {

@@ -32,7 +32,7 @@ import { keysAround, knownAmong } from './names.js';
 import { SqlPast } from './past/read.js';
 import { loadRecords } from './records.js';
 import { searchesOf } from './searches.js';
-import { endOfStretch, stretchOf } from './sources.js';
+import { stretchOf } from './sources.js';
 
 /** A write that loads more rows than this at once is given time for them. */
 const FEW_ROWS = 5000;
@@ -86,12 +86,8 @@ export class SqlSession implements WriteSession {
     return session;
   }
 
-  endOfStretch(after: Slot | undefined): Promise<Slot | undefined> {
-    return endOfStretch(this.database, after);
-  }
-
-  stretchOf(source: string, after: Slot | undefined, last: Slot | undefined): Promise<Stretch> {
-    return stretchOf(this.database, new FactTable(this.dialect, this.database), source, after, last);
+  stretchOf(source: string, after: Slot | undefined): Promise<Stretch> {
+    return stretchOf(this.database, new FactTable(this.dialect, this.database), source, after);
   }
 
   factsOfKinds(kinds: readonly FactKind[], byEra: boolean): AsyncIterable<FactInContext> {

@@ -9,25 +9,22 @@ const FACTS_PER_STRETCH = 1000;
 /** Where more than this many are the source's, to read all takes less time than to look up what bears on each. */
 const MANY = FACTS_PER_STRETCH / 8;
 
-export async function endOfStretch(database: Database, after: Slot | undefined): Promise<Slot | undefined> {
-  const { rows } = await sql<Slot>`
-    select owner, target from facts where ${isBetween(after, undefined)}
-    order by owner, target limit 1 offset ${sql.lit(FACTS_PER_STRETCH)}`.execute(database);
-  return rows[0];
-}
-
 export async function stretchOf(
   database: Database,
   table: FactTable,
   source: string,
   after: Slot | undefined,
-  last: Slot | undefined,
 ): Promise<Stretch> {
+  const {
+    rows: [last],
+  } = await sql<Slot>`
+    select owner, target from facts where ${isBetween(after, undefined)}
+    order by owner, target limit 1 offset ${sql.lit(FACTS_PER_STRETCH)}`.execute(database);
   const { rows: addresses } = await sql<Address>`
     select owner, target, kind, qualifier from facts
     where ${isBetween(after, last)} and source = ${source} and kind in (${sql.join(SYNCED_KINDS)}) and value is not null
     order by owner, target limit ${sql.lit(MANY)}`.execute(database);
-  if (addresses.length < MANY) return { addresses };
+  if (addresses.length < MANY) return { addresses, last };
 
   const facts = await table.between(after, last);
   const isHeld = (fact: Fact): boolean =>
@@ -35,5 +32,5 @@ export async function stretchOf(
   // The owners at its two ends may have more facts beyond them.
   const inner = facts.filter(({ owner }) => owner !== after?.owner && owner !== last?.owner);
   const owners = [...new Set(inner.map(({ owner }) => owner))];
-  return { addresses: facts.filter(isHeld), owned: { owners, facts: inner } };
+  return { addresses: facts.filter(isHeld), last, owned: { owners, facts: inner } };
 }
