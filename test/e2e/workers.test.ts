@@ -98,6 +98,19 @@ it("answers on a worker, fresh and within budgets, and adds its counts to the no
   expect(await call('POST /v1/check', read('u_read'))).toMatchObject({ allowed: true });
 });
 
+it('keeps new connections while a worker has yet to take the last one that it was given', async () => {
+  const node = await start();
+  undoings.push(await crowdMain(node));
+  const [worker] = workersOf(node);
+  process.kill(worker, 'SIGSTOP');
+  undoings.push(() => process.kill(worker, 'SIGCONT'));
+  const [given, kept] = [await connectTo(node), await connectTo(node)];
+  const answers = [given, kept].map((socket) => once(socket.end('GET /healthz HTTP/1.0\r\n\r\n'), 'data'));
+  expect(String(await answers[1])).toContain('200 OK');
+  process.kill(worker, 'SIGCONT');
+  expect(String(await answers[0])).toContain('200 OK');
+});
+
 it('ends TLS on a worker, passes other requests on as encrypted, and stops', async () => {
   const folder = await mkdtemp(join(tmpdir(), 'sayso-tls-'));
   undoings.push(() => rm(folder, { recursive: true }));

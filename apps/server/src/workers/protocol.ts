@@ -28,6 +28,7 @@ export interface MainMethods extends UpstreamCalls, Answering {
   /** The worker's first call. */
   setup(): Promise<WorkerSetup>;
   ready(): void;
+  connectionReceived(): void;
   connectionClosed(): void;
   getShared(keys: string[]): Promise<(string | null)[]>;
   setShared(entries: readonly (readonly [key: string, value: string])[]): void;

@@ -61,6 +61,7 @@ const reportClosed = (): void => void main.connectionClosed().catch(ignore);
 front.on('closed', reportClosed);
 process.on('message', (message, socket) => {
   if (message !== CONNECTION) return;
+  main.connectionReceived().catch(ignore);
   if (socket) front.take(socket as Socket);
   else reportClosed();
 });

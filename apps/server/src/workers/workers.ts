@@ -31,6 +31,8 @@ interface Worker {
   readonly child: ChildProcess;
   readonly remote: Remote<WorkerMethods>;
   connections: number;
+  /** Node.js passes one socket at a time, and holds back all later messages, such as the answers to barriers. */
+  isReceiving: boolean;
   /** Of the batches that it has been given, and has yet to answer. */
   bytes: number;
   samples: Samples;
@@ -89,9 +91,10 @@ export class Workers implements Helpers {
   take(socket: Socket, own: number): boolean {
     let least: Worker | undefined;
     for (const worker of this.serving)
-      if (worker.connections < (least?.connections ?? own + 1)) least = worker;
+      if (!worker.isReceiving && worker.connections < (least?.connections ?? own + 1)) least = worker;
     if (!least || own < KEPT_BY_MAIN) return false;
     least.connections++;
+    least.isReceiving = true;
     least.child.send(CONNECTION, socket, (error) => error && socket.destroy());
     return true;
   }
@@ -156,11 +159,15 @@ export class Workers implements Helpers {
           };
         },
         ready: () => resolve(this.serving.add(worker).has(worker)),
+        connectionReceived: () => {
+          worker.isReceiving = false;
+        },
         connectionClosed: () => {
           worker.connections--;
         },
       };
-      const worker: Worker = { child, remote: connect(child, own), connections: 0, bytes: 0, samples: [] };
+      const remote = connect<WorkerMethods>(child, own);
+      const worker: Worker = { child, remote, connections: 0, isReceiving: false, bytes: 0, samples: [] };
       const onEnd = (cause: unknown): void => {
         if (!this.children.delete(child)) return;
         resolve(false);
@@ -178,7 +185,7 @@ export class Workers implements Helpers {
 function methodsOf(
   { upstream, routes, redis }: Main,
   log: Log,
-): Omit<MainMethods, 'setup' | 'ready' | 'connectionClosed'> {
+): Omit<MainMethods, 'setup' | 'ready' | 'connectionReceived' | 'connectionClosed'> {
   return {
     newsSince: (known) => upstream.newsSince(known),
     nextChange: (known, pollMs) => upstream.nextChange(known, pollMs),

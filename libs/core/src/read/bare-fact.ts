@@ -73,6 +73,13 @@ export function orNone<Key, Value>(map: ReadonlyMap<Key, Value>): ReadonlyMap<Ke
   return map.size > 0 ? map : NONE;
 }
 
+export const NOTHING: readonly never[] = [];
+
+/** An array that was pushed to has room for 17. */
+export function trimmed<Item>(items: readonly Item[]): readonly Item[] {
+  return items.length > 0 ? items.slice() : NOTHING;
+}
+
 export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
   const list = lists.get(key);
   if (list) list.push(value);

@@ -4,7 +4,7 @@ import { type FactKind, linkIn } from '../facts/fact.js';
 import { type HoldersKey, idOf, interned, type ResourceKey, type SubjectKey } from '../facts/keys.js';
 import { type Validity, validityOf } from '../facts/validity.js';
 import type { Holding, Verb } from '../rules/rule.js';
-import { append, type BareFact, orNone, type Removals } from './bare-fact.js';
+import { append, type BareFact, orNone, type Removals, trimmed } from './bare-fact.js';
 import { holdersRule } from './relations-record.js';
 
 export interface Parent {
@@ -58,8 +58,6 @@ export interface ResourceRecord {
   readonly properties: string | undefined;
 }
 
-const NOTHING: readonly never[] = [];
-
 export function buildResource(facts: readonly BareFact[]): ResourceRecord {
   const fields = new Map(facts.flatMap((fact) => (fact.qualifier === '' ? [[fact.kind, fact]] : [])));
   const deletedAt = fields.get('deletion')?.stamp ?? BEFORE_ALL;
@@ -101,9 +99,9 @@ export function buildResource(facts: readonly BareFact[]): ResourceRecord {
     parent,
     linkedAt,
     inherit: inherits(parent ?? '', linkedAt),
-    otherParents: otherParents.length > 0 ? otherParents : NOTHING,
+    otherParents: trimmed(otherParents),
     links: orNone(links),
-    shares: shares.length > 0 ? shares : NOTHING,
+    shares: trimmed(shares),
     removals: orNone(removals),
     shape: shapeOf(facts),
     type: fields.get('type')?.value ?? undefined,
@@ -112,10 +110,8 @@ export function buildResource(facts: readonly BareFact[]): ResourceRecord {
 }
 
 function shapeOf(facts: readonly BareFact[]): Shape {
-  const all = <Kind extends FactKind>(kind: Kind): readonly BareFact<Kind>[] => {
-    const found = facts.filter((fact) => fact.kind === kind) as BareFact<Kind>[];
-    return found.length > 0 ? found.slice() : NOTHING; // The copy has no room to grow.
-  };
+  const all = <Kind extends FactKind>(kind: Kind): readonly BareFact<Kind>[] =>
+    trimmed(facts.filter((fact) => fact.kind === kind) as BareFact<Kind>[]);
   const [parent, formerParent] = [all('parent'), all('formerParent')];
   return {
     parent,

@@ -2,7 +2,7 @@ import { BEFORE_ALL, type Stamp } from '#api';
 import { BLOCKED, KEEPS_BLOCKS, SUBTREE_REVOCATION, SUSPENDED } from '../facts/fact.js';
 import { type GroupKey, interned, type SubjectKey } from '../facts/keys.js';
 import { type Validity, validityOf } from '../facts/validity.js';
-import { append, type BareFact, LARGE, orNone, type Removals } from './bare-fact.js';
+import { append, type BareFact, LARGE, orNone, type Removals, trimmed } from './bare-fact.js';
 import { buildHeld, type Endings, type Held } from './held.js';
 import { suspensionsAmong } from './suspension.js';
 
@@ -75,7 +75,7 @@ export function buildSubject(key: SubjectKey, facts: readonly BareFact[]): Subje
     blocksEndedAt,
     departures: endings.departures,
     leftAt,
-    memberships,
+    memberships: trimmed(memberships),
     removals: orNone(removals),
     held: facts.some(({ kind }) => kind === LARGE.kind) ? undefined : buildHeld(facts, endings),
     properties: facts.find((fact) => fact.kind === 'properties')?.value ?? undefined,
