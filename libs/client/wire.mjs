@@ -50,6 +50,7 @@ const REQUESTS = {
   PrincipalQuery: [api.principalListSchema, ['ListDetails']],
   GroupQuery: [api.groupListSchema, ['CheckDetails', 'Moment', 'Freshness']],
   VerbQuery: [api.verbListSchema, ['ListDetails']],
+  FilterQuery: [api.filterQuerySchema, ['Freshness']],
   GrantQuery: [api.grantListSchema, ['Freshness'], 'A grant has to pass every filter that is given.'],
   RoleQuery: [api.roleListSchema, ['Freshness']],
   AuditQuery: [api.auditQuerySchema, [], 'An entry has to pass every filter that is given.'],
@@ -84,6 +85,9 @@ const ANSWERS = {
   ListedGrant: [api.listedGrantSchema, [], 'A grant, as the `data` of the event that would make it.'],
   GrantPage: [api.grantPageSchema, ['Provenance']],
   ListedRole: [api.listedRoleSchema],
+  RowTest: [api.rowTestSchema],
+  FilterClause: [api.filterClauseSchema],
+  Filter: [api.filterSchema, [], 'Which rows a check would allow. An adapter turns it into a `where`.'],
   RolePage: [api.rolePageSchema, ['Provenance']],
   Witness: [
     explanation.grant.unwrap().shape.event.unwrap(),

@@ -14,6 +14,7 @@ import { cores } from './sections/cores.js';
 import { delegated } from './sections/delegated.js';
 import { embedded } from './sections/embedded.js';
 import { extremes } from './sections/extremes.js';
+import { filter } from './sections/filter.js';
 import { guard } from './sections/guard.js';
 import { history } from './sections/history.js';
 import { idle } from './sections/idle.js';
@@ -39,7 +40,22 @@ import { describeSystems, SYSTEM_NAMES } from './systems/index.js';
 
 // Those that need Kafka come last, so that its broker takes nothing from the others.
 const SECTIONS = {
-  ...{ compare, stale, client, cold, move, extremes, tenfold, roles, lists, preview, sync, relations, tasks },
+  ...{
+    compare,
+    stale,
+    client,
+    cold,
+    move,
+    extremes,
+    tenfold,
+    roles,
+    lists,
+    filter,
+    preview,
+    sync,
+    relations,
+    tasks,
+  },
   ...{ history, cores, embedded, neighbours, stalls, large, snapshots, contention },
   ...{ delegated, guard, quiet, ingest, abort, keycloak, idle, soak, against },
 };

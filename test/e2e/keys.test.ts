@@ -134,6 +134,7 @@ describe('scopes', () => {
       ),
       'POST /v1/list/agents',
       'POST /v1/list/facts',
+      'POST /v1/list/filter',
       'POST /v1/list/grants',
       'POST /v1/list/roles',
       'POST /v1/preview',

@@ -82,6 +82,22 @@ describe('@sayso/client, installed alone', () => {
     },
   );
 
+  it.each(['import', 'require'])('has the adapters that need no ORM, which load by %s', async (load) => {
+    const script = `Promise.all(['sql', 'prisma'].map((entry) => ${load}('@sayso/client/' + entry))).then(([sql, prisma]) => {
+      const [filter, parent] = [{ clauses: [{ parents: ['a'] }] }, { column: 'folder', nullable: true }];
+      console.log(sql.whereOf(filter, { id: 'id', parent }, { dialect: 'postgres' }).text, JSON.stringify(prisma.whereOf(filter, { id: 'id', parent })));
+    })`;
+    expect(await runNode('--eval', script)).toBe('"folder" = any($1) {"folder":{"in":["a"]}}');
+  });
+
+  it.each([
+    ['drizzle', 'drizzle-orm'],
+    ['kysely', 'kysely'],
+  ])('has an adapter for %s, whose peer it leaves to the project', async (entry, peer) => {
+    const script = `import('@sayso/client/${entry}').catch(({ message }) => console.log(message))`;
+    expect(await runNode('--eval', script)).toContain(`Cannot find package '${peer}'`);
+  });
+
   it('answers a check in a typed ESM program and a typed CommonJS one', async () => {
     expect(await outputsOf(CHECKING)).toEqual(['[ true, 2 ]', '[ true, 2 ]']);
   });

@@ -16,7 +16,7 @@ export interface CheckFlags extends QuestionFlags, CheckDetails {
 
 export const PARENT = ['--parent <resource>', 'where a resource that was never registered belongs'] as const;
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** Adds what a check, a list and an explanation may all say besides their ids. */
 export function withCheckFlags(command: Command): Command {

@@ -29,6 +29,7 @@ describe('the commands', () => {
     expect((await sayso('list grants --resource shelf')).stdout).toMatch(
       /^RESOURCE.*\nshelf +viewer +lister\s*$/,
     );
+    expect((await sayso('list filter lister documents:read document')).stdout).toMatch(/^parent in "shelf"/);
     expect((await sayso('list roles --role viewer')).stdout).toMatch(/\nviewer +policy +.*documents:read/);
   });
 

@@ -11,6 +11,7 @@ export * from './messages/checks.js';
 export * from './messages/delegation.js';
 export * from './messages/explain.js';
 export * from './messages/feed.js';
+export * from './messages/filters.js';
 export * from './messages/grants.js';
 export * from './messages/history.js';
 export * from './messages/keys.js';

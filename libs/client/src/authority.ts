@@ -114,21 +114,21 @@ export function metered(
 }
 
 export function checkOf(party: Party, requirement: Requirement): Check {
-  const { verb, resource, parent, properties, context, facts } = requirement;
-  const [delegation, excludeEveryone] = [
-    delegationFor(party, verb),
-    party.excludeEveryone || requirement.excludeEveryone,
-  ];
+  const { resource, parent, properties, context } = requirement;
+  return { ...questionOf(party, requirement), resource, parent, properties, context };
+}
+
+/** Who asks for what, and how fresh the answer has to be. */
+export function questionOf(
+  party: Party,
+  { verb, facts, excludeEveryone }: Pick<Requirement, 'verb' | 'facts' | 'excludeEveryone'>,
+): Party & typeof FRESH & { verb: string } {
   return {
     principal: party.principal,
     verb,
-    resource,
-    parent,
-    properties,
-    context,
     facts: party.facts ? party.facts.concat(facts ?? []) : facts,
-    excludeEveryone,
-    delegation,
+    excludeEveryone: party.excludeEveryone || excludeEveryone,
+    delegation: delegationFor(party, verb),
     ...FRESH,
   };
 }

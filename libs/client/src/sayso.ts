@@ -22,6 +22,7 @@ import {
   isCallApproval,
   isCheckAnswer,
   isExplanation,
+  isFilter,
   isFlips,
   isGrantPage,
   isHistoryPage,
@@ -52,6 +53,8 @@ import type {
   DelegationCheck,
   EventType,
   Explanation,
+  Filter,
+  FilterQuery,
   Flips,
   FlipsQuery,
   GrantPage,
@@ -136,6 +139,11 @@ export class Sayso {
   /** A page of the registered resources on which the principal may do the verb. `pagesOf` gets them all. */
   async listResources(query: ResourceQuery, options: ReadOptions = {}): Promise<Page> {
     return this.#read('/v1/list/resources', query, options, isPage);
+  }
+
+  /** Which rows of your own table the principal may do the verb on. `whereOf` in `@sayso/client/sql` turns it into SQL. */
+  async listFilter(query: FilterQuery, options: ReadOptions = {}): Promise<Filter> {
+    return this.#read('/v1/list/filter', query, options, isFilter);
   }
 
   /** A page of the principals who may do the verb on the resource. */

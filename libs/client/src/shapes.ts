@@ -10,6 +10,7 @@ import type {
   Change,
   CheckAnswer,
   Explanation,
+  Filter,
   Flips,
   Heartbeat,
   GrantPage,
@@ -106,6 +107,10 @@ export function isApproved(value: unknown): value is Approved {
 }
 
 const isObjects = (value: unknown): boolean => Array.isArray(value) && value.every(isObject);
+
+export function isFilter(value: unknown): value is Filter {
+  return isRevised(value) && isObjects(value.clauses);
+}
 
 export function isReplay(value: unknown): value is Replay {
   return isObject(value) && isCheckAnswer(value.entry) && isExplanation(value);

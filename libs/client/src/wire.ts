@@ -141,6 +141,29 @@ export interface VerbQuery extends ListDetails {
   parent?: string;
 }
 
+export interface FilterQuery extends Freshness {
+  principal: string;
+  verb: string;
+  /** The type of the resources that the rows stand for. */
+  type: string;
+  /** Only the rows on and below this resource, such as a tenant. */
+  under?: string;
+  /** The types that a row's parent can have. They keep other resources out of the filter. */
+  parentTypes?: readonly string[];
+  /** Trust that no row lags behind a move, a deletion or a property that Sayso has. The filter then names no ids for those. */
+  assumeRowsAgree?: boolean;
+  /** If it does not stand, the filter is refused, with the reason as the code. */
+  delegation?: Delegation;
+  /** For conditions. The resource's come from the row. */
+  properties?: { principal?: Properties; action?: Properties };
+  /** For conditions. */
+  context?: Properties;
+  /** They count for this read alone. One gives nothing if it has been revoked since its `time`. */
+  facts?: readonly SentFact[];
+  /** Leaves out the grants of group `*`. Its blocks still apply. */
+  excludeEveryone?: boolean;
+}
+
 /** A grant has to pass every filter that is given. */
 export interface GrantQuery extends Freshness {
   /** Only the grants on this resource. */
@@ -559,6 +582,40 @@ export interface ListedRole {
   includes: string[];
   /** Every verb that it gives, perhaps on a condition. */
   gives: string[];
+}
+
+export interface RowTest {
+  /** `id`, `parent`, or `properties.` and a name. */
+  field: string;
+  /** A null passes only `isNull`. */
+  operator: 'isNull' | 'isNotNull' | 'in' | 'notIn' | '<' | '<=' | '>' | '>=';
+  /** What the column has to hold for the comparison to mean what the policy says. */
+  type?: 'string' | 'number' | 'boolean' | 'timestamp';
+  /** One for an order, and none for a test of null. A timestamp is in RFC 3339. */
+  values: (string | number | boolean)[];
+}
+
+export interface FilterClause {
+  /** The row has one of these ids. */
+  ids?: string[];
+  /** It has none of these. */
+  exceptIds?: string[];
+  /** It has one of these parents. */
+  parents?: string[];
+  /** It has none of these, or no parent. */
+  exceptParents?: string[];
+  /** What remains of the conditions. The row passes all the tests of one of these. */
+  when?: { tests: RowTest[] }[];
+}
+
+/** Which rows a check would allow. An adapter turns it into a `where`. */
+export interface Filter {
+  /** A decimal number, which only grows. */
+  revision: string;
+  /** The feed was not proven current; an operator's bypass applied. */
+  feedBypassed?: true;
+  /** A row is allowed if it meets every part of one of them. With none, no row is. */
+  clauses: FilterClause[];
 }
 
 export interface RolePage extends Provenance {

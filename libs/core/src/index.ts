@@ -14,6 +14,7 @@ export * from './facts/keys.js';
 export * from './facts/notes.js';
 export * from './facts/validity.js';
 export * from './feed.js';
+export * from './filters/filter.js';
 export { branchesDownstreamOf } from './lists/graph.js';
 export * from './lists/grants.js';
 export type { Page, Paging } from './lists/page.js';

@@ -86,8 +86,42 @@ export interface GrantSelection {
   readonly role?: string | undefined;
 }
 
+/** A user's table, whose rows stand for resources of one type. */
+export interface Table {
+  readonly type: string;
+  /** Undefined if a row's parent may be of any other type. */
+  readonly parentTypes: readonly string[] | undefined;
+  /** Whether it may be of the row's own. */
+  readonly nests: boolean;
+}
+
+/** What a filter needs. Nothing here goes through the rows that simply take after their parent. */
+export interface RowIndex {
+  /** Whether a resource of the type has a child of the type. */
+  nests(type: string): Promise<boolean>;
+  /**
+   * Of the children of these, or of all resources, those that may be a row's parent or lie above one.
+   * With `withSources`, also the rows that anything depends on.
+   */
+  containers(
+    parents: readonly ResourceKey[] | undefined,
+    table: Table,
+    withSources: boolean,
+    limit: number,
+  ): Promise<ResourceKey[]>;
+  /**
+   * The children that do not inherit, or have had a further parent. With `withFormer`, also those that were moved away
+   * or deleted. What had no parent counts as a child of `*`.
+   */
+  irregular(parents: readonly ResourceKey[], withFormer: boolean, limit: number): Promise<ResourceKey[]>;
+  /** The resources that have a link or a grant to holders. */
+  related(limit: number): Promise<ResourceKey[]>;
+}
+
 /** The rest can be asked only of the present. */
 export interface FactIndex extends ListIndex {
+  readonly rows: RowIndex;
+
   leaves(
     parents: readonly ResourceKey[],
     wanted: { properties: boolean; relations: boolean },

@@ -32,6 +32,7 @@ export function serviceOver(engine: Engine, key: ApiKey): Service {
     'POST /v1/list/principals': (input) => lists.principalPage(caller, input),
     'POST /v1/list/groups': (input) => lists.groupPage(caller, input),
     'POST /v1/list/verbs': (input) => lists.verbPage(caller, input),
+    'POST /v1/list/filter': (input) => lists.filter(caller, input),
     'POST /v1/list/grants': (input) => engine.grantLists.grantPage(caller, input),
     'POST /v1/list/roles': (input) => engine.grantLists.rolePage(caller, input),
     'POST /v1/list/agents': (input) => runs.agentsOf(caller, input),

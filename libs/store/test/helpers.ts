@@ -74,6 +74,7 @@ const ADDED = [
   ['table heads'],
   ['index definitions_by_place'],
   ['table key_uses'],
+  ['table irregular_children'],
 ];
 
 const HEAD_IN_ONE_ROW = Object.entries({

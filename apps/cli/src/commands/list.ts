@@ -5,6 +5,7 @@ import { clientOf } from '../connection.js';
 import { note, print } from '../output.js';
 import { describeProvenance } from '../provenance.js';
 import { count, freshnessOf, momentOf, questionCommand } from '../remote-command.js';
+import { addFilter } from './list-filter.js';
 import { addGrantLists } from './list-grants.js';
 
 interface ListFlags extends CheckFlags {
@@ -19,7 +20,7 @@ const LIMIT = ['--limit <count>', 'stop after this many', count] as const;
 export function addList(program: Command): void {
   const list = program
     .command('list')
-    .description('list resources, principals, groups, verbs, grants or roles, one a line');
+    .description('list resources, principals, groups, verbs, grants or roles, or a filter for rows');
 
   const resources = questionCommand(list, 'resources <principal> <verb>', {
     summary: 'the registered resources on which a principal may do something',
@@ -67,6 +68,7 @@ export function addList(program: Command): void {
       printAll(flags, (details) => clientOf(flags).listVerbs({ principal, resource, ...details })),
   );
 
+  addFilter(list);
   addGrantLists(list);
 }
 

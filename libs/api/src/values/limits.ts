@@ -68,6 +68,13 @@ export const LIMITS = {
   listPage: 1000,
   /** After this many, a page ends with what it has found, and a cursor. */
   listCandidates: 20_000,
+  /** Resources that a filter goes through, as parents and as rows. */
+  filterCandidates: 50_000,
+  filterChecks: 500_000,
+  /** Ids and values in one filter. SQLite binds up to 32,766 parameters, and PostgreSQL up to 65,535. */
+  filterValues: 30_000,
+  /** Alternatives in what remains of the conditions. */
+  filterTerms: 256,
   nearMisses: 20,
   explainedSteps: 100,
   defaultPreviewSample: 20,

@@ -3,7 +3,7 @@ import { GuardError } from './guard-error.js';
 
 /** `scopes` are all that the operation needs, so that one new token will do. */
 export function errorFor(
-  { reason, verb, detail, approval }: Denial,
+  { reason, verb, detail, approval }: Omit<Denial, 'principal' | 'revision'>,
   scopes: readonly string[],
   repeatable = false,
 ): GuardError {

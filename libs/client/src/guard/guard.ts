@@ -8,14 +8,17 @@ import {
   type Need,
   type Needs,
   type Place,
+  questionOf,
   sift,
 } from '../authority.js';
 import { shownArguments } from '../call-arguments.js';
 import { refuseStrayOptions } from '../http/options.js';
 import type { JsonObject } from '../json.js';
 import { digestOfToken, isJwt } from '../token-digest.js';
+import { isFlaw } from '../vendor/api-values.js';
+import type { Filter, FilterQuery, Freshness } from '../wire.js';
 import { callerOfIdentity, type VerifiedCaller, withChain } from './caller.js';
-import { isRefusedInput } from '../errors.js';
+import { isRefusedInput, RefusedError } from '../errors.js';
 import { errorFor } from './denials.js';
 import { GuardError } from './guard-error.js';
 import {
@@ -122,14 +125,40 @@ export class Guard {
     rows: Iterable<Row>,
     placeOfRow: (row: Row) => Place,
   ): Promise<Row[]> {
-    this.#refuseIfExpired(caller);
     const placed = Array.from(rows, (row) => ({ row, place: placeOf(placeOfRow(row)) }));
-    const isUncounted = caller.delegation !== undefined && !useOf(caller).searches.has(verb);
-    if (placed.length === 0 || isUncounted) await this.require(caller, { verb, resource: NO_RESOURCE });
-    else await this.#refuseIfRecalled(caller, verb);
+    await this.#beginSearch(caller, verb, placed.length > 0);
     const kept = await this.#answer(sift(this.#settings.sayso, caller, verb, placed, ({ place }) => place));
     if (!Array.isArray(kept)) throw errorFor(kept, [verb]);
     return kept.map(({ row }) => row);
+  }
+
+  /**
+   * A filter for the rows of your own table on which the caller may do the verb.
+   *
+   * @example
+   * const where = whereOf(await guard.listFilter(caller, { verb: 'documents:read', type: 'document' }), columns);
+   */
+  async listFilter(
+    caller: VerifiedCaller,
+    query: Omit<FilterQuery, keyof Freshness | 'principal' | 'delegation'>,
+  ): Promise<Filter> {
+    const [{ verb }, { sayso }] = [query, this.#settings];
+    if (!sayso.listFilter) throw new RefusedError('invalid_option', 'sayso: has no listFilter');
+    await this.#beginSearch(caller, verb, true);
+    const asking = sayso.listFilter({ ...query, ...questionOf(metered(caller, { counted: true }), query) });
+    return asking.catch((error: unknown) => {
+      if (!(error instanceof RefusedError)) throw this.#outage(error);
+      // Any other refusal is of the service's own question, and no fault of its caller.
+      throw isFlaw(error.code) ? errorFor({ verb, reason: error.code }, [verb]) : error;
+    });
+  }
+
+  /** An agent's search is one use of a budget, however many rows and pages it has. */
+  async #beginSearch(caller: VerifiedCaller, verb: string, willAsk: boolean): Promise<void> {
+    this.#refuseIfExpired(caller);
+    const isUncounted = caller.delegation !== undefined && !useOf(caller).searches.has(verb);
+    if (!willAsk || isUncounted) await this.require(caller, { verb, resource: NO_RESOURCE });
+    else await this.#refuseIfRecalled(caller, verb);
   }
 
   async #callerOf(request: IncomingRequest): Promise<VerifiedCaller> {

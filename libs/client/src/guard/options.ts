@@ -19,7 +19,7 @@ const ALGORITHMS = [
 ];
 
 export interface GuardOptions {
-  sayso: Judge & Partial<Pick<Sayso, 'explain'>>;
+  sayso: Judge & Partial<Pick<Sayso, 'explain' | 'listFilter'>>;
   /** Exactly as tokens have it in `iss`. */
   issuer: string;
   /** This service's own name in `aud`, or each of its names. */

@@ -1,6 +1,6 @@
-import type { ASTNode } from '@marcbachmann/cel-js';
 import { messageOf } from '#api';
 import type { Compiler, Program } from './language.js';
+import { pathsIn } from './syntax.js';
 import type { Variables } from './variables.js';
 
 /** With a `failure`, the condition could not be evaluated. */
@@ -22,11 +22,10 @@ export class Condition {
     readonly source: string,
     compiler: Compiler,
   ) {
-    const { run, nodes, patternSize } = compiler.compile(source);
+    const { run, ast, patternSize } = compiler.compile(source);
     this.run = run;
     this.patternSize = patternSize;
-    const selectedFrom = new Set(nodes.map((node) => selectionBy(node)?.from));
-    const paths = nodes.filter((node) => !selectedFrom.has(node)).map(pathOf);
+    const paths = pathsIn(ast);
     this.reads = paths.flatMap(([variable, ...fields]) =>
       variable === 'resource' ? [fields.slice(0, 2)] : [],
     );
@@ -48,22 +47,6 @@ export class Condition {
 /** The library goes on to draw the expression, with a mark under the fault. */
 export function summaryOf(error: unknown): string {
   return messageOf(error).replace(/\n.*/s, '');
-}
-
-/** For `from.field`, and for `from["field"]` with the name written out. */
-function selectionBy(node: ASTNode): { from: ASTNode; field: string } | undefined {
-  if (node.op === '.' || node.op === '.?') return { from: node.args[0], field: node.args[1] };
-  if (node.op !== '[]' && node.op !== '[?]') return undefined;
-  const [from, { op, args }] = node.args;
-  return op === 'value' && typeof args === 'string' ? { from, field: args } : undefined;
-}
-
-/** A variable and the fields that the node selects from it, or nothing if it is no such thing. */
-function pathOf(node: ASTNode): string[] {
-  const selection = selectionBy(node);
-  if (!selection) return node.op === 'id' ? [node.args] : [];
-  const path = pathOf(selection.from);
-  return path.length > 0 ? [...path, selection.field] : path;
 }
 
 function placeInCheck(path: readonly string[]): (readonly string[])[] {

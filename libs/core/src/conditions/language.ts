@@ -1,10 +1,11 @@
 /** CEL as a policy may use it. */
-import { type ASTNode, Environment } from '@marcbachmann/cel-js';
+import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
 import type { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { RE2JS } from 're2js';
 import { LIMITS, parseInstant } from '#api';
 import { IpAddress } from './ip-address.js';
 import { StepLimiter } from './step-limiter.js';
+import { nodesOf, partsOf } from './syntax.js';
 import {
   DURATION,
   LONGEST_DURATION,
@@ -28,7 +29,7 @@ const STEPS_PER_PARSE = 100;
 export interface Program {
   /** Throws if the evaluation fails or takes too many steps. */
   readonly run: (variables: Variables) => unknown;
-  readonly nodes: readonly ASTNode[];
+  readonly ast: ASTNode;
   /** The instructions that its regular expressions compile to. */
   readonly patternSize: number;
 }
@@ -51,9 +52,9 @@ export class Compiler {
 
   /** Throws if the source is not CEL, names what a check does not have, or cannot give true or false. */
   compile(source: string): Program {
-    const program = (this.environment ??= this.createEnvironment()).parse(source);
-    const nodes = [program.ast];
-    for (const node of nodes) nodes.push(...partsOf(node));
+    const program = this.parse(source);
+    const { ast } = program;
+    const nodes = nodesOf(ast);
     for (const node of nodes) bound(node, this.limiter);
     nodes.forEach(swapTimestamp);
     nodes.forEach(swapTyped);
@@ -63,7 +64,12 @@ export class Compiler {
     const { error, type } = program.check();
     if (error) throw new Error(error.message.replaceAll('strictTimestamp', 'timestamp'));
     if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives a ${String(type)}, not true or false`);
-    return { run: (variables) => this.limiter.measure(() => program(variables)), nodes, patternSize };
+    return { run: (variables) => this.limiter.measure(() => program(variables)), ast, patternSize };
+  }
+
+  /** As it was written: `compile` swaps some functions for others. */
+  parse(source: string): ParseResult {
+    return (this.environment ??= this.createEnvironment()).parse(source);
   }
 
   private createEnvironment(): Environment {
@@ -132,11 +138,6 @@ function timeOfText(text: string): Date {
 function timeOfSeconds(seconds: bigint): Date {
   if (seconds >= FIRST_SECOND && seconds <= LAST_SECOND) return new Date(Number(seconds) * 1000);
   throw new Error('timestamp() takes seconds since 1970, up to the year 9999');
-}
-
-function partsOf({ op, args }: ASTNode): ASTNode[] {
-  if (op === 'value' || op === 'id') return [];
-  return [args].flat(3).filter((part) => typeof part !== 'string');
 }
 
 function bound(node: ASTNode, limiter: StepLimiter): void {

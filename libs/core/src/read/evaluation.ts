@@ -113,6 +113,7 @@ export class Evaluation {
     const elsewhere = {
       resource: idOf(place.key),
       type: undefined,
+      judge: undefined,
       properties: { ...question.properties, resource: null },
     };
     return (place.judge = judgeOf(

@@ -31,15 +31,45 @@ export function describePrincipal(world: World, id: string, sent?: Sent, prevail
  * or for neither; and a grant's `params` replace what `context` has under the same names.
  */
 export function judgeOf(world: World, question: Question, now: number): Judge {
-  if (question.assuming) return question.assuming;
+  const given = question.assuming ?? question.judge;
+  if (given) return given;
+  const readings = readingsOf(world, question, now);
+  const verdictOn: Judge = (condition, params) => {
+    const { sent, stored } = readings(params);
+    const verdict = condition.verdictOn(sent);
+    if (stored === sent || verdict.failure !== undefined) return verdict;
+    const other = condition.verdictOn(stored);
+    if (other.holds === verdict.holds) return other;
+    return {
+      holds: false,
+      failure: `it does not hold for the ${other.holds ? 'sent' : 'stored'} properties`,
+    };
+  };
+
+  if (question.outcomes) return remembering(verdictOn, question.resource, question.outcomes);
+  const verdicts = new Map<Condition, Verdict>();
+  return (condition, params) => {
+    if (params) return verdictOn(condition, params);
+    const verdict = verdicts.get(condition) ?? verdictOn(condition);
+    verdicts.set(condition, verdict);
+    return verdict;
+  };
+}
+
+/** A condition's variables, by which properties prevail. They are one object if the two agree. */
+export function readingsOf(
+  world: World,
+  question: Question,
+  now: number,
+): (params: Sent) => Record<Prevailing, Variables> {
   const { principal, resource, type, properties, context } = question;
-  const stored = world(resourceKey(resource));
-  const described = stored.properties && withIdBack(stored.properties, question);
+  const record = world(resourceKey(resource));
+  const described = record.properties && withIdBack(record.properties, question);
   const variablesOf = (prevailing: Prevailing): Variables => ({
     principal: describePrincipal(world, principal, properties?.principal, prevailing),
     resource: {
       id: resource,
-      type: stored.type ?? type,
+      type: record.type ?? type,
       properties: propertiesOf(described, properties?.resource, prevailing),
     },
     action: { properties: propertiesOf(undefined, properties?.action) },
@@ -51,28 +81,13 @@ export function judgeOf(world: World, question: Question, now: number): Judge {
     disagree(described, properties?.resource) ||
     disagree(world(principalKey(principal)).properties, properties?.principal);
   const [asSent, asStored] = [variablesOf('sent'), isDisputed && variablesOf('stored')];
-  const verdictOn: Judge = (condition, given) => {
+  return (given) => {
     const params =
       given && question.pseudonymOf
         ? (JSON.parse(withIdBack(JSON.stringify(given), question)) as Sent)
         : given;
-    const verdict = condition.verdictOn(withParams(asSent, params));
-    if (!asStored || verdict.failure !== undefined) return verdict;
-    const other = condition.verdictOn(withParams(asStored, params));
-    if (other.holds === verdict.holds) return other;
-    return {
-      holds: false,
-      failure: `it does not hold for the ${other.holds ? 'sent' : 'stored'} properties`,
-    };
-  };
-
-  if (question.outcomes) return remembering(verdictOn, resource, question.outcomes);
-  const verdicts = new Map<Condition, Verdict>();
-  return (condition, params) => {
-    if (params) return verdictOn(condition, params);
-    const verdict = verdicts.get(condition) ?? verdictOn(condition);
-    verdicts.set(condition, verdict);
-    return verdict;
+    const sent = withParams(asSent, params);
+    return { sent, stored: asStored ? withParams(asStored, params) : sent };
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Condition, Verdict } from '../conditions/condition.js';
-import type { Circumstances } from '../conditions/variables.js';
+import type { Circumstances, Sent } from '../conditions/variables.js';
 import type { Delegation } from './delegation.js';
 
 export interface Intent {
@@ -20,6 +20,8 @@ export interface Question extends Intent, Circumstances {
   readonly pseudonymOf?: (id: string) => string;
   /** Says how every condition comes out, for a question about all circumstances. None is then evaluated. */
   readonly assuming?: (condition: Condition) => Verdict;
+  /** Takes the place of the conditions on the resource itself, and not of those that a rule comes to elsewhere. */
+  readonly judge?: ((condition: Condition, params?: Sent) => Verdict) | undefined;
   /** How conditions came out, or null if they failed. One that is here is not evaluated, and one that is evaluated is added. */
   readonly outcomes?: Map<string, boolean | null> | undefined;
 }

@@ -12,6 +12,8 @@ export interface Dependencies {
   readonly links: ReadonlySet<string>;
   /** Those of the links that are read as pointing to a principal. */
   readonly personal: ReadonlySet<string>;
+  /** Those that `of` follows. */
+  readonly followed: ReadonlySet<string>;
 }
 
 /** Nobody is allowed one of the verbs without one of these. Lists and previews start from them. */
@@ -43,16 +45,17 @@ function dependenciesOf(
   operandsOf: (rule: Extract<Rule, { operands: unknown }>) => readonly Rule[],
 ): Dependencies {
   const [reached, holdings, links] = [new Set(starts), new Map<string, Holding>(), new Set<string>()];
-  const personal = new Set<string>();
+  const [personal, followed] = [new Set<string>(), new Set<string>()];
   for (const rule of reached) {
     if (rule.kind === 'granted' || rule.kind === 'role') holdings.set(`${rule.kind} ${rule.name}`, rule);
     if (rule.kind === 'of' || rule.kind === 'link') links.add(rule.name);
     if (rule.kind === 'link') personal.add(rule.name);
+    if (rule.kind === 'of') followed.add(rule.name);
     const definition = rule.kind === 'verb' && rules.get(rule.name);
     if (definition) reached.add(definition);
     if ('operands' in rule) for (const operand of operandsOf(rule)) reached.add(operand);
   }
-  return { holdings: [...holdings.values()], links, personal };
+  return { holdings: [...holdings.values()], links, personal, followed };
 }
 
 /** The links that some rule follows, or takes to point to a person. */

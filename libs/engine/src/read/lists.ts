@@ -1,5 +1,7 @@
 import {
   type ConsistencyRequest,
+  type Filter,
+  filterQuerySchema,
   type Flaw,
   isAboutPast,
   type MomentRequest,
@@ -23,7 +25,9 @@ import {
   type Decision,
   type Delegation,
   describeFlaw,
+  filterOf,
   flawOf,
+  type Intent,
   listGroups,
   listPrincipals,
   listResources,
@@ -36,12 +40,13 @@ import {
   type World,
 } from '#core';
 import { AuditLog } from '../audit/audit-log.js';
+import type { Grounds } from '../audit/grounds.js';
 import { Budgets } from '../budgets/budgets.js';
 import { admitQuestion } from '../keys/access.js';
 import type { Clock } from '../ports/clock.js';
 import { unnamed } from '../pseudonyms/reading.js';
 import { Cursors } from './cursor.js';
-import { type Proven, Reads } from './reads.js';
+import { type Proven, Reads, type Setting } from './reads.js';
 
 export interface ListPage extends Page {
   readonly everyone?: boolean;
@@ -99,27 +104,29 @@ export class Lists {
     asked: ResourceQuery & ConsistencyRequest & MomentRequest,
     paging: Paging,
   ): Promise<Proven<ListPage>> {
-    const { value, ...provenance } = await this.reads.scanAt(caller, asked, async ({ view, now, isPast }) => {
-      const query = await view.read((world) => unnamed(world, asked));
-      const [intent, account, grounds] = await view.read(
-        (world) =>
-          [
-            decideIntent(world, query, now),
-            !isPast && accountOf(world, query),
-            isPast ? undefined : this.audit.groundsOf(world, query, now),
-          ] as const,
-      );
-      const isUsedUp = intent.allowed && account && (await this.budgets.usedUpAmong([account])).length > 0;
-      const decision: Decision = isUsedUp ? { allowed: false, reason: 'approval_required' } : intent;
-      const { reason } = decision;
-      const listing =
-        isFlaw(reason) || reason === 'approval_required'
-          ? { items: [], flaw: reason }
-          : await listResources(view, query, paging, now);
-      return { grounds, decision, listing };
+    const { value, ...provenance } = await this.reads.scanAt(caller, asked, async (setting) => {
+      const search = await this.search(setting, asked);
+      const { query, flaw } = search;
+      return {
+        search,
+        page: flaw ? { items: [], flaw } : await listResources(setting.view, query, paging, setting.now),
+      };
     });
-    if (value.grounds) await this.audit.record([[value.grounds, value.decision]], provenance);
-    return { value: value.listing, ...provenance };
+    await this.audit.record(value.search.audited, provenance);
+    return { value: value.page, ...provenance };
+  }
+
+  async filter(caller: ApiKey, input: unknown): Promise<Filter> {
+    const asked = parseAt(filterQuerySchema, input, this.clock.now());
+    const consistency = this.reads.consistencyOf(asked);
+    const { value, ...provenance } = await this.reads.scan(caller, consistency, async ({ view, moments }) => {
+      const now = moments.present.time;
+      const search = await this.search({ view, now, isPast: false }, asked);
+      return { ...search, clauses: search.flaw ? [] : await filterOf(view, search.query, now) };
+    });
+    await this.audit.record(value.audited, provenance);
+    if (value.flaw) throw new SaysoError(value.flaw, describeFlaw(value.flaw, asked.delegation));
+    return { ...provenance, clauses: value.clauses };
   }
 
   principals(
@@ -164,6 +171,23 @@ export class Lists {
       (world) => pageAt(world, this.clock.now()),
     );
     return { value: await this.withinBudget(value.page, value.accounts, 'verb'), ...provenance };
+  }
+
+  /** A search for resources is judged, and audited, as one decision without a resource. */
+  private async search<Query extends Intent>(
+    { view, now, isPast }: Setting,
+    asked: Query,
+  ): Promise<Pick<ListPage, 'flaw'> & { query: Query; audited: [Grounds, Decision][] }> {
+    const [query, intent, account, grounds] = await view.read((world) => {
+      const query = unnamed(world, asked);
+      const grounds = isPast ? undefined : this.audit.groundsOf(world, query, now);
+      return [query, decideIntent(world, query, now), !isPast && accountOf(world, query), grounds] as const;
+    });
+    const isUsedUp = intent.allowed && account && (await this.budgets.usedUpAmong([account])).length > 0;
+    const decision: Decision = isUsedUp ? { allowed: false, reason: 'approval_required' } : intent;
+    const { reason } = decision;
+    const flaw = isFlaw(reason) || reason === 'approval_required' ? reason : undefined;
+    return { query, flaw, audited: grounds ? [[grounds, decision]] : [] };
   }
 
   /** `selection` leaves out the delegation and the context, since a token or a time may change between pages. */

@@ -19,6 +19,7 @@ import {
   type ResourceRange,
   type RoleKey,
   roleOf,
+  type RowIndex,
   type SubjectKey,
 } from '#core';
 import { PLACING } from '#engine';
@@ -37,6 +38,24 @@ export class MemoryIndex implements FactIndex {
   private derived: Map<string, TreeRow[]> | undefined;
 
   constructor(private readonly facts: MemoryFacts) {}
+
+  readonly rows: RowIndex = {
+    nests: async (type) =>
+      this.below([...this.tree.keys()]).some(
+        (row) => row.type === type && this.facts.own(row.parent as ResourceKey, 'type')?.value === type,
+      ),
+    containers: async (parents, { type, nests }) =>
+      this.below(parents ?? [...this.tree.keys()]).flatMap((row) =>
+        row.type !== type || nests || this.tree.has(row.key) ? row.key : [],
+      ),
+    // It does not know where a resource was before, so it gives all that are not there now.
+    irregular: async (parents, withFormer) =>
+      this.below([...this.tree.keys()]).flatMap(({ key, parent, standing }) => {
+        const isElsewhere = parent === EVERYTHING || !parents.includes(parent as ResourceKey);
+        return standing === 'irregular' || (withFormer && isElsewhere) ? key : [];
+      }),
+    related: async () => this.standing('link', 'share').map(({ owner }) => owner),
+  };
 
   resources(range: ResourceRange): Promise<ResourceKey[]> {
     return this.children([...this.tree.keys()], range);

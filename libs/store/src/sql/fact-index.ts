@@ -11,6 +11,7 @@ import {
   type ResourceKey,
   type ResourceRange,
   type RoleKey,
+  type RowIndex,
   type RunKey,
   type Slot,
   type SubjectKey,
@@ -20,6 +21,7 @@ import {
 import { bigint, type Dialect, givenKeys } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 import { IS_GRANT_OF_ROLE, isBetween } from './facts.js';
+import { SqlRowIndex } from './row-index.js';
 
 type Sql = RawBuilder<unknown>;
 
@@ -45,6 +47,10 @@ export class SqlIndex implements FactIndex {
       resources: sql`resources`,
     },
   ) {}
+
+  get rows(): RowIndex {
+    return new SqlRowIndex(this.dialect, this.database);
+  }
 
   resources(range: ResourceRange): Promise<ResourceKey[]> {
     return this.keys(

@@ -363,6 +363,24 @@ const createKeyUses = statements(({ key, clustered }) => [
   sql`create table key_uses (id ${key} primary key, used_at bigint not null) ${clustered}`,
 ]);
 
+const createIrregularChildren = statements(({ key, clustered }) => [
+  sql`create table irregular_children (
+    parent ${key} not null,
+    is_former smallint not null,
+    key ${key} not null,
+    primary key (parent, is_former, key)
+  ) ${clustered}`,
+  sql`
+    insert into irregular_children
+    select parent, coalesce((select 1 from facts where owner = key and target = '' and kind = 'type' and value is null), 0), key
+    from resources
+    where inherits = 0 or exists (
+      select 1 from facts where owner = key and target = '' and kind in ('parent', 'inheritCutoff') and qualifier <> '')
+    union
+    select former.parent, 1, former.key from former_resources as former
+    where former.parent not in ('resource:*', (select parent from resources where key = former.key))`,
+]);
+
 /** Version n is the n-th. Append only: a released migration never changes. */
 const MIGRATIONS: readonly Migration[] = [
   createTables,
@@ -382,6 +400,7 @@ const MIGRATIONS: readonly Migration[] = [
   (database, dialect) => appendHeads(database, dialect).then(() => compressQuickly(database, dialect)),
   indexDefinitions,
   createKeyUses,
+  createIrregularChildren,
 ];
 
 /** Kysely's migrator takes no lock on SQLite, and creates its own tables outside of one. */

@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { chunksOf } from '#api';
 import { type BareFact, EVERYTHING, type ResourceKey } from '#core';
 import { PLACING } from '#engine';
-import { sourceIn, treeRowOf } from '../tree.js';
+import { sourceIn, type TreeRow, treeRowOf } from '../tree.js';
 import { bigint, type Dialect, type Row, ROWS_PER_STATEMENT, type Statement } from './dialects/dialect.js';
 import type { Database } from './dialects/tables.js';
 
@@ -23,12 +23,13 @@ export function* putResources(
 ): Generator<Statement> {
   for (const some of chunksOf(placings, ROWS_PER_STATEMENT)) {
     const parents = new Set<ResourceKey>([EVERYTHING]);
-    const rows = some.map(([key, facts]): Row => {
-      const { parent, type, linkedAt, inherits } = treeRowOf(key, facts);
+    const placed = some.map(([key, facts]) => treeRowOf(key, facts));
+    const rows = placed.map(({ key, parent, type, linkedAt, inherits }): Row => {
       if (parent) parents.add(parent as ResourceKey);
       return [key, parent, type, linkedAt, inherits];
     });
     if (revision !== undefined) {
+      yield noteIrregular(dialect, placed);
       yield sql`
         insert into former_resources (key, parent, type, until)
         select found.key, found.parent, found.type, ${bigint(revision)}
@@ -44,6 +45,26 @@ export function* putResources(
     `;
     yield* markBranches(dialect, parents);
   }
+}
+
+/** Runs before the rows are replaced. Nothing is ever taken out again, as a filter only has to be told of too many. */
+function noteIrregular(dialect: Dialect, placed: readonly TreeRow[]): Statement {
+  const given = dialect.given(
+    { key: 'text', parent: 'text', standing: 'text' },
+    placed.map(({ key, parent, standing }) => [key, parent, standing]),
+  );
+  const everything = sql.lit(EVERYTHING);
+  return sql`
+    with placed as (
+      select given.*, (select parent from resources where key = given.key) as before from ${given}
+    )
+    insert into irregular_children (parent, is_former, key)
+    select parent, 0, key from placed where standing = 'irregular'
+    union all
+    select coalesce(before, ${everything}), 1, key from placed
+    where before not in (parent, ${everything}) or (standing = 'deleted' and coalesce(before, ${everything}) = ${everything})
+    on conflict do nothing
+  `;
 }
 
 /** For facts that are being saved. */

@@ -1,5 +1,8 @@
 import { Controller } from '@nestjs/common';
 import {
+  type Filter,
+  filterQuerySchema,
+  filterSchema,
   groupListSchema,
   type PageAnswer,
   pageSchema,
@@ -12,7 +15,7 @@ import type { ApiKey } from '#core';
 import { CHECK_OR_AUDIT, Lists } from '#engine';
 import { Caller, callerOf } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
-import { questionAsJson, type QuestionMessage } from '../../transport/grpc/messages.js';
+import { filterAsMessage, questionAsJson, type QuestionMessage } from '../../transport/grpc/messages.js';
 import { Rpc } from '../../transport/grpc/rpc.js';
 import { JsonBody } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
@@ -59,6 +62,21 @@ export class ListsController {
   })
   listVerbs(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<PageAnswer> {
     return this.lists.verbPage(caller, body);
+  }
+
+  @Route('POST /v1/list/filter', {
+    summary: 'A filter for the rows of your own table on which the principal may do the verb',
+    requires: 'check',
+    body: filterQuerySchema,
+    answer: filterSchema,
+  })
+  listFilter(@Caller() caller: ApiKey, @JsonBody() body: unknown): Promise<Filter> {
+    return this.lists.filter(caller, body);
+  }
+
+  @Rpc('ListFilter', 'check')
+  async listFilterRpc(request: Incoming<QuestionMessage>): Promise<object> {
+    return filterAsMessage(await this.listFilter(callerOf(request), questionAsJson(request.decode())));
   }
 
   @Rpc('ListResources', CHECK_OR_AUDIT)

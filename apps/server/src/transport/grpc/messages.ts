@@ -1,6 +1,6 @@
 /** Turns messages into what the HTTP API would have been sent, so that the same schemas judge both. */
-import type { AuditItem, ConditionUse, ExplanationAnswer, JsonObject, SnapshotAnswer } from '#api';
-import { toStruct } from './struct.js';
+import type { AuditItem, ConditionUse, ExplanationAnswer, Filter, JsonObject, SnapshotAnswer } from '#api';
+import { toStruct, toValue } from './struct.js';
 
 export interface QuestionMessage {
   delegation?: { scopes?: string[] };
@@ -23,6 +23,16 @@ export function snapshotAsMessage(snapshot: SnapshotAnswer): object {
 
 export function explanationAsMessage({ nearMisses, steps, ...rest }: ExplanationAnswer): object {
   return { ...withGrant(rest), nearMisses: nearMisses.map(withGrant), steps: steps?.map(withGrant) };
+}
+
+export function filterAsMessage({ clauses, ...provenance }: Filter): object {
+  const withValues = ({ when, ...clause }: Filter['clauses'][number]): object => ({
+    ...clause,
+    when: when?.map(({ tests }) => ({
+      tests: tests.map((test) => ({ ...test, values: test.values.map(toValue) })),
+    })),
+  });
+  return { ...provenance, clauses: clauses.map(withValues) };
 }
 
 export function entryAsMessage({ basis, ...entry }: AuditItem): object {

@@ -37,7 +37,7 @@ export function toStruct(object: JsonObject): Struct {
   return { fields: Object.fromEntries(fields) };
 }
 
-function toValue(value: unknown): Value {
+export function toValue(value: unknown): Value {
   if (typeof value === 'string') return { stringValue: wellFormed(value) };
   if (typeof value === 'number') return { numberValue: value };
   if (typeof value === 'boolean') return { boolValue: value };

@@ -176,6 +176,7 @@ export interface Tables {
   /** These two hold the rows that were replaced, each with the revision that did it. */
   former_facts: Omit<FactsTable, 'raised_in' | 'notes'> & { until: number };
   former_resources: Pick<ResourcesTable, 'key' | 'parent' | 'type'> & { until: number };
+  irregular_children: Pick<ResourcesTable, 'key' | 'parent'> & { is_former: number };
   history: HistoryTable;
   mentions: { key: string; revision: number };
   changes: ChangesTable;
