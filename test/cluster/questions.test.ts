@@ -1,5 +1,6 @@
 import { describe } from '@jest/globals';
 import { runProgram } from '../servers/programs.js';
+import { describeConfinedKeys } from '../support/confined-suite.js';
 import { describeErasure } from '../support/erasure-suite.js';
 import { describeHistory } from '../support/history-suite.js';
 import { describeLarge } from '../support/large-suite.js';
@@ -22,6 +23,7 @@ describe('on PostgreSQL, Sayso', () => {
   compareRelationsWithModel(emptyPlace, 8, 300);
   describeLarge(emptyPlace, 2);
   describeTasks(emptyPlace);
+  describeConfinedKeys(emptyPlace);
   describeStream(emptyPlace);
   describeHistory(emptyPlace, 3);
   describeErasure(emptyPlace);

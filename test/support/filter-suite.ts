@@ -77,7 +77,9 @@ export function compareFiltersWithChecks(
     'selects by a filter the rows that checks allow (seed %i)',
     async (seed) => {
       const { document, events, properties, questions } = filterScenarioOf(seed);
-      const engine = createEngine({ now: () => NOW }, await open(), { audit: 'none' });
+      const engine = createEngine({ now: () => NOW }, await open(undefined, { now: () => NOW }), {
+        audit: 'none',
+      });
       const key = engine.access.adminKey;
       await engine.policies.replace(key, JSON.stringify(document), undefined);
 

@@ -1,7 +1,7 @@
 // Not the global function, which a test's fake timers replace.
 import timers from 'node:timers';
 import { within } from './deadline.js';
-import { isRefusedInput, UnavailableError } from './errors.js';
+import { isRefusedInput, SaysoError } from './errors.js';
 import type { Transport } from './http/transport.js';
 import { toJson } from './json.js';
 import type { CallOptions } from './requests.js';
@@ -71,10 +71,10 @@ export class SharedChecks {
           batch[index]?.resolve({ ...decision, ...provenance });
         return;
       } catch (error) {
-        // One caller's bad input, or a hold on one principal, refuses the whole batch, undecided. Each then hears
-        // of its own check alone.
-        const isOneHeld = error instanceof UnavailableError && error.index !== undefined;
-        if (!isOneHeld && !isRefusedInput(error)) {
+        // One caller's bad input, a hold on one principal or a resource out of the key's reach refuses the whole
+        // batch, undecided. Each then hears of its own check alone.
+        const isAboutOne = error instanceof SaysoError && error.index !== undefined;
+        if (!isAboutOne && !isRefusedInput(error)) {
           for (const { reject } of batch) reject(error);
           return;
         }

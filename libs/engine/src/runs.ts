@@ -12,7 +12,7 @@ import {
   validate,
 } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, authorOf, openRunsOf, parseEvents, principalKey, type Sender, sweep } from '#core';
+import { type ApiKey, openRunsOf, parseEvents, principalKey, type Sender, sweep } from '#core';
 import { Trouble } from '#log';
 import { AuditLog } from './audit/audit-log.js';
 import type { Use } from './budgets/draw.js';
@@ -68,7 +68,7 @@ export class Runs {
     // A key for checks is admitted without a barrier.
     await cache.catchUp();
     await access.confirm(caller);
-    return writer.apply(authorOf(caller), events, isArray);
+    return writer.applyFor(caller, events, isArray);
   }
 
   /** Resolves once every node will see these uses. */

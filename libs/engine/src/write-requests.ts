@@ -13,13 +13,17 @@ import {
   hasScope,
   type Reader,
   refusalOnBehalf,
+  requireRole,
+  requireWithin,
   type Sender,
+  tenantOf,
   unmetCheck,
   unmetCount,
 } from '#core';
 import type { Clock } from './ports/clock.js';
 import { unnamed } from './pseudonyms/reading.js';
 import { Reads } from './read/reads.js';
+import { confinementOf } from './write/confinement.js';
 import { draftReader } from './write/draft-reader.js';
 import type { Result, Write } from './write/write.js';
 import { Writer } from './write/writer.js';
@@ -57,7 +61,9 @@ export class WriteRequests {
       () => true,
     );
     const author = authorOf({ ...caller, by: onBehalfOf ?? caller.by });
-    return this.writer.apply(author, events, isArray, (write) => this.applyOn(terms, write, events, isArray));
+    return this.writer.apply(author, events, isArray, (write) =>
+      this.applyOn(caller, terms, write, events, isArray),
+    );
   }
 
   protected readerOf({ transaction, policy }: Write): Promise<Reader['read']> {
@@ -65,6 +71,7 @@ export class WriteRequests {
   }
 
   private async applyOn(
+    caller: Sender,
     { onBehalfOf, preconditions }: WriteTerms,
     write: Write,
     events: readonly Event[],
@@ -74,7 +81,7 @@ export class WriteRequests {
     const requireAll = async (isAfter: boolean): Promise<void> => {
       for (const [index, precondition] of preconditions?.entries() ?? []) {
         if (Boolean(precondition.after) !== isAfter) continue;
-        await this.require(precondition, write, read).catch((error: unknown) => {
+        await this.require(caller, precondition, write, read).catch((error: unknown) => {
           throw error instanceof SaysoError
             ? new SaysoError(error.code, `preconditions[${index}]: ${error.message}`)
             : error;
@@ -82,9 +89,12 @@ export class WriteRequests {
       }
     };
     await requireAll(false);
-    const admit =
-      onBehalfOf === undefined ? undefined : (event: Event) => this.admit(onBehalfOf, event, write, read);
-    const results = await write.applyRequest(events, { isArray, admit });
+    const confinement = await confinementOf(caller, write, this.clock);
+    const admit = async (event: Event): Promise<void> => {
+      await confinement.admit?.(event);
+      if (onBehalfOf !== undefined) await this.admit(onBehalfOf, event, write, read);
+    };
+    const results = await write.applyRequest(events, { isArray, ...confinement, admit });
     await requireAll(true);
     return results;
   }
@@ -104,12 +114,18 @@ export class WriteRequests {
   }
 
   private async require(
+    caller: Sender,
     { check, grants }: Precondition,
     { transaction }: Write,
     read: Reader['read'],
   ): Promise<void> {
     const now = this.clock.now();
     await transaction.pause();
+    const tenant = tenantOf(caller);
+    await read((world) => {
+      requireWithin(world, caller, { resource: (grants ?? check)?.resource });
+      if (tenant && grants) requireRole(world, tenant, 'grants.role', grants.role, grants.resource);
+    });
     const unmet = grants
       ? await unmetCount(transaction.draft, read, grants, now)
       : check &&

@@ -1,7 +1,10 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { afterEach } from '@jest/globals';
 import { MemoryStore } from '#store/memory';
 import { ownUpdate, principalKey } from '#core';
-import type { Clock, Store, Transaction } from '#engine';
+import { type Clock, type Store, SYSTEM_CLOCK, type Transaction } from '#engine';
 import { SqlStore, type StoreLocation } from '#store';
 
 export interface Place {
@@ -12,6 +15,17 @@ export interface Place {
   dump?(): Promise<string>;
   remove(): Promise<void>;
 }
+
+export const EMBEDDED_PLACES: [string, () => Promise<Place>][] = [
+  [
+    'on SQLite',
+    async () => {
+      const dataDir = await mkdtemp(join(tmpdir(), 'sayso-store-'));
+      return { location: { dataDir }, remove: () => rm(dataDir, { recursive: true }) };
+    },
+  ],
+  ['in memory', async () => ({ location: new MemoryStore(SYSTEM_CLOCK), remove: async () => undefined })],
+];
 
 export const openStore = async (location: Place['location'], clock?: Clock) => {
   if (!(location instanceof MemoryStore)) return SqlStore.open(location, clock);

@@ -9,6 +9,7 @@ import { changeCommand, count, duration, remoteCommand, type RemoteFlags } from 
 interface CreateFlags extends RemoteFlags {
   scope: string[];
   eventType?: string[];
+  under?: string;
   idPrefix?: string;
   reuseIdPrefix?: true;
   rateLimit?: number;
@@ -34,12 +35,17 @@ export function addKeys(program: Command): void {
     examples: [
       'keys create workspace-service --scope check',
       'keys create offboarding --scope write --event-type principal.suspended,role.revoked',
+      'keys create acme --scope check,write --under org_acme --id-prefix acme/',
       'keys create acme-directory --scope write --id-prefix acme/',
     ],
   })
     .requiredOption('--scope <scope,...>', 'check, audit, write, approve or admin', collect)
     .option('--event-type <type,...>', 'the only events that a write key may send', collect)
-    .option('--id-prefix <prefix>', 'goes before each id from its SCIM directory or Okta hook')
+    .option('--under <resource>', 'confine it to this resource and those below it')
+    .option(
+      '--id-prefix <prefix>',
+      "goes before each id from its SCIM directory or Okta hook, or starts its tenant's ids",
+    )
     .option('--reuse-id-prefix', 'take over the directory of revoked keys that had this prefix')
     .option('--rate-limit <count>', 'the most requests a second that each node takes from it', count)
     .option('--expires <time>', 'an RFC 3339 time, or a duration from now', timeOrHence)
@@ -61,6 +67,7 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
     name,
     scopes: flags.scope,
     eventTypes: flags.eventType,
+    under: flags.under,
     idPrefix: flags.idPrefix,
     reuseIdPrefix: flags.reuseIdPrefix,
     rateLimit: flags.rateLimit,
@@ -75,7 +82,7 @@ async function create(name: string, flags: CreateFlags): Promise<void> {
 async function list(flags: RemoteFlags): Promise<void> {
   const answer = await request<{ items: KeyItem[] }>(flags, { method: 'GET', path }, 'items');
   const rows = answer.items.map(
-    ({ id, name, scopes, eventTypes, idPrefix, rateLimit, createdAt, expiresAt, lastUsedAt }) => [
+    ({ id, name, scopes, eventTypes, under, idPrefix, rateLimit, createdAt, expiresAt, lastUsedAt }) => [
       id,
       name,
       scopes.join(','),
@@ -85,6 +92,7 @@ async function list(flags: RemoteFlags): Promise<void> {
       rateLimit === undefined ? '' : `${rateLimit}/s`,
       expiresAt ?? '',
       lastUsedAt ?? '',
+      under ?? '',
     ],
   );
   const header = [
@@ -97,6 +105,7 @@ async function list(flags: RemoteFlags): Promise<void> {
     'RATE LIMIT',
     'EXPIRES',
     'LAST USED',
+    'UNDER',
   ];
   report(flags, answer, rows.length > 0 ? table([header, ...rows]) : ['no keys']);
 }

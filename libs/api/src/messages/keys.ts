@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { EVENT_TYPES } from '../events/catalog.js';
 import { LIMITS } from '../values/limits.js';
 import { formatMilliseconds } from '../values/time.js';
-import { idSchema, textOfAtMost, timeSchema } from '../values/validation.js';
+import { ALL, idSchema, textOfAtMost, timeSchema } from '../values/validation.js';
 
 export const SCOPES = ['check', 'audit', 'write', 'approve', 'admin'] as const;
 
@@ -17,9 +17,15 @@ export const newKeySchema = z
       .min(1)
       .optional()
       .describe('The only events that the key may send.'),
+    under: idSchema
+      .refine((id) => id !== ALL, 'is above everything, and so confines nothing')
+      .optional()
+      .describe('The key reaches only this resource and those below it.'),
     idPrefix: textOfAtMost(LIMITS.idPrefixBytes)
       .optional()
-      .describe("Goes before each id from the key's SCIM directory or Okta hook."),
+      .describe(
+        "Goes before each id from the key's SCIM directory or Okta hook. With `under`, the start of the ids that are the tenant's to use.",
+      ),
     rateLimit: z
       .int()
       .min(1)
@@ -36,10 +42,21 @@ export const newKeySchema = z
         'The key takes over the directory of revoked keys with that prefix, and all that its people hold.',
       ),
   })
-  .refine(({ scopes, idPrefix }) => !idPrefix || scopes.every((scope) => scope === 'write'), {
-    path: ['idPrefix'],
-    error: 'is for a key with the scope "write" alone',
-  })
+  .refine(
+    ({ scopes, under, idPrefix }) =>
+      !idPrefix || under !== undefined || scopes.every((scope) => scope === 'write'),
+    {
+      path: ['idPrefix'],
+      error: 'is for a key with the scope "write" alone, or with "under"',
+    },
+  )
+  .refine(
+    ({ scopes, under }) => !under || !scopes.some((scope) => scope === 'admin' || scope === 'approve'),
+    {
+      path: ['under'],
+      error: 'is for a key with the scopes "check", "audit" or "write"',
+    },
+  )
   .refine(
     ({ scopes, eventTypes }) =>
       !eventTypes ||

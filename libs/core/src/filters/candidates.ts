@@ -86,10 +86,10 @@ export class Candidates {
     return { found, related: related.flat() };
   }
 
-  /** The rows under these parents that do not simply take after them, and those whose parent Sayso does not know. */
+  /** The rows under these parents that do not simply take after them. */
   async irregularUnder(parents: readonly ResourceKey[], withFormer: boolean): Promise<ResourceKey[]> {
     return this.counted(
-      await this.view.index.rows.irregular([...new Set([EVERYTHING, ...parents])], withFormer, ONE_TOO_MANY),
+      await this.view.index.rows.irregular([...new Set(parents)], withFormer, ONE_TOO_MANY),
     );
   }
 

@@ -44,7 +44,7 @@ export function clausesOf(usual: Outcomes, exceptions: readonly Exception[]): Fi
 }
 
 /** Whether the first plainly allows wherever the second does. */
-function covers(wider: Outcomes, { underEach, underOthers, underNone }: Outcomes): boolean {
+export function covers(wider: Outcomes, { underEach, underOthers, underNone }: Outcomes): boolean {
   const under = new Map(
     wider.underEach.flatMap(([parents, formula]) => parents.map((parent) => [parent, formula])),
   );

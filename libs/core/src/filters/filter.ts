@@ -7,12 +7,14 @@ import { ALL, type FilterClause } from '#api';
 import { EVERYTHING, type ResourceKey, resourceKey } from '../facts/keys.js';
 import { withFactsOf } from '../lists/graph.js';
 import { decideIntent } from '../read/decide.js';
-import { pathOf } from '../read/path.js';
+import { isWithin } from '../read/path.js';
 import type { World } from '../read/records.js';
+import type { Tenant } from '../tenants/tenant.js';
 import { groupBy, type PresentView, readEach, type Reader } from '../view.js';
 import { askerOf } from './asker.js';
 import { Candidates } from './candidates.js';
 import { anywhere, clausesOf, type Exception, type Outcomes } from './clauses.js';
+import { exceptionsFor } from './confined.js';
 import { type Formula, isFalse, readsProperties } from './formula.js';
 import { ANY_PARENT, ANY_ROW, parentClassOf, rowClassOf, tellsAllParentsApart } from './likeness.js';
 import { RowChecks, type RowQuestion } from './row-checks.js';
@@ -21,6 +23,8 @@ export interface RowQuery extends RowQuestion {
   readonly under?: string | null;
   readonly parentTypes?: readonly string[] | null;
   readonly assumeRowsAgree?: boolean | null;
+  /** The filter names nothing that never was this tenant's. It needs an `under` within it. */
+  readonly tenant?: Tenant | undefined;
 }
 
 type Class = readonly [ResourceKey, ...ResourceKey[]];
@@ -58,7 +62,8 @@ export async function filterOf(stored: PresentView, query: RowQuery, now: number
   const elsewhere = isOpen
     ? [...(await candidates.downstreamOf([under ?? EVERYTHING], under && links && new Set())).found]
     : [];
-  const stopping = isOpen && !under ? await candidates.irregularUnder(elsewhere, withFormer) : [];
+  const stopping =
+    isOpen && !under ? await candidates.irregularUnder([EVERYTHING, ...elsewhere], withFormer) : [];
   const parents = await candidates.parentsAmong([...reached.found, ...singledOut, ...elsewhere, ...stopping]);
   const classes = await classesOf(view, parents, (world, parent) => parentClassOf(world, parent, asker));
 
@@ -70,14 +75,20 @@ export async function filterOf(stored: PresentView, query: RowQuery, now: number
   ];
   const allowing = parentsWhere((formula) => !isFalse(formula));
   const unusual = [
-    ...(allowing.length > 0 || !isFalse(usual.underOthers)
-      ? await candidates.irregularUnder(allowing, withFormer)
-      : []),
+    ...(await candidates.irregularUnder(allowing, withFormer)),
     ...(withFormer ? await candidates.describedUnder(parentsWhere(readsProperties)) : []),
   ];
+  // Those whose parent Sayso does not know may lie under any of these.
+  const homeless =
+    allowing.length > 0 || !isFalse(usual.underOthers)
+      ? await candidates.irregularUnder([EVERYTHING], withFormer)
+      : [];
 
   // 4. Each exception, or one of each class of them.
-  const [placed, others] = await placedOrNot(view, await candidates.rowsAmong([...singledOut, ...unusual]));
+  const [placed, others] = await placedOrNot(
+    view,
+    await candidates.rowsAmong([...singledOut, ...unusual, ...homeless]),
+  );
   const exceptions = await readEach(view, placed, (world, row): Exception[] => [
     { rows: [row], outcomes: anywhere(checks.formulaFor(world, row, null)) },
   ]);
@@ -88,7 +99,10 @@ export async function filterOf(stored: PresentView, query: RowQuery, now: number
       outcomes: await outcomesOf(view, checks, rows, isParticular ? parents.map((one) => [one]) : classes),
     });
   }
-  return clausesOf(usual, exceptions);
+  return clausesOf(
+    usual,
+    query.tenant ? await exceptionsFor(view, query.tenant, usual, exceptions, new Set(unusual)) : exceptions,
+  );
 }
 
 async function outcomesOf(
@@ -102,10 +116,12 @@ async function outcomesOf(
       [checks.formulaFor(world, rows[0], ANY_PARENT), checks.formulaFor(world, rows[0], null)] as const,
   );
   const underEach = await readEach(view, parents, (world, members) => {
-    // No row lies below itself.
-    const { steps } = pathOf(world, members[0]);
-    const row = rows.find((each) => !steps.has(each));
-    return [[members, row ? checks.formulaFor(world, row, members[0]) : underOthers] as const];
+    for (const parent of members) {
+      // No row lies below itself.
+      const row = rows.find((each) => !isWithin(world, parent, each));
+      if (row) return [[members, checks.formulaFor(world, row, parent)] as const];
+    }
+    return [];
   });
   return { underOthers, underNone, underEach };
 }

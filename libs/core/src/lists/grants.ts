@@ -5,15 +5,18 @@ import {
   groupKey,
   holdersKey,
   idOf,
+  isHoldersKey,
   principalKey,
   type ResourceKey,
   resourceKey,
+  shareOf,
   type SubjectKey,
   subjectOf,
 } from '../facts/keys.js';
 import { detailsOf } from '../read/holdings.js';
 import { isWithin, pathOf } from '../read/path.js';
 import { standingGrants } from '../read/standing-grants.js';
+import type { Tenant } from '../tenants/tenant.js';
 import type { PresentView } from '../view.js';
 import { batchesAfter, type Paging } from './page.js';
 import { pageAt, type PageOf, pastAllOn, type Stretch, subtreeFrom } from './positions.js';
@@ -31,7 +34,7 @@ export function granteeOf({
 /** The grants that stand at `now`, each as it was made: a group's is not told for its members. */
 export function listGrants(
   view: PresentView,
-  query: GrantQuery,
+  { tenant, ...query }: GrantQuery & { tenant?: Tenant | undefined },
   { after = '', limit }: Paging,
   now: number,
 ): Promise<PageOf<ListedGrant>> {
@@ -39,6 +42,8 @@ export function listGrants(
   return pageAt(view, candidatesOf(view, query, top, after), limit, (world, position) => {
     const [on, owner, qualifier] = position.split('\n') as [ResourceKey, SubjectKey, string];
     if (top !== EVERYTHING && !isWithin(world, on, top)) return undefined;
+    const named = isHoldersKey(owner) ? [on, shareOf(owner).target] : [on];
+    if (tenant && !named.every((key) => tenant.has(world, key))) return undefined;
     const grant = standingGrants(world, owner, on, now).find(
       ({ role, label }) => grantQualifier(role, label) === qualifier,
     );

@@ -22,6 +22,7 @@ import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
 import { grantStands, rolesGiving } from '../read/roles.js';
 import { readBy } from '../rules/dependencies.js';
+import type { Tenant } from '../tenants/tenant.js';
 import { readEach, type TimedRange, type View } from '../view.js';
 import { leadsOf, personsLinkedBy, upstreamOf, withFactsOf } from './graph.js';
 import {
@@ -34,7 +35,10 @@ import {
   siftedLater,
 } from './page.js';
 
-export type PrincipalQuery = Omit<Question, 'principal'>;
+export interface PrincipalQuery extends Omit<Question, 'principal'> {
+  /** Only those whom a fact of its own leads to: not who is allowed from above it, or as one of everyone. */
+  readonly tenant?: Tenant | undefined;
+}
 
 export interface PrincipalPage extends Page {
   /** Whether a principal whom no fact names is allowed. */
@@ -66,7 +70,8 @@ export async function listPrincipals(
   const leadsOn = (world: World, group: GroupKey): boolean =>
     !path || isOpen(world, [...groupsAbove(world, group, now).values()], { verb: query.verb, path, now });
   const [everyone, mayBeAnyone] = await view.read(
-    (world) => [allows(world, ANYONE), targets.has(EVERYONE) && leadsOn(world, EVERYONE)] as const,
+    (world) =>
+      [allows(world, ANYONE), !query.tenant && targets.has(EVERYONE) && leadsOn(world, EVERYONE)] as const,
   );
   const inOrder = [...named].sort(compareBytewise);
   const withNamed = (
@@ -87,7 +92,11 @@ export async function listPrincipals(
     return { ...(await pageOf(view, all, limit, isListed)), everyone };
   }
   const narrow = path ? view.narrowedTo([...path.steps.keys()]) : view;
-  const sources = siftedLater(narrow, [...targets], (world, key) => !isGroupKey(key) || leadsOn(world, key));
+  const sources = siftedLater(
+    narrow,
+    [...targets].filter((key) => !query.tenant || key !== EVERYONE),
+    (world, key) => !isGroupKey(key) || leadsOn(world, key),
+  );
   const holders = withNamed(
     async (range) => index.principalsHolding(await sources(), useless, range),
     path ? largestBatchFrom(targets.size) : BATCH,
@@ -151,9 +160,13 @@ async function candidatesBy(
       isPlain: found.isTree && rules.get(verb)?.kind === 'granted' && requirements.size === 0,
     };
   });
-  const places = leads.isTree
+  const { tenant } = query;
+  const upstream = leads.isTree
     ? [...path.reach.keys()]
     : [...(await upstreamOf(view, path.steps.keys(), leads.links))];
+  const places = tenant
+    ? await readEach(view, upstream, (world, key) => (tenant.has(world, key) ? [key] : []))
+    : upstream;
   const linked = await readEach(view, leads.personal.size > 0 ? places : [], (world, place) =>
     personsLinkedBy(world, place, leads, now),
   );
@@ -162,6 +175,7 @@ async function candidatesBy(
   for (let level = [...targets]; level.length > 0;) {
     level = (await view.index.groupsHolding(level, useless)).filter((group) => !targets.has(group));
     for (const group of level) targets.add(group);
+    if (tenant) level = level.filter((group) => group !== EVERYONE);
   }
   const named = new Set([...linked, ...senders.filter(isPrincipalKey)]);
   return { targets, useless, named, path: isPlain ? path : undefined };

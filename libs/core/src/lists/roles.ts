@@ -4,6 +4,7 @@ import { EVERYTHING, idOf, resourceKey, roleKey } from '../facts/keys.js';
 import { isWithin, pathOf } from '../read/path.js';
 import type { World } from '../read/records.js';
 import { powersOf, type Role, roleOn } from '../read/roles.js';
+import type { Tenant } from '../tenants/tenant.js';
 import type { PresentView } from '../view.js';
 import { batchesAfter, type Paging } from './page.js';
 import { pageAt, type PageOf, pastAllOn, type Stretch, subtreeFrom } from './positions.js';
@@ -14,29 +15,34 @@ const IN_POLICY = '\t';
 /** The policy's roles by name, and then the customers' by their place and name. */
 export function listRoles(
   view: PresentView,
-  query: RoleQuery,
+  { tenant, ...asked }: RoleQuery & { tenant?: Tenant | undefined },
   { after = '', limit }: Paging,
 ): Promise<PageOf<ListedRole>> {
+  const query =
+    tenant && asked.resource == null ? { ...asked, under: asked.under ?? idOf(tenant.root) } : asked;
   const { resource, under, role: only } = query;
-  return pageAt(view, candidatesOf(view, query, after), limit, (world, position) => {
+  return pageAt(view, candidatesOf(view, query, asked.under == null, after), limit, (world, position) => {
     const [place = '', key = ''] = position.split('\n');
     const name = idOf(key);
     if (name !== (only ?? name)) return undefined;
     if (place === IN_POLICY) return describe(world, { name });
     const top = place === '' ? EVERYTHING : resourceKey(place);
     const definition = world(roleKey(name)).definitions.get(top);
-    if (!definition || world('policy').roles.has(name)) return undefined;
+    if (!definition || world('policy').roles.has(name) || tenant?.sees(world, definition) === false)
+      return undefined;
     const isAsked =
       resource == null
         ? isWithin(world, top, resourceKey(under ?? ALL))
         : roleOn(world, name, pathOf(world, resourceKey(resource)))?.definition === definition;
-    return isAsked ? describe(world, { name, definition }) : undefined;
+    const role = isAsked ? describe(world, { name, definition }) : undefined;
+    return role && tenant && !tenant.has(world, top) ? { ...role, under: undefined } : role;
   });
 }
 
 async function* candidatesOf(
   view: PresentView,
   { resource, under, role }: RoleQuery,
+  withPolicy: boolean,
   after: string,
 ): AsyncGenerator<Stretch> {
   const rest = (positions: string[]): string[][] => {
@@ -47,7 +53,7 @@ async function* candidatesOf(
   const definedOn = (places?: readonly string[]): AsyncGenerator<string[]> =>
     batchesAfter(start, (last, limit) => view.index.definitions(places, { after: last, limit }));
 
-  if (under == null) {
+  if (withPolicy) {
     const names = await view.read((world) => [...world('policy').roles.keys()]);
     yield* rest(names.map((name) => `${IN_POLICY}\n${roleKey(name)}`));
   }

@@ -157,7 +157,9 @@ async function apply(draft: Draft, event: Event, arrival: Arrival, policy: Polic
     if (code && canRefuse) throw new SaysoError(code, message);
     warnings.push(message);
   }
-  const isProofread = needsProofreading(event) || (arrival.via === 'request' && arrival.isPreview);
+  const request = arrival.via === 'request' ? arrival : undefined;
+  // A tenant must not learn which ids there are.
+  const isProofread = !request?.isConfined && (needsProofreading(event) || request?.isPreview);
   const typos = isProofread ? await proofreaderOf(draft).typosIn(event, policy) : [];
   warnings.push(...typos.map(({ message }) => message));
   const accessStands =

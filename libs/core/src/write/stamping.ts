@@ -10,7 +10,12 @@ import type { Fact } from '../facts/fact.js';
 import type { GrantFilter } from './searches.js';
 
 export type Arrival =
-  | { readonly via: 'request'; readonly now: Stamp; readonly isPreview?: boolean }
+  | {
+      readonly via: 'request';
+      readonly now: Stamp;
+      readonly isPreview?: boolean;
+      readonly isConfined?: boolean;
+    }
   | {
       readonly via: 'feed';
       readonly partition: string;

@@ -6,11 +6,24 @@ import {
   historyQuerySchema,
   validate,
 } from '#api';
-import { type ApiKey, groupKey, isResourceKey, principalKey, type RecordKey, resourceKey } from '#core';
+import {
+  type ApiKey,
+  groupKey,
+  isResourceKey,
+  principalKey,
+  readEach,
+  type Reader,
+  type RecordKey,
+  requireWithin,
+  resourceKey,
+  type Tenant,
+  tenantOf,
+} from '#core';
 import type { Entry, Part, Past, Position } from '../ports/past.js';
 import { Reads, type Scan } from '../read/reads.js';
 import { subjectsOf } from '../store/journal.js';
 import { Subtree } from './subtree.js';
+import { lineageOf, TenantChanges } from './tenant-changes.js';
 
 /** After this many, a page ends with what it has found, and a cursor. */
 const ENTRIES_PER_PAGE = 50_000;
@@ -31,13 +44,18 @@ export class History {
   async page(caller: ApiKey, input: unknown): Promise<HistoryAnswer> {
     const query = validate(historyQuerySchema, input, 'invalid_request');
     const consistency = this.reads.consistencyOf({ waitForFeed: false });
-    return (await this.reads.scan(caller, consistency, (scan) => pageOf(scan, query))).value;
+    const { value } = await this.reads.scan(caller, consistency, async (scan) => {
+      await scan.view.read((world) => requireWithin(world, caller, { under: query.under }));
+      return pageOf(scan, query, tenantOf(caller));
+    });
+    return value;
   }
 }
 
 async function pageOf(
   { session: { past }, view, moments }: Scan,
   query: HistoryQuery,
+  tenant: Tenant | undefined,
 ): Promise<HistoryAnswer> {
   const { limit, under } = query;
   const { time: earliest } = await moments.earliest();
@@ -47,9 +65,12 @@ async function pageOf(
   const page = { items: [] as HistoryItem[], earliest: formatMilliseconds(earliest) };
 
   let [end, examined] = [await endOf(past, query, moments.present.revision), 0];
-  for await (const parts of partsBefore(past, end, keys)) {
+  for await (const all of partsBefore(past, end, keys)) {
     await view.pause();
-    const entries = parts.flatMap((part) => part.entries).filter((entry) => passes(entry, query));
+    const parts = tenant ? await asShownTo(tenant, view, past, all) : all;
+    const entries = parts
+      .flatMap((part) => part.entries)
+      .filter((entry) => entry !== UNSHOWN && passes(entry, query));
     const isWithin = await subtree?.testFor(entries.flatMap(subjectsOf).filter(isResourceKey));
     const wanted = new Set(
       entries.filter((entry) => !isWithin || subjectsOf(entry).filter(isResourceKey).some(isWithin)),
@@ -69,6 +90,26 @@ async function pageOf(
     if (examined >= ENTRIES_PER_PAGE) return { ...page, cursor: cursorOf(end) };
   }
   return page;
+}
+
+/** Keeps the place of an entry that a tenant may not see. */
+const UNSHOWN: Entry = { type: '', data: {} };
+
+/** Which key, topic or source brought a change is the operator's business. */
+async function asShownTo(tenant: Tenant, view: Reader, past: Past, parts: Part[]): Promise<Part[]> {
+  const changes = new TenantChanges(
+    tenant,
+    await lineageOf(
+      past,
+      parts.flatMap(({ entries }) => entries),
+    ),
+  );
+  return readEach(view, parts, (world, part) => {
+    const shown = part.entries.map(({ type, data, time, by, reason }) =>
+      changes.shown(world, { type, data, time, by, reason }, part.revision),
+    );
+    return [{ ...part, entries: shown.map((entry) => entry ?? UNSHOWN) }];
+  });
 }
 
 const cursorOf = ({ revision, entry }: Position): string => `${revision}.${entry}`;

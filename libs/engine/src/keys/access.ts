@@ -99,6 +99,10 @@ export function admitQuestion(caller: ApiKey, input: unknown): void {
   withScope(caller, isJsonObject(input) && isAboutPast(input) ? 'audit' : 'check');
 }
 
+export function refuseIfConfined({ under }: ApiKey, deed: string): void {
+  if (under !== undefined) throw new SaysoError('forbidden', `a key with "under" may not ${deed}`);
+}
+
 function refuseIfExpired(key: ApiKey, now: number): void {
   if (isExpired(key, now))
     throw new SaysoError('unauthenticated', `the key expired at ${String(key.expiresAt)}`);

@@ -16,19 +16,26 @@ function describe({
   name,
   scopes,
   eventTypes,
+  under,
   idPrefix,
   rateLimit,
   expiresAt,
   createdAt,
 }: ApiKey): KeyDescription {
-  return { id, name, scopes, eventTypes, idPrefix, rateLimit, expiresAt, createdAt };
+  return { id, name, scopes, eventTypes, under, idPrefix, rateLimit, expiresAt, createdAt };
 }
 
 /** Starts the name of the tombstone that a revoked key's prefix leaves. Its ids outlive the key. */
 const RETIRED = 'prefix:';
 
 /** With "acme" and "acme2", the first's "2x" would be the second's "x". Keys with equal prefixes share a directory. */
-function admitPrefix(prefix: string, keyring: readonly Fact[], now: number, mayReuse = false): void {
+function admitPrefix(
+  prefix: string,
+  under: string | undefined,
+  keyring: readonly Fact[],
+  now: number,
+  mayReuse = false,
+): void {
   const keys = keyring.flatMap(({ value }) => (value ? (JSON.parse(value) as ApiKey) : []));
   const inForce = keys.flatMap((key) => (isExpired(key, now) ? [] : (key.idPrefix ?? [])));
   const retired = [
@@ -46,6 +53,9 @@ function admitPrefix(prefix: string, keyring: readonly Fact[], now: number, mayR
       `idPrefix: its ids could collide with those of ${quote(overlapping)}, which is or was another key's`,
     );
   }
+  // Each could claim what the other has not yet registered.
+  if (under !== undefined && keys.some((key) => key.idPrefix === prefix && (key.under ?? under) !== under))
+    throw new SaysoError('invalid_request', 'idPrefix: is that of a key under another resource');
   if (retired.includes(prefix) && !inForce.includes(prefix) && !mayReuse) {
     throw new SaysoError(
       'invalid_request',
@@ -78,7 +88,7 @@ export class Keys {
       await transaction.draft.loadSlots([KEYRING]);
       const keyring = transaction.draft.inSlot(KEYRING, 'apiKey');
       const others = keyring.flatMap(({ value }) => value ?? []);
-      if (key.idPrefix) admitPrefix(key.idPrefix, keyring, now, reuseIdPrefix);
+      if (key.idPrefix) admitPrefix(key.idPrefix, key.under, keyring, now, reuseIdPrefix);
       if (others.length >= LIMITS.keys) {
         throw new SaysoError('too_large', `there are ${LIMITS.keys} keys already; revoke one first`);
       }

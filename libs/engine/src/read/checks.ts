@@ -19,6 +19,7 @@ import {
   decideIntent,
   type Decision,
   type Question,
+  requireWithin,
   stepCounter,
   type World,
 } from '#core';
@@ -69,7 +70,7 @@ export class Checks {
       revision,
       feedBypassed,
     } = await reads.answer(caller, reads.consistencyOf(check), (world) =>
-      this.judge(world, check, this.runtime.clock.now()),
+      this.judge(world, caller, check, this.runtime.clock.now()),
     );
     const decision: Settled = needsSettling(judged)
       ? ((await settlement.settle(caller, [judged], { revision, feedBypassed }))[0] as Settled)
@@ -113,7 +114,7 @@ export class Checks {
       caller,
       checks.length > 0 ? strictest(required) : reads.consistencyOf(batch),
       checks.length,
-      () => this.judging(checks, this.runtime.clock.now(), ending),
+      () => this.judging(caller, checks, this.runtime.clock.now(), ending),
     );
     const results: Settled[] = judged.some(needsSettling)
       ? await settlement.settle(caller, judged, provenance, { allOrNothing: batch.allOrNothing, ending })
@@ -134,7 +135,7 @@ export class Checks {
     moment: MomentRequest,
   ): Promise<BatchAnswer> {
     const { value, ...provenance } = await this.reads.scanAt(caller, moment, ({ view, now }) =>
-      view.read((world) => inOneGo(world, this.judging(checks, now))),
+      view.read((world) => inOneGo(world, this.judging(caller, checks, now))),
     );
     return {
       ...provenance,
@@ -142,7 +143,8 @@ export class Checks {
     };
   }
 
-  private judge(world: World, asked: Asked, now: number): Judged {
+  private judge(world: World, caller: ApiKey, asked: Asked, now: number): Judged {
+    requireWithin(world, caller, asked);
     const check = unnamed(world, asked);
     const decision = isOnResource(check) ? decide(world, check, now) : decideIntent(world, check, now);
     const verdict = tentative(world, check, decision);
@@ -150,7 +152,12 @@ export class Checks {
     return { verdict, grounds: isUnlogged ? undefined : groundsOf(world, check, now, this.runtime.settings) };
   }
 
-  private judging(checks: readonly Asked[], now: number, ending?: boolean): Stepwise<Judged[]> {
+  private judging(
+    caller: ApiKey,
+    checks: readonly Asked[],
+    now: number,
+    ending?: boolean,
+  ): Stepwise<Judged[]> {
     const all: Judged[] = [];
     let stepsBefore = 0;
     return (world) => {
@@ -162,7 +169,7 @@ export class Checks {
             `the batch's conditions and rules take over ${LIMITS.batchSteps} steps; send fewer checks`,
           );
         }
-        const judged = this.judge(world, check, now);
+        const judged = placedAt(all.length, () => this.judge(world, caller, check, now));
         all.push(judged);
         if (judged.verdict.allowed === ending && !judged.verdict.draw) return all;
         if (steps() > LIMITS.conditionSteps) break;
@@ -170,6 +177,15 @@ export class Checks {
       stepsBefore += steps();
       return all.length === checks.length ? all : undefined;
     };
+  }
+}
+
+/** A client that has put several callers' checks in one batch has to know that only one of them was out of reach. */
+function placedAt(index: number, judge: () => Judged): Judged {
+  try {
+    return judge();
+  } catch (error) {
+    throw error instanceof SaysoError && error.code === 'forbidden' ? error.at('checks', index) : error;
   }
 }
 

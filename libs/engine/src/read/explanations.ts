@@ -16,6 +16,7 @@ import {
   explain,
   explainIntent,
   type Explanation,
+  explanationFor,
   type Fact,
   hasScope,
   holdingsOf,
@@ -23,6 +24,7 @@ import {
   overBudget,
   type Reader,
   snapshotOf,
+  tenantOf,
 } from '#core';
 import { AuditLog } from '../audit/audit-log.js';
 import { describeEntry } from '../audit/describe.js';
@@ -66,9 +68,15 @@ export class Explanations {
   async explain(caller: ApiKey, input: unknown): Promise<ExplanationAnswer> {
     admitQuestion(caller, input);
     const check = parseCheck(input, this.clock.now());
-    const { value, ...provenance } = await this.reads.scanAt(caller, check, ({ view, now }) =>
-      byFacts(hasScope(caller, 'audit') ? view : withoutAuthors(view), check, now),
-    );
+    const { value, ...provenance } = await this.reads.scanAt(caller, check, async ({ view, now }) => {
+      const found = await byFacts(hasScope(caller, 'audit') ? view : withoutAuthors(view), check, now);
+      const tenant = tenantOf(caller);
+      if (!tenant) return found;
+      return {
+        ...found,
+        explanation: await view.read((world) => explanationFor(world, tenant, check, found.explanation)),
+      };
+    });
     const { explanation, draw } = value;
     if (provenance.past) return { ...explanation, ...provenance, allowed: false };
     return {

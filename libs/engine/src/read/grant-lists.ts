@@ -9,7 +9,17 @@ import {
   validate,
 } from '#api';
 import { FactCache } from '#cache';
-import { type ApiKey, granteeOf, listGrants, listRoles, type PageOf, type Paging, roleKey } from '#core';
+import {
+  type ApiKey,
+  granteeOf,
+  listGrants,
+  listRoles,
+  type PageOf,
+  type Paging,
+  requireWithin,
+  roleKey,
+  tenantOf,
+} from '#core';
 import { unnamed } from '../pseudonyms/reading.js';
 import { Cursors } from './cursor.js';
 import { Reads, type Scan } from './reads.js';
@@ -29,13 +39,21 @@ export class GrantLists {
       const { principal } = await view.read((world) =>
         unnamed(world, { principal: query.principal ?? undefined }),
       );
-      return listGrants(view, { ...query, principal }, paging, moments.present.time);
+      const under = query.under ?? (query.resource == null ? caller.under : undefined);
+      return listGrants(
+        view,
+        { ...query, principal, under, tenant: tenantOf(caller) },
+        paging,
+        moments.present.time,
+      );
     });
   }
 
   rolePage(caller: ApiKey, input: unknown): Promise<RolePage> {
     const query = validate(roleListSchema, input, 'invalid_request');
-    return this.paged(caller, query, ['roles'], ({ view }, paging) => listRoles(view, query, paging));
+    return this.paged(caller, query, ['roles'], ({ view }, paging) =>
+      listRoles(view, { ...query, tenant: tenantOf(caller) }, paging),
+    );
   }
 
   private async paged<Item extends { role: string }>(
@@ -48,7 +66,10 @@ export class GrantLists {
     const paging = { limit: limit ?? LIMITS.defaultListPage, after: cursors.read(cursor) };
     // The page is about anyone's access, which naming a verb says.
     const consistency = this.reads.consistencyOf({ waitForFeed, maxStaleMs, verb: '' });
-    const { value, ...provenance } = await this.reads.scan(caller, consistency, (scan) => list(scan, paging));
+    const { value, ...provenance } = await this.reads.scan(caller, consistency, async (scan) => {
+      await scan.view.read((world) => requireWithin(world, caller, { resource, under }));
+      return list(scan, paging);
+    });
     // A name's record has every tenant's definition of it. A scan keeps nothing, and would load that for each page.
     await this.cache.read((world) => value.items.map((item) => world(roleKey(item.role))));
     return { ...provenance, items: value.items, cursor: cursors.write(value.after) };

@@ -35,7 +35,9 @@ import {
   type Page,
   type Paging,
   type PrincipalQuery,
+  requireWithin,
   type ResourceQuery,
+  tenantOf,
   type VerbQuery,
   type World,
 } from '#core';
@@ -67,7 +69,7 @@ export class Lists {
   resourcePage(caller: ApiKey, input: unknown): Promise<PageAnswer> {
     admitQuestion(caller, input);
     const request = parseAt(resourceListSchema, input, this.clock.now());
-    const query = { ...request, type: request.type ?? undefined, under: request.under ?? undefined };
+    const query = { ...request, type: request.type ?? undefined, under: request.under ?? caller.under };
     const selection = ['resources', query.principal, query.verb, query.type, query.under];
     return this.paged(request, selection, (paging) => this.resources(caller, query, paging));
   }
@@ -83,7 +85,9 @@ export class Lists {
     admitQuestion(caller, input);
     const query = validate(groupListSchema, input, 'invalid_request');
     return this.paged(query, ['groups', query.verb, query.resource, query.parent], (paging) =>
-      this.reads.scanAt(caller, query, ({ view, now }) => listGroups(view, query, paging, now)),
+      this.reads.scanAt(caller, query, ({ view, now }) =>
+        listGroups(view, { ...query, tenant: tenantOf(caller) }, paging, now),
+      ),
     );
   }
 
@@ -119,10 +123,15 @@ export class Lists {
   async filter(caller: ApiKey, input: unknown): Promise<Filter> {
     const asked = parseAt(filterQuerySchema, input, this.clock.now());
     const consistency = this.reads.consistencyOf(asked);
+    const confined = { under: asked.under ?? caller.under, tenant: tenantOf(caller) };
     const { value, ...provenance } = await this.reads.scan(caller, consistency, async ({ view, moments }) => {
       const now = moments.present.time;
+      await view.read((world) => requireWithin(world, caller, asked));
       const search = await this.search({ view, now, isPast: false }, asked);
-      return { ...search, clauses: search.flaw ? [] : await filterOf(view, search.query, now) };
+      return {
+        ...search,
+        clauses: search.flaw ? [] : await filterOf(view, { ...search.query, ...confined }, now),
+      };
     });
     await this.audit.record(value.audited, provenance);
     if (value.flaw) throw new SaysoError(value.flaw, describeFlaw(value.flaw, asked.delegation));
@@ -141,7 +150,7 @@ export class Lists {
       );
       // A started run is one principal's, whom the checks will find.
       if (isFlaw(reason) && reason !== 'run_mismatch') return { items: [], flaw: reason };
-      const page = await listPrincipals(view, query, paging, now);
+      const page = await listPrincipals(view, { ...query, tenant: tenantOf(caller) }, paging, now);
       if (isPast) return page;
       const accounts = await view.read((world) =>
         page.items.flatMap((principal) => accountOf(world, { ...query, principal }) ?? []),
@@ -156,6 +165,7 @@ export class Lists {
     paging: Paging,
   ): Promise<Proven<ListPage>> {
     const pageAt = (world: World, now: number): { page: ListPage; accounts: Account[] } => {
+      requireWithin(world, caller, asked);
       const query = unnamed(world, asked);
       const flaw = query.delegation && flawOf(world, query.delegation, query, now);
       const page: ListPage = flaw ? { items: [], flaw } : listVerbs(world, query, paging, now);

@@ -1,14 +1,16 @@
 import {
   type ConsistencyRequest,
   formatMilliseconds,
+  HTTP_STATUSES,
   isAboutPast,
   type MomentRequest,
   type Provenance,
   SaysoError,
 } from '#api';
 import { type Computation, FactCache } from '#cache';
-import type { ApiKey, PresentView, View } from '#core';
+import { type ApiKey, type PresentView, requireWithin, type View } from '#core';
 import type { Parties } from '../feed/holds.js';
+import { refuseIfConfined } from '../keys/access.js';
 import { Moments } from '../past/moments.js';
 import { pastViewOf } from '../past/past-view.js';
 import type { Moment } from '../ports/past.js';
@@ -143,13 +145,14 @@ export class Reads {
   /** A scan of the present, or of the past if the question has `at` or `atRevision`. */
   scanAt<Value>(
     caller: ApiKey,
-    question: Parameters<Reads['consistencyOf']>[0] & MomentRequest,
+    question: Parameters<Reads['consistencyOf']>[0] & Parameters<typeof requireWithin>[2] & MomentRequest,
     work: (setting: Setting) => Promise<Value>,
   ): Promise<Proven<Value>> {
     if (!isAboutPast(question)) {
-      return this.scan(caller, this.consistencyOf(question), ({ view, moments }) =>
-        work({ view, now: moments.present.time, isPast: false }),
-      );
+      return this.scan(caller, this.consistencyOf(question), async ({ view, moments }) => {
+        await view.read((world) => requireWithin(world, caller, question));
+        return work({ view, now: moments.present.time, isPast: false });
+      });
     }
     const when = { field: 'at', time: question.at, revision: question.atRevision };
     return this.scanPast(caller, async (moments) => (await moments.find(when)) as Moment, work);
@@ -161,6 +164,7 @@ export class Reads {
     find: (moments: Moments) => Promise<Moment>,
     work: (setting: Setting) => Promise<Value>,
   ): Promise<Proven<Value>> {
+    refuseIfConfined(caller, 'ask about the past');
     const consistency = this.consistencyOf({ waitForFeed: false });
     const { value } = await this.scan(caller, consistency, async ({ view, session, moments }) => {
       const { revision, time } = await find(moments);
@@ -171,10 +175,18 @@ export class Reads {
   }
 
   private pass(caller: ApiKey, consistency: Consistency, weight: number): Promise<Freshness> {
-    return consistency.maxFeedStaleMs === Infinity
-      ? this.barriers.pass(caller, consistency)
-      : this.shedders.waitingForFeed.run(() => this.barriers.pass(caller, consistency), weight, caller.id);
+    const passing =
+      consistency.maxFeedStaleMs === Infinity
+        ? this.barriers.pass(caller, consistency)
+        : this.shedders.waitingForFeed.run(() => this.barriers.pass(caller, consistency), weight, caller.id);
+    return caller.under === undefined ? passing : passing.catch(withoutCause);
   }
+}
+
+/** The cause of an outage names topics, servers and other tenants' dead letters. */
+function withoutCause(error: unknown): never {
+  if (!(error instanceof SaysoError) || HTTP_STATUSES[error.code] < 500) throw error;
+  throw new SaysoError(error.code, 'the answer cannot be proven fresh now', { index: error.index });
 }
 
 /** The only maker of an answer with a revision, so none is given without a proof that still holds. */

@@ -1,8 +1,9 @@
 import type { Writable } from 'node:stream';
 import { SaysoError, type WatchMessage } from '#api';
 import { FactCache, nextTurn } from '#cache';
-import type { ApiKey } from '#core';
+import { type ApiKey, type Tenant, tenantOf } from '#core';
 import { FeedBarrier } from '../feed/feed-barrier.js';
+import { type Lineage, lineageOf, TenantChanges } from '../history/tenant-changes.js';
 import { Access } from '../keys/access.js';
 import type { Metrics } from '../ports/telemetry.js';
 import { Lifetime, within } from '../runtime/lifetime.js';
@@ -32,6 +33,7 @@ const MAX_WATCHERS = 1000;
 /** Streams the change log. Each watcher pulls it at its own pace, so nothing queues up for a slow one. */
 export class Watches {
   private readonly pages = new Map<number, Promise<LoggedChange[]>>();
+  private readonly lineages = new WeakMap<LoggedChange[], Promise<Lineage>>();
   private nextChange: Promise<void> | undefined;
   private readonly shedder = new LoadShedder(MAX_WATCHERS, `this node has ${MAX_WATCHERS} watchers`);
 
@@ -73,6 +75,7 @@ export class Watches {
     since: string | undefined,
     outlet: Outlet,
   ): AsyncGenerator<WatchMessage> {
+    const tenant = tenantOf(caller);
     await this.cache.catchUp();
     let place: Place =
       since === undefined ? this.cache.version : { revision: Number(since), token: undefined };
@@ -81,12 +84,15 @@ export class Watches {
       const head = this.cache.version;
       await this.access.confirm(caller);
       if (place.revision < head.revision) {
-        for (const { revision, token, previous, events } of await this.pageAfter(place.revision)) {
+        const page = await this.pageAfter(place.revision);
+        for (const { revision, token, previous, events } of tenant
+          ? await this.asShownTo(tenant, page)
+          : page) {
           // What lies beyond the head may include the revocation of this watcher's key.
           if (revision > head.revision) break;
           if (revision !== place.revision + 1 || previous !== (place.token ?? previous)) throw gone(place);
           place = { revision, token };
-          yield { change: { revision: String(revision), events } };
+          if (!tenant || events.length > 0) yield { change: { revision: String(revision), events } };
         }
         await nextTurn(); // On SQLite, nothing else in a long replay yields to checks.
       } else if (place.revision > head.revision || head.token !== (place.token ?? head.token)) {
@@ -107,6 +113,29 @@ export class Watches {
         await within(heartbeatAt - performance.now(), this.nextChange, undefined);
       }
     }
+  }
+
+  private async asShownTo(tenant: Tenant, page: LoggedChange[]): Promise<LoggedChange[]> {
+    const reading =
+      this.lineages.get(page) ??
+      this.store.scan(({ past }) =>
+        lineageOf(
+          past,
+          page.flatMap(({ events }) => events),
+        ),
+      );
+    this.lineages.set(page, reading);
+    const changes = new TenantChanges(tenant, await reading);
+    const { value } = await this.cache.read((world) =>
+      page.map((change) => ({
+        ...change,
+        events: change.events.flatMap(
+          ({ specversion, type, time, data }) =>
+            changes.shown(world, { specversion, type, time, data }, change.revision) ?? [],
+        ),
+      })),
+    );
+    return value;
   }
 
   /** Watchers at the same place share the read. The log is known to go further, so an empty page means pruning. */

@@ -4,7 +4,7 @@ import { type ApiKey, type Event, hasScope } from '#core';
 /** For events that the caller wrote itself. */
 export function admitEvents(caller: ApiKey, events: readonly Event[], isArray: boolean): void {
   // An event can name any id, and so reach into another directory.
-  if (caller.idPrefix !== undefined) {
+  if (caller.idPrefix !== undefined && caller.under === undefined) {
     throw new SaysoError(
       'forbidden',
       'a key with an id prefix is for SCIM and Okta hooks, and may not send events',

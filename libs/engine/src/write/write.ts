@@ -8,9 +8,10 @@ export type Result =
   | Application
   | { readonly event: Event; readonly outcome: 'duplicate'; readonly warnings: readonly string[] };
 
-interface RequestOptions {
+export interface RequestOptions {
   readonly isArray?: boolean;
   readonly isPreview?: boolean;
+  readonly isConfined?: boolean;
   /** Awaited for each event, once those before it are applied. It refuses by throwing. */
   readonly admit?: ((event: Event) => Promise<void>) | undefined;
 }
@@ -66,14 +67,14 @@ export class Write {
   /** Applies the events of one request. If it had an array, a refusal names the event's place in that. */
   async applyRequest(
     events: readonly Event[],
-    { isArray = false, isPreview = false, admit }: RequestOptions = {},
+    { isArray = false, isPreview = false, isConfined = false, admit }: RequestOptions = {},
   ): Promise<Result[]> {
     const [now, start] = [this.transaction.now(), this.results.length];
     await this.prepare(events, now);
     for (const [index, event] of events.entries()) {
       try {
         if (admit) await admit(event);
-        await this.apply(this.asOfArrival(event), { via: 'request', now, isPreview });
+        await this.apply(this.asOfArrival(event), { via: 'request', now, isPreview, isConfined });
       } catch (error) {
         throw error instanceof SaysoError && isArray ? error.at('events', index) : error;
       }

@@ -8,6 +8,7 @@ import { Changes } from '../store/changes.js';
 import type { Transaction } from '../store/transaction.js';
 import type { Committed, WriteOptions } from '../store/write-queue.js';
 import { admitEvents } from './admission.js';
+import { confinementOf } from './confinement.js';
 import { Overtaking } from './overtaking.js';
 import { parseInSteps } from './parsing.js';
 import { receiptOf } from './receipt.js';
@@ -56,7 +57,14 @@ export class Writer {
 
   /** Applies one event or an array of them, all or nothing. */
   async send(caller: Sender, input: unknown): Promise<Receipt> {
-    return this.apply(authorOf(caller), await this.admitted(caller, input), Array.isArray(input));
+    return this.applyFor(caller, await this.admitted(caller, input), Array.isArray(input));
+  }
+
+  /** As `send`, for events that have been admitted. */
+  applyFor(caller: Sender, events: readonly Event[], isArray: boolean): Promise<Receipt> {
+    return this.apply(authorOf(caller), events, isArray, async (write) =>
+      write.applyRequest(events, { isArray, ...(await confinementOf(caller, write, this.runtime.clock)) }),
+    );
   }
 
   /** The events, if they are valid and the key may send them. */
@@ -66,7 +74,7 @@ export class Writer {
     return events;
   }
 
-  /** As `send`, for events that have been admitted. `job` applies them, and has to be repeatable. */
+  /** `job` applies the events, and has to be repeatable. */
   async apply(
     author: Author,
     events: readonly Event[],

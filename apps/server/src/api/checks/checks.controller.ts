@@ -16,7 +16,7 @@ import {
 } from '#api';
 import type { ApiKey } from '#core';
 import { CHECK_OR_AUDIT, Checks, Explanations } from '#engine';
-import { Caller } from '../../transport/common/access.guard.js';
+import { Caller, ForTenants } from '../../transport/common/access.guard.js';
 import { JsonBody } from '../../transport/http/body.js';
 import { Route } from '../../transport/http/route.js';
 
@@ -28,6 +28,7 @@ export class ChecksController {
   ) {}
 
   /** `CheckRoutes` answers this and the next two first, unless the URL is spelt some other way. */
+  @ForTenants()
   @Route('POST /v1/check', {
     summary: 'May the principal do the verb on the resource?',
     requires: CHECK_OR_AUDIT,
@@ -38,6 +39,7 @@ export class ChecksController {
     return this.checks.one(caller, body);
   }
 
+  @ForTenants()
   @Route('POST /v1/check/delegation', {
     summary: 'Does the delegation stand for the verb? An allow says nothing of any resource',
     requires: CHECK_OR_AUDIT,
@@ -48,6 +50,7 @@ export class ChecksController {
     return this.checks.delegation(caller, body);
   }
 
+  @ForTenants()
   @Route('POST /v1/check/batch', {
     summary: 'Several checks, answered at one revision',
     requires: CHECK_OR_AUDIT,
@@ -68,6 +71,7 @@ export class ChecksController {
     return this.explanations.snapshot(caller, body);
   }
 
+  @ForTenants()
   @Route('POST /v1/explain', {
     summary: "A check's decision, with the facts and events behind it. It spends nothing, and is not audited",
     requires: CHECK_OR_AUDIT,

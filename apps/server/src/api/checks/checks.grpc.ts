@@ -3,7 +3,7 @@ import { Controller, Inject } from '@nestjs/common';
 import { type BatchAnswer, type CheckAnswer, LIMITS, SaysoError } from '#api';
 import type { ApiKey } from '#core';
 import { CHECK_OR_AUDIT, Checks, Explanations, Lifetime, type Log, RateLimits } from '#engine';
-import { callerOf } from '../../transport/common/access.guard.js';
+import { callerOf, ForTenants } from '../../transport/common/access.guard.js';
 import { problemOf } from '../../transport/common/problems.js';
 import { LOG } from '../../transport/common/tokens.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
@@ -37,22 +37,26 @@ export class ChecksGrpcController {
     @Inject(LOG) private readonly log: Log,
   ) {}
 
+  @ForTenants()
   @Rpc('Check', CHECK_OR_AUDIT)
   check(request: Incoming<QuestionMessage>): Promise<CheckAnswer> {
     return this.checks.one(callerOf(request), questionAsJson(request.decode()));
   }
 
+  @ForTenants()
   @Rpc('CheckDelegation', CHECK_OR_AUDIT)
   checkDelegation(request: Incoming<QuestionMessage>): Promise<CheckAnswer> {
     return this.checks.delegation(callerOf(request), questionAsJson(request.decode()));
   }
 
+  @ForTenants()
   @Rpc('CheckBatch', CHECK_OR_AUDIT)
   checkBatch(request: Incoming<{ checks?: QuestionMessage[] }>): Promise<BatchAnswer> {
     const { checks = [], ...options } = request.decode(LIMITS.batchBodyBytes);
     return this.checks.batch(callerOf(request), { checks: checks.map(questionAsJson), ...options });
   }
 
+  @ForTenants()
   @Rpc('Explain', CHECK_OR_AUDIT)
   explain(request: Incoming<QuestionMessage>): Promise<object> {
     return this.explanations
@@ -69,6 +73,7 @@ export class ChecksGrpcController {
    * Ends with an error, once the checks in progress are answered, if the key is revoked, the node stops,
    * or a message cannot be decoded and so has no id to be answered under.
    */
+  @ForTenants()
   @StreamRpc('CheckStream', 'check')
   async checkStream(stream: ServerDuplexStream<Incoming<StreamRequest>, StreamResponse>): Promise<void> {
     const caller = callerOf(stream);

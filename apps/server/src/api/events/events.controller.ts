@@ -7,7 +7,7 @@ import { nextTurn } from '#cache';
 import type { ApiKey } from '#core';
 import { WriteRequests } from '#engine';
 import { SqlStore } from '#store';
-import { Caller, callerOf } from '../../transport/common/access.guard.js';
+import { Caller, callerOf, ForTenants } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
 import type { EventsMessage } from '../../transport/grpc/messages.js';
 import { Rpc } from '../../transport/grpc/rpc.js';
@@ -38,6 +38,7 @@ export class EventsController {
     private readonly store: SqlStore,
   ) {}
 
+  @ForTenants()
   @Route('POST /v1/events', {
     summary: 'Apply one event or an array of them, all or nothing',
     requires: 'write',
@@ -48,6 +49,7 @@ export class EventsController {
     return this.requests.send(caller, body);
   }
 
+  @ForTenants()
   @Rpc('SendEvents', 'write')
   sendEventsRpc(request: Incoming<EventsMessage>): Promise<Receipt> {
     const message = request.decode(LIMITS.eventsBodyBytes);

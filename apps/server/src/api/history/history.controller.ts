@@ -11,7 +11,7 @@ import {
 } from '#api';
 import type { ApiKey } from '#core';
 import { Explanations, Flips, History } from '#engine';
-import { Caller, callerOf } from '../../transport/common/access.guard.js';
+import { Caller, callerOf, ForTenants } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
 import {
   entryAsMessage,
@@ -32,6 +32,7 @@ export class HistoryController {
     private readonly explanations: Explanations,
   ) {}
 
+  @ForTenants()
   @Route('GET /v1/history', {
     summary: 'Who changed what, newest first',
     requires: 'audit',
@@ -61,6 +62,7 @@ export class HistoryController {
     return this.explanations.replay(caller, id);
   }
 
+  @ForTenants()
   @Rpc('ListHistory', 'audit')
   async listHistoryRpc(request: Incoming): Promise<object> {
     const page = await this.listHistory(callerOf(request), request.decode());

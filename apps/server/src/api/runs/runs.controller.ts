@@ -10,7 +10,7 @@ import {
 } from '#api';
 import type { ApiKey } from '#core';
 import { Runs } from '#engine';
-import { Caller, callerOf } from '../../transport/common/access.guard.js';
+import { Caller, callerOf, ForTenants } from '../../transport/common/access.guard.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
 import type { EventsMessage } from '../../transport/grpc/messages.js';
 import { Rpc } from '../../transport/grpc/rpc.js';
@@ -21,6 +21,7 @@ import { Route } from '../../transport/http/route.js';
 export class RunsController {
   constructor(private readonly runs: Runs) {}
 
+  @ForTenants()
   @Route('POST /v1/runs', {
     summary: 'Apply events whose types start with `run.`, all or nothing',
     requires: 'check',
@@ -41,6 +42,7 @@ export class RunsController {
     return this.runs.agentsOf(caller, body);
   }
 
+  @ForTenants()
   @Rpc('SendRunEvents', 'check')
   sendRunEventsRpc(request: Incoming<EventsMessage>): Promise<Receipt> {
     return this.sendRunEvents(callerOf(request), request.decode(LIMITS.batchBodyBytes).events ?? []);

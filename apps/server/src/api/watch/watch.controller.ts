@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { asServerSentEvent, validate, type WatchMessage, watchSchema } from '#api';
 import type { ApiKey } from '#core';
 import { type Log, Watches } from '#engine';
-import { Caller, callerOf } from '../../transport/common/access.guard.js';
+import { Caller, callerOf, ForTenants } from '../../transport/common/access.guard.js';
 import { problemOf } from '../../transport/common/problems.js';
 import { LOG } from '../../transport/common/tokens.js';
 import type { Incoming } from '../../transport/grpc/incoming.js';
@@ -33,6 +33,7 @@ export class WatchController {
     @Inject(LOG) private readonly log: Log,
   ) {}
 
+  @ForTenants()
   @Route('GET /v1/watch', {
     summary: 'Each change once, in revision order, and a heartbeat every second',
     requires: 'check',
@@ -70,6 +71,7 @@ export class WatchController {
   }
 
   /** Writes to the call itself, since Nest would buffer an Observable's messages without limit. */
+  @ForTenants()
   @Rpc('Watch', 'check')
   async watchRpc(
     request: Incoming,

@@ -1,16 +1,27 @@
 import { unescape } from 'node:querystring';
 import type { Metadata } from '@grpc/grpc-js';
-import { type CanActivate, createParamDecorator, type ExecutionContext, Injectable } from '@nestjs/common';
+import {
+  type CanActivate,
+  createParamDecorator,
+  type ExecutionContext,
+  Injectable,
+  SetMetadata,
+} from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import type { FastifyRequest } from 'fastify';
 import { statementIn } from '#api';
 import type { Sender } from '#core';
-import { Access, type Needed, RateLimits } from '#engine';
+import { Access, type Needed, RateLimits, refuseIfConfined } from '#engine';
 
 export type Requirement = Needed | 'nothing';
 
 /** The scope that a handler's caller must have. A handler that declares none is refused. */
 export const Requires = Reflector.createDecorator<Requirement>();
+
+const FOR_TENANTS = Symbol();
+
+/** The engine keeps this handler's caller to its tenant. Any other handler refuses a key with `under`. */
+export const ForTenants = (): MethodDecorator => SetMetadata(FOR_TENANTS, true);
 
 const callers = new WeakMap<object, Sender>();
 
@@ -44,6 +55,8 @@ export class AccessGuard implements CanActivate {
     if (requirement === 'nothing') return true;
     // For gRPC this is the second time: a call may have been opened any time before its message came.
     const key = await this.access.admit(headerOf(context, 'authorization'), requirement);
+    if (!this.reflector.get<true | undefined>(FOR_TENANTS, context.getHandler()))
+      refuseIfConfined(key, 'use this route');
     this.rateLimits.admit(key);
     const { by, reason } = statementIn((name) => unescape(headerOf(context, name) ?? ''));
     callers.set(requestOf(context), (by ?? reason) ? { ...key, by, reason } : key);

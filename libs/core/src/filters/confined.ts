@@ -1,0 +1,34 @@
+import { SaysoError } from '#api';
+import { idOf, type ResourceKey } from '../facts/keys.js';
+import type { World } from '../read/records.js';
+import type { Tenant } from '../tenants/tenant.js';
+import { readEach, type Reader } from '../view.js';
+import { covers, type Exception, type Outcomes } from './clauses.js';
+
+/** The exceptions that a tenant may be told of: its own, and those that were under its parents before. */
+export function exceptionsFor(
+  view: Reader,
+  tenant: Tenant,
+  usual: Outcomes,
+  exceptions: readonly Exception[],
+  formerlyOwn: ReadonlySet<ResourceKey>,
+): Promise<Exception[]> {
+  return readEach(view, exceptions, (world, { rows, outcomes }) => {
+    const own = new Set(rows.filter((row) => formerlyOwn.has(row) || tenant.has(world, row)));
+    if (!rows.every((row) => own.has(row) || isAnothers(world, row)) && !covers(outcomes, usual)) {
+      throw new SaysoError(
+        'forbidden',
+        "the principal is kept from a row that is not registered and has no key's idPrefix, so it may be this tenant's and cannot be named",
+      );
+    }
+    return own.size > 0 ? [{ rows: [...own], outcomes }] : [];
+  });
+}
+
+function isAnothers(world: World, row: ResourceKey): boolean {
+  const id = idOf(row);
+  const keys = [...world('keyring').values()];
+  return (
+    world(row).registered || keys.some(({ idPrefix }) => idPrefix !== undefined && id.startsWith(idPrefix))
+  );
+}

@@ -1,0 +1,121 @@
+/** What a key with `under` may send. An event that is not named here is refused, so a new type starts out closed. */
+import { ALL, type EventBody, PARENT, quote, SaysoError } from '#api';
+import { resourceKey } from '../facts/keys.js';
+import { pathOf } from '../read/path.js';
+import type { World } from '../read/records.js';
+import { roleOn } from '../read/roles.js';
+import { outOfReach, pointsToResource, type Tenant } from './tenant.js';
+
+const forbidden = (message: string): SaysoError => new SaysoError('forbidden', message);
+
+/** Whether a role is defined elsewhere is no business of the tenant's. */
+export function requireRole(
+  world: World,
+  tenant: Tenant,
+  field: string,
+  role: string,
+  resource: string,
+): void {
+  const on = resourceKey(resource);
+  const found = roleOn(world, role, pathOf(world, on, on === tenant.root ? undefined : tenant.root));
+  if (found && (!found.definition || tenant.sees(world, found.definition))) return;
+  throw new SaysoError(
+    'unknown_role',
+    `${field}: no role ${quote(role)} is defined on ${quote(resource)} or above it`,
+  );
+}
+
+/** Throws unless the event is about the tenant alone. */
+export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBody): void {
+  const live = (field: string, id: string): void => {
+    tenant.require(world, `data.${field}`, id);
+    // It may have been deleted after it had moved to another tenant, whose rows may still name it as their parent.
+    if (world(resourceKey(id)).deleted && type !== 'resource.deleted')
+      throw forbidden(`data.${field}: ${quote(id)} was deleted, and this key cannot bring it back`);
+  };
+  const placed = (field: string, id: string): void => {
+    if (!tenant.contains(world, resourceKey(id))) throw outOfReach(`data.${field}`, id);
+  };
+  const belowRoot = (field: string, id: string): void => {
+    live(field, id);
+    if (resourceKey(id) === tenant.root)
+      throw forbidden(`data.${field}: a key cannot change the resource that it is confined to`);
+  };
+  /** A resource that is shared with another tenant by a second parent is still that one's to move or delete. */
+  const own = (field: string, id: string): void => {
+    belowRoot(field, id);
+    const { parent } = world(resourceKey(id));
+    if (parent && !tenant.contains(world, parent))
+      throw forbidden(`data.${field}: ${quote(id)} is only shared with the key's tenant`);
+  };
+  /** A grant or block for another's group would show who is in it. */
+  const ownGroup = (field: string, id: string | null | undefined): void => {
+    if (id != null && id !== ALL) tenant.requireName(`data.${field}`, id);
+  };
+
+  switch (type) {
+    case 'role.granted':
+    case 'role.changed':
+      live('resource', data.resource);
+      ownGroup('group', data.group);
+      requireRole(world, tenant, 'data.role', data.role, data.resource);
+      if (!data.holders) return;
+      live('holders.resource', data.holders.resource);
+      if (data.holders.role != null)
+        requireRole(world, tenant, 'data.holders.role', data.holders.role, data.holders.resource);
+      return;
+    case 'access.blocked':
+      live('resource', data.resource);
+      return ownGroup('group', data.group);
+    case 'role.revoked':
+    case 'access.revoked':
+    case 'access.unblocked':
+    case 'grants.revoked':
+      return tenant.require(world, 'data.resource', data.resource);
+    case 'role.defined':
+    case 'role.deleted': {
+      placed('under', data.under ?? ALL);
+      const above = roleOn(world, data.role, pathOf(world, tenant.root))?.definition;
+      if (above && above.under !== tenant.root)
+        throw forbidden(`data.role: ${quote(data.role)} is defined further up`);
+      return;
+    }
+    case 'member.added':
+    case 'member.removed':
+      if (type === 'member.added' && data.subgroup != null)
+        tenant.requireName('data.subgroup', data.subgroup);
+      return tenant.requireName('data.group', data.group);
+    case 'group.deleted':
+      return tenant.requireName('data.group', data.group);
+    case 'resource.upserted':
+      own('resource', data.resource);
+      if (data.parent === undefined && tenant.contains(world, resourceKey(data.resource))) return;
+      if (data.parent == null)
+        throw forbidden("data.parent: is needed, to place the resource within the key's reach");
+      return placed('parent', data.parent);
+    case 'workspace.migrated':
+      own('workspace', data.workspace);
+      return placed('to', data.to);
+    case 'resource.deleted':
+    case 'inheritance.revoked':
+      return own('resource', data.resource);
+    case 'link.added':
+    case 'link.removed':
+      if (data.link === PARENT) {
+        belowRoot('resource', data.resource);
+        return placed('to', data.to);
+      }
+      live('resource', data.resource);
+      if (type === 'link.added' && pointsToResource(world, data.link)) live('to', data.to);
+      return;
+    case 'run.started':
+      for (const { resource } of data.limits ?? []) tenant.require(world, 'data.limits', resource);
+      return tenant.requireName('data.run', data.run);
+    case 'run.bound':
+    case 'run.used':
+    case 'run.stopped':
+      return tenant.requireName('data.run', data.run);
+    default:
+      throw forbidden(`type: a key with "under" may not send ${type}`);
+  }
+}

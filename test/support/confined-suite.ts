@@ -1,0 +1,275 @@
+// What a key with `under` can do and learn, on the engine in process.
+import { PassThrough } from 'node:stream';
+import { beforeEach, expect, it } from '@jest/globals';
+import { createEngine } from '#embedded';
+import { SYSTEM_CLOCK } from '#engine';
+import { fixtures, type Place } from '../../libs/store/test/helpers.js';
+import {
+  ACME_KEY,
+  added,
+  CONFINED_POLICY,
+  CONFINED_WORLD,
+  granted,
+  OTHER_KEY,
+  verb,
+} from './confined-world.js';
+import { event, link, place } from './relations-world.js';
+
+const PEOPLE = ['ann', 'bo', 'cy', 'di', 'guest', 'mover'];
+const OWN = ['acme', 'ws', 'ws_joined', 'doc', 'doc_shared', 'acme/row'];
+const ann = { principal: 'ann' };
+
+export function describeConfinedKeys(emptyPlace: () => Promise<Place>) {
+  const { open } = fixtures(emptyPlace);
+  let [engine, operator, key] = [];
+  const send = (...events) => engine.writeRequests.send(key, events);
+  const outcomeOf = (work: () => Promise<unknown>) =>
+    Promise.resolve()
+      .then(work)
+      .then(
+        () => 'done',
+        ({ code }) => code,
+      );
+
+  beforeEach(async () => {
+    engine = createEngine(SYSTEM_CLOCK, await open());
+    operator = engine.access.adminKey;
+    await engine.policies.replace(operator, JSON.stringify(CONFINED_POLICY), undefined);
+    for (const events of CONFINED_WORLD) await engine.writer.send(operator, events);
+    await engine.keys.create(operator, OTHER_KEY);
+    key = await engine.access.admit(`Bearer ${(await engine.keys.create(operator, ACME_KEY)).key}`, 'write');
+  });
+
+  async function watched() {
+    const [changes, stream] = [[], new PassThrough({ objectMode: true })];
+    let isCurrent = false;
+    stream.on('data', ({ change, heartbeat }) =>
+      heartbeat ? (isCurrent = true) : changes.push(...change.events),
+    );
+    await engine.watches.stream(key, '0', { stream, gone: () => isCurrent, encode: (message) => message });
+    return changes;
+  }
+
+  it('gives a confined key the decisions that any key gets, and no id of the rest', async () => {
+    const { checks, explanations, lists, grantLists, history } = engine;
+    const answers = [];
+    for (const resource of OWN) {
+      for (const principal of PEOPLE) {
+        const check = { principal, verb, resource };
+        const { reason } = await checks.one(operator, check);
+        const [decision, explanation] = [
+          await checks.one(key, check),
+          await explanations.explain(key, check),
+        ];
+        expect([check, decision.reason, explanation.reason]).toEqual([check, reason, reason]);
+        answers.push(explanation);
+      }
+      answers.push(
+        await lists.principalPage(key, { verb, resource }),
+        await lists.groupPage(key, { verb, resource }),
+      );
+      answers.push(
+        await grantLists.grantPage(key, { resource, inherited: true }),
+        await grantLists.rolePage(key, { resource }),
+      );
+      answers.push(await history.page(key, { under: resource }));
+    }
+    for (const principal of PEOPLE) {
+      answers.push(
+        await lists.resourcePage(key, { principal, verb }),
+        await lists.filter(key, { principal, verb, type: 'doc' }),
+      );
+      answers.push(await grantLists.grantPage(key, { principal }), await history.page(key, { principal }));
+    }
+    answers.push(
+      await grantLists.grantPage(key, {}),
+      await grantLists.rolePage(key, {}),
+      await history.page(key, {}),
+      await watched(),
+    );
+    answers.push(
+      await send(event('role.revoked', { principal: 'secreT_user', role: 'secreT_role', resource: 'ws' })),
+    );
+    expect(JSON.stringify(answers).match(/.{0,200}secret.{0,80}/)?.[0]).toBeUndefined();
+  });
+
+  it('still shows it all that is its own', async () => {
+    const { explanations, lists, grantLists, history } = engine;
+    expect(await explanations.explain(key, { ...ann, verb: 'members:invite', resource: 'ws' })).toMatchObject(
+      {
+        ancestors: [{ resource: 'ws' }, { resource: 'acme' }],
+        grant: { role: 'admin', resource: 'acme' },
+      },
+    );
+    expect((await explanations.explain(key, { principal: 'di', verb, resource: 'ws' })).cause.message).toBe(
+      'principal "di" is blocked on resource (hidden)',
+    );
+    expect((await lists.resourcePage(key, { principal: 'guest', verb })).items).toEqual([
+      'doc',
+      'doc_shared',
+      'ws',
+    ]);
+    expect(await lists.principalPage(key, { verb, resource: 'doc_shared' })).toMatchObject({
+      items: ['ann'],
+      everyone: true,
+    });
+    expect((await grantLists.grantPage(key, {})).items.map(({ resource }) => resource)).toEqual([
+      'acme',
+      'doc_shared',
+    ]);
+    await send(event('role.defined', { role: 'secret_role', verbs: [], under: 'ws' }));
+    expect((await grantLists.rolePage(key, {})).items.map(({ role }) => role)).toEqual([
+      ...Object.keys(CONFINED_POLICY.roles).sort(),
+      'secret_role',
+    ]);
+    const left = { type: 'workspace.migrated', data: { workspace: 'acme/ws_left' } };
+    for (const changes of [(await history.page(key, {})).items, await watched()]) {
+      expect(changes).toContainEqual(expect.objectContaining(left));
+      expect(changes).toContainEqual(expect.objectContaining(granted(ann, 'admin', 'acme')));
+      expect(changes).toContainEqual(expect.objectContaining(added('acme/leavers', { principal: 'cy' })));
+    }
+  });
+
+  it('refuses a read that names anything else, in the same words whether or not that exists', async () => {
+    const check = { ...ann, verb, resource: 'ws' };
+    const refusalOf = (more) =>
+      engine.checks.one(key, { ...check, ...more }).catch(({ code, message }) => `${code}: ${message}`);
+    for (const resource of [
+      'secret_ws',
+      'secret_region',
+      'secret/row',
+      'secret_gone',
+      'acme/ws_left',
+      'never_seen',
+      '*',
+    ])
+      expect(await refusalOf({ resource, parent: 'ws' })).toBe(
+        `forbidden: resource: "${resource}" is outside the key's reach`,
+      );
+    const agent = { actor: 'assistant', scopes: [verb, 'members:invite'] };
+    for (const more of [
+      { resource: 'acme/row', parent: 'secret_ws' },
+      { facts: [granted({ group: 'secret_group' }, 'viewer', 'ws')] },
+      { facts: [link('ws', 'related', 'secret_ws')] },
+      { delegation: { ...agent, run: 'secret_run' } },
+      { delegation: { ...agent, spend: 'one' }, verb: 'members:invite' },
+      { atRevision: '2' },
+    ])
+      expect([more, await refusalOf(more)]).toEqual([more, expect.stringMatching(/^forbidden/)]);
+    expect(await refusalOf({ delegation: { ...agent, run: 'acme/run' } })).toMatchObject({ allowed: true });
+  });
+
+  it("refuses a filter that would have to name a row that may be anyone's", async () => {
+    await engine.writer.send(operator, event('access.blocked', { ...ann, resource: 'nobodys_row' }));
+    expect(await outcomeOf(() => engine.lists.filter(key, { ...ann, verb, type: 'doc' }))).toBe('forbidden');
+  });
+
+  it('lets it administer its own', async () => {
+    const { results } = await send(
+      ...[place('acme/folder', 'folder', 'ws'), place('acme/doc', 'doc', 'acme/folder')],
+      event('role.defined', { role: 'reviewer', verbs: [verb], under: 'acme' }),
+      ...[
+        granted({ group: 'acme/staff' }, 'reviewer', 'acme/folder'),
+        granted({ principal: 'eve' }, 'regional', 'acme/row'),
+      ],
+      ...[added('acme/staff', { subgroup: 'acme/interns' }), added('acme/interns', { principal: 'eve' })],
+      link('acme/doc', 'owner', 'fay'),
+      event('workspace.migrated', { workspace: 'acme/folder', to: 'ws_joined' }),
+      { ...event('member.removed', { group: 'acme/leavers', principal: 'cy' }), source: 'acme/hr', id: '1' },
+      event('member.removed', { group: 'acme/walled', principal: 'cy', keepBlocks: true }),
+      event('resource.deleted', { resource: 'doc' }),
+    );
+    expect(results.map(({ outcome }) => outcome)).toEqual(results.map(() => 'applied'));
+    expect(await engine.checks.one(key, { principal: 'eve', verb, resource: 'acme/doc' })).toMatchObject({
+      allowed: true,
+    });
+  });
+
+  it('applies nothing of a request that reaches further', async () => {
+    await send(place('acme/old', 'doc', 'ws'), event('resource.deleted', { resource: 'acme/old' }));
+    const { revision } = await engine.checks.one(key, { ...ann, verb, resource: 'ws' });
+    const beyond = [
+      ...['secret_ws', 'secret_region', '*', 'acme/ws_left', 'secret/row', 'acme/old'].map((on) =>
+        granted(ann, 'admin', on),
+      ),
+      ...[
+        granted({ group: 'secret_group' }, 'viewer', 'ws'),
+        granted({ holders: { resource: 'secret_ws', verb } }, 'viewer', 'ws'),
+      ],
+      event('role.revoked', { principal: 'guest', role: 'viewer', resource: 'secret_ws' }),
+      event('access.unblocked', { principal: 'di', resource: 'secret_region' }),
+      ...[
+        place('secret/row', 'doc', 'ws'),
+        place('unprefixed', 'doc', 'ws'),
+        place('acme/new', 'doc', 'secret_ws'),
+      ],
+      ...[
+        place('acme/new', 'doc'),
+        place('ws', 'workspace', null),
+        place('acme', 'organization'),
+        place('acme/old', 'doc', 'ws'),
+      ],
+      ...[
+        ['acme/ws_left', 'acme'],
+        ['ws', 'secret_org'],
+        ['doc_shared', 'ws'],
+      ].map(([workspace, to]) => event('workspace.migrated', { workspace, to })),
+      ...['acme', 'doc_shared'].map((resource) => event('resource.deleted', { resource })),
+      ...[
+        link('ws', 'related', 'secret_ws'),
+        link('ws', 'parent', 'secret_org'),
+        link('secret_ws', 'parent', 'acme'),
+      ],
+      event('link.removed', { resource: 'acme', link: 'parent', to: 'secret_region' }),
+      ...[undefined, 'secret_org'].map((under) => event('role.defined', { role: 'mine', verbs: [], under })),
+      ...[
+        event('role.defined', { role: 'regional', verbs: [], under: 'acme' }),
+        event('role.deleted', { role: 'secret_role' }),
+      ],
+      ...[added('secret_group', ann), added('acme/staff', { subgroup: 'secret_group' }), added('*', ann)],
+      // These groups are its own, but reach outside.
+      ...[
+        added('acme/leavers', ann),
+        event('member.removed', { group: 'acme/walled', ...ann }),
+        event('group.deleted', { group: 'acme/walled' }),
+      ],
+      ...['principal.suspended', 'principal.erased', 'principal.reinstated', 'sessions.revoked'].map((type) =>
+        event(type, ann),
+      ),
+      event('run.stopped', { run: 'secret_run' }),
+      { ...granted(ann, 'viewer', 'ws'), time: new Date().toISOString() },
+      { ...granted(ann, 'viewer', 'ws'), source: 'secret-source', id: '1' },
+    ];
+    for (const each of beyond)
+      expect([
+        each,
+        await outcomeOf(() => send(granted({ principal: 'new' }, 'viewer', 'ws'), each)),
+      ]).toEqual([each, 'forbidden']);
+    for (const role of ['secret_role', 'never_defined'])
+      await expect(send(granted(ann, role, 'doc_shared'))).rejects.toThrow(
+        `no role "${role}" is defined on "doc_shared" or above it`,
+      );
+    const onTerms = (terms) =>
+      outcomeOf(() => engine.writeRequests.send(key, { events: [granted(ann, 'viewer', 'ws')], ...terms }));
+    expect(await onTerms({ preconditions: [{ check: { ...ann, verb, resource: 'secret_ws' } }] })).toBe(
+      'forbidden',
+    );
+    expect(await onTerms({ events: [granted(ann, 'viewer', 'secret_ws')], onBehalfOf: 'secret_staff' })).toBe(
+      'forbidden',
+    );
+    expect(await outcomeOf(() => engine.runs.send(key, event('run.stopped', { run: 'secret_run' })))).toBe(
+      'forbidden',
+    );
+    expect(await engine.checks.one(key, { ...ann, verb, resource: 'ws' })).toMatchObject({ revision });
+  });
+
+  it('judges a write after a migration that shares its commit', async () => {
+    const outcomes = await Promise.all([
+      outcomeOf(() =>
+        engine.writer.send(operator, event('workspace.migrated', { workspace: 'ws', to: 'secret_org' })),
+      ),
+      outcomeOf(() => send(granted({ principal: 'late' }, 'admin', 'ws'))),
+    ]);
+    expect(outcomes).toEqual(['done', 'forbidden']);
+  });
+}
