@@ -2,11 +2,12 @@ import { principalKey, type ResourceKey, resourceKey, roleKey, type SubjectKey }
 import { append } from '../read/bare-fact.js';
 import { chainOf, limitsOf } from '../read/delegation.js';
 import { groupsAbove, subjectsOf } from '../read/groups.js';
-import type { Held } from '../read/held.js';
+import { grantsOn, type Held } from '../read/held.js';
+import { heldOn, type World } from '../read/records.js';
 import { leavesTree } from '../read/relations-record.js';
 import { rolesNamed, termsFor } from '../read/roles.js';
 import { type Dependencies, exclusionsOf, readBy } from '../rules/dependencies.js';
-import type { View } from '../view.js';
+import { readEach, type Reader, type View } from '../view.js';
 import type { Candidates } from './candidates.js';
 import type { RowQuestion } from './row-checks.js';
 
@@ -15,7 +16,7 @@ export interface Asker {
   /** Of the principal, the agents and their groups. */
   readonly holdings: ReadonlyMap<SubjectKey, Held>;
   /** Those of them that have a grant or a block on a resource. */
-  readonly heldOn: ReadonlyMap<ResourceKey, readonly SubjectKey[]>;
+  readonly holdersOn: ReadonlyMap<ResourceKey, readonly SubjectKey[]>;
   /** Where else a check may come out otherwise than next door: a task's limits, a customer's role, a departure. */
   readonly landmarks: ReadonlySet<ResourceKey>;
   /** Nothing is allowed that does not lie downstream of one of these. */
@@ -42,13 +43,13 @@ export async function askerOf(
       ...groupsAbove(world, principalKey(agent), now).values(),
     ]),
   ]);
-  const [holdings, heldOn] = [new Map<SubjectKey, Held>(), new Map<ResourceKey, SubjectKey[]>()];
+  const [holdings, holdersOn] = [new Map<SubjectKey, Held>(), new Map<ResourceKey, SubjectKey[]>()];
   const placesOfRole = new Map<string, ResourceKey[]>();
   for (const key of new Set(subjects.map((subject) => subject.key))) {
     const held = await candidates.heldBy(key, now);
     holdings.set(key, held);
     for (const on of new Set([...held.grants.keys(), ...held.displaced.keys(), ...held.blocks.keys()]))
-      append(heldOn, on, key);
+      append(holdersOn, on, key);
     for (const [on, grants] of [...held.grants, ...held.displaced])
       for (const { role } of grants) append(placesOfRole, role, on);
   }
@@ -67,14 +68,12 @@ export async function askerOf(
     const isRelational = reads.links.size > 0 || leavesTree(relations);
     const roles = [...placesOfRole.keys()];
     return {
-      ...{ holdings, heldOn, reads, isRelational },
+      ...{ holdings, holdersOn, reads, isRelational },
       landmarks: new Set([
         ...named,
         ...limitsOf(world, delegation).flatMap((limits) => [...(limits.get(verb) ?? [])]),
         ...subjects.flatMap(({ departures }) => [...departures.keys()] as ResourceKey[]),
-        ...roles
-          .map((role) => world(roleKey(role)))
-          .flatMap(({ definitions, deletedUnder }) => [...definitions.keys(), ...deletedUnder.keys()]),
+        ...roles.flatMap((role) => placesOf(world, role)),
       ]),
       roots: new Set([
         ...roles.filter(isRead).flatMap((role) => placesOfRole.get(role) ?? []),
@@ -84,4 +83,19 @@ export async function askerOf(
       isOpenToAnyRelation: hasExclusions && (exclusions.followed.size > 0 || relations.holders.length > 0),
     };
   });
+}
+
+/** Where a customer's role is defined, or was deleted. */
+function placesOf(world: World, role: string): ResourceKey[] {
+  const { definitions, deletedUnder } = world(roleKey(role));
+  return [...definitions.keys(), ...deletedUnder.keys()];
+}
+
+/** Likewise for the roles that are granted to holders on these, which the principal may be among. */
+export function placesOfSharedRoles(view: Reader, resources: readonly ResourceKey[]): Promise<ResourceKey[]> {
+  const rolesOn = (world: World, on: ResourceKey): string[] =>
+    world(on).shares.flatMap(({ subject }) =>
+      grantsOn(heldOn(world, world(subject), on), on, true).map(({ role }) => role),
+    );
+  return readEach(view, resources, rolesOn).then((roles) => readEach(view, new Set(roles), placesOf));
 }

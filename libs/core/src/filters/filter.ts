@@ -11,7 +11,7 @@ import { isWithin } from '../read/path.js';
 import type { World } from '../read/records.js';
 import type { Tenant } from '../tenants/tenant.js';
 import { groupBy, type PresentView, readEach, type Reader } from '../view.js';
-import { askerOf } from './asker.js';
+import { askerOf, placesOfSharedRoles } from './asker.js';
 import { Candidates } from './candidates.js';
 import { anywhere, clausesOf, type Exception, type Outcomes } from './clauses.js';
 import { exceptionsFor } from './confined.js';
@@ -40,21 +40,22 @@ export async function filterOf(stored: PresentView, query: RowQuery, now: number
     'resource' in data ? resourceKey(data.resource) : [],
   );
   const candidates = await Candidates.of(view, query.type, query.parentTypes ?? undefined);
-  const asker = await askerOf(view, candidates, question, [...sent, ...(under ? [under] : [])], now);
-  const checks = new RowChecks(question, under, asker.hasNegation, now);
+  const known = await askerOf(view, candidates, question, [...sent, ...(under ? [under] : [])], now);
+  const checks = new RowChecks(question, under, known.hasNegation, now);
   const withFormer = !query.assumeRowsAgree;
 
   // 1. Where the principal's grants lead, and what else a fact singles out.
-  const links = asker.isRelational ? asker.reads.links : undefined;
-  const roots = [...asker.roots, ...sent].map((root) =>
+  const links = known.isRelational ? known.reads.links : undefined;
+  const roots = [...known.roots, ...sent].map((root) =>
     root === EVERYTHING && !links ? (under ?? root) : root,
   );
   const reached = await candidates.downstreamOf(roots, links);
-  const singledOut = [
-    ...candidates.counted([...asker.heldOn.keys(), ...asker.landmarks]),
-    ...reached.related,
-    ...(asker.isOpenToAnyRelation ? await candidates.allRelated() : []),
-  ];
+  const related = [...reached.related, ...(known.isOpenToAnyRelation ? await candidates.allRelated() : [])];
+  const asker = {
+    ...known,
+    landmarks: new Set([...known.landmarks, ...(await placesOfSharedRoles(view, related))]),
+  };
+  const singledOut = [...candidates.counted([...asker.holdersOn.keys(), ...asker.landmarks]), ...related];
 
   // 2. A row with a grant of its own may lie anywhere unless it is registered, so each parent that would stop it counts.
   const [, unplaced] = await placedOrNot(view, await candidates.rowsAmong(singledOut));

@@ -17,7 +17,7 @@ export const ANY_PARENT: ResourceKey = 'resource:\tparent';
 export function parentClassOf(
   world: World,
   parent: ResourceKey,
-  { landmarks, heldOn, reads }: Asker,
+  { landmarks, holdersOn, reads }: Asker,
 ): string {
   const { steps, reach, intact, isTooDeep, forks } = pathOf(world, ANY_ROW, parent);
   if (forks || reads.links.has(PARENT)) return parent;
@@ -25,7 +25,7 @@ export function parentClassOf(
   let name = `${intact} ${isTooDeep}`;
   for (const [key, { type, shares }] of steps) {
     if (shares.length > 0) return parent;
-    if (landmarks.has(key) || heldOn.has(key) || requirements.has(type ?? ''))
+    if (landmarks.has(key) || holdersOn.has(key) || requirements.has(type ?? ''))
       name += `\n${reach.has(key)} ${key}`;
   }
   return name;
@@ -41,7 +41,7 @@ export function tellsAllParentsApart(world: World, row: ResourceKey): boolean {
 export function rowClassOf(
   world: World,
   row: ResourceKey,
-  { landmarks, heldOn, holdings }: Asker,
+  { landmarks, holdersOn, holdings }: Asker,
   now: number,
 ): string {
   const { links, inherit, deletedAt } = world(row);
@@ -58,7 +58,7 @@ export function rowClassOf(
     return [role, under, validity.condition, isPlain ? standing : row];
   };
   return JSON.stringify(
-    (heldOn.get(row) ?? []).map((subject) => {
+    (holdersOn.get(row) ?? []).map((subject) => {
       const held = holdings.get(subject);
       const grants =
         held && [false, true].map((withDisplaced) => grantsOn(held, row, withDisplaced).map(describe));

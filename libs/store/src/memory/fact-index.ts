@@ -48,12 +48,11 @@ export class MemoryIndex implements FactIndex {
       this.below(parents ?? [...this.tree.keys()]).flatMap((row) =>
         row.type !== type || nests || this.tree.has(row.key) ? row.key : [],
       ),
-    // It does not know where a resource was before, so it gives all that are not there now.
+    // It does not know where a resource was before, so any may have had no parent.
     irregular: async (parents, withFormer) =>
-      this.below([...this.tree.keys()]).flatMap(({ key, parent, standing }) => {
-        const isElsewhere = parent === EVERYTHING || !parents.includes(parent as ResourceKey);
-        return standing === 'irregular' || (withFormer && isElsewhere) ? key : [];
-      }),
+      withFormer && parents.includes(EVERYTHING)
+        ? this.below([...this.tree.keys()]).map(({ key }) => key)
+        : this.below(parents).flatMap(({ key, standing }) => (standing === 'irregular' ? key : [])),
     related: async () => this.standing('link', 'share').map(({ owner }) => owner),
   };
 
