@@ -101,6 +101,19 @@ export function compilePolicy(document: PolicyDocument): Policy {
   }
 }
 
+let lastCompiled: { readonly json: string; readonly policy: Policy } | undefined;
+
+/** Spares `storedPolicy` the work, which it does in one go. Invariant: `json` is the text of `policy.document`. */
+export function keepCompiled(json: string, policy: Policy): void {
+  lastCompiled = { json, policy };
+}
+
+export function storedPolicy(json: string): Policy {
+  return lastCompiled?.json === json
+    ? lastCompiled.policy
+    : compilePolicy(JSON.parse(json) as PolicyDocument);
+}
+
 /** Yields after each role, condition and rule, for a caller that has other work to let in. */
 export function* compiling(document: PolicyDocument): Generator<undefined, Policy> {
   const definitions = new Map(Object.entries(document.roles));

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type ConsistencyRequest, type PolicyDocument, SaysoError } from '#api';
-import { type ApiKey, authorOf, NO_POLICY, ownUpdate, type Sender } from '#core';
+import { type ApiKey, authorOf, keepCompiled, NO_POLICY, ownUpdate, type Sender } from '#core';
 import { PolicyTexts } from './policy-texts.js';
 import type { Log } from './ports/telemetry.js';
 import { Reads } from './read/reads.js';
@@ -49,6 +49,7 @@ export class Policies {
     const policy = await this.texts.read(caller.id, text);
     const { document } = policy;
     const json = JSON.stringify(document);
+    keepCompiled(json, policy);
     await giveWay(caller.id);
     const update = ownUpdate('policy', 'document', json);
     const { revision } = await this.changes.commit(
@@ -67,9 +68,10 @@ export class Policies {
           { specversion: '1.0', type: 'policy.applied', data: document },
           authorOf(caller),
         );
-        await new Write(transaction, policy, authorOf(caller)).applyHandovers(
-          JSON.parse(current) as PolicyDocument,
-        );
+        await giveWay(caller.id);
+        const former = JSON.parse(current) as PolicyDocument;
+        await giveWay(caller.id);
+        await new Write(transaction, policy, authorOf(caller)).applyHandovers(former);
       },
       [],
       { party: caller.id, isRepeatable: true },

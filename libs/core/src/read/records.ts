@@ -1,4 +1,3 @@
-import type { PolicyDocument } from '#api';
 import type { ApiKey, Keyring } from '../api-keys.js';
 import {
   isResourceKey,
@@ -16,7 +15,7 @@ import {
   type SubjectKey,
   type TokenKey,
 } from '../facts/keys.js';
-import { compilePolicy, NO_POLICY, type Policy } from '../policy.js';
+import { NO_POLICY, type Policy, storedPolicy } from '../policy.js';
 import type { BareFact } from './bare-fact.js';
 import { type Held, SlotRecord } from './held.js';
 import { buildRelations, type Relations } from './relations-record.js';
@@ -56,9 +55,9 @@ export function buildRecord(key: RecordKey, facts: readonly BareFact[]): AnyReco
   if (isRunKey(key)) return buildRun(facts);
   if (isTokenKey(key)) return buildToken(facts);
   if (key === 'relations') return buildRelations(facts);
-  const documents = facts.flatMap(({ value }) => (value === null ? [] : [JSON.parse(value) as unknown]));
-  if (key === 'policy') return compilePolicy((documents[0] as PolicyDocument | undefined) ?? NO_POLICY);
-  return new Map((documents as ApiKey[]).map((apiKey) => [apiKey.hash, apiKey]));
+  const texts = facts.flatMap(({ value }) => value ?? []);
+  if (key === 'policy') return storedPolicy(texts[0] ?? JSON.stringify(NO_POLICY));
+  return new Map(texts.map((text) => JSON.parse(text) as ApiKey).map((apiKey) => [apiKey.hash, apiKey]));
 }
 
 /** At least what the subject holds on this resource. */
