@@ -66,12 +66,14 @@ export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBo
       return;
     case 'access.blocked':
       live('resource', data.resource);
-      return ownGroup('group', data.group);
+      ownGroup('group', data.group);
+      return;
     case 'role.revoked':
     case 'access.revoked':
     case 'access.unblocked':
     case 'grants.revoked':
-      return tenant.require(world, 'data.resource', data.resource);
+      tenant.require(world, 'data.resource', data.resource);
+      return;
     case 'role.defined':
     case 'role.deleted': {
       placed('under', data.under ?? ALL);
@@ -84,37 +86,45 @@ export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBo
     case 'member.removed':
       if (type === 'member.added' && data.subgroup != null)
         tenant.requireName('data.subgroup', data.subgroup);
-      return tenant.requireName('data.group', data.group);
+      tenant.requireName('data.group', data.group);
+      return;
     case 'group.deleted':
-      return tenant.requireName('data.group', data.group);
+      tenant.requireName('data.group', data.group);
+      return;
     case 'resource.upserted':
       own('resource', data.resource);
       if (data.parent === undefined && tenant.contains(world, resourceKey(data.resource))) return;
       if (data.parent == null)
         throw forbidden("data.parent: is needed, to place the resource within the key's reach");
-      return placed('parent', data.parent);
+      placed('parent', data.parent);
+      return;
     case 'workspace.migrated':
       own('workspace', data.workspace);
-      return placed('to', data.to);
+      placed('to', data.to);
+      return;
     case 'resource.deleted':
     case 'inheritance.revoked':
-      return own('resource', data.resource);
+      own('resource', data.resource);
+      return;
     case 'link.added':
     case 'link.removed':
       if (data.link === PARENT) {
         belowRoot('resource', data.resource);
-        return placed('to', data.to);
+        placed('to', data.to);
+        return;
       }
       live('resource', data.resource);
       if (type === 'link.added' && pointsToResource(world, data.link)) live('to', data.to);
       return;
     case 'run.started':
       for (const { resource } of data.limits ?? []) tenant.require(world, 'data.limits', resource);
-      return tenant.requireName('data.run', data.run);
+      tenant.requireName('data.run', data.run);
+      return;
     case 'run.bound':
     case 'run.used':
     case 'run.stopped':
-      return tenant.requireName('data.run', data.run);
+      tenant.requireName('data.run', data.run);
+      return;
     default:
       throw forbidden(`type: a key with "under" may not send ${type}`);
   }

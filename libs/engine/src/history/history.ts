@@ -23,7 +23,7 @@ import type { Entry, Part, Past, Position } from '../ports/past.js';
 import { Reads, type Scan } from '../read/reads.js';
 import { subjectsOf } from '../store/journal.js';
 import { Subtree } from './subtree.js';
-import { lineageOf, TenantChanges } from './tenant-changes.js';
+import { lineageOf, TenantChanges } from '../past/tenant-changes.js';
 
 /** After this many, a page ends with what it has found, and a cursor. */
 const ENTRIES_PER_PAGE = 50_000;

@@ -3,7 +3,7 @@ import { SaysoError, type WatchMessage } from '#api';
 import { FactCache, nextTurn } from '#cache';
 import { type ApiKey, type Tenant, tenantOf } from '#core';
 import { FeedBarrier } from '../feed/feed-barrier.js';
-import { type Lineage, lineageOf, TenantChanges } from '../history/tenant-changes.js';
+import { type Lineage, lineageOf, TenantChanges } from '../past/tenant-changes.js';
 import { Access } from '../keys/access.js';
 import type { Metrics } from '../ports/telemetry.js';
 import { Lifetime, within } from '../runtime/lifetime.js';

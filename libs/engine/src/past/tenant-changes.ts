@@ -8,7 +8,7 @@ import {
   type Tenant,
   type World,
 } from '#core';
-import { lineageIn } from '../past/past-view.js';
+import { lineageIn } from './past-view.js';
 import type { FactVersion, Past } from '../ports/past.js';
 
 /** An event, as history and watches have it. */
