@@ -137,9 +137,9 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
 
   /**
    * Reads as of a snapshot's version, from memory where nothing has touched a record since. Of what it loads, it
-   * keeps in memory only common records, and only while there is room, so that a long list pushes nothing out.
+   * keeps in memory only those that are `likelyAgain`, and only while there is room, so that a long list pushes nothing out.
    */
-  readerAt(version: Version, load: LoadRecords): SnapshotReader {
+  readerAt(version: Version, load: LoadRecords, likelyAgain = isCommon): SnapshotReader {
     const kept = new Map<RecordKey, Kept>();
     const inMemory = (key: RecordKey): Kept | undefined => {
       const record = this.memory.get(key);
@@ -147,7 +147,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
     };
     const loadAndKeep: LoadRecords = async (keys) => {
       const loaded = await load(keys);
-      const records = new Map([...loaded.records].filter(([key]) => isCommon(key)));
+      const records = new Map([...loaded.records].filter(([key]) => likelyAgain(key)));
       if (this.memory.hasRoom) this.keep(entriesOf({ ...loaded, records }));
       return loaded;
     };
@@ -155,7 +155,7 @@ export class FactCache extends EventEmitter<{ advance: [] }> {
       read: readerOver(loadAndKeep, inMemory, kept),
       over: (other) =>
         readerOver(
-          (keys) => (this.memory.hasRoom && keys.every(isCommon) ? loadAndKeep : other)(keys),
+          (keys) => (this.memory.hasRoom && keys.every(likelyAgain) ? loadAndKeep : other)(keys),
           (key) => kept.get(key) ?? inMemory(key),
         ),
     };

@@ -48,12 +48,17 @@ import { admitQuestion } from '../keys/access.js';
 import type { Clock } from '../ports/clock.js';
 import { unnamed } from '../pseudonyms/reading.js';
 import { Cursors } from './cursor.js';
-import { type Proven, Reads, type Setting } from './reads.js';
+import { type Proven, Reads, type Scan, type Setting } from './reads.js';
 
 export interface ListPage extends Page {
   readonly everyone?: boolean;
   /** Why the delegation does not stand. The page is then empty. */
   readonly flaw?: Flaw | 'approval_required';
+}
+
+interface Search<Query> extends Pick<ListPage, 'flaw'> {
+  readonly query: Query;
+  readonly audited: [Grounds, Decision][];
 }
 
 /** The lists, a page at a time. The methods that end in `Page` take and give them as they cross the wire. */
@@ -124,7 +129,7 @@ export class Lists {
     const asked = parseAt(filterQuerySchema, input, this.clock.now());
     const consistency = this.reads.consistencyOf(asked);
     const confined = { under: asked.under ?? caller.under, tenant: tenantOf(caller) };
-    const { value, ...provenance } = await this.reads.scan(caller, consistency, async ({ view, moments }) => {
+    const work = async ({ view, moments }: Scan): Promise<Search<unknown> & Pick<Filter, 'clauses'>> => {
       const now = moments.present.time;
       await view.read((world) => requireWithin(world, caller, asked));
       const search = await this.search({ view, now, isPast: false }, asked);
@@ -132,7 +137,9 @@ export class Lists {
         ...search,
         clauses: search.flaw ? [] : await filterOf(view, { ...search.query, ...confined }, now),
       };
-    });
+    };
+    // Each page of a table asks again, and goes through the same parents.
+    const { value, ...provenance } = await this.reads.scan(caller, consistency, work, () => true);
     await this.audit.record(value.audited, provenance);
     if (value.flaw) throw new SaysoError(value.flaw, describeFlaw(value.flaw, asked.delegation));
     return { ...provenance, clauses: value.clauses };
@@ -187,7 +194,7 @@ export class Lists {
   private async search<Query extends Intent>(
     { view, now, isPast }: Setting,
     asked: Query,
-  ): Promise<Pick<ListPage, 'flaw'> & { query: Query; audited: [Grounds, Decision][] }> {
+  ): Promise<Search<Query>> {
     const [query, intent, account, grounds] = await view.read((world) => {
       const query = unnamed(world, asked);
       const grounds = isPast ? undefined : this.audit.groundsOf(world, query, now);

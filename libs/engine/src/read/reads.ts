@@ -8,7 +8,7 @@ import {
   SaysoError,
 } from '#api';
 import { type Computation, FactCache } from '#cache';
-import { type ApiKey, type PresentView, requireWithin, type View } from '#core';
+import { type ApiKey, type PresentView, type RecordKey, requireWithin, type View } from '#core';
 import type { Parties } from '../feed/holds.js';
 import { refuseIfConfined } from '../keys/access.js';
 import { Moments } from '../past/moments.js';
@@ -123,6 +123,7 @@ export class Reads {
     caller: ApiKey,
     consistency: Consistency,
     work: (scan: Scan) => Promise<Value>,
+    likelyAgain?: (key: RecordKey) => boolean,
   ): Promise<Proven<Value>> {
     const { cache, shedders, store } = this;
     const read = async (): Promise<Proven<Value>> => {
@@ -132,7 +133,12 @@ export class Reads {
         // Memory is of use to a snapshot only from its version on.
         if (session.head.token !== cache.version.token) await cache.catchUp();
         const provenance = proven(undefined, session.head.revision, freshness);
-        const view = viewOf(session, cache, pauseUntil(performance.now() + SCAN_DEADLINE_S * 1000, caller));
+        const view = viewOf(
+          session,
+          cache,
+          pauseUntil(performance.now() + SCAN_DEADLINE_S * 1000, caller),
+          likelyAgain,
+        );
         const now = this.runtime.clock.now();
         const moments = new Moments(session, now, now - this.runtime.settings.auditRetention);
         return { ...provenance, value: await work({ view, session, moments, rehearsal }) };

@@ -1,11 +1,16 @@
 import { FactCache } from '#cache';
-import type { PresentView, Reader, View } from '#core';
+import type { PresentView, Reader, RecordKey, View } from '#core';
 import type { ReadSession } from '../ports/sessions.js';
 import { overdueFromNow } from '../runtime/overdue.js';
 
-export function viewOf(session: ReadSession, cache: FactCache, pause: View['pause']): PresentView {
+export function viewOf(
+  session: ReadSession,
+  cache: FactCache,
+  pause: View['pause'],
+  likelyAgain?: (key: RecordKey) => boolean,
+): PresentView {
   const { head, load, facts, index } = session;
-  const [whole, isOverdue] = [cache.readerAt(head, load), overdueFromNow()];
+  const [whole, isOverdue] = [cache.readerAt(head, load, likelyAgain), overdueFromNow()];
   const over = (reader: Reader['read']): PresentView => ({
     facts,
     index,
