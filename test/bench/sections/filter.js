@@ -6,7 +6,7 @@ import { grant } from '../../support/grants.js';
 import { drive } from '../load/drive.js';
 import { median, ratios, times } from '../numbers.js';
 import { factor, ms, progress, spread, under, whole } from '../report.js';
-import { alternate, awake, rawOf } from '../rounds.js';
+import { alternate, awake } from '../rounds.js';
 import { warmSayso } from '../systems/sayso.js';
 import { worldOf } from '../world.js';
 
@@ -82,6 +82,6 @@ export async function filter(stage) {
       under(`${kind}: a page`, small, 20, ms),
       under(`${kind}: at ten times the rows`, ratios(large, small), 2, factor),
     ]),
-    raw: rawOf(results),
+    raw: results.map(({ name, rounds }) => ({ name, rounds })),
   };
 }
