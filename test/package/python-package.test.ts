@@ -10,6 +10,7 @@ import { exportSPKI } from 'jose';
 import { parse } from 'yaml';
 import { Harness, tokenExchange } from '../../libs/client/src/agent/index.js';
 import { digestOfToken } from '../../libs/client/src/token-digest.js';
+import { startNode } from '../support/node.js';
 import { pythonWith } from '../support/python.js';
 import { CHECKOUT, folderOutsideCheckout, INSTALL_TIMEOUT_MS, run } from './project.js';
 import { startStage } from './python-stage.js';
@@ -61,6 +62,13 @@ describe('the Python package', () => {
     expect(await python(['-m', 'mypy'], { env: { PYTHONPATH: '' } })).toContain('Success');
   });
 
+  it("has an example product's assistant that passes them too", async () => {
+    const assistant = join(CHECKOUT, 'examples/documents/assistant/assistant.py');
+    for (const command of [['check'], ['format', '--check']])
+      await python(['-m', 'ruff', ...command, '--config', 'pyproject.toml', assistant]);
+    expect(await python(['-m', 'mypy', assistant])).toContain('Success');
+  });
+
   it('has the models of the OpenAPI document', async () => {
     expect(await python(['scripts/generate_models.py', '--check'])).toContain('up to date');
   });
@@ -69,11 +77,16 @@ describe('the Python package', () => {
     const signedIn = async (principal: string) => ({ principal, token: await stage.tokenOf(principal) });
     const admins = [];
     while (admins.length < 50) admins.push(await signedIn(await stage.admin()));
+    // For the tests that apply a policy of their own.
+    const spare = await startNode();
     const env = {
+      SPARE_URL: spare.url,
+      SPARE_KEY: spare.adminKey,
       ADMINS: JSON.stringify(admins),
       UNSCOPED_ADMIN: JSON.stringify(await signedIn(await stage.admin(['documents:read']))),
     };
-    expect(await python(['-m', 'pytest', '-q', '--tb=short'], { env })).toMatch(/\n\d+ passed in/);
+    const report = await python(['-m', 'pytest', '-q', '--tb=short'], { env }).finally(spare.release);
+    expect(report).toMatch(/\n\d+ passed in/);
   });
 
   it('has a guide whose examples run, and are well typed', async () => {
@@ -105,7 +118,7 @@ describe('the Python package', () => {
 
     const program = `
 import sys
-sys.modules.update(fastapi=None, starlette=None, langchain_core=None, mcp=None)
+sys.modules.update(fastapi=None, starlette=None, langchain_core=None, mcp=None, sqlalchemy=None)
 import sayso.agent, sayso.guard, sayso.v1.sayso_pb2
 print(sayso.Sayso().has("u_read", "documents:read", "ws_finance"))`;
     expect((await python(['-c', program], { cwd, env: { PYTHONPATH: target } })).trim()).toBe('True');

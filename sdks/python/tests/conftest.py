@@ -4,9 +4,10 @@ import json
 import os
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
-from sayso import AsyncSayso
+from sayso import AsyncSayso, Sayso
 from sayso.agent import Harness, TokenExchange
 
 _admins = json.loads(os.environ["ADMINS"])
@@ -26,6 +27,17 @@ def user():
 @pytest.fixture
 async def sayso():
     async with AsyncSayso(timeout=60) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def spare(request):
+    """A client of another node, which has the module's POLICY."""
+    url, key = os.environ["SPARE_URL"], os.environ["SPARE_KEY"]
+    headers = {"authorization": f"Bearer {key}"}
+    applied = httpx.put(f"{url}/v1/policy", json=request.module.POLICY, headers=headers, timeout=60, trust_env=False)
+    assert applied.is_success, applied.text
+    with Sayso(url=url, key=key, timeout=60) as client:
         yield client
 
 

@@ -11,10 +11,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from fastapi import APIRouter, FastAPI, Form, WebSocket
 from starlette.testclient import TestClient, WebSocketDenialResponse
 
-from sayso import AsyncSayso, Need, RefusedError
+from sayso import AsyncSayso, Need, RefusedError, Search
 from sayso.guard import Caller, Guard, GuardError
-from sayso.guard.fastapi import install, requires
-from sayso.models import SettleApprovalRequest
+from sayso.guard.fastapi import filter_for, install, requires
+from sayso.models import Filter, SettleApprovalRequest
 
 pytestmark = pytest.mark.anyio
 
@@ -193,3 +193,50 @@ def test_a_websocket_is_guarded_like_any_route():
             ):
                 pytest.fail("it connected")
             assert raised.value.json()["code"] == code
+
+
+async def test_a_filter_is_the_callers_and_keeps_to_its_task(sayso, user):
+    def searching(verb: str):
+        return Search(verb, "member")
+
+    app = install(FastAPI())
+
+    @app.get("/members")
+    def members(found: Annotated[Filter, filter_for(guard_of(sayso), searching)]):
+        return sorted(parent for clause in found.clauses for parent in clause.parents or () if parent[:3] == "ws_")
+
+    async def answer(verb="members:invite", **headers):
+        body = (await client_of(app, user.principal).get("/members", params={"verb": verb}, headers=headers)).json()
+        return body if isinstance(body, list) else body["code"]
+
+    grant = {"principal": user.principal, "role": "admin", "resource": "ws_legal"}
+    await sayso.send({"type": "role.granted", "data": grant})
+    # Nothing in the token shows a person, so ws_open, which is everyone's, is left out.
+    assert await answer() == ["ws_finance", "ws_legal"]
+    assert await answer("documents:read") == "insufficient_scope"
+
+    run = f"searching_{user.principal}"
+    limits = [{"verbs": ["members:invite"], "resource": "ws_finance"}]
+    task = {"run": run, "principal": user.principal, "actor": "assistant", "limits": limits}
+    await sayso.send({"type": "run.started", "data": task})
+    assert await answer(**{"sayso-run": run}) == ["ws_finance"]
+    await sayso.send({"type": "run.stopped", "data": {"run": run}})
+    assert await answer(**{"sayso-run": run}) == "run_stopped"
+
+
+async def test_the_filters_of_a_request_take_one_unit_of_a_budget(sayso, user):
+    guard, search = guard_of(sayso), Search("members:remove", "member")
+    for _ in range(2):
+        caller = await guard.authenticate(bearer(user.principal))
+        assert (await guard.list_filter(caller, search)).clauses
+        assert (await guard.list_filter(caller, search)).clauses
+    caller = await guard.authenticate(bearer(user.principal))
+    assert await code_of(guard.list_filter(caller, search)) == "approval_required"
+
+
+async def test_a_person_who_has_signed_out_gets_no_filter(sayso, user):
+    guard, search = guard_of(sayso, first_party=["assistant"]), Search("members:invite", "member")
+    caller = await guard.authenticate(bearer(user.principal))
+    assert (await guard.list_filter(caller, search)).clauses
+    await sayso.send({"type": "sessions.revoked", "data": {"principal": user.principal}})
+    assert await code_of(guard.list_filter(caller, search)) == "session_revoked"

@@ -11,7 +11,7 @@ import jwt
 import pytest
 from pydantic import SecretStr
 
-from sayso import AsyncSayso, Need, RefusedError, SignInRequiredError, UnavailableError
+from sayso import NO_RESOURCE, AsyncSayso, Need, RefusedError, SignInRequiredError, UnavailableError
 from sayso.agent import Audience, Harness, IssuedToken, TokenExchange, current_call
 from sayso.models import ApproveRequest, SettleApprovalRequest, TaskLimit
 
@@ -316,3 +316,21 @@ async def test_a_malformed_limit_is_an_error(harness, options):
 async def test_a_tool_that_could_not_be_stopped_is_refused(harness):
     with pytest.raises(RefusedError, match="async def"):
         tool_of(harness)(lambda: None)
+
+
+async def test_a_search_needs_the_run_and_the_scope_but_no_resource(harness, user):
+    @harness.tool(requires=lambda _: Need("members:invite", NO_RESOURCE))
+    async def search():
+        return "found"
+
+    @harness.tool(requires=lambda _: [Need("members:invite", NO_RESOURCE), Need("members:invite", "ws_legal")])
+    async def mixed():
+        return "found"
+
+    run = harness.run(user.principal)
+    assert await run.call(search) == "found"
+    with pytest.raises(RefusedError):
+        await run.call(mixed)
+    assert (await harness.run(user.principal, scopes=["documents:read"]).call(search)).reason == "scope_missing"
+    await run.end()
+    assert (await run.call(search)).reason == "run_stopped"

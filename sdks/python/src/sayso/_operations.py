@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import EllipsisType
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
 
 from sayso import models
 from sayso._model import Model
+from sayso._options import is_id
 from sayso.errors import RefusedError
 
 T = TypeVar("T")
@@ -17,6 +19,8 @@ ListRequest = (
     models.ListResourcesRequest | models.ListPrincipalsRequest | models.ListGroupsRequest | models.ListVerbsRequest
 )
 ListAnswer = models.Page | models.ListPrincipalsAnswer
+PagedRequest = ListRequest | models.ListGrantsRequest | models.ListRolesRequest
+PagedAnswer = ListAnswer | models.ListGrantsAnswer | models.ListRolesAnswer
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,22 @@ def list_verbs(request: models.ListVerbsRequest) -> Operation[models.Page]:
     return Operation("/v1/list/verbs", request, _reader(models.Page))
 
 
-def page(request: ListRequest) -> Operation[Any]:
+def list_filter(request: models.ListFilterRequest) -> Operation[models.Filter]:
+    """A filter for the rows of your own table on which the principal may do the verb. See `sayso.sqlalchemy`."""
+    return Operation("/v1/list/filter", request, _reader(models.Filter))
+
+
+def list_grants(request: models.ListGrantsRequest) -> Operation[models.ListGrantsAnswer]:
+    """A page of the grants that stand. Show them, and decide with a check."""
+    return Operation("/v1/list/grants", request, _reader(models.ListGrantsAnswer))
+
+
+def list_roles(request: models.ListRolesRequest) -> Operation[models.ListRolesAnswer]:
+    """A page of the policy's roles, and then the customers'."""
+    return Operation("/v1/list/roles", request, _reader(models.ListRolesAnswer))
+
+
+def page(request: PagedRequest) -> Operation[Any]:
     match request:
         case models.ListResourcesRequest():
             return list_resources(request)
@@ -109,20 +128,43 @@ def page(request: ListRequest) -> Operation[Any]:
             return list_groups(request)
         case models.ListVerbsRequest():
             return list_verbs(request)
-    raise RefusedError("invalid_request", "request: must be one of the four list requests")
+        case models.ListGrantsRequest():
+            return list_grants(request)
+        case models.ListRolesRequest():
+            return list_roles(request)
+    raise RefusedError("invalid_request", "request: must be that of a list with pages")
 
 
-def next_page(request: ListRequest, answer: ListAnswer) -> ListRequest | None:
+def next_page(request: PagedRequest, answer: PagedAnswer) -> PagedRequest | None:
     return None if answer.cursor is None else request.model_copy(update={"cursor": answer.cursor})
 
 
-def _events(path: str, events: Sequence[Event]) -> Operation[models.Receipt]:
-    return Operation(path, events, _reader(models.Receipt, lambda receipt: len(receipt.results) == len(events)))
+def _events(path: str, events: Sequence[Event], **terms: object) -> Operation[models.Receipt]:
+    body = {"events": events, **terms} if terms else events
+    return Operation(path, body, _reader(models.Receipt, lambda receipt: len(receipt.results) == len(events)))
 
 
-def send(*events: Event) -> Operation[models.Receipt]:
-    """Applies up to 10,000 events, all or none. Once it returns, every node's answers reflect them."""
-    return _events("/v1/events", events)
+def send(
+    *events: Event,
+    on_behalf_of: str | EllipsisType = ...,
+    preconditions: Sequence[models.Precondition] = (),
+    wait_for_feed: bool = False,
+) -> Operation[models.Receipt]:
+    """Applies up to 10,000 events, all or none. Once it returns, every node's answers reflect them.
+
+    They are applied only if the person `on_behalf_of` may make each change, and the `preconditions` hold.
+    """
+    terms: dict[str, object] = {}
+    if on_behalf_of is not ...:
+        # A person who is missing, as None, must not leave the key's whole authority in force.
+        if not is_id(on_behalf_of):
+            raise RefusedError("invalid_request", "on_behalf_of: must be a principal's id, or be left out")
+        terms["onBehalfOf"] = on_behalf_of
+    if preconditions:
+        terms["preconditions"] = list(preconditions)
+    if wait_for_feed:
+        terms["waitForFeed"] = wait_for_feed
+    return _events("/v1/events", events, **terms)
 
 
 def send_run_events(*events: Event) -> Operation[models.Receipt]:

@@ -1,14 +1,15 @@
 """The two clients. Each only does the I/O for what `_operations` describes."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
 import httpx
 
 from sayso import _http, _options
 from sayso import _operations as operations
-from sayso._operations import ListAnswer, ListRequest, Operation
+from sayso._operations import ListAnswer, ListRequest, Operation, PagedAnswer, PagedRequest
 from sayso._wire import Wire
+from sayso.models import ListGrantsAnswer, ListGrantsRequest, ListRolesAnswer, ListRolesRequest
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -56,6 +57,9 @@ class Sayso:
     list_principals = _blocking(operations.list_principals)
     list_groups = _blocking(operations.list_groups)
     list_verbs = _blocking(operations.list_verbs)
+    list_filter = _blocking(operations.list_filter)
+    list_grants = _blocking(operations.list_grants)
+    list_roles = _blocking(operations.list_roles)
     send = _blocking(operations.send)
     send_run_events = _blocking(operations.send_run_events)
     approve = _blocking(operations.approve)
@@ -63,9 +67,15 @@ class Sayso:
     settle_approval = _blocking(operations.settle_approval)
     list_awaiting_approval = _blocking(operations.list_awaiting_approval)
 
-    def pages(self, request: ListRequest) -> Iterator[ListAnswer]:
+    @overload
+    def pages(self, request: ListRequest) -> Iterator[ListAnswer]: ...
+    @overload
+    def pages(self, request: ListGrantsRequest) -> Iterator[ListGrantsAnswer]: ...
+    @overload
+    def pages(self, request: ListRolesRequest) -> Iterator[ListRolesAnswer]: ...
+    def pages(self, request: PagedRequest) -> Iterator[PagedAnswer]:
         """Each page of a list, fetched as the loop reaches it."""
-        following: ListRequest | None = request
+        following: PagedRequest | None = request
         while following is not None:
             page = self._perform(operations.page(following))
             yield page
@@ -106,6 +116,9 @@ class AsyncSayso:
     list_principals = _awaited(operations.list_principals)
     list_groups = _awaited(operations.list_groups)
     list_verbs = _awaited(operations.list_verbs)
+    list_filter = _awaited(operations.list_filter)
+    list_grants = _awaited(operations.list_grants)
+    list_roles = _awaited(operations.list_roles)
     send = _awaited(operations.send)
     send_run_events = _awaited(operations.send_run_events)
     approve = _awaited(operations.approve)
@@ -113,9 +126,15 @@ class AsyncSayso:
     settle_approval = _awaited(operations.settle_approval)
     list_awaiting_approval = _awaited(operations.list_awaiting_approval)
 
-    async def pages(self, request: ListRequest) -> AsyncIterator[ListAnswer]:
+    @overload
+    def pages(self, request: ListRequest) -> AsyncIterator[ListAnswer]: ...
+    @overload
+    def pages(self, request: ListGrantsRequest) -> AsyncIterator[ListGrantsAnswer]: ...
+    @overload
+    def pages(self, request: ListRolesRequest) -> AsyncIterator[ListRolesAnswer]: ...
+    async def pages(self, request: PagedRequest) -> AsyncIterator[PagedAnswer]:
         """Each page of a list, fetched as the loop reaches it."""
-        following: ListRequest | None = request
+        following: PagedRequest | None = request
         while following is not None:
             page = await self._perform(operations.page(following))
             yield page

@@ -283,6 +283,93 @@ class ListVerbsRequest(Model):
     max_stale_ms: int | None = None
 
 
+class ListFilterRequestProperties(Model):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    principal: dict[str, Any] | None = None
+    action: dict[str, Any] | None = None
+
+
+class ListFilterRequest(Model):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    principal: str
+    verb: str
+    type: str
+    under: str | None = None
+    parent_types: list[str] | None = None
+    assume_rows_agree: bool | None = None
+    delegation: Delegation | None = None
+    properties: ListFilterRequestProperties | None = None
+    context: dict[str, Any] | None = None
+    facts: list[SentFactSentMemberAdded | SentFactSentRoleGranted | SentFactSentLinkAdded] | None = None
+    exclude_everyone: bool | None = None
+    wait_for_feed: bool | None = None
+    max_stale_ms: int | None = None
+
+
+class ListGrantsRequest(Model):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    resource: str | None = None
+    inherited: bool | None = None
+    under: str | None = None
+    principal: str | None = None
+    group: str | None = None
+    holders: Holders | None = None
+    role: str | None = None
+    limit: int | None = None
+    cursor: str | None = None
+    wait_for_feed: bool | None = None
+    max_stale_ms: int | None = None
+
+
+class ListRolesRequest(Model):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    resource: str | None = None
+    under: str | None = None
+    role: str | None = None
+    limit: int | None = None
+    cursor: str | None = None
+    wait_for_feed: bool | None = None
+    max_stale_ms: int | None = None
+
+
+class PreconditionCheck(Model):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    principal: str
+    verb: str
+    resource: str
+    allowed: bool | None = None
+
+
+class PreconditionGrants(Model):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    resource: str
+    role: str
+    principal: str | None = None
+    at_least: int | None = None
+    at_most: int | None = None
+
+
+class Precondition(Model):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    check: PreconditionCheck | None = None
+    grants: PreconditionGrants | None = None
+    after: bool | None = None
+
+
 class TaskLimit(Model):
     model_config = ConfigDict(
         extra="forbid",
@@ -387,6 +474,107 @@ class ListPrincipalsAnswer(Model):
     items: list[str]
     cursor: str | None = None
     everyone: bool | None = None
+
+
+class RowTest(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    field: str
+    operator: str
+    type: str | None = None
+    values: list[str | float | bool]
+
+
+class FilterClauseWhenItem(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    tests: list[RowTest]
+
+
+class FilterClause(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    ids: list[str] | None = None
+    except_ids: list[str] | None = None
+    parents: list[str] | None = None
+    except_parents: list[str] | None = None
+    when: list[FilterClauseWhenItem] | None = None
+
+
+class Filter(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    revision: str
+    feed_bypassed: bool | None = None
+    clauses: list[FilterClause]
+
+
+class ListedGrantHolders(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    resource: str
+    role: str | None = None
+    verb: str | None = None
+
+
+class ListedGrantCondition(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    name: str
+    params: dict[str, Any] | None = None
+
+
+class ListedGrant(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    resource: str
+    role: str
+    principal: str | None = None
+    group: str | None = None
+    holders: ListedGrantHolders | None = None
+    label: str | None = None
+    starts_at: AwareDatetime | None = None
+    expires_at: AwareDatetime | None = None
+    condition: ListedGrantCondition | None = None
+
+
+class ListGrantsAnswer(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    revision: str
+    feed_bypassed: bool | None = None
+    cursor: str | None = None
+    items: list[ListedGrant]
+
+
+class ListedRole(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    role: str
+    defined_by: str
+    under: str | None = None
+    verbs: list[str]
+    includes: list[str]
+    gives: list[str]
+
+
+class ListRolesAnswer(Model):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+    revision: str
+    feed_bypassed: bool | None = None
+    cursor: str | None = None
+    items: list[ListedRole]
 
 
 class ReceiptResult(Model):

@@ -12,7 +12,7 @@ import httpx
 from pydantic import SecretStr
 
 from sayso._arguments import shown_arguments
-from sayso._authority import Party, Verdict, judge, listed
+from sayso._authority import Party, Verdict, judge, listed, resource_of
 from sayso.agent._approvals import ApprovalRequest, Inquiry
 from sayso.agent._context import ToolCall, running
 from sayso.agent._denied import Denied
@@ -36,7 +36,7 @@ class Call:
         # With the defaults, so that what is checked and approved is what the function gets.
         self._bound = inspect.signature(tool._function).bind(*args, **kwargs)
         self._bound.apply_defaults()
-        self._needs = listed(tool._requires(dict(self._bound.arguments)))
+        self._needs = listed(tool._requires(dict(self._bound.arguments)), may_search=True)
         self._verbs = list(dict.fromkeys(need.verb for need in self._needs))
         self._party = session.party_for(self._verbs)
         self._spend, self._reservation = str(uuid4()), str(uuid4())
@@ -152,7 +152,7 @@ class Call:
             need = next((need for need in self._needs if need.verb == problem.get("verb")), None)
             verdict = Verdict(
                 (need or self._needs[0]).verb,
-                need.resource if need else None,
+                resource_of(need) if need else None,
                 "approval_required",
                 approval_id=result_without(self._secrets(), approval["id"])
                 if isinstance(approval.get("id"), str)
@@ -180,7 +180,7 @@ class Call:
             self._refusal.set_result(verdict)
 
     def _withheld(self) -> Verdict:
-        return Verdict(self._needs[0].verb, self._needs[0].resource, "provider_refused")
+        return Verdict(self._needs[0].verb, resource_of(self._needs[0]), "provider_refused")
 
     def _secrets(self) -> list[str]:
         return [token.get_secret_value() for token in (*self._tokens, self._session.access_token) if token]

@@ -4,15 +4,14 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from sayso._authority import Verdict, judge
+from sayso._authority import Question, Verdict, judge
 from sayso.client import AsyncSayso
 from sayso.errors import SaysoError, UnavailableError
-from sayso.models import Check
 
 _ROUND_S = 0.5
 
 
-async def until_denied(sayso: AsyncSayso, checks: Sequence[Check], max_unconfirmed: float) -> Verdict:
+async def until_denied(sayso: AsyncSayso, checks: Sequence[Question], max_unconfirmed: float) -> Verdict:
     """Asks again until Sayso denies. Raises if it gives no new allow for `max_unconfirmed` seconds."""
     deadline = time.monotonic() + max_unconfirmed
     trouble: SaysoError | None = None

@@ -28,6 +28,8 @@ class Use:
     request: Mapping[str, object] | None = None
     """What a person is shown, unless `require` is given other arguments."""
     has_begun: bool = False
+    searches: set[str] = field(default_factory=set)
+    """The verbs for which a search has been counted."""
 
 
 @dataclass(frozen=True)

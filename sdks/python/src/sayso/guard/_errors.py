@@ -31,6 +31,8 @@ _TOLD = {
     "run_stopped": "this run was stopped",
     "session_revoked": "the session was revoked; sign in again",
 }
+FLAWS = frozenset({*_TOLD, "scope_missing", "approval_required"})
+"""The codes with which Sayso refuses a list for its caller's sake."""
 # Any other verb would break out of the challenge's quotes.
 _SCOPE_TOKEN = re.compile(r"[!#-\[\]-~]+")
 

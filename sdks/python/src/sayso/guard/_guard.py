@@ -9,20 +9,25 @@ import httpx
 
 from sayso import _options
 from sayso._arguments import shown_arguments
-from sayso._authority import Need, Needs, Party, judge, judge_delegation, listed
+from sayso._authority import Need, Needs, Party, Search, Verdict, judge, judge_delegation, listed
 from sayso._issuer import Issuer
 from sayso._tokens import digest_of, time_of
 from sayso.client import AsyncSayso
 from sayso.errors import RefusedError, SaysoError
 from sayso.guard._caller import Caller, Use, caller_of, narrowed
 from sayso.guard._claims import ClaimsPreset, rfc9068
-from sayso.guard._errors import GuardError, invalid_token, refusal
+from sayso.guard._errors import FLAWS, GuardError, invalid_token, refusal
 from sayso.guard._headers import Headers
 from sayso.guard._verifier import KEY_TYPES, Verifier
-from sayso.models import Delegation
+from sayso.models import Delegation, Filter
 
 _log = logging.getLogger("sayso.guard")
 _ISSUER_TIMEOUT_S = 5
+
+
+def _outage(error: SaysoError) -> GuardError:
+    _log.error("The Sayso guard got no answer: %s (%s)", error.message, error.code)
+    return GuardError("unavailable", "authority cannot be confirmed at the moment")
 
 
 @contextmanager
@@ -32,8 +37,7 @@ def _failing_closed() -> Iterator[None]:
     except SaysoError as error:
         if isinstance(error, RefusedError) and error.is_about_input:
             raise GuardError("invalid_request", error.message) from error
-        _log.error("The Sayso guard got no answer: %s (%s)", error.message, error.code)
-        raise GuardError("unavailable", "authority cannot be confirmed at the moment") from error
+        raise _outage(error) from error
 
 
 class Guard:
@@ -106,8 +110,7 @@ class Guard:
         `arguments` are what a person approves. A request takes one unit of a budget for each resource, however often it
         is checked; `new_use` takes another. Even a missing scope is left for Sayso to find, so that it is audited.
         """
-        if time.time() >= caller.expires_at.timestamp() + self._clock_tolerance:
-            raise invalid_token("has expired")
+        self._refuse_if_expired(caller)
         use = caller._use
         spend = str(uuid4()) if _options.flag("new_use", new_use) else use.spend
         party = Party(caller.principal, caller.delegation, caller.exclude_everyone)
@@ -130,8 +133,43 @@ class Guard:
             raise refusal(verdict, [need.verb for need in wanted], repeatable=not use.has_begun)
         use.has_begun = True
 
+    async def list_filter(self, caller: Caller, search: Search) -> Filter:
+        """A filter for the rows of your own table on which the caller may do the verb, within an agent's task."""
+        self._refuse_if_expired(caller)
+        party = Party(caller.principal, caller.delegation, caller.exclude_everyone)
+        with _failing_closed():
+            request = party.metered(counted=True).filter(search)
+            await self._refuse_if_recalled(caller, search.verb)
+            await self._count_search(caller, search.verb)
+        try:
+            return await self._sayso.list_filter(request)
+        except RefusedError as error:
+            if error.code in FLAWS:
+                raise refusal(Verdict(search.verb, None, error.code), [search.verb]) from error
+            # Any other refusal is of the service's own question, and no fault of its caller.
+            raise
+        except SaysoError as error:
+            raise _outage(error) from error
+
     async def aclose(self) -> None:
         await self._provider.http.aclose()
+
+    def _refuse_if_expired(self, caller: Caller) -> None:
+        if time.time() >= caller.expires_at.timestamp() + self._clock_tolerance:
+            raise invalid_token("has expired")
+
+    async def _count_search(self, caller: Caller, verb: str) -> None:
+        """An agent's search is one use of a budget, however many filters its request asks for."""
+        use = caller._use
+        if caller.delegation is None or verb in use.searches:
+            return
+        delegation = caller.delegation.model_copy(update={"spend": use.spend, "reservation": use.reservation})
+        arguments = shown_arguments(use.request or {"request": object()}, use.spend, 1)
+        verdict = await judge_delegation(self._sayso, caller.principal, verb, delegation, arguments=arguments)
+        if not verdict.allowed:
+            raise refusal(verdict, [verb], repeatable=not use.has_begun)
+        use.has_begun = True
+        use.searches.add(verb)
 
     async def _refuse_if_recalled(self, caller: Caller, verb: str) -> None:
         """A person's own token is no delegation, but a sign-out, its client's suspension or a run's binding ends it."""

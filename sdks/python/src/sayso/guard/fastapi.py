@@ -14,10 +14,11 @@ from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
 from sayso import _options
-from sayso._authority import Needs
+from sayso._authority import Needs, Search
 from sayso.guard import Caller, Guard, GuardError
+from sayso.models import Filter
 
-__all__ = ["install", "requires"]
+__all__ = ["filter_for", "install", "requires"]
 
 _LARGEST_BODY_SHOWN = 1_048_576
 _checks: WeakSet[Callable[..., Any]] = WeakSet()
@@ -28,19 +29,24 @@ def requires(guard: Guard, needs: Callable[..., Needs | Awaitable[Needs]]) -> An
 
     `needs` is itself a dependency, so it gets parameters as validated and converted for the handler.
     """
-
-    async def authenticate(connection: HTTPConnection) -> Caller:
-        # One caller for all of a request's checks, which then share its units of a budget.
-        callers: dict[Guard, Caller] = connection.scope.setdefault("sayso.callers", {})
-        if guard not in callers:
-            caller = callers[guard] = await guard.authenticate(connection.headers)
-            if caller.delegation is not None:
-                caller._use.request = await _shown(connection)
-        return callers[guard]
+    authenticate = _authenticator(guard)
 
     async def check(caller: Annotated[Caller, Depends(authenticate)], wanted: Annotated[Any, Depends(needs)]) -> Caller:
         await guard.require(caller, wanted)
         return caller
+
+    _checks.add(check)
+    return Depends(check)
+
+
+def filter_for(guard: Guard, search: Callable[..., Search | Awaitable[Search]]) -> Any:
+    """As `requires`, for a route that lists rows. It gives the caller's `Filter`, which the handler must apply."""
+    authenticate = _authenticator(guard)
+
+    async def check(
+        caller: Annotated[Caller, Depends(authenticate)], wanted: Annotated[Any, Depends(search)]
+    ) -> Filter:
+        return await guard.list_filter(caller, wanted)
 
     _checks.add(check)
     return Depends(check)
@@ -62,6 +68,19 @@ def install(app: FastAPI, *, public: Collection[str] = ()) -> FastAPI:
     app.router.middleware_stack = gate
     app.exception_handler(GuardError)(_answer)
     return app
+
+
+def _authenticator(guard: Guard) -> Callable[[HTTPConnection], Awaitable[Caller]]:
+    async def authenticate(connection: HTTPConnection) -> Caller:
+        # One caller for all of a request's checks, which then share its units of a budget.
+        callers: dict[Guard, Caller] = connection.scope.setdefault("sayso.callers", {})
+        if guard not in callers:
+            caller = callers[guard] = await guard.authenticate(connection.headers)
+            if caller.delegation is not None:
+                caller._use.request = await _shown(connection)
+        return callers[guard]
+
+    return authenticate
 
 
 def _routes_for(app: FastAPI, scope: Scope) -> list[Any]:
