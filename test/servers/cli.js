@@ -8,7 +8,7 @@ const USAGE = `Real PostgreSQL, Redis and Kafka for tests, on loopback and witho
 
 Usage: npm run servers -- <command> [--only ${SERVER_NAMES.join(',')}]
 
-  install           Get the servers and tools that are missing, with apt and Maven
+  install           Get the servers and tools that are missing, with apt, Maven and micromamba
   start             Leave the servers running, and print their addresses as export lines
   stop              End the servers that start left, and remove their data
   status            Say which servers answer; exit with 1 unless all do

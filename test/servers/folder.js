@@ -2,7 +2,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { requireProgram, runProgram } from './programs.js';
 import { retry } from './retry.js';
@@ -54,7 +54,8 @@ export function recordProcess(folder, name, { pid, killSignal }) {
 
 /** Runs a program that writes into `folder`, recorded so that it cannot refill a discarded one. */
 export function runInFolder(folder, program, args, options) {
-  const onSpawn = (pid) => recordProcess(folder, `${program}-${pid}`, { pid, killSignal: 'SIGTERM' });
+  const onSpawn = (pid) =>
+    recordProcess(folder, `${basename(program)}-${pid}`, { pid, killSignal: 'SIGTERM' });
   return runProgram(program, args, { ...options, cwd: folder, onSpawn });
 }
 

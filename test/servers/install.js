@@ -1,5 +1,6 @@
 import { fetchKafkaJars, hasKafkaJars } from './kafka-jars.js';
 import { fetchKeycloakJars, hasKeycloakJars } from './keycloak-jars.js';
+import { installPgvector } from './pgvector.js';
 import { findProgram, runProgram } from './programs.js';
 
 const MINIMUM_JAVA = 17;
@@ -7,6 +8,7 @@ const MINIMUM_JAVA = 17;
 /** For each need, its programs and the Debian package of each. */
 const PACKAGES = {
   postgres: { initdb: 'postgresql', ps: 'procps' },
+  pgvector: { ps: 'procps' },
   redis: { 'redis-server': 'redis-server', ps: 'procps' },
   kafka: { java: 'default-jre-headless', mvn: 'maven', kcat: 'kcat', openssl: 'openssl', ps: 'procps' },
   keycloak: { java: 'default-jre-headless', mvn: 'maven', ps: 'procps' },
@@ -41,6 +43,8 @@ export async function install(needs = Object.keys(PACKAGES)) {
     console.error(`Fetching ${title} with Maven`);
     await fetch();
   }
+  // Last, so that a machine without micromamba gets all the rest.
+  if (needs.includes('pgvector')) await installPgvector();
 }
 
 function aptGet(...args) {

@@ -23,12 +23,13 @@ import { runProgram } from './programs.js';
  * @param {object} [options]
  * @param {PostgresServer} [options.copyOf] It is then a standby of that one, cut off and promoted.
  * @param {boolean} [options.fsync] Without it, only a crash of the machine loses a commit. A benchmark needs it.
+ * @param {string} [options.bin] The folder of its `initdb` and `postgres`, if they are not the system's.
  * @returns {Promise<PostgresServer>}
  */
-export function startPostgres({ copyOf, fsync = true } = {}) {
+export function startPostgres({ copyOf, fsync = true, bin = '' } = {}) {
   return launchInFolder('postgres', async (folder) => {
     const user = await unprivilegedUser();
-    const data = await initializeData(folder, user, copyOf);
+    const data = await initializeData(folder, user, copyOf, bin);
     const port = await freePort();
     const url = `postgres://postgres@${LOOPBACK}:${port}/postgres`;
     const settings = [
@@ -42,7 +43,7 @@ export function startPostgres({ copyOf, fsync = true } = {}) {
     const daemon = new Daemon({
       name: 'postgres',
       folder,
-      program: 'postgres',
+      program: join(bin, 'postgres'),
       args: ['-D', data, ...settings.flatMap((setting) => ['-c', setting])],
       user,
       probe: () => pingPostgres(url),
@@ -71,11 +72,12 @@ export function startPostgres({ copyOf, fsync = true } = {}) {
 /** PostgreSQL refuses to run as root. */
 async function unprivilegedUser() {
   if (process.getuid() !== 0) return undefined;
-  const idOf = async (flag) => Number(await runProgram('id', [flag, 'postgres']));
+  const idOf = async (flag) =>
+    Number(await runProgram('id', [flag, 'postgres']).catch(() => runProgram('id', [flag, 'nobody'])));
   return { uid: await idOf('-u'), gid: await idOf('-g') };
 }
 
-async function initializeData(folder, user, primary) {
+async function initializeData(folder, user, primary, bin) {
   const data = join(folder, 'data');
   await mkdir(data, { mode: 0o700 });
   if (user) {
@@ -89,7 +91,7 @@ async function initializeData(folder, user, primary) {
     return data;
   }
   const options = ['--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync'];
-  await runInFolder(folder, 'initdb', ['-D', data, ...options], user);
+  await runInFolder(folder, join(bin, 'initdb'), ['-D', data, ...options], user);
   return data;
 }
 

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, delimiter, join } from 'node:path';
+import { basename, delimiter, isAbsolute, join } from 'node:path';
 
 export const INSTALL_HINT = 'Run `npm run servers -- install`.';
 
@@ -16,6 +16,7 @@ function debianPostgresFolders() {
 
 /** The path of an installed program, or undefined. */
 export function findProgram(name) {
+  if (isAbsolute(name)) return existsSync(name) ? name : undefined;
   return [...debianPostgresFolders(), ...(process.env.PATH ?? '').split(delimiter)]
     .map((folder) => join(folder, name))
     .find((path) => existsSync(path));
