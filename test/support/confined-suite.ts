@@ -263,6 +263,87 @@ export function describeConfinedKeys(emptyPlace: () => Promise<Place>) {
     expect(await engine.checks.one(key, { ...ann, verb, resource: 'ws' })).toMatchObject({ revision });
   });
 
+  it("leaves alone what lies in another tenant's folder, though that is shared with it", async () => {
+    await engine.writer.send(operator, place('attachment', 'doc', 'doc_shared'));
+    const resource = 'attachment';
+    for (const each of [
+      event('resource.deleted', { resource }),
+      event('workspace.migrated', { workspace: resource, to: 'ws' }),
+      event('inheritance.revoked', { resource }),
+      event('link.removed', { resource, link: 'parent', to: 'doc_shared' }),
+      link(resource, 'parent', 'ws'),
+      event('workspace.migrated', { workspace: 'ws_joined', to: 'doc_shared' }),
+    ])
+      expect([each, await outcomeOf(() => send(each))]).toEqual([each, 'forbidden']);
+    await send(granted(ann, 'viewer', resource));
+    await send(event('link.removed', { resource: 'doc_shared', link: 'parent', to: 'ws' }));
+  });
+
+  it("replaces no role of another tenant's, or from further up", async () => {
+    const defined = (role, under) => event('role.defined', { role, verbs: [], under });
+    await engine.writer.send(operator, link('ws_joined', 'parent', 'secret_ws'));
+    for (const under of ['doc_shared', 'ws_joined'])
+      for (const role of ['secret_role', 'never_defined'])
+        expect([under, await outcomeOf(() => send(defined(role, under)))]).toEqual([under, 'forbidden']);
+
+    await engine.writer.send(operator, [place('new_region', 'region'), defined('twice', 'new_region')]);
+    await send(defined('twice', 'acme'));
+    await engine.writer.send(operator, place('acme', 'organization', 'new_region'));
+    expect(await outcomeOf(() => send(defined('twice', 'acme')))).toBe('forbidden');
+  });
+
+  it('cannot get out from under a block or a ban from above', async () => {
+    await engine.writer.send(operator, granted({ principal: 'eve' }, 'banned', 'secret_region'));
+    await send(...['di', 'eve'].map((principal) => granted({ principal }, 'viewer', 'ws')));
+    const leaving = event('link.removed', { resource: 'ws', link: 'parent', to: 'acme' });
+    for (const each of [
+      event('role.deleted', { role: 'banned', under: 'acme', force: true }),
+      event('resource.upserted', { resource: 'ws', type: 'workspace', inherit: false }),
+      event('inheritance.revoked', { resource: 'ws' }),
+      leaving,
+    ]) {
+      await outcomeOf(() => send(each));
+      for (const principal of ['di', 'eve']) {
+        const { allowed } = await engine.checks.one(operator, { principal, verb, resource: 'ws' });
+        expect([each, principal, allowed]).toEqual([each, principal, false]);
+      }
+    }
+    await send(link('ws', 'parent', 'ws_joined'), leaving);
+  });
+
+  it('names no parent of the rest for a row that may lie anywhere', async () => {
+    const guest = { principal: 'guest', verb, type: 'doc' };
+    await engine.writer.send(
+      operator,
+      event('access.blocked', { principal: 'guest', resource: 'secret_org' }),
+    );
+    await send(link('acme/linked', 'parent', 'ws'), granted({ principal: 'guest' }, 'viewer', 'acme/linked'));
+    const filters = [
+      await engine.lists.filter(key, guest),
+      await engine.lists.filter(key, { ...guest, principal: 'mover', under: 'acme/row' }),
+    ];
+    expect(JSON.stringify(filters)).not.toContain('secret');
+    const forLinked = filters[0].clauses.filter(({ ids }) => ids?.includes('acme/linked'));
+    expect(forLinked).toContainEqual({ ids: ['acme/linked'], parents: expect.arrayContaining(['ws']) });
+    expect(forLinked.filter(({ parents, when }) => !parents && !when)).toEqual([]);
+  });
+
+  it('hears nothing of the clearing up that is committed with a migration in', async () => {
+    const move = event('workspace.migrated', { workspace: 'incoming', to: 'acme' });
+    await engine.writer.send(operator, [
+      place('incoming', 'workspace', 'secret_org'),
+      granted({ principal: 'secret_user' }, 'viewer', 'incoming'),
+    ]);
+    await engine.writer.send(operator, [
+      event('role.revoked', { principal: 'secret_user', role: 'viewer', resource: 'incoming' }),
+      move,
+    ]);
+    for (const changes of [(await engine.history.page(key, {})).items, await watched()]) {
+      expect(JSON.stringify(changes)).not.toContain('secret');
+      expect(changes).toContainEqual(expect.objectContaining(move));
+    }
+  });
+
   it('judges a write after a migration that shares its commit', async () => {
     const outcomes = await Promise.all([
       outcomeOf(() =>

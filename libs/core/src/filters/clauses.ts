@@ -2,7 +2,7 @@
 import { compareBytewise, type FilterClause, LIMITS, SaysoError } from '#api';
 import { idOf, type ResourceKey } from '../facts/keys.js';
 import { groupBy } from '../view.js';
-import { allOf, type Formula, isFalse, isTrue, nullTest, testsIn, textOf } from './formula.js';
+import { allOf, type Formula, implies, isFalse, isTrue, nullTest, testsIn, textOf } from './formula.js';
 
 /** On what a row is allowed, wherever it lies. */
 export interface Outcomes {
@@ -48,12 +48,12 @@ export function covers(wider: Outcomes, { underEach, underOthers, underNone }: O
   const under = new Map(
     wider.underEach.flatMap(([parents, formula]) => parents.map((parent) => [parent, formula])),
   );
-  const implies = (one: Formula, other = wider.underOthers): boolean =>
-    isFalse(one) || isTrue(other) || textOf(one) === textOf(other);
   return (
-    implies(underOthers) &&
+    implies(underOthers, wider.underOthers) &&
     implies(underNone, wider.underNone) &&
-    underEach.every(([parents, formula]) => parents.every((parent) => implies(formula, under.get(parent))))
+    underEach.every(([parents, formula]) =>
+      parents.every((parent) => implies(formula, under.get(parent) ?? wider.underOthers)),
+    )
   );
 }
 

@@ -4,6 +4,22 @@ import type { World } from '../read/records.js';
 import type { Tenant } from '../tenants/tenant.js';
 import { readEach, type Reader } from '../view.js';
 import { covers, type Exception, type Outcomes } from './clauses.js';
+import { FALSE, implies } from './formula.js';
+
+/** The outcomes under these parents alone. If one of the rest would stop a row, so does any that is not named. */
+export function underOnly(own: ReadonlySet<ResourceKey>, outcomes: Outcomes): Outcomes {
+  const { underEach, underOthers, underNone } = outcomes;
+  const isStopped = underEach.some(
+    ([parents, formula]) => !implies(underOthers, formula) && !parents.every((parent) => own.has(parent)),
+  );
+  return {
+    underEach: underEach
+      .map(([parents, formula]) => [parents.filter((parent) => own.has(parent)), formula] as const)
+      .filter(([parents]) => parents.length > 0),
+    underOthers: isStopped ? FALSE : underOthers,
+    underNone,
+  };
+}
 
 /** The exceptions that a tenant may be told of: its own, and those that were under its parents before. */
 export function exceptionsFor(

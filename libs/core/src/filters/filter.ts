@@ -14,7 +14,7 @@ import { groupBy, type PresentView, readEach, type Reader } from '../view.js';
 import { askerOf, placesOfSharedRoles } from './asker.js';
 import { Candidates } from './candidates.js';
 import { anywhere, clausesOf, type Exception, type Outcomes } from './clauses.js';
-import { exceptionsFor } from './confined.js';
+import { exceptionsFor, underOnly } from './confined.js';
 import { type Formula, isFalse, readsProperties } from './formula.js';
 import { ANY_PARENT, ANY_ROW, parentClassOf, rowClassOf, tellsAllParentsApart } from './likeness.js';
 import { RowChecks, type RowQuestion } from './row-checks.js';
@@ -68,8 +68,16 @@ export async function filterOf(stored: PresentView, query: RowQuery, now: number
   const parents = await candidates.parentsAmong([...reached.found, ...singledOut, ...elsewhere, ...stopping]);
   const classes = await classesOf(view, parents, (world, parent) => parentClassOf(world, parent, asker));
 
+  const { tenant } = query;
+  const own =
+    tenant && new Set(await readEach(view, parents, (world, key) => (tenant.has(world, key) ? [key] : [])));
+  const outcomesFor = async (rows: Class, among: readonly Class[]): Promise<Outcomes> => {
+    const outcomes = await outcomesOf(view, checks, rows, among);
+    return own ? underOnly(own, outcomes) : outcomes;
+  };
+
   // 3. The usual row, and those of its neighbours that do not take after their parent.
-  const usual = await outcomesOf(view, checks, [ANY_ROW], classes);
+  const usual = await outcomesFor([ANY_ROW], classes);
   const parentsWhere = (test: (formula: Formula) => boolean): ResourceKey[] => [
     ...(test(usual.underNone) ? [EVERYTHING] : []),
     ...usual.underEach.flatMap(([members, formula]) => (test(formula) ? members : [])),
@@ -97,12 +105,12 @@ export async function filterOf(stored: PresentView, query: RowQuery, now: number
     const isParticular = await read((world) => tellsAllParentsApart(world, rows[0]));
     exceptions.push({
       rows,
-      outcomes: await outcomesOf(view, checks, rows, isParticular ? parents.map((one) => [one]) : classes),
+      outcomes: await outcomesFor(rows, isParticular ? parents.map((one) => [one]) : classes),
     });
   }
   return clausesOf(
     usual,
-    query.tenant ? await exceptionsFor(view, query.tenant, usual, exceptions, new Set(unusual)) : exceptions,
+    tenant ? await exceptionsFor(view, tenant, usual, exceptions, new Set(unusual)) : exceptions,
   );
 }
 

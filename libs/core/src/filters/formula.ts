@@ -23,6 +23,10 @@ export const readsProperties = (formula: Formula): boolean =>
 export const textOf = (formula: Formula): string =>
   formula.join('\n') || (isTrue(formula) ? 'true' : 'false');
 
+/** Whether the second plainly holds wherever the first does. */
+export const implies = (one: Formula, other: Formula): boolean =>
+  isFalse(one) || isTrue(other) || textOf(one) === textOf(other);
+
 export const formulaOf = (test: RowTest | Inexpressible): Formula => [[JSON.stringify(test)]];
 
 export const nullTest = (field: string, operator: 'isNull' | 'isNotNull'): Formula =>

@@ -1,7 +1,7 @@
 /** What a key with `under` may send. An event that is not named here is refused, so a new type starts out closed. */
 import { ALL, type EventBody, PARENT, quote, SaysoError } from '#api';
-import { resourceKey } from '../facts/keys.js';
-import { pathOf } from '../read/path.js';
+import { EVERYTHING, resourceKey, roleKey } from '../facts/keys.js';
+import { isWithin, liveParentsOf, pathOf } from '../read/path.js';
 import type { World } from '../read/records.js';
 import { roleOn } from '../read/roles.js';
 import { outOfReach, pointsToResource, type Tenant } from './tenant.js';
@@ -25,6 +25,35 @@ export function requireRole(
   );
 }
 
+/** A definition replaces those of its name above it, by any path. */
+function admitDefinition(world: World, tenant: Tenant, role: string, under: string): void {
+  const above = [...pathOf(world, resourceKey(under)).steps.keys()].filter(
+    (key) => !tenant.contains(world, key),
+  );
+  // Whatever the name, since a refusal would otherwise tell which ones the other tenant has.
+  if (above.some((key) => !isWithin(world, tenant.root, key)))
+    throw forbidden(`data.under: ${quote(under)} is shared with another tenant; use a resource above it`);
+  const { definitions } = world(roleKey(role));
+  const counting = roleOn(world, role, pathOf(world, tenant.root))?.definition;
+  if (
+    (counting && counting.under !== tenant.root) ||
+    above.some((key) => key !== EVERYTHING && definitions.has(key))
+  )
+    throw forbidden(`data.role: ${quote(role)} is defined further up`);
+}
+
+/** Without a parent of the tenant's, a resource would be out from under the blocks and requirements above. */
+function admitParting(world: World, tenant: Tenant, resource: string, parent: string): void {
+  const record = world(resourceKey(resource));
+  if (!record.registered || !tenant.owns(world, resourceKey(resource))) return;
+  const left = liveParentsOf(world, record).filter(({ key }) => key !== resourceKey(parent));
+  const keepsFirst = record.parent !== undefined && record.parent !== resourceKey(parent);
+  if (!keepsFirst && (left.length === 0 || !left.every(({ key }) => tenant.owns(world, key))))
+    throw forbidden(
+      `data.to: ${quote(resource)} would no longer be the key's own; move or delete it instead`,
+    );
+}
+
 /** Throws unless the event is about the tenant alone. */
 export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBody): void {
   const live = (field: string, id: string): void => {
@@ -41,12 +70,18 @@ export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBo
     if (resourceKey(id) === tenant.root)
       throw forbidden(`data.${field}: a key cannot change the resource that it is confined to`);
   };
-  /** A resource that is shared with another tenant by a second parent is still that one's to move or delete. */
+  /** What another tenant shares by a second parent, and all below that, is still that one's to arrange. */
+  const notShared = (field: string, id: string): void => {
+    if (tenant.contains(world, resourceKey(id)) && !tenant.owns(world, resourceKey(id)))
+      throw forbidden(`data.${field}: ${quote(id)} is only shared with the key's tenant`);
+  };
   const own = (field: string, id: string): void => {
     belowRoot(field, id);
-    const { parent } = world(resourceKey(id));
-    if (parent && !tenant.contains(world, parent))
-      throw forbidden(`data.${field}: ${quote(id)} is only shared with the key's tenant`);
+    notShared(field, id);
+  };
+  const ownParent = (field: string, id: string): void => {
+    placed(field, id);
+    notShared(field, id);
   };
   /** A grant or block for another's group would show who is in it. */
   const ownGroup = (field: string, id: string | null | undefined): void => {
@@ -66,51 +101,62 @@ export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBo
       return;
     case 'access.blocked':
       live('resource', data.resource);
-      ownGroup('group', data.group);
-      return;
+      {
+        ownGroup('group', data.group);
+        return;
+      }
     case 'role.revoked':
     case 'access.revoked':
     case 'access.unblocked':
-    case 'grants.revoked':
+    case 'grants.revoked': {
       tenant.require(world, 'data.resource', data.resource);
       return;
-    case 'role.defined':
-    case 'role.deleted': {
-      placed('under', data.under ?? ALL);
-      const above = roleOn(world, data.role, pathOf(world, tenant.root))?.definition;
-      if (above && above.under !== tenant.root)
-        throw forbidden(`data.role: ${quote(data.role)} is defined further up`);
-      return;
     }
+    case 'role.defined':
+    case 'role.deleted':
+      placed('under', data.under ?? ALL);
+      {
+        admitDefinition(world, tenant, data.role, data.under ?? ALL);
+        return;
+      }
     case 'member.added':
     case 'member.removed':
       if (type === 'member.added' && data.subgroup != null)
         tenant.requireName('data.subgroup', data.subgroup);
+      {
+        tenant.requireName('data.group', data.group);
+        return;
+      }
+    case 'group.deleted': {
       tenant.requireName('data.group', data.group);
       return;
-    case 'group.deleted':
-      tenant.requireName('data.group', data.group);
-      return;
+    }
     case 'resource.upserted':
       own('resource', data.resource);
       if (data.parent === undefined && tenant.contains(world, resourceKey(data.resource))) return;
       if (data.parent == null)
         throw forbidden("data.parent: is needed, to place the resource within the key's reach");
-      placed('parent', data.parent);
-      return;
+      {
+        ownParent('parent', data.parent);
+        return;
+      }
     case 'workspace.migrated':
       own('workspace', data.workspace);
-      placed('to', data.to);
-      return;
+      {
+        ownParent('to', data.to);
+        return;
+      }
     case 'resource.deleted':
-    case 'inheritance.revoked':
+    case 'inheritance.revoked': {
       own('resource', data.resource);
       return;
+    }
     case 'link.added':
     case 'link.removed':
       if (data.link === PARENT) {
-        belowRoot('resource', data.resource);
-        placed('to', data.to);
+        (type === 'link.added' ? own : belowRoot)('resource', data.resource);
+        ownParent('to', data.to);
+        if (type === 'link.removed' && !data.keepBlocks) admitParting(world, tenant, data.resource, data.to);
         return;
       }
       live('resource', data.resource);
@@ -118,13 +164,16 @@ export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBo
       return;
     case 'run.started':
       for (const { resource } of data.limits ?? []) tenant.require(world, 'data.limits', resource);
-      tenant.requireName('data.run', data.run);
-      return;
+      {
+        tenant.requireName('data.run', data.run);
+        return;
+      }
     case 'run.bound':
     case 'run.used':
-    case 'run.stopped':
+    case 'run.stopped': {
       tenant.requireName('data.run', data.run);
       return;
+    }
     default:
       throw forbidden(`type: a key with "under" may not send ${type}`);
   }

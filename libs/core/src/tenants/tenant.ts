@@ -1,7 +1,7 @@
 import { PARENT, quote, SaysoError } from '#api';
 import type { ApiKey } from '../api-keys.js';
 import { EVERYTHING, idOf, type ResourceKey, resourceKey } from '../facts/keys.js';
-import { isWithin } from '../read/path.js';
+import { isWithin, liveParentsOf } from '../read/path.js';
 import type { World } from '../read/records.js';
 import type { CustomerRole } from '../read/role-record.js';
 import { linksIn } from '../rules/dependencies.js';
@@ -31,6 +31,20 @@ export class Tenant {
   /** On or below the root, by any path. */
   contains(world: World, resource: ResourceKey): boolean {
     return isWithin(world, resource, this.root);
+  }
+
+  /** By its first parents, or by all where it has no first. What else it contains is only shared with it. */
+  owns(world: World, resource: ResourceKey): boolean {
+    if (!this.contains(world, resource)) return false;
+    const line = new Set([resource]);
+    for (const key of line) {
+      if (key === this.root) continue;
+      const record = world(key);
+      const above = record.parent ? [record.parent] : liveParentsOf(world, record).map((each) => each.key);
+      if (above.length === 0) return false;
+      for (const parent of above) line.add(parent);
+    }
+    return line.has(this.root);
   }
 
   /** Where Sayso has not placed a resource, or has deleted it, only its id can say whose it is. */

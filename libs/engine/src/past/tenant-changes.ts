@@ -77,6 +77,9 @@ export class TenantChanges {
         ...(type !== 'resource.deleted' && { by: undefined, reason: undefined }),
       };
     }
+    // What is committed with a migration in is mostly the last tenant's clearing up.
+    const wasPlaced = this.linksOf(subject, revision - 1).some(({ value }) => value);
+    if (!isMove && wasPlaced && !this.had(subject, revision - 1)) return undefined;
     const isLinkToPerson = typeof data.link === 'string' && !pointsToResource(world, data.link);
     const wereOwn = [subject, ...others, ...(isLinkToPerson ? [] : otherEndOf(event))].every((key) =>
       this.had(key, revision),
@@ -84,15 +87,17 @@ export class TenantChanges {
     return wereOwn && (tenant.has(world, subject) || world(subject).deleted) ? event : undefined;
   }
 
+  private linksOf(key: string, revision: number): FactVersion[] {
+    return (this.lineage.get(key) ?? []).filter(
+      (link) => link.revision <= revision && revision < (link.until ?? Infinity),
+    );
+  }
+
   private had(resource: ResourceKey, revision: number): boolean {
-    const linksOf = (key: string): FactVersion[] =>
-      (this.lineage.get(key) ?? []).filter(
-        (link) => link.revision <= revision && revision < (link.until ?? Infinity),
-      );
-    if (linksOf(resource).length === 0 && this.tenant.names(idOf(resource))) return true;
+    if (this.linksOf(resource, revision).length === 0 && this.tenant.names(idOf(resource))) return true;
     const above = new Set<string>([resource]);
     for (const key of above) {
-      const links = linksOf(key);
+      const links = this.linksOf(key, revision);
       const isRemoved = (link: FactVersion): boolean =>
         links.some(
           ({ qualifier, value, stamp }) => qualifier === link.value && value === null && stamp >= link.stamp,
