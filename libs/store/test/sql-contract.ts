@@ -2,7 +2,9 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
 import { ownUpdate } from '#core';
-import type { Store, Transaction } from '#engine';
+import { createEngine } from '#embedded';
+import { type Store, SYSTEM_CLOCK, type Transaction } from '#engine';
+import { event, link, place as placed } from '../../../test/support/relations-world.js';
 import { AUDIT_ROWS_PER_PAGE } from '../src/sql/audit/search.js';
 import { allOf, entryAt } from './audit-contract.js';
 import { describeStoreContract, EVERY_LETTER, LETTER, revisionsKept } from './contract.js';
@@ -204,6 +206,32 @@ export function describeSqlContract(emptyPlace: () => Promise<Place>) {
       await store.appendAudit([entryAt(1)]);
       expect([(await headOf(store)).revision, (await allOf(store)).length]).toEqual([1, 1]);
     });
+  });
+
+  it('tells a filter of the rows that had left or stood apart before an upgrade', async () => {
+    const place = await newPlace();
+    const engine = createEngine(SYSTEM_CLOCK, await open(place));
+    const [key, ann] = [engine.access.adminKey, { principal: 'ann' }];
+    await engine.policies.replace(key, 'roles: { viewer: { verbs: [read] } }', undefined);
+    const unusual = ['apart', 'cut', 'deleted', 'forked', 'moved'];
+    await engine.writer.send(key, [
+      ...['ws', 'closed'].map((id) => placed(id, 'folder')),
+      ...['plain', ...unusual].map((id) => placed(id, 'doc', 'ws')),
+      event('role.granted', { ...ann, role: 'viewer', resource: 'ws' }),
+      event('access.blocked', { ...ann, resource: 'closed' }),
+    ]);
+    await engine.writer.send(key, [
+      event('resource.upserted', { resource: 'apart', type: 'doc', inherit: false }),
+      event('inheritance.revoked', { resource: 'cut' }),
+      ...['deleted', 'unregistered'].map((resource) => event('resource.deleted', { resource })),
+      link('forked', 'parent', 'closed'),
+      placed('moved', 'doc', 'closed'),
+    ]);
+    await place.execute(backToFormat(17));
+    const { lists, access } = createEngine(SYSTEM_CLOCK, await open(place));
+    expect((await lists.filter(access.adminKey, { ...ann, verb: 'read', type: 'doc' })).clauses).toEqual([
+      { parents: ['ws'], exceptIds: [...unusual, 'unregistered'] },
+    ]);
   });
 
   it('keeps a dead letter whose reason has a NUL', async () => {

@@ -36,6 +36,9 @@ export function pathsIn(root: ASTNode): string[][] {
   return nodes.filter((node) => !selectedFrom.has(node)).map(pathOf);
 }
 
+/** Operators that bind equally, and from the left. */
+const CHAINS: readonly (readonly string[])[] = [['||'], ['&&'], ['+', '-'], ['*', '/', '%']];
+
 /** The library's `serialize` rounds numbers and drops parentheses that matter, and a node's range may end inside a pair. */
 export function sourceOf(node: ASTNode): string {
   const all = (nodes: readonly ASTNode[]): string => nodes.map(sourceOf).join(', ');
@@ -62,7 +65,11 @@ export function sourceOf(node: ASTNode): string {
     case '!_':
     case '-_':
       return `(${node.op.slice(0, 1)}${sourceOf(node.args)})`;
-    default:
-      return `(${sourceOf(node.args[0])} ${node.op} ${sourceOf(node.args[1])})`;
+    default: {
+      const [left, right] = [sourceOf(node.args[0]), sourceOf(node.args[1])];
+      // Each pair of parentheses counts towards the limit of depth, which a long chain is not held to.
+      const isChain = CHAINS.some((alike) => alike.includes(node.op) && alike.includes(node.args[0].op));
+      return `(${isChain ? left.slice(1, -1) : left} ${node.op} ${right})`;
+    }
   }
 }

@@ -52,13 +52,16 @@ export function fieldAt([variable, first, ...rest]: readonly string[]): string |
 
 const isOptional = ({ op }: ASTNode): boolean => op === '.?' || op === '[?]';
 
+const isLiteral = (node: ASTNode | undefined): boolean =>
+  (node?.op === '-_' ? node.args : node)?.op === 'value';
+
 /** The column whose value the node has, wherever that is not null. */
 export function columnIn(node: ASTNode): Column | undefined {
   if (node.op === 'call' && node.args[0] === 'timestamp') {
     const inner = columnIn(node.args[1][0] as ASTNode);
     return inner && inner.field !== 'id' ? { ...inner, isTime: true } : undefined;
   }
-  const hasDefault = node.op === 'rcall' && node.args[0] === 'orValue' && node.args[2][0]?.op === 'value';
+  const hasDefault = node.op === 'rcall' && node.args[0] === 'orValue' && isLiteral(node.args[2][0]);
   const selection = hasDefault ? node.args[1] : node;
   const field = fieldAt(pathOf(selection));
   return field !== undefined && isOptional(selection) === hasDefault ? { field, isTime: false } : undefined;
@@ -67,7 +70,9 @@ export function columnIn(node: ASTNode): Column | undefined {
 /** Whether the node asks only if a field is there. */
 export function isPresence(node: ASTNode): boolean {
   const isHas = node.op === 'call' && node.args[0] === 'has';
-  const asked = isHas ? node.args[1][0] : node.op === 'rcall' && node.args[0] === 'hasValue' && node.args[1];
+  // On anything but an optional, `hasValue` fails.
+  const isHasValue = node.op === 'rcall' && node.args[0] === 'hasValue' && isOptional(node.args[1]);
+  const asked = isHas ? node.args[1][0] : isHasValue && node.args[1];
   return Boolean(asked && fieldAt(pathOf(asked)));
 }
 

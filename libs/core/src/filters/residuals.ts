@@ -26,7 +26,7 @@ const reducers = new WeakMap<Condition, Reducer>();
 
 export function reducerOf(condition: Condition, compiler: Compiler): Reducer {
   const { source } = condition;
-  const reducer = reducers.get(condition) ?? new Translation(source, compiler).of(compiler.parse(source).ast);
+  const reducer = reducers.get(condition) ?? new Translation(source, compiler).ofWhole();
   reducers.set(condition, reducer);
   return reducer;
 }
@@ -50,14 +50,23 @@ class Translation {
   private readonly inexpressible: Residual;
 
   constructor(
-    source: string,
+    private readonly source: string,
     private readonly compiler: Compiler,
   ) {
     const formula = formulaOf({ inexpressible: source });
     this.inexpressible = { holds: formula, isFalse: formula };
   }
 
-  of(node: ASTNode): Reducer {
+  ofWhole(): Reducer {
+    try {
+      return this.of(this.compiler.parse(this.source).ast);
+    } catch {
+      // A part is written out again to be compiled, and may then be past a limit that the whole is within.
+      return () => this.inexpressible;
+    }
+  }
+
+  private of(node: ASTNode): Reducer {
     if (rowPathsIn(node).length === 0) {
       const value = this.valueOf(node);
       return (variables) => constant(value(variables));
