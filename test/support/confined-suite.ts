@@ -344,6 +344,34 @@ export function describeConfinedKeys(emptyPlace: () => Promise<Place>) {
     }
   });
 
+  it('explains nothing of a workspace that was deleted after it had left', async () => {
+    const resource = 'acme/ws_left';
+    await engine.writer.send(operator, granted({ group: 'secret_group' }, 'secret_role', resource));
+    await engine.writer.send(operator, { ...event('resource.deleted', { resource }), by: 'secret_admin' });
+    const explanation = await engine.explanations.explain(key, { principal: 'bo', verb, resource });
+    expect(JSON.stringify(explanation)).not.toContain('secret');
+  });
+
+  it("lifts no exclusion that a customer's role makes, outside its reach or on a person's behalf", async () => {
+    await engine.writer.send(operator, [
+      ...['secret_org', 'acme'].map((under) =>
+        event('role.defined', { role: 'outcast', verbs: [], includes: ['banned'], under }),
+      ),
+      ...[granted({ group: 'acme/out' }, 'outcast', 'secret_org'), added('acme/out', { principal: 'mover' })],
+      granted(ann, 'outcast', 'doc'),
+    ]);
+    for (const check of [
+      { principal: 'mover', resource: 'secret_ws' },
+      { ...ann, resource: 'doc' },
+    ])
+      expect(await engine.checks.one(operator, { ...check, verb })).toMatchObject({ allowed: false });
+    const onBehalf = { events: granted({ principal: 'eve' }, 'viewer', 'ws'), onBehalfOf: 'ann' };
+    expect([
+      await outcomeOf(() => send(event('member.removed', { group: 'acme/out', principal: 'mover' }))),
+      await outcomeOf(() => engine.writeRequests.send(key, onBehalf)),
+    ]).toEqual(['forbidden', 'forbidden']);
+  });
+
   it('judges a write after a migration that shares its commit', async () => {
     const outcomes = await Promise.all([
       outcomeOf(() =>

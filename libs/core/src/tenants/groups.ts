@@ -1,13 +1,12 @@
 import { type EventBody, quote, SaysoError } from '#api';
-import { roleOf } from '../facts/fact.js';
 import { EVERYONE, groupKey } from '../facts/keys.js';
 import { groupsAbove } from '../read/groups.js';
 import { heldOn } from '../read/records.js';
-import { rolesGiving } from '../read/roles.js';
 import { standingGrants } from '../read/standing-grants.js';
 import { exclusionsOf } from '../rules/dependencies.js';
 import { readEach, type Reader } from '../view.js';
 import type { Draft } from '../write/draft.js';
+import { obstaclesOf } from '../write/on-behalf.js';
 import type { Tenant } from './tenant.js';
 
 /**
@@ -22,15 +21,15 @@ export async function admitMembership(
   now: number,
 ): Promise<void> {
   if (type !== 'member.added' && type !== 'member.removed' && type !== 'group.deleted') return;
-  const [groups, excluding] = await read(
+  const [groups, exclusions] = await read(
     (world) =>
       [
         [...groupsAbove(world, groupKey(data.group), now).keys()].filter((key) => key !== EVERYONE),
-        rolesGiving(world, exclusionsOf(world('policy'), { holders: [] }).holdings),
+        exclusionsOf(world('policy'), { holders: [] }),
       ] as const,
   );
   const isJoining = type === 'member.added';
-  const facts = isJoining ? await draft.related('owner', groups) : await draft.tiesOf(groups, [...excluding]);
+  const facts = isJoining ? await draft.related('owner', groups) : await obstaclesOf(draft, read, groups, exclusions);
   const elsewhere = await readEach({ read }, facts, (world, fact) => {
     if (
       (fact.kind !== 'grant' && fact.kind !== 'block') ||
@@ -42,7 +41,7 @@ export async function admitMembership(
     const stands =
       fact.kind === 'block'
         ? (heldOn(world, world(owner), target).blocks.get(target) ?? -Infinity) > world(target).deletedAt
-        : (isJoining || excluding.has(roleOf(fact))) && standingGrants(world, owner, target, now).length > 0;
+        : standingGrants(world, owner, target, now).length > 0;
     return stands ? [fact.kind] : [];
   });
   const refuse = (problem: string): SaysoError =>

@@ -2,8 +2,16 @@
 import { type AdministeredType, ALL, formatMilliseconds, quote } from '#api';
 import type { Condition, Verdict } from '../conditions/condition.js';
 import type { Event } from '../events/parse.js';
-import { roleOf } from '../facts/fact.js';
-import { EVERYONE, idOf, principalKey, type ResourceKey, resourceKey, roleKey } from '../facts/keys.js';
+import { type Fact, roleOf } from '../facts/fact.js';
+import {
+  EVERYONE,
+  idOf,
+  principalKey,
+  type ResourceKey,
+  resourceKey,
+  roleKey,
+  type SubjectKey,
+} from '../facts/keys.js';
 import type { Policy } from '../policy.js';
 import { decide } from '../read/decide.js';
 import { Evaluation } from '../read/evaluation.js';
@@ -11,10 +19,10 @@ import { subjectsOf } from '../read/groups.js';
 import { isWithin, pathOf } from '../read/path.js';
 import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
-import { powersOf, type Role, roleOn, rolesGiving, rolesNamed, termsFor } from '../read/roles.js';
-import { exclusionsOf } from '../rules/dependencies.js';
+import { powersOf, type Role, roleOn, rolesNamed, termsFor } from '../read/roles.js';
+import { type Dependencies, exclusionsOf } from '../rules/dependencies.js';
 import { partsOf, type Rule } from '../rules/rule.js';
-import type { Reader } from '../view.js';
+import { readEach, type Reader } from '../view.js';
 import type { Draft } from './draft.js';
 
 type Administered = Extract<Event, { type: AdministeredType }>;
@@ -49,19 +57,39 @@ async function barredFrom(
   asker: Asker,
   now: number,
 ): Promise<ResourceKey[]> {
-  const [subjects, excluding] = await read(
+  const [subjects, exclusions] = await read(
     (world) =>
       [
         // What keeps everyone out is handed to nobody.
         [...subjectsOf(world, principalKey(asker.principal), now).keys()].filter((key) => key !== EVERYONE),
-        rolesGiving(world, exclusionsOf(world('policy'), world('relations')).holdings),
+        exclusionsOf(world('policy'), world('relations')),
       ] as const,
   );
-  return (await draft.tiesOf(subjects, [...excluding])).flatMap((fact) =>
-    fact.value !== null && (fact.kind === 'block' || (fact.kind === 'grant' && excluding.has(roleOf(fact))))
-      ? fact.target
-      : [],
+  return (await obstaclesOf(draft, read, subjects, exclusions)).map(({ target }) => target);
+}
+
+/** The subjects' blocks, and their grants of roles that may make an exclusion true. Some may have ended. */
+export async function obstaclesOf(
+  draft: Draft,
+  read: Reader['read'],
+  subjects: readonly SubjectKey[],
+  { holdings }: Dependencies,
+): Promise<Fact<'grant' | 'block'>[]> {
+  // A customer's role of any name may include such a role, so no search by name would find them all.
+  const all = holdings.length > 0 ? await draft.related('owner', subjects) : await draft.tiesOf(subjects, []);
+  const held = all
+    .filter((fact) => fact.kind === 'grant' || fact.kind === 'block')
+    .filter(({ value }) => value !== null);
+  const names =
+    holdings.length > 0 ? held.flatMap((fact) => (fact.kind === 'grant' ? roleOf(fact) : [])) : [];
+  const excludes = (world: World, role: Role): boolean =>
+    holdings.some((holding) => termsFor(world, role, holding));
+  const excluding = new Set(
+    await readEach({ read }, new Set(names), (world, name) =>
+      rolesNamed(world, name).some((role) => excludes(world, role)) ? [name] : [],
+    ),
   );
+  return held.filter((fact) => fact.kind === 'block' || excluding.has(roleOf(fact)));
 }
 
 function refusalIn(
