@@ -196,6 +196,7 @@ export function testWriteTerms(open: () => unknown): void {
         .spyOn(WriteRequests.prototype as unknown as { readerOf: (write) => Promise<unknown> }, 'readerOf')
         .mockImplementation(async ({ transaction }) => readerOver(transaction.session.load));
       jest.spyOn(Draft.prototype, 'tiesOf').mockResolvedValue([]);
+      jest.spyOn(Draft.prototype, 'related').mockResolvedValue([]);
       expect(await race(`${name}, unguarded`)).toBe('applied');
     });
   });

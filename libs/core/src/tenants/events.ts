@@ -101,56 +101,43 @@ export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBo
       return;
     case 'access.blocked':
       live('resource', data.resource);
-      {
-        ownGroup('group', data.group);
-        return;
-      }
+      ownGroup('group', data.group);
+      return;
     case 'role.revoked':
     case 'access.revoked':
     case 'access.unblocked':
-    case 'grants.revoked': {
+    case 'grants.revoked':
       tenant.require(world, 'data.resource', data.resource);
       return;
-    }
     case 'role.defined':
     case 'role.deleted':
       placed('under', data.under ?? ALL);
-      {
-        admitDefinition(world, tenant, data.role, data.under ?? ALL);
-        return;
-      }
+      admitDefinition(world, tenant, data.role, data.under ?? ALL);
+      return;
     case 'member.added':
     case 'member.removed':
       if (type === 'member.added' && data.subgroup != null)
         tenant.requireName('data.subgroup', data.subgroup);
-      {
-        tenant.requireName('data.group', data.group);
-        return;
-      }
-    case 'group.deleted': {
       tenant.requireName('data.group', data.group);
       return;
-    }
+    case 'group.deleted':
+      tenant.requireName('data.group', data.group);
+      return;
     case 'resource.upserted':
       own('resource', data.resource);
       if (data.parent === undefined && tenant.contains(world, resourceKey(data.resource))) return;
       if (data.parent == null)
         throw forbidden("data.parent: is needed, to place the resource within the key's reach");
-      {
-        ownParent('parent', data.parent);
-        return;
-      }
+      ownParent('parent', data.parent);
+      return;
     case 'workspace.migrated':
       own('workspace', data.workspace);
-      {
-        ownParent('to', data.to);
-        return;
-      }
+      ownParent('to', data.to);
+      return;
     case 'resource.deleted':
-    case 'inheritance.revoked': {
+    case 'inheritance.revoked':
       own('resource', data.resource);
       return;
-    }
     case 'link.added':
     case 'link.removed':
       if (data.link === PARENT) {
@@ -164,16 +151,13 @@ export function admitEvent(world: World, tenant: Tenant, { type, data }: EventBo
       return;
     case 'run.started':
       for (const { resource } of data.limits ?? []) tenant.require(world, 'data.limits', resource);
-      {
-        tenant.requireName('data.run', data.run);
-        return;
-      }
-    case 'run.bound':
-    case 'run.used':
-    case 'run.stopped': {
       tenant.requireName('data.run', data.run);
       return;
-    }
+    case 'run.bound':
+    case 'run.used':
+    case 'run.stopped':
+      tenant.requireName('data.run', data.run);
+      return;
     default:
       throw forbidden(`type: a key with "under" may not send ${type}`);
   }

@@ -29,7 +29,9 @@ export async function admitMembership(
       ] as const,
   );
   const isJoining = type === 'member.added';
-  const facts = isJoining ? await draft.related('owner', groups) : await obstaclesOf(draft, read, groups, exclusions);
+  const facts = isJoining
+    ? await draft.related('owner', groups)
+    : await obstaclesOf(draft, read, groups, exclusions);
   const elsewhere = await readEach({ read }, facts, (world, fact) => {
     if (
       (fact.kind !== 'grant' && fact.kind !== 'block') ||
