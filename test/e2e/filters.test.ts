@@ -140,6 +140,9 @@ describe('an adapter', () => {
     expect(() => select(junior, { ...columns, properties: { level: 'id' } })).toThrow(
       'compares it with a number',
     );
+    expect(() => select([{ when: [{ tests: [], unless: [] }] }])).toThrow('"unless"');
+    const negated = { field: 'id', operator: 'isNotNull', values: [], negated: true };
+    expect(() => select([{ when: [{ tests: [negated] }] }])).toThrow('"negated"');
     expect(() => select([{ exceptOwners: ['ann'] }])).toThrow('"exceptOwners"');
     expect(() => select([{ when: [{ tests: [{ field: 'id', operator: 'like', values: [] }] }] }])).toThrow(
       '"like"',

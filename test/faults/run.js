@@ -66,7 +66,7 @@ async function onCluster(servers, options, trial) {
   }
 }
 
-await install();
+await install(['postgres', 'redis', 'kafka']);
 const servers = { postgres: await startPostgres(), redis: await startRedis(), kafka: await startKafka() };
 
 heading('Race', 'Races', 'Checks', 'Stale allows', 'Other violations');

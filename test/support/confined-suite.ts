@@ -21,7 +21,7 @@ const ann = { principal: 'ann' };
 
 export function describeConfinedKeys(emptyPlace: () => Promise<Place>) {
   const { open } = fixtures(emptyPlace);
-  let [engine, operator, key] = [];
+  let [store, engine, operator, key] = [];
   const send = (...events) => engine.writeRequests.send(key, events);
   const outcomeOf = (work: () => Promise<unknown>) =>
     Promise.resolve()
@@ -32,7 +32,7 @@ export function describeConfinedKeys(emptyPlace: () => Promise<Place>) {
       );
 
   beforeEach(async () => {
-    engine = createEngine(SYSTEM_CLOCK, await open());
+    engine = createEngine(SYSTEM_CLOCK, (store = await open()));
     operator = engine.access.adminKey;
     await engine.policies.replace(operator, JSON.stringify(CONFINED_POLICY), undefined);
     for (const events of CONFINED_WORLD) await engine.writer.send(operator, events);
@@ -370,6 +370,23 @@ export function describeConfinedKeys(emptyPlace: () => Promise<Place>) {
       await outcomeOf(() => send(event('member.removed', { group: 'acme/out', principal: 'mover' }))),
       await outcomeOf(() => engine.writeRequests.send(key, onBehalf)),
     ]).toEqual(['forbidden', 'forbidden']);
+  });
+
+  it('tells it of an outage without the cause', async () => {
+    const down = () => Promise.reject(new Error('secret-host refused'));
+    Object.assign(store, { readNews: down, writing: down });
+    const check = { ...ann, verb, resource: 'ws' };
+    const messagesTo = (caller) =>
+      Promise.all(
+        [
+          engine.checks.one(caller, check),
+          engine.checks.batch(caller, { checks: [check] }),
+          engine.explanations.explain(caller, check),
+          engine.writeRequests.send(caller, granted(ann, 'viewer', 'ws')),
+        ].map((asking) => asking.catch(({ code, message }) => [code, message.includes('secret')])),
+      );
+    expect(await messagesTo(operator)).toEqual(Array(4).fill(['unavailable', true]));
+    expect(await messagesTo(key)).toEqual(Array(4).fill(['unavailable', false]));
   });
 
   it('judges a write after a migration that shares its commit', async () => {

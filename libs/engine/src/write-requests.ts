@@ -20,6 +20,7 @@ import {
   unmetCheck,
   unmetCount,
 } from '#core';
+import { asToldTo } from './keys/access.js';
 import type { Clock } from './ports/clock.js';
 import { unnamed } from './pseudonyms/reading.js';
 import { Reads } from './read/reads.js';
@@ -39,7 +40,13 @@ export class WriteRequests {
   ) {}
 
   /** Takes an event, an array of them, or an object with those as `events`. */
-  async send(caller: Sender, input: unknown): Promise<Receipt> {
+  send(caller: Sender, input: unknown): Promise<Receipt> {
+    return this.apply(caller, input).catch((error: unknown) => {
+      throw asToldTo(caller, error);
+    });
+  }
+
+  private async apply(caller: Sender, input: unknown): Promise<Receipt> {
     const { events: sent, ...rest } =
       isJsonObject(input) && 'events' in input && !('type' in input) ? input : { events: input };
     refuseMisplacedTerms(sent);

@@ -39,6 +39,7 @@ export function translate<Spelling, Name, Where>(
   }
 
   function ofTest(test: RowTest): Part<Where> {
+    refuseOthers(test, ['field', 'operator', 'type', 'values']);
     const described = syntax.describe(spellingOf(columns, test.field));
     refuseIfMistyped(test, described);
     const { column, nullable = test.field !== 'id' } = described;
@@ -66,7 +67,7 @@ export function translate<Spelling, Name, Where>(
   }
 
   function ofClause({ ids, exceptIds, parents, exceptParents, when, ...rest }: FilterClause): Part<Where> {
-    for (const name of Object.keys(rest)) throw notUnderstood(name);
+    refuseOthers(rest);
     const test = (field: string, operator: RowTest['operator'], values?: string[]): Part<Where> =>
       !values || ofTest({ field, operator, values });
     return join('and', [
@@ -77,7 +78,10 @@ export function translate<Spelling, Name, Where>(
       !when ||
         join(
           'or',
-          when.map(({ tests }) => join('and', tests.map(ofTest))),
+          when.map(({ tests, ...others }) => {
+            refuseOthers(others);
+            return join('and', tests.map(ofTest));
+          }),
         ),
     ]);
   }
@@ -98,6 +102,10 @@ function valuesOf({ operator, type, values }: RowTest, column: Column<unknown>):
   const encoded = typed.map((value) => (column.encode ? column.encode(value) : value));
   // One null in a `not in` would keep out every row.
   return encoded.filter((value) => value != null && !Number.isNaN(value));
+}
+
+function refuseOthers(part: object, known: readonly string[] = []): void {
+  for (const name of Object.keys(part)) if (!known.includes(name)) throw notUnderstood(name);
 }
 
 /** To pass over a part would widen the filter. */

@@ -1,4 +1,4 @@
-import { isAboutPast, isJsonObject, SaysoError, type Scope } from '#api';
+import { HTTP_STATUSES, isAboutPast, isJsonObject, SaysoError, type Scope } from '#api';
 import { FactCache } from '#cache';
 import { type ApiKey, hasScope, isExpired, type Keyring } from '#core';
 import type { Clock } from '../ports/clock.js';
@@ -101,6 +101,12 @@ export function admitQuestion(caller: ApiKey, input: unknown): void {
 
 export function refuseIfConfined({ under }: ApiKey, deed: string): void {
   if (under !== undefined) throw new SaysoError('forbidden', `a key with "under" may not ${deed}`);
+}
+
+/** The cause of an outage, after its message's first colon, names topics, servers and other tenants' dead letters. */
+export function asToldTo({ under }: ApiKey, error: unknown): unknown {
+  if (under === undefined || !(error instanceof SaysoError) || HTTP_STATUSES[error.code] < 500) return error;
+  return new SaysoError(error.code, error.message.replace(/:.*/s, ''), { index: error.index });
 }
 
 function refuseIfExpired(key: ApiKey, now: number): void {

@@ -1,7 +1,6 @@
 import {
   type ConsistencyRequest,
   formatMilliseconds,
-  HTTP_STATUSES,
   isAboutPast,
   type MomentRequest,
   type Provenance,
@@ -10,7 +9,7 @@ import {
 import { type Computation, FactCache } from '#cache';
 import { type ApiKey, type PresentView, type RecordKey, requireWithin, type View } from '#core';
 import type { Parties } from '../feed/holds.js';
-import { refuseIfConfined } from '../keys/access.js';
+import { asToldTo, refuseIfConfined } from '../keys/access.js';
 import { Moments } from '../past/moments.js';
 import { pastViewOf } from '../past/past-view.js';
 import type { Moment } from '../ports/past.js';
@@ -97,6 +96,8 @@ export class Reads {
       const reading = this.cache.read(compute);
       const { value, revision } = reading instanceof Promise ? await reading : reading;
       return proven(value, revision, freshness);
+    } catch (error) {
+      throw asToldTo(caller, error);
     } finally {
       this.shedders.all.leave(1, caller.id);
     }
@@ -116,7 +117,9 @@ export class Reads {
       const { value, revision } = await readInSteps(this.cache, caller.id, begin);
       return proven(value, revision, freshness);
     };
-    return this.shedders.all.run(read, weight, caller.id);
+    return this.shedders.all.run(read, weight, caller.id).catch((error: unknown) => {
+      throw asToldTo(caller, error);
+    });
   }
 
   scan<Value>(
@@ -145,7 +148,9 @@ export class Reads {
       };
       return this.scans.run(caller.id, () => store.scan(inSnapshot));
     };
-    return shedders.scans.run(read, 1, caller.id);
+    return shedders.scans.run(read, 1, caller.id).catch((error: unknown) => {
+      throw asToldTo(caller, error);
+    });
   }
 
   /** A scan of the present, or of the past if the question has `at` or `atRevision`. */
@@ -181,18 +186,10 @@ export class Reads {
   }
 
   private pass(caller: ApiKey, consistency: Consistency, weight: number): Promise<Freshness> {
-    const passing =
-      consistency.maxFeedStaleMs === Infinity
-        ? this.barriers.pass(caller, consistency)
-        : this.shedders.waitingForFeed.run(() => this.barriers.pass(caller, consistency), weight, caller.id);
-    return caller.under === undefined ? passing : passing.catch(withoutCause);
+    return consistency.maxFeedStaleMs === Infinity
+      ? this.barriers.pass(caller, consistency)
+      : this.shedders.waitingForFeed.run(() => this.barriers.pass(caller, consistency), weight, caller.id);
   }
-}
-
-/** The cause of an outage names topics, servers and other tenants' dead letters. */
-function withoutCause(error: unknown): never {
-  if (!(error instanceof SaysoError) || HTTP_STATUSES[error.code] < 500) throw error;
-  throw new SaysoError(error.code, 'the answer cannot be proven fresh now', { index: error.index });
 }
 
 /** The only maker of an answer with a revision, so none is given without a proof that still holds. */
