@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
+import { connect as secure } from 'node:tls';
 
 /** How many connections a node's main process keeps before its workers get any. */
 const KEPT_BY_MAIN = 128;
@@ -15,6 +16,12 @@ export async function connectTo({ url }) {
 export async function crowdMain(node) {
   const sockets = [];
   while (sockets.length < KEPT_BY_MAIN) sockets.push((await connectTo(node)).unref());
+  // The last few may have gone to a worker, which gets no other until it has said so. A scrape hears from it after that.
+  const last = sockets.at(-1).ref();
+  const stream = node.url.startsWith('https:') ? secure({ socket: last, rejectUnauthorized: false }) : last;
+  stream.on('error', () => {}).write('GET /metrics HTTP/1.1\r\nhost: sayso\r\n\r\n');
+  await once(stream, 'data');
+  last.unref();
   return () => sockets.forEach((socket) => socket.destroy());
 }
 
