@@ -18,6 +18,7 @@ import { type Budget, compileBudgets } from './budgets.js';
 import { addPowers, Condition, type Powers, summaryOf, type Terms } from './conditions/condition.js';
 import { Compiler } from './conditions/language.js';
 import { type Selection, selectionOf } from './conditions/selection.js';
+import { append } from './read/bare-fact.js';
 import { compilingRules, type Rules } from './rules/compile.js';
 import { asYaml, YamlFile } from './yaml.js';
 
@@ -198,7 +199,7 @@ function refuseIfUnknown(verbs: ReadonlySet<string>, verb: string, place: Place)
 function includersIn(definitions: ReadonlyMap<string, RoleDefinition>): Policy['rolesIncluding'] {
   const direct = new Map<string, string[]>();
   for (const [role, { includes = [] }] of definitions)
-    for (const each of includes) if (!direct.get(each)?.push(role)) direct.set(each, [role]);
+    for (const each of includes) append(direct, each, role);
   const known = new Map<string, Set<string>>();
   return (role) => {
     let includers = known.get(role);

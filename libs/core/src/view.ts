@@ -178,6 +178,15 @@ export async function readEach<Item, Value>(
   return parts.flat();
 }
 
+/** Likewise a `filter`. */
+export function keepEach<Item>(
+  reader: Pick<Reader, 'read'>,
+  items: Iterable<Item>,
+  test: (world: World, item: Item) => boolean,
+): Promise<Item[]> {
+  return readEach(reader, items, (world, item) => (test(world, item) ? [item] : []));
+}
+
 export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>(items.map((item) => [keyOf(item), []]));
   for (const item of items) groups.get(keyOf(item))?.push(item);

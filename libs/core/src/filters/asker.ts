@@ -5,7 +5,7 @@ import { groupsAbove, subjectsOf } from '../read/groups.js';
 import { grantsOn, type Held } from '../read/held.js';
 import { heldOn, type World } from '../read/records.js';
 import { leavesTree } from '../read/relations-record.js';
-import { rolesNamed, termsFor } from '../read/roles.js';
+import { mayGive } from '../read/roles.js';
 import { type Dependencies, exclusionsOf, readBy } from '../rules/dependencies.js';
 import { readEach, type Reader, type View } from '../view.js';
 import type { Candidates } from './candidates.js';
@@ -61,10 +61,7 @@ export async function askerOf(
     const reads = readBy({ ...policy, requirements }, relations, verb);
     const exclusions = exclusionsOf(policy, relations);
     const hasExclusions = exclusions.holdings.length + exclusions.links.size > 0;
-    const isRead = (name: string): boolean =>
-      rolesNamed(world, name).some((role) =>
-        reads.holdings.some((holding) => termsFor(world, role, holding)),
-      );
+    const isRead = (name: string): boolean => mayGive(world, name, reads.holdings);
     const isRelational = reads.links.size > 0 || leavesTree(relations);
     const roles = [...placesOfRole.keys()];
     return {

@@ -6,7 +6,7 @@ import { batchesAfter, LARGE_BATCH } from '../lists/page.js';
 import { type Held, HeldTogether } from '../read/held.js';
 import { heldOn } from '../read/records.js';
 import type { ResourceRecord } from '../read/resource-record.js';
-import { type PresentView, readEach, type Table } from '../view.js';
+import { type PresentView, keepEach, readEach, type Table } from '../view.js';
 import { tooBroad } from './clauses.js';
 
 const FIRST: ResourceKey = 'resource:';
@@ -119,9 +119,7 @@ export class Candidates {
     keys: readonly ResourceKey[],
     test: (record: ResourceRecord) => boolean,
   ): Promise<ResourceKey[]> {
-    return readEach(this.view, new Set(keys), (world, key) =>
-      key !== EVERYTHING && test(world(key)) ? [key] : [],
-    );
+    return keepEach(this.view, new Set(keys), (world, key) => key !== EVERYTHING && test(world(key)));
   }
 
   private async all(

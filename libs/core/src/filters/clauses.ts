@@ -27,10 +27,11 @@ const idsOf = (keys: readonly ResourceKey[]): string[] => keys.map(idOf).sort(co
 /** `usual` is for every row that is no exception. */
 export function clausesOf(usual: Outcomes, exceptions: readonly Exception[]): FilterClause[] {
   const usualClauses = byParent(usual);
+  const usualText = JSON.stringify(usualClauses);
   const described = exceptions.map(({ rows, outcomes }) => ({ rows, outcomes, own: byParent(outcomes) }));
   const [clauses, excepted]: [FilterClause[], ResourceKey[][]] = [[], []];
   for (const [text, alike] of groupBy(described, ({ own }) => JSON.stringify(own))) {
-    if (text === JSON.stringify(usualClauses)) continue;
+    if (text === usualText) continue;
     const [rows, { outcomes, own }] = [
       alike.flatMap((each) => each.rows),
       alike[0] as (typeof alike)[number],

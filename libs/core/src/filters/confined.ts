@@ -42,9 +42,9 @@ export function exceptionsFor(
 }
 
 function isAnothers(world: World, row: ResourceKey): boolean {
+  if (world(row).registered) return true;
   const id = idOf(row);
-  const keys = [...world('keyring').values()];
-  return (
-    world(row).registered || keys.some(({ idPrefix }) => idPrefix !== undefined && id.startsWith(idPrefix))
-  );
+  for (const { idPrefix } of world('keyring').values())
+    if (idPrefix !== undefined && id.startsWith(idPrefix)) return true;
+  return false;
 }

@@ -10,7 +10,7 @@ import { decideIntent } from '../read/decide.js';
 import { isWithin } from '../read/path.js';
 import type { World } from '../read/records.js';
 import type { Tenant } from '../tenants/tenant.js';
-import { groupBy, type PresentView, readEach, type Reader } from '../view.js';
+import { groupBy, keepEach, type PresentView, readEach, type Reader } from '../view.js';
 import { askerOf, placesOfSharedRoles } from './asker.js';
 import { Candidates } from './candidates.js';
 import { anywhere, clausesOf, type Exception, type Outcomes } from './clauses.js';
@@ -69,8 +69,7 @@ export async function filterOf(stored: PresentView, query: RowQuery, now: number
   const classes = await classesOf(view, parents, (world, parent) => parentClassOf(world, parent, asker));
 
   const { tenant } = query;
-  const own =
-    tenant && new Set(await readEach(view, parents, (world, key) => (tenant.has(world, key) ? [key] : [])));
+  const own = tenant && new Set(await keepEach(view, parents, (world, key) => tenant.has(world, key)));
   const outcomesFor = async (rows: Class, among: readonly Class[]): Promise<Outcomes> => {
     const outcomes = await outcomesOf(view, checks, rows, among);
     return own ? underOnly(own, outcomes) : outcomes;

@@ -6,7 +6,7 @@ import { LIMITS } from '#api';
 import { idOf, type RecordKey } from '../facts/keys.js';
 import { stepCounter } from '../policy.js';
 import type { World } from '../read/records.js';
-import { readEach, type View } from '../view.js';
+import { keepEach, type View } from '../view.js';
 
 export interface Paging {
   readonly limit: number;
@@ -102,8 +102,7 @@ export function siftedLater<Source>(
 ): () => Promise<readonly Source[]> {
   let calls = 0;
   return async () => {
-    if (++calls === 2)
-      sources = await readEach(view, sources, (world, one) => (isUseful(world, one) ? [one] : []));
+    if (++calls === 2) sources = await keepEach(view, sources, isUseful);
     return sources;
   };
 }

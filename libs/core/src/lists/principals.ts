@@ -23,7 +23,7 @@ import type { World } from '../read/records.js';
 import { grantStands, rolesGiving } from '../read/roles.js';
 import { readBy } from '../rules/dependencies.js';
 import type { Tenant } from '../tenants/tenant.js';
-import { readEach, type TimedRange, type View } from '../view.js';
+import { keepEach, readEach, type TimedRange, type View } from '../view.js';
 import { leadsOf, personsLinkedBy, upstreamOf, withFactsOf } from './graph.js';
 import {
   BATCH,
@@ -164,9 +164,7 @@ async function candidatesBy(
   const upstream = leads.isTree
     ? [...path.reach.keys()]
     : [...(await upstreamOf(view, path.steps.keys(), leads.links))];
-  const places = tenant
-    ? await readEach(view, upstream, (world, key) => (tenant.has(world, key) ? [key] : []))
-    : upstream;
+  const places = tenant ? await keepEach(view, upstream, (world, key) => tenant.has(world, key)) : upstream;
   const linked = await readEach(view, leads.personal.size > 0 ? places : [], (world, place) =>
     personsLinkedBy(world, place, leads, now),
   );

@@ -73,7 +73,7 @@ export function orNone<Key, Value>(map: ReadonlyMap<Key, Value>): ReadonlyMap<Ke
   return map.size > 0 ? map : NONE;
 }
 
-export const NOTHING: readonly never[] = [];
+const NOTHING: readonly never[] = [];
 
 /** An array that was pushed to has room for 17. */
 export function trimmed<Item>(items: readonly Item[]): readonly Item[] {

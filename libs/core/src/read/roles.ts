@@ -101,10 +101,15 @@ export function termsFor(world: World, role: Role, { kind, name }: Holding): Ter
     : undefined;
 }
 
+/** Whether a grant of that name makes one of the holdings true, in any of its meanings. */
+export function mayGive(world: World, name: string, holdings: readonly Holding[]): boolean {
+  return rolesNamed(world, name).some((role) => holdings.some((holding) => termsFor(world, role, holding)));
+}
+
 /** The policy's roles whose grants make one of the holdings true. */
 export function rolesGiving(world: World, holdings: readonly Holding[]): Set<string> {
   const roles = [...world('policy').roles.keys()];
-  return new Set(roles.filter((name) => holdings.some((holding) => termsFor(world, { name }, holding))));
+  return new Set(roles.filter((name) => mayGive(world, name, holdings)));
 }
 
 export function powersOf(world: World, role: Role): Powers {

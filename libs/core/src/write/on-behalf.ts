@@ -19,10 +19,10 @@ import { subjectsOf } from '../read/groups.js';
 import { isWithin, pathOf } from '../read/path.js';
 import type { Question } from '../read/question.js';
 import type { World } from '../read/records.js';
-import { powersOf, type Role, roleOn, rolesNamed, termsFor } from '../read/roles.js';
+import { mayGive, powersOf, type Role, roleOn, rolesNamed, termsFor } from '../read/roles.js';
 import { type Dependencies, exclusionsOf } from '../rules/dependencies.js';
 import { partsOf, type Rule } from '../rules/rule.js';
-import { readEach, type Reader } from '../view.js';
+import { keepEach, type Reader } from '../view.js';
 import type { Draft } from './draft.js';
 
 type Administered = Extract<Event, { type: AdministeredType }>;
@@ -82,12 +82,8 @@ export async function obstaclesOf(
     .filter(({ value }) => value !== null);
   const names =
     holdings.length > 0 ? held.flatMap((fact) => (fact.kind === 'grant' ? roleOf(fact) : [])) : [];
-  const excludes = (world: World, role: Role): boolean =>
-    holdings.some((holding) => termsFor(world, role, holding));
   const excluding = new Set(
-    await readEach({ read }, new Set(names), (world, name) =>
-      rolesNamed(world, name).some((role) => excludes(world, role)) ? [name] : [],
-    ),
+    await keepEach({ read }, new Set(names), (world, name) => mayGive(world, name, holdings)),
   );
   return held.filter((fact) => fact.kind === 'block' || excluding.has(roleOf(fact)));
 }
